@@ -1,0 +1,1 @@
+"""Signoff signs off only on work that it has proven. Only `signoff.api` is public."""

@@ -1,0 +1,1 @@
+"""Driving agents: the brief, the conversation and the report."""

@@ -1,0 +1,40 @@
+"""Any program as an agent: the brief on standard input, the report on standard output."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from signoff.agents.base import Agent, Failure, Reply, Workplace, stopped
+from signoff.config.user import AgentConfig
+from signoff.sandbox.run import run
+
+NOT_FOUND = (126, 127)
+
+
+class CommandAgent:
+    def __init__(self, config: AgentConfig, place: Workplace) -> None:
+        self.config, self.place = config, place
+
+    def ask(self, prompt: str, timeout: float) -> Reply:
+        place = self.place
+        done = run(
+            place.sandbox,
+            place.box,
+            self.config.command,
+            stdin=prompt.encode(),
+            timeout=timeout,
+            write=place.log,
+        )
+        if done.breach:
+            return Reply(done.stdout, stopped(done.breach))
+        if done.exit_code == 0:
+            return Reply(done.stdout)
+        last_line = done.output.strip().rpartition("\n")[2][:300]
+        message = f"The agent exited with status {done.exit_code}. {last_line}".strip()
+        if done.exit_code in NOT_FOUND or "No such file" in last_line:
+            message += " The sandbox shows only PATH and the agent's `mounts`."
+        return Reply(done.stdout, Failure("agent-failed", message))
+
+
+@contextmanager
+def start(config: AgentConfig, place: Workplace) -> Iterator[Agent]:
+    yield CommandAgent(config, place)

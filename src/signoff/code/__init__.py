@@ -1,0 +1,1 @@
+"""Reading code: its syntax and its secrets."""

@@ -1,0 +1,1 @@
+"""Settings: the user's, the repository's, and where state lives."""

@@ -1,0 +1,43 @@
+"""Where the user's config and Signoff's state live."""
+
+import os
+from pathlib import Path
+
+from msgspec import Struct
+
+
+class Home(Struct, frozen=True):
+    config: Path
+    state: Path
+
+    @property
+    def cache(self) -> Path:
+        return self.state / "cache"
+
+    def job(self, job_id: str) -> Path:
+        return self.state / "jobs" / job_id
+
+    def repo(self, repo_id: str) -> Path:
+        return self.state / "repos" / repo_id
+
+    def create(self) -> None:
+        # Private, because rejected work may hold a secret.
+        self.state.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for name in ("jobs", "repos", "cache"):
+            (self.state / name).mkdir(mode=0o700, exist_ok=True)
+
+
+def home_at(folder: Path) -> Home:
+    folder = folder.expanduser().resolve()
+    return Home(config=folder / "config.toml", state=folder)
+
+
+def find_home() -> Home:
+    if folder := os.environ.get("SIGNOFF_HOME"):
+        return home_at(Path(folder))
+    import platformdirs
+
+    return Home(
+        config=platformdirs.user_config_path("signoff") / "config.toml",
+        state=platformdirs.user_state_path("signoff").resolve(),
+    )

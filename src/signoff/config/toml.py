@@ -1,0 +1,142 @@
+"""TOML into typed records, with errors that give the file, the line and the nearest valid key."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar, get_args, get_origin
+
+import msgspec
+
+from signoff.config.durations import Seconds, parse_duration
+from signoff.errors import SignoffError
+from signoff.files import decode
+
+T = TypeVar("T")
+Table = dict[str, Any]
+Key = tuple[str, ...]
+MAX_BYTES = 1_000_000
+
+
+class Source(msgspec.Struct, frozen=True):
+    name: str
+    data: bytes
+
+
+class BadValue(Exception):
+    def __init__(self, key: Key, problem: str) -> None:
+        self.key, self.problem = key, problem
+
+
+def read_source(path: Path) -> Source | None:
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return Source(str(path), file.read(MAX_BYTES + 1))
+
+
+def load(kind: type[T], sources: Iterable[Source | None], misplaced: Mapping[str, str]) -> T:
+    """Read each source over the one before. `misplaced` explains keys that belong elsewhere."""
+    layers = [(source.name, _text(source)) for source in sources if source]
+    merged: Table = {}
+    for name, text in layers:
+        merged = _merge(merged, _parse(name, text))
+    try:
+        for key in merged.keys() & misplaced.keys():
+            raise BadValue((key,), misplaced[key])
+        record: T = _convert(merged, kind, ())
+    except BadValue as bad:
+        where = _locate(layers, bad.key)
+        raise SignoffError("bad-config", f"{where}: `{'.'.join(bad.key)}` {bad.problem}") from None
+    return record
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    import difflib
+
+    known = sorted(choices)
+    if close := difflib.get_close_matches(word.lower(), known, n=1):
+        return f"Did you mean `{close[0]}`?"
+    return f"Choose from: {', '.join(known)}." if known else ""
+
+
+def _text(source: Source) -> str:
+    if len(source.data) > MAX_BYTES:
+        raise SignoffError("bad-config", f"{source.name} is over the limit of 1 MB. Shorten it.")
+    try:
+        return decode(source.data, "strict")
+    except UnicodeDecodeError as error:
+        line = source.data.count(b"\n", 0, error.start) + 1
+        message = f"{source.name}:{line}: this is not UTF-8 text. Save the file as UTF-8."
+        raise SignoffError("bad-config", message) from None
+
+
+def _parse(name: str, text: str) -> Table:
+    try:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        found = re.search(r"at line (\d+)", str(error))
+        line = int(found[1]) if found else text.count("\n") + 1
+        raise SignoffError(
+            "bad-config",
+            f"{name}:{line}: this is not valid TOML: {error}. "
+            'Each line reads `key = value`, with text and durations in "straight quotes".',
+        ) from None
+
+
+def _merge(under: Table, over: Table) -> Table:
+    merged = dict(under)
+    for key, value in over.items():
+        both_tables = isinstance(value, dict) and isinstance(under.get(key), dict)
+        merged[key] = _merge(under[key], value) if both_tables else value
+    return merged
+
+
+def _convert(value: Any, kind: Any, key: Key) -> Any:
+    try:
+        if kind == Seconds:
+            return parse_duration(value)
+        if isinstance(value, dict) and get_origin(kind) is dict:
+            return {k: _convert(v, get_args(kind)[1], (*key, k)) for k, v in value.items()}
+        if isinstance(value, dict) and isinstance(kind, type) and issubclass(kind, msgspec.Struct):
+            return _record(value, kind, key)
+        return msgspec.convert(value, kind)
+    except (SignoffError, ValueError, msgspec.ValidationError) as error:
+        raise BadValue(key, f"is not valid: {_advice(error, value, kind)}") from None
+
+
+def _record(table: Table, kind: type[msgspec.Struct], key: Key) -> msgspec.Struct:
+    fields = {field.name: field for field in msgspec.structs.fields(kind)}
+    for name in table:
+        if name not in fields:
+            raise BadValue((*key, name), f"is not a setting. {suggest(name, fields)}")
+    for name, field in fields.items():
+        if field.required and name not in table:
+            raise BadValue(key, f"needs a value for `{name}`.")
+    return kind(**{k: _convert(v, fields[k].type, (*key, k)) for k, v in table.items()})
+
+
+def _advice(error: Exception, value: Any, kind: Any) -> str:
+    choices = [choice for choice in get_args(kind) if isinstance(choice, str)]
+    if choices and "enum" in str(error):
+        return f"{value!r} is unknown. {suggest(str(value), choices)}"
+    if get_origin(kind) is tuple and isinstance(value, str):
+        return f'it takes a list, like ["{value}"].'
+    return str(error).rstrip(".").replace("`object`", "a [table]") + "."
+
+
+def _locate(layers: list[tuple[str, str]], key: Key) -> str:
+    """File and line of the longest start of `key` that is written down; tomllib keeps neither."""
+    best, where = 0, layers[-1][0]
+    for name, text in reversed(layers):
+        table: Key = ()
+        for number, line in enumerate(text.split("\n"), 1):
+            if not (found := re.match(r"\s*(\[+)?([^=\]#]+)[=\]]", line)):
+                continue
+            parts = tuple(part.strip(" \t\"'") for part in found[2].split("."))
+            written = parts if found[1] else table + parts
+            table = parts if found[1] else table
+            depth = min(len(written), len(key))
+            if written[:depth] == key[:depth] and depth > best:
+                best, where = depth, f"{name}:{number}"
+    return where

@@ -1,0 +1,46 @@
+"""Errors that a user can act on. Each message names the cause and the fix."""
+
+import errno
+
+
+class SignoffError(Exception):
+    """Wrong usage, config or set-up."""
+
+    exit_code = 2
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+
+
+class Declined(SignoffError):
+    """The request was understood, and the answer is no."""
+
+    exit_code = 1
+
+
+class Unavailable(SignoffError):
+    """Refused for now: the same request may work later."""
+
+    exit_code = 4
+
+
+def disk_full(where: object) -> Unavailable:
+    return Unavailable("disk-full", f"The disk is full ({where}). Free some space and try again.")
+
+
+def explain(error: BaseException) -> SignoffError | None:
+    """The error as a user should read it, or None if it is a bug."""
+    if isinstance(error, SignoffError):
+        return error
+    if not isinstance(error, OSError):
+        return None
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return disk_full(error.filename or error.strerror)
+    if error.filename and error.errno in (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR):
+        return SignoffError(
+            "no-access",
+            f"Cannot use {error.filename}: {error.strerror}. Fix that path or its permissions.",
+        )
+    return None

@@ -1,0 +1,1 @@
+"""Git plumbing: the user's repository, Signoff's private one, and checkouts."""

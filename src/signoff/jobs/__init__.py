@@ -1,0 +1,1 @@
+"""A job's life: admission, work, record and recovery."""

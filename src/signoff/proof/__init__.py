@@ -1,0 +1,1 @@
+"""The judge: gathers evidence about a change and gives a verdict."""

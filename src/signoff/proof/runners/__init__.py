@@ -1,0 +1,1 @@
+"""Per-test results from the user's own command."""

@@ -1,0 +1,1 @@
+"""Isolation for everything that an agent wrote or runs."""

@@ -1,0 +1,45 @@
+"""What a sandbox is given, and what it must do."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Protocol
+
+from msgspec import Struct
+
+from signoff.config.user import Limits
+from signoff.process import Process
+
+
+class Mount(Struct, frozen=True):
+    """A host path that a sandbox can read and never change."""
+
+    source: Path
+    target: Path
+    scribble: bool = False  # writes seem to work, and are thrown away
+
+
+class Box(Struct, frozen=True):
+    """All that a sandboxed process can see. It writes only in `checkout` and `scratch`."""
+
+    checkout: Path
+    root: Path  # where the checkout appears: the path of the user's own repository
+    scratch: Path  # holds the private home, and files passed in and out
+    mounts: tuple[Mount, ...] = ()
+    env: dict[str, str] = {}
+    limits: Limits = Limits()
+    cwd: str = "."
+
+    @property
+    def home(self) -> Path:
+        return self.scratch / "home"
+
+
+class Sandbox(Protocol):
+    name: str
+
+    def inside(self, box: Box, path: Path) -> Path:
+        """How a process in the box names this host path."""
+
+    def spawn(self, box: Box, argv: Sequence[str]) -> AbstractContextManager[Process]:
+        """Start a process with pipes. Nothing that it starts outlives the block."""

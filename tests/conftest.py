@@ -1,0 +1,24 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+TOOLS = Path(__file__).resolve().parent.parent / ".tools"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def clean_environment(tmp_path, monkeypatch):
+    """Each test has its own Signoff home, no git config, and the programs from `make tools`."""
+    for name in list(os.environ):
+        if name.startswith(("GIT_", "SIGNOFF_")) or name.endswith(("_API_KEY", "_TOKEN")):
+            monkeypatch.delenv(name)
+    programs = [Path(sys.executable).parent, TOOLS / "node_modules/.bin", TOOLS / "conda/bin"]
+    monkeypatch.setenv("PATH", os.pathsep.join([*map(str, programs), os.environ["PATH"]]))
+    monkeypatch.setenv("SIGNOFF_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("KF_RULE_CACHE_DIR", str(TOOLS / "secret-rules"))  # 4 s to compile
