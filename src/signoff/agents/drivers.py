@@ -5,27 +5,29 @@ from contextlib import AbstractContextManager
 
 from signoff.agents import command
 from signoff.agents.base import Agent, Workplace
+from signoff.agents.codex import CODEX
+from signoff.agents.preset import Preset, find_command, find_upstream
 from signoff.config.toml import suggest
-from signoff.config.user import AgentConfig, UserConfig
+from signoff.config.user import AgentConfig, AgentKind, UserConfig
 from signoff.errors import SignoffError
 
-# Agents that need no config, by the program that shows that they are installed.
-PRESETS = {"codex-acp": AgentConfig(kind="codex")}
+# Each is also an agent of that name, which needs no config.
+PRESETS: dict[AgentKind, Preset] = {"codex": CODEX}
 
 
 def choose_agent(config: UserConfig, name: str | None) -> tuple[str, AgentConfig]:
-    installed = [preset.kind for program, preset in PRESETS.items() if shutil.which(program)]
+    installed = [kind for kind, preset in PRESETS.items() if shutil.which(preset.command[0])]
     candidates = list(config.agents) or installed
     name = name or config.default_agent or (candidates[0] if len(candidates) == 1 else None)
     if name is None:
         fix = (
             f"Pass `--agent` with one of {', '.join(candidates)}, or set `default_agent`."
             if candidates
-            else "Install one (`npm install -g @agentclientprotocol/codex-acp`), or describe "
-            "yours under [agents] in your config.toml."
+            else f"Install one (`{CODEX.install}`), or describe yours under [agents] in your "
+            "config.toml."
         )
         raise SignoffError("no-agent", f"No agent is chosen. {fix}")
-    known = {preset.kind: preset for preset in PRESETS.values()} | config.agents
+    known = {str(kind): AgentConfig(kind) for kind in PRESETS} | config.agents
     if name not in known:
         raise SignoffError("unknown-agent", f"No agent is named `{name}`. {suggest(name, known)}")
     return name, known[name]
@@ -34,8 +36,23 @@ def choose_agent(config: UserConfig, name: str | None) -> tuple[str, AgentConfig
 def require_ready(config: AgentConfig) -> None:
     """Refuse an agent that could not start, before any work does."""
     if config.kind != "command":
-        raise SignoffError("unknown-agent", f"This version cannot drive `{config.kind}` agents.")
+        find_command(_preset(config), config)
+        find_upstream(_preset(config), config)
 
 
 def start_agent(config: AgentConfig, place: Workplace) -> AbstractContextManager[Agent]:
-    return command.start(config, place)
+    if config.kind == "command":
+        return command.start(config, place)
+    from signoff.agents import acp  # late: the SDK and the relay take a second to import
+
+    return acp.start(_preset(config), config, place)
+
+
+def _preset(config: AgentConfig) -> Preset:
+    if config.kind not in PRESETS:
+        kinds = " or ".join(f'"{kind}"' for kind in (*PRESETS, "command"))
+        raise SignoffError(
+            "unknown-agent",
+            f"This version cannot drive `{config.kind}` agents. Set the agent's `kind` to {kinds}.",
+        )
+    return PRESETS[config.kind]

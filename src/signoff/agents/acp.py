@@ -1,0 +1,156 @@
+"""One driver for every agent that speaks the Agent Client Protocol."""
+
+import asyncio
+import logging
+import re
+import subprocess
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import cast
+
+import acp
+from acp.schema import TextContentBlock
+
+from signoff.agents import relayed
+from signoff.agents.base import Agent, Failure, Reply, Workplace, stopped
+from signoff.agents.pipes import Pipes
+from signoff.agents.preset import Preset, find_upstream
+from signoff.agents.transcript import Transcript
+from signoff.config.user import AgentConfig
+from signoff.files import printable
+from signoff.sandbox.relay import open_relay
+from signoff.sandbox.run import POLL_SECONDS, Watch
+
+GRACE_SECONDS = 2
+Turn = asyncio.Task[str]  # gives the stop reason
+
+# The SDK prints a traceback for each notification that it does not know.
+logging.getLogger("acp").setLevel(logging.CRITICAL)
+
+
+class AcpAgent:
+    """The event loop runs only in short steps within `ask`, on the caller's thread."""
+
+    def __init__(
+        self, preset: Preset, config: AgentConfig, place: Workplace, stack: ExitStack
+    ) -> None:
+        self.preset, self.config, self.place = preset, config, place
+        self.end = stack.close
+        self.ended: Failure | None = None
+        self.session: str | None = None
+        self.lines: list[str] = []  # logged between steps: the SDK would swallow a full disk
+        self.relay = stack.enter_context(open_relay(find_upstream(preset, config)))
+        self.process = stack.enter_context(relayed.spawn(preset, config, place, self.relay))
+        self.runner = stack.enter_context(asyncio.Runner())
+        self.pipes = Pipes(self.process, self.lines.append)
+        self.transcript = Transcript(self.lines.append, preset.shows_failure)
+        self.runner.run(self._connect())
+        stack.callback(lambda: self.runner.run(self.connection.close()))
+
+    def ask(self, prompt: str, timeout: float) -> Reply:
+        if self.ended:
+            return Reply("", self.ended)
+        self.transcript.begin_turn()
+        self.relay.fault, self.pipes.bytes_read = None, 0
+        turn = self.runner.get_loop().create_task(self._turn(prompt))
+        failure = self._follow(turn, Watch(self.process, self.place.box.limits, timeout))
+        self.transcript.end_message()
+        self._flush()
+        reply = Reply(self.transcript.message, failure)
+        if not turn.done() or self.process.poll() is not None:
+            turn.cancel()
+            self.ended = failure
+            self.end()
+        return reply
+
+    async def _connect(self) -> None:
+        await self.pipes.open()
+        self.connection = acp.connect_to_agent(cast(acp.Client, self.transcript), self.pipes)
+
+    async def _turn(self, prompt: str) -> str:
+        if self.session is None:
+            box = self.place.box
+            await self.connection.initialize(acp.PROTOCOL_VERSION)  # with no capabilities
+            folder = self.place.sandbox.inside(box, box.checkout / box.cwd)
+            session = (await self.connection.new_session(str(folder), mcp_servers=[])).session_id
+            if self.preset.mode:
+                await self.connection.set_session_mode(session_id=session, mode_id=self.preset.mode)
+            self.session = session
+        text = TextContentBlock(type="text", text=printable(prompt))
+        return (await self.connection.prompt(session_id=self.session, prompt=[text])).stop_reason
+
+    def _follow(self, turn: Turn, watch: Watch) -> Failure | None:
+        turn.add_done_callback(lambda _: turn.cancelled() or turn.exception())  # never "unseen"
+        while True:
+            exited = self.process.poll() is not None
+            self._step(turn, POLL_SECONDS)
+            if turn.done():
+                return self._outcome(turn)
+            if exited:  # a stray child holds its pipes open
+                return self._crash()
+            watch.output_bytes = self.pipes.bytes_read
+            if breach := watch.breach():
+                if breach.limit == "time":
+                    self._interrupt(turn)
+                return stopped(breach)
+            if (fault := self.relay.fault) and fault.final:
+                self._interrupt(turn)
+                return relayed.model_failure(fault, self.preset, self.config)
+
+    def _step(self, task: asyncio.Task[object], seconds: float) -> None:
+        self.runner.run(asyncio.wait([task], timeout=seconds))
+        self._flush()
+
+    def _flush(self) -> None:
+        if text := "".join(self.lines):
+            self.lines.clear()
+            self.place.log(text)
+
+    def _interrupt(self, turn: Turn) -> None:
+        """An agent that heeds this can be asked again. One that does not is killed."""
+        if self.session:
+            self.runner.run(self.connection.cancel(self.session))
+            self._step(turn, GRACE_SECONDS)
+
+    def _outcome(self, turn: Turn) -> Failure | None:
+        try:
+            reason = turn.result()
+        except ConnectionError:
+            return self._crash()
+        except acp.RequestError as error:
+            return self._failure(f"{error} {error.data or ''}")
+        except (ValueError, TypeError, AttributeError):
+            return Failure("agent-failed", "The agent's answer is not ACP. Check its `command`.")
+        if self.transcript.failed:
+            return self._failure(self.transcript.message)
+        if reason != "end_turn":
+            message = f"The agent stopped early ({reason}). Resume the job, or narrow the task."
+            return Failure("agent-failed", message)
+        return None
+
+    def _failure(self, words: str) -> Failure:
+        if fault := self.relay.fault:
+            return relayed.model_failure(fault, self.preset, self.config)
+        words = printable(" ".join(words.split())[:300])
+        return Failure("agent-failed", f"The agent failed ({words}). See its log, then resume.")
+
+    def _crash(self) -> Failure:
+        self._step(self.pipes.stderr, GRACE_SECONDS)
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(GRACE_SECONDS)
+        status, lines = self.process.returncode, self.pipes.stray
+        what = "closed its output" if status is None else f"exited with status {status}"
+        telling = [line for line in lines if re.search(r"(?i)error\b.*:", line)] or lines
+        words = f" ({telling[-1].strip()[:300]})" if telling else ""
+        fix = (
+            "The sandbox shows only PATH and the agent's `mounts`."
+            if status in (126, 127)
+            else f"See its log. If it cannot start, install it again (`{self.preset.install}`)."
+        )
+        return Failure("agent-failed", f"The agent {what}{words}. {fix}")
+
+
+@contextmanager
+def start(preset: Preset, config: AgentConfig, place: Workplace) -> Iterator[Agent]:
+    with ExitStack() as stack:
+        yield AcpAgent(preset, config, place, stack)

@@ -1,0 +1,55 @@
+"""OpenAI's Codex, through its ACP adapter."""
+
+import json
+from typing import Any
+
+from signoff.agents.preset import Preset, Setup
+from signoff.config.user import AgentConfig
+from signoff.sandbox.bridge import URL
+from signoff.sandbox.upstream import Api
+
+# A login shell would reset PATH, and a web search would be a way out of the sandbox.
+CONFIG = f"""\
+model_provider = "signoff"
+allow_login_shell = false
+web_search = "disabled"
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+features.plugins = false
+features.apps = false
+
+[model_providers.signoff]
+name = "Signoff's relay"
+base_url = "{URL}/v1"
+env_key = "SIGNOFF_RELAY_KEY"
+wire_api = "responses"
+"""
+
+
+def _setup(config: AgentConfig, token: str) -> Setup:
+    chosen = {"model": config.model, "model_context_window": config.context_window}
+    lines = [f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in chosen.items() if v]
+    return Setup(
+        env={"SIGNOFF_RELAY_KEY": token, "NO_BROWSER": "1"},
+        files={".codex/config.toml": "".join(lines) + CONFIG},
+    )
+
+
+def _shows_failure(meta: dict[str, Any]) -> bool:
+    match meta:
+        case {"codex": {"threadStatus": {"type": "systemError"}}}:
+            return True
+    return False
+
+
+CODEX = Preset(
+    command=("codex-acp",),
+    install="npm install -g @agentclientprotocol/codex-acp",
+    base_url="https://api.openai.com/v1",
+    api_key_env="OPENAI_API_KEY",
+    api=Api(routes="POST /v1/responses(/compact)?"),
+    setup=_setup,
+    mode="agent-full-access",  # Signoff's sandbox is the boundary; Codex's own litters the checkout
+    shows_failure=_shows_failure,
+)

@@ -1,0 +1,85 @@
+"""What sets one ACP agent apart from another, and finding its program, server and key."""
+
+import os
+import re
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+
+from signoff.config.user import AgentConfig
+from signoff.errors import SignoffError
+from signoff.sandbox.upstream import Api, Upstream
+
+
+class Setup(Struct, frozen=True):
+    """Points a program at the relay. `bridge.URL` in any value stands for the relay's address."""
+
+    env: dict[str, str]
+    files: dict[str, str] = {}  # by path under the private home
+
+
+class Preset(Struct, frozen=True):
+    command: tuple[str, ...]
+    install: str
+    base_url: str
+    api_key_env: str
+    api: Api
+    setup: Callable[[AgentConfig, str], Setup]  # also given the placeholder key
+    mode: str | None = None
+    # Whether an update's `_meta` shows that the turn failed, though it will end as usual.
+    shows_failure: Callable[[dict[str, Any]], bool] = lambda _: False
+
+
+def find_command(preset: Preset, config: AgentConfig) -> list[str]:
+    name, *arguments = config.command or preset.command
+    if not (program := shutil.which(os.path.expanduser(name))):  # noqa: PTH111 (never raises)
+        raise SignoffError(
+            "no-agent",
+            f"The program `{name}` was not found. Install it (`{preset.install}`), or give its "
+            "full path as the agent's `command` in your config.toml.",
+        )
+    return [str(Path(program).absolute()), *arguments]
+
+
+def key_variable(preset: Preset, config: AgentConfig) -> str | None:
+    """The vendor's usual key is never sent to a server that the user named."""
+    return config.api_key_env or (None if config.base_url else preset.api_key_env)
+
+
+def find_upstream(preset: Preset, config: AgentConfig) -> Upstream:
+    url = (config.base_url or preset.base_url).strip()
+    if not _is_plain_url(url):
+        raise SignoffError(  # not quoted, as it may hold a password
+            "bad-config",
+            "The agent's `base_url` must be an http or https address with no user, password or "
+            'query, like "http://127.0.0.1:8080/v1". Fix it in your config.toml.',
+        )
+    variable = key_variable(preset, config)
+    key = _read_key(variable) if variable else None
+    return Upstream(preset.api, url.rstrip("/").removesuffix("/v1"), key)
+
+
+def _is_plain_url(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        whole = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+    return whole and "@" not in parts.netloc and not re.search(r"[^!-~]|[?#]", url)
+
+
+def _read_key(variable: str) -> str:
+    key = os.environ.get(variable, "").strip()
+    if re.fullmatch(r"[!-~]+", key):
+        return key
+    if key:
+        problem = f"{variable} holds a space or a character that no key has. Set it again."
+    elif re.fullmatch(r"[A-Z_][A-Z0-9_]*|[a-z_]+", variable):
+        problem = f"{variable} is not set. Export it, or name another variable as `api_key_env`."
+    else:  # not quoted, as it may be the key itself
+        problem = "`api_key_env` must be the name of a variable that is set, not the key itself."
+    raise SignoffError("no-key", f"The agent has no usable key: {problem}")

@@ -1,0 +1,61 @@
+"""Starting an agent's program with the relay as its way to the model, and what a fault means."""
+
+import json
+import shutil
+import sys
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from signoff.agents.base import Failure, Workplace
+from signoff.agents.preset import Preset, find_command, key_variable
+from signoff.config.user import AgentConfig
+from signoff.process import Process
+from signoff.sandbox import bridge
+from signoff.sandbox.base import Mount
+from signoff.sandbox.relay import Relay
+from signoff.sandbox.toolchain import mounts_for_program
+from signoff.sandbox.upstream import Fault
+
+
+def spawn(
+    preset: Preset, config: AgentConfig, place: Workplace, relay: Relay
+) -> AbstractContextManager[Process]:
+    box, folder = place.box, relay.path.parent
+    command, python = find_command(preset, config), Path(sys.executable).resolve()
+    setup = preset.setup(config, relay.token)
+    script = shutil.copy(bridge.__file__, folder)
+    missing = [
+        mount
+        for program in (python, Path(command[0]))
+        for mount in mounts_for_program(program, box.root)
+        if not any(mount.target.is_relative_to(known.target) for known in box.mounts)
+    ]
+    box = replace(
+        box, mounts=(*missing, *box.mounts, Mount(folder, folder)), env=box.env | setup.env
+    )
+    start = [str(python), "-I", "-S", str(script), str(relay.path), json.dumps(setup.files)]
+    return place.sandbox.spawn(box, [*start, *command])
+
+
+def model_failure(fault: Fault, preset: Preset, config: AgentConfig) -> Failure:
+    variable = key_variable(preset, config)
+    match fault.status:
+        case None:
+            code, fix = "model-unreachable", "Check `base_url`, the server and the network."
+        case 401 | 403 if variable:
+            code, fix = "key-refused", f"Check the key in {variable}, and what it may use."
+        case 401 | 403:
+            code, fix = "key-refused", "Name the variable that holds its key as `api_key_env`."
+        case 429:
+            code, fix = "model-limit", "Wait for the limit to reset or raise it, then resume."
+        case status if status < 400:
+            code, fix = "model-refused", "Set `base_url` to the address that it redirects to."
+        case status if status < 500:
+            code, fix = "model-refused", "Check the agent's `model` and `base_url`."
+        case _:
+            code, fix = "model-failed", "Resume the job when the server is well again."
+    outcome = f"answered {fault.status}" if fault.status else "did not answer"
+    detail = f" ({fault.detail})" if fault.detail else ""
+    return Failure(code, f"{config.base_url or preset.base_url} {outcome}{detail}. {fix}")

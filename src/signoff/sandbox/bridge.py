@@ -1,0 +1,64 @@
+"""Runs inside the sandbox: `bridge.py SOCKET FILES PROGRAM...`, on the standard library alone.
+
+It listens on a free loopback port, passes each connection to the relay's socket, and only then
+becomes the program. FILES is JSON, text by path under the home; the host itself never writes
+where an agent may have left a symlink. URL, in a file or a variable, becomes the port's address.
+"""
+
+import json
+import os
+import signal
+import socket
+import sys
+from contextlib import suppress
+from pathlib import Path
+from threading import Thread
+
+URL = "@SIGNOFF_RELAY_URL@"
+
+
+def pour(source: socket.socket, sink: socket.socket) -> None:
+    with suppress(OSError):
+        while data := source.recv(2**16):
+            sink.sendall(data)
+    with suppress(OSError):
+        sink.shutdown(socket.SHUT_WR)
+
+
+def join(caller: socket.socket, path: str) -> None:
+    with suppress(OSError), caller, socket.socket(socket.AF_UNIX) as relay:
+        caller.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        relay.connect(path)
+        upward = Thread(target=pour, args=(caller, relay))
+        upward.start()
+        pour(relay, caller)
+        upward.join()
+
+
+def serve(listener: socket.socket, path: str) -> None:
+    for stream in range(3):  # the program's pipes must close when it ends
+        os.dup2(os.open(os.devnull, os.O_RDWR), stream)
+    while True:
+        with suppress(OSError, RuntimeError):
+            Thread(target=join, args=(listener.accept()[0], path)).start()
+
+
+def main(path: str, files: str, *argv: str) -> None:
+    listener = socket.create_server(("127.0.0.1", 0))
+    url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    for name, text in json.loads(files).items():
+        file = Path.home() / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text.replace(URL, url), encoding="utf-8")
+    if os.fork() == 0:
+        serve(listener, path)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec would keep that
+    try:
+        os.execvpe(argv[0], argv, {k: v.replace(URL, url) for k, v in os.environ.items()})
+    except OSError as error:
+        print(f"{argv[0]}: {error.strerror}", file=sys.stderr)
+        sys.exit(127)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
