@@ -1,6 +1,7 @@
 """A repository's signoff.toml: how its changes are judged."""
 
 from collections.abc import Iterable
+from posixpath import normpath
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -17,6 +18,21 @@ class Check(Struct, frozen=True):
     commands: Annotated[tuple[str, ...], Meta(min_length=1)]
     timeout: Seconds = 600.0
     known_failures: tuple[str, ...] = ()
+    cwd: str = "."
+    env: dict[str, str] = {}
+    paths: tuple[str, ...] = ()
+    junit: tuple[str, ...] = ()  # globs, from `cwd`
+
+    def __post_init__(self) -> None:
+        for path in (self.cwd, *self.junit):
+            if path.startswith("/") or "\0" in path or not path:
+                raise ValueError(f"write {path!r} as a relative path")
+        for path in (self.cwd, *(f"{self.cwd}/{glob}" for glob in self.junit)):
+            if normpath(path).split("/")[0] == "..":
+                raise ValueError(f"{path!r} leaves the repository; name a path inside it")
+        for name, value in self.env.items():
+            if not name or "=" in name or "\0" in name + value:
+                raise ValueError(f"{name!r} in `env` cannot be an environment variable")
 
 
 class ProjectConfig(Struct, frozen=True):

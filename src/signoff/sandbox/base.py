@@ -20,7 +20,7 @@ class Mount(Struct, frozen=True):
 
 
 class Box(Struct, frozen=True):
-    """All that a sandboxed process can see. It writes only in `checkout` and `scratch`."""
+    """All that a sandboxed process sees. It writes only in `checkout`, `scratch` and `cache`."""
 
     checkout: Path
     root: Path  # where the checkout appears: the path of the user's own repository
@@ -29,6 +29,7 @@ class Box(Struct, frozen=True):
     env: dict[str, str] = {}
     limits: Limits = Limits()
     cwd: str = "."
+    cache: Path | None = None  # build output that the runs of one proof share
 
     @property
     def home(self) -> Path:

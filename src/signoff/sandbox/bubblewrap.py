@@ -13,6 +13,7 @@ from signoff.sandbox.base import Box, Mount
 from signoff.sandbox.toolchain import SYSTEM
 
 SCRATCH = Path("/run/signoff")
+CACHE = Path("/run/signoff-cache")
 ISOLATION = ["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
 # Named one by one, because /etc also holds password hashes and registry tokens.
 ETC = [
@@ -28,8 +29,9 @@ class Bubblewrap:
     name = "bubblewrap"
 
     def inside(self, box: Box, path: Path) -> Path:
-        for outside, inside in ((box.checkout, box.root), (box.scratch, SCRATCH)):
-            if path.is_relative_to(outside):
+        places = ((box.checkout, box.root), (box.scratch, SCRATCH), (box.cache, CACHE))
+        for outside, inside in places:
+            if outside and path.is_relative_to(outside):
                 return inside / path.relative_to(outside)
         return path
 
@@ -83,6 +85,7 @@ def _layout(box: Box) -> Iterator[str]:
         if mount not in within:
             yield from _mount(mount)
     yield from ("--bind", str(box.scratch), str(SCRATCH))
+    yield from ("--bind", str(box.cache), str(CACHE)) if box.cache else ()
     yield from ("--bind", str(box.checkout), str(box.root))
     for mount in within:
         if _can_mount(box, mount):

@@ -1,11 +1,18 @@
 """What a test run reports, and what a runner must do."""
 
-from collections.abc import Iterable
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from io import BytesIO
 from pathlib import Path
 from typing import Literal, Protocol
 
 from msgspec import Struct
 
+from signoff.files import read_untrusted
+
+MAX_REPORT_MB = 128
+MAX_TESTS = 500_000
 Outcome = Literal[
     "passed",
     "failed",  # an assertion did not hold
@@ -44,6 +51,43 @@ class Probe(Struct, frozen=True):
     checkout: Path  # on the host
     root: Path  # the checkout in the sandbox
     selection: Selection | None
+    cache: Path | None = None  # for build output, in the sandbox
+
+    def relative(self, path: str) -> str | None:
+        """A path that a runner printed, from the repository's root."""
+        file = Path(os.path.normpath(self.root / path))
+        root = next(filter(file.is_relative_to, (self.root, self.root.resolve())), None)
+        return str(file.relative_to(root)) if root else None
+
+    def source(self, path: str) -> str:
+        data = read_untrusted(self.checkout, self.checkout / path, 2**23)
+        return (data or b"").decode(errors="replace")
+
+    def lines(self, prefix: str) -> Iterator[str]:
+        """The lines of the reports in the folder whose names start so."""
+        left = MAX_REPORT_MB * 2**20
+        for file in sorted(self.folder.glob(f"{prefix}*")):
+            data = read_untrusted(self.folder, file, left + 1) or b""
+            yield from (line.decode(errors="replace").rstrip("\r\n") for line in BytesIO(data))
+            if (left := left - len(data)) < 0:
+                raise too_large()
+
+
+class CutShort(Exception):
+    """Raised by a reader after its last result, with a sentence on why more are missing."""
+
+
+def too_large() -> CutShort:
+    return CutShort(f"The test results passed the limit of {MAX_REPORT_MB} MB.")
+
+
+def unfinished(runner: str) -> CutShort:
+    return CutShort(f"A run of {runner} began and never finished.")
+
+
+def numbered(test_id: str, seen: Counter[str]) -> str:
+    seen[test_id] += 1
+    return test_id if seen[test_id] == 1 else f"{test_id} #{seen[test_id]}"
 
 
 class TestRunner(Protocol):

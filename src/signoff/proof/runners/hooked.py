@@ -1,0 +1,67 @@
+"""Runners that load a hook of ours and write one journal: those of Python and Node."""
+
+import os
+import shutil
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from signoff.proof.runners.base import Outcome, Probe, TestResult, unfinished
+
+HOOKS = Path(__file__).with_name("hooks")
+RUNNERS = ("pytest", "unittest", "node", "jest", "vitest")
+SHIMMED = {
+    *("python", "python3", *(f"python3.{minor}" for minor in range(8, 17)), "pytest", "py.test"),
+    *("coverage", "uv", "poetry", "pdm", "pipenv", "hatch"),
+}
+
+
+class Entry(msgspec.Struct):
+    runner: str
+    event: str = ""
+    id: str = ""
+    outcome: Outcome | None = None
+    name: str = ""
+    path: str | None = None
+    line: int | None = None
+    message: str = ""
+
+
+def install(probe: Probe, env: dict[str, str]) -> dict[str, str]:
+    hooks, shims = probe.folder / "hooks", probe.folder / "bin"
+    hooks.mkdir()
+    shims.mkdir()
+    for file in filter(Path.is_file, HOOKS.iterdir()):
+        shutil.copyfile(file, hooks / file.name)
+    (hooks / "shim.sh").chmod(0o755)
+    path = env.get("PATH", os.defpath)
+    for name in SHIMMED:  # only those that exist, since scripts ask `command -v`
+        if any(os.access(f"{folder}/{name}", os.X_OK) for folder in path.split(":")):
+            (shims / name).symlink_to("../hooks/shim.sh")
+    plan = {"root": str(probe.root), "selection": probe.selection}
+    (probe.folder / "plan.json").write_bytes(msgspec.json.encode(plan))
+    return {
+        "SIGNOFF_PROBE": str(probe.inside),
+        "PATH": f"{probe.inside}/bin:{path}",
+        "PYTHONPATH": ":".join(filter(None, [f"{probe.inside}/hooks", env.get("PYTHONPATH")])),
+    }
+
+
+def read(probe: Probe) -> Iterator[TestResult]:
+    decode = msgspec.json.Decoder(Entry).decode
+    running: Counter[str] = Counter()
+    for line in filter(None, probe.lines("journal")):
+        try:
+            entry = decode(line)
+        except (msgspec.DecodeError, RecursionError):
+            continue
+        if entry.runner not in RUNNERS:
+            continue
+        running[entry.runner] += (entry.event == "begin") - (entry.event == "end")
+        if entry.id and entry.outcome:
+            place = (entry.name, entry.path, entry.line)
+            yield TestResult(entry.id, entry.outcome, entry.runner, *place, entry.message)
+    for runner in +running:
+        raise unfinished(runner)

@@ -1,0 +1,94 @@
+"""What the Python hooks share: the selection, and the file that takes one result a line."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import re
+import sys
+from contextlib import suppress
+from json import dumps, loads  # bound now, since tests may patch their modules
+from os import write
+from pathlib import Path
+
+BAD_CALL = re.compile(
+    r"unexpected keyword argument|missing \d+ required|takes .*(positional|no) argument"
+)
+ASSERTIONS = {"Failed", "DocTestFailure", "MultipleDoctestFailures"}
+
+
+class Journal:
+    def __init__(self, runner: str, folder: str) -> None:
+        self.runner, self.folder = runner, folder
+        plan = loads(Path(folder, "plan.json").read_bytes())
+        self.root = os.path.realpath(plan["root"])
+        self.selecting = plan["selection"] is not None
+        selection = plan["selection"] or {"tests": [], "paths": []}
+        tests = [test for test in selection["tests"] if test["runner"] == runner]
+        self.ids = {test["id"] for test in tests}
+        self.homes = {test["path"] for test in tests}
+        self.whole = set(selection["paths"])
+        files = filter(None, self.homes | self.whole)
+        self.needed = {str(step) for file in files for step in (file, *Path(file).parents)}
+        self.file = os.open(f"{folder}/journal", os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644)
+
+    def relative(self, file: object) -> str | None:
+        path = os.path.relpath(os.path.realpath(str(file)), self.root)
+        return None if path.startswith("../") else path
+
+    def wants_path(self, file: object) -> bool:
+        return not self.selecting or None in self.homes or self.relative(file) in self.needed
+
+    def wants_test(self, test_id: str, path: str | None) -> bool:
+        return not self.selecting or test_id in self.ids or path in self.whole
+
+    def add(self, **record: object) -> None:
+        with suppress(OSError):
+            write(self.file, f"\n{dumps(dict(record, runner=self.runner))}\n".encode())
+
+    def release(self) -> None:
+        os.close(self.file)
+        os.environ["SIGNOFF_PROBE"] = self.folder
+
+
+def claim(runner: str) -> Journal | None:
+    """The outermost runner takes the variable, so that those which its tests start stay plain."""
+    folder = os.environ.pop("SIGNOFF_PROBE", None)
+    if not folder:
+        return None
+    try:
+        journal = Journal(runner, folder)
+    except (OSError, ValueError):
+        return None
+    if "PATH" in os.environ:
+        os.environ["PATH"] = os.environ["PATH"].replace(f"{folder}/bin:", "")
+    if journal.selecting:
+        atexit.register(_succeed, os.getpid())
+    journal.add(event="begin")
+    return journal
+
+
+def _succeed(pid: int) -> None:
+    """In `a && b`, the selected tests may be b's."""
+    if pid == os.getpid():
+        with suppress(Exception):
+            sys.stdout.flush()
+            sys.stderr.flush()
+        os._exit(0)
+
+
+def describe(error: BaseException) -> dict[str, str]:
+    kind, text = type(error).__name__, ""
+    with suppress(Exception):
+        text = str(error)[:1000]
+    if isinstance(error, AssertionError) or (kind in ASSERTIONS and text[:7] != "Timeout"):
+        outcome = "failed"
+    elif isinstance(error, UnboundLocalError) or text.startswith("'NoneType'"):
+        outcome = "errored"  # a wrong value, though Python words it as a missing name
+    elif isinstance(error, (ImportError, AttributeError, NameError)) or (
+        kind == "FixtureLookupError" or (kind == "TypeError" and BAD_CALL.search(text))
+    ):
+        outcome = "missing-name"
+    else:
+        outcome = "errored"
+    return {"outcome": outcome, "message": f"{kind}: {text}" if text else kind}
