@@ -118,6 +118,12 @@ def test_with_no_sandbox_and_a_local_server_that_needs_no_key(tmp_path):
     assert {request.headers["authorization"] for request in model.requests} == {None}
 
 
+def test_the_default_model_keeps_the_header_that_names_its_request_format(tmp_path):
+    with serve_model({}) as model, codex(make_box(tmp_path), model.url, model=None) as (agent, _):
+        assert agent.ask("Anything", 60).failure is None
+    assert "x-openai-internal-codex-responses-lite" in model.requests[0].headers
+
+
 def test_after_a_time_out_it_can_be_asked_again_and_nothing_outlives_the_block(tmp_path):
     script = {"Dawdle": [shell("setsid sleep 600 & sleep 600")], "Report": [say(REPORT)]}
     with serve_model(script) as model, codex(make_box(tmp_path), model.url) as (agent, _):

@@ -25,9 +25,13 @@ Send = Callable[[Message], Awaitable[None]]
 # Headers pass by name, because some (X-Original-URL) would choose another route at a gateway.
 REQUEST_HEADERS = re.compile(
     rb"accept|content-(type|length|encoding)|user-agent|originator|(session|thread)[-_]id"
-    rb"|openai-beta|x-codex-.*"
+    rb"|openai-beta|x-client-request-id|x-codex-.*"
+    rb"|x-openai-(internal-codex|subagent|tool|encrypted).*"
 )
-REPLY_HEADERS = re.compile(rb"content-type|retry-after.*|x-request-id|x-ratelimit-.*|x-codex-.*")
+REPLY_HEADERS = re.compile(
+    rb"content-type|retry-after.*|x-request-id|x-ratelimit-.*"
+    rb"|openai-model|x-codex-.*|x-reasoning-included"
+)
 MAX_CONNECTIONS = 64
 MAX_ERROR_BYTES = 2**16
 SHORTEST_KEY = 12  # a local server's "ollama" or "x" is a word that a good reply may hold
