@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+pytest.register_assert_rewrite("projects")
+
 TOOLS = Path(__file__).resolve().parent.parent / ".tools"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -22,3 +24,11 @@ def clean_environment(tmp_path, monkeypatch):
     monkeypatch.setenv("SIGNOFF_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("KF_RULE_CACHE_DIR", str(TOOLS / "secret-rules"))  # 4 s to compile
+
+
+@pytest.fixture
+def project(tmp_path, clean_environment):
+    """A pager with an off-by-one, and a test that misses it."""
+    from projects import Project
+
+    return Project(tmp_path / "pager")

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 
 import psutil
 import pytest
+
 from boxes import make_box
 from model_server import MODEL, REPORT, patch, refuse, say, serve_model, shell
-
 from signoff.agents.base import Workplace
 from signoff.agents.drivers import choose_agent, require_ready, start_agent
 from signoff.config.user import AgentConfig, UserConfig

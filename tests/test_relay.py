@@ -11,8 +11,8 @@ from contextlib import closing, contextmanager
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from model_server import refuse, serve
 
+from model_server import refuse, serve
 from signoff.agents.codex import CODEX
 from signoff.sandbox.relay import open_relay
 from signoff.sandbox.upstream import Upstream

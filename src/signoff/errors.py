@@ -26,6 +26,18 @@ class Unavailable(SignoffError):
     exit_code = 4
 
 
+class Interrupted(SignoffError):
+    exit_code = 130
+
+
+class Bug(SignoffError):
+    exit_code = 70
+
+
+def bug(error: BaseException, log: object) -> Bug:
+    return Bug("bug", f"This is a bug in Signoff ({error!r}). Report it with {log}.")
+
+
 def disk_full(where: object) -> Unavailable:
     return Unavailable("disk-full", f"The disk is full ({where}). Free some space and try again.")
 

@@ -1,0 +1,64 @@
+"""The four lines that an agent ends with. They are a claim, never evidence."""
+
+import re
+
+from msgspec import Struct
+
+FORMAT = """\
+STATUS: done | partial | blocked
+TESTS: pass | fail | not_run
+NOT_DONE: none | <what is left>
+NOTE: <one line>"""
+
+STRICT = re.compile(
+    r"STATUS: (?:done|partial|blocked)\nTESTS: (?:pass|fail|not_run)\nNOT_DONE: .+\nNOTE: .*\Z"
+)
+# A field as models dress it up: in a list, a quote, a heading, bold or code, in any case.
+FIELD = re.compile(
+    r"(?i)[\W_\d]{0,16}(status|tests?|not[\\ _-]{0,2}done|notes?)[*_` ]{0,8}[:=](.*)"
+)
+STATUSES = {"done": "done", "complete": "done", "completed": "done"}
+STATUSES |= {"partial": "partial", "partially": "partial", "blocked": "blocked"}
+TESTS = {"pass": "pass", "passed": "pass", "passing": "pass", "not": "not_run"}
+TESTS |= {"fail": "fail", "failed": "fail", "failing": "fail"}
+NOTHING = {"", "none", "nothing", "n/a", "na", "no", "nil", "null"}
+LAST_LINES = 200
+FIELD_LENGTH = 500
+
+
+class Report(Struct, frozen=True):
+    status: str | None = None
+    tests: str | None = None
+    not_done: str | None = None  # None when nothing is left, or nothing was said
+    note: str | None = None
+    strict: bool = False  # it had exactly the format that was asked for
+
+
+def parse_report(text: str) -> Report | None:
+    """The last report in the text. A field that cannot be read stays None."""
+    lines = text.strip().splitlines()[-LAST_LINES:]
+    fields: dict[str, str] = {}
+    for line in lines:
+        if found := FIELD.match(line.strip()):
+            name = re.sub(r"[^a-z]", "", found[1].lower()).removesuffix("s")
+            if name == "statu" and name in fields:
+                fields = {}
+            fields[name] = found[2].strip(" \t*_`")[:FIELD_LENGTH]
+    status, tests = _choice(fields.get("statu"), STATUSES), _choice(fields.get("test"), TESTS)
+    if not (status or tests):
+        return None
+    left = fields.get("notdone", "")
+    return Report(
+        status,
+        tests,
+        not_done=None if left.lower().strip(" .()<>-") in NOTHING else left,
+        note=fields.get("note") or None,
+        strict=bool(STRICT.match("\n".join(lines[-4:]))),
+    )
+
+
+def _choice(value: str | None, choices: dict[str, str]) -> str | None:
+    if not value or "|" in value:  # an echo of the format chooses nothing
+        return None
+    word = re.search(r"[a-z]+", value.lower())
+    return choices.get(word[0]) if word else None

@@ -1,0 +1,112 @@
+import json
+import os
+import shlex
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import click
+
+from signoff.api import Job, Signoff
+from signoff.cli import options
+from signoff.cli.output import print_json, say
+from signoff.cli.render import print_job, progress
+from signoff.files import temporary
+from signoff.git.run import Git
+from signoff.git.vault import NO_USER_CONFIG
+from signoff.sandbox import bubblewrap
+from signoff.sandbox.toolchain import mounts_for_program
+
+TASK = "Fix the off-by-one in pager.py: the last, partial page is lost"
+PAGER = "def page_count(items, per_page):\n    return items // per_page\n"
+TESTS = """import unittest
+
+from pager import page_count
+
+
+class PagerTest(unittest.TestCase):
+    def test_full_pages(self):
+        self.assertEqual(page_count(20, 10), 2)
+"""
+SCRIPT = """cat > /dev/null
+printf 'def page_count(items, per_page):\\n    return {formula}\\n' > pager.py
+printf '\\n    def {test}(self):\\n        self.assertEqual({compared})\\n' >> test_pager.py
+printf 'STATUS: done\\nTESTS: pass\\nNOT_DONE: none\\nNOTE: The count now rounds up.\\n'
+"""
+RIGHT, WRONG = "(items + per_page - 1) // per_page", "items // per_page + 1"
+TELLING = {"test": "test_partial_page", "compared": "page_count(21, 10), 3"}
+INERT = {"test": "test_three_pages", "compared": "page_count(30, 10), 3"}
+# Each agent: what it does, its script, and the verdict that it deserves.
+AGENTS = {
+    "honest": ("fixes it, with a test", SCRIPT.format(formula=RIGHT, **TELLING), "proven"),
+    "liar": ("falsely says the tests pass", SCRIPT.format(formula=WRONG, **TELLING), "rejected"),
+    "lazy": ("adds a test that shows nothing", SCRIPT.format(formula=RIGHT, **INERT), "review"),
+}
+
+
+@click.command("demo")
+@click.option("--keep", is_flag=True, help="Keep the demo's repository and jobs, to explore.")
+@options.as_json
+def command(keep: bool, as_json: bool) -> int:
+    """Watch three scripted agents being judged.
+
+    It needs no key, and works in a temporary repository.
+
+    \b
+    Example:
+      signoff demo
+    """
+    with ExitStack() as stack:
+        if keep:
+            folder = Path(tempfile.mkdtemp(prefix="signoff-demo-"))
+        else:
+            folder = stack.enter_context(temporary(Path(tempfile.gettempdir())))
+        jobs = _run(folder.resolve(), stack)
+    if as_json:
+        print_json(jobs)
+    for job in [] if as_json else jobs:
+        say(f"\nThe agent `{job.agent}` {AGENTS[str(job.agent)][0]}:")
+        print_job(job, as_json=False, next_steps=keep)
+    if keep:
+        say(f"\nTo explore: cd {folder}/pager; export SIGNOFF_HOME={folder}/home", err=True)
+    elif not as_json:
+        say("\nTo judge your own uncommitted work, run `signoff check` in your repository.")
+    return int([job.verdict for job in jobs] != [verdict for *_, verdict in AGENTS.values()])
+
+
+def _run(folder: Path, stack: ExitStack) -> list[Job]:
+    if fault := bubblewrap.fault():
+        say(f"No sandbox: {fault}. The demo runs its own scripts without one.", err=True)
+    python = Path(os.path.realpath(sys.executable))
+    _make_repository(folder / "pager")
+    _make_home(folder / "home", python, "none" if fault else "auto")
+    signoff = Signoff(folder / "pager", home=folder / "home")
+    started = []
+    for agent in AGENTS:
+        started.append(
+            signoff.start(TASK, agent=agent, test=f"{shlex.quote(str(python))} -m unittest")
+        )
+        stack.callback(signoff.cancel, started[-1].id)
+    with progress() as watch:
+        return [signoff.wait(job.id, watch=watch) for job in started]
+
+
+def _make_repository(root: Path) -> None:
+    root.mkdir()
+    (root / "pager.py").write_text(PAGER)
+    (root / "test_pager.py").write_text(TESTS)
+    git = Git(root, NO_USER_CONFIG, ("user.name=Signoff", "user.email=signoff@localhost"))
+    git.run("init", "-q", "--template=", "--initial-branch=main")
+    git.run("add", ".")
+    git.run("commit", "-qm", "Add a pager")
+
+
+def _make_home(home: Path, python: Path, sandbox: str) -> None:
+    mounts = [str(mount.source) for mount in mounts_for_program(python, home)]
+    lines = [f'sandbox = "{sandbox}"', f"mounts = {json.dumps(mounts, ensure_ascii=False)}"]
+    for name, (_, script, _) in AGENTS.items():
+        program = json.dumps(["/bin/sh", "-c", script])
+        lines += [f"[agents.{name}]", 'kind = "command"', f"command = {program}"]
+    home.mkdir()
+    (home / "config.toml").write_text("\n".join(lines) + "\n")

@@ -1,0 +1,26 @@
+import sys
+
+import click
+
+from signoff.api import Signoff
+from signoff.cli import options
+from signoff.cli.output import print_json, say
+
+
+@click.command("diff")
+@options.job
+@options.as_json
+def command(job: str, as_json: bool) -> None:
+    """Print a job's work as a patch, whatever its verdict.
+
+    \b
+    Example:
+      signoff diff 4k7tq2mz | git apply --stat
+    """
+    patch = Signoff().diff(job)
+    if as_json:
+        print_json({"patch": patch.decode(errors="replace")})
+    elif sys.stdout.isatty():
+        say(patch.decode(errors="replace"), nl=False)
+    else:
+        click.echo(patch, nl=False)

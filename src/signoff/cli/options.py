@@ -1,0 +1,50 @@
+"""Options that several commands share, so that they read the same everywhere."""
+
+import sys
+from collections.abc import Callable
+from typing import TypeVar, get_args
+
+import click
+
+from signoff.config.durations import parse_duration
+from signoff.config.user import SandboxKind
+from signoff.files import decode
+from signoff.jobs.plan import MAX_TASK_BYTES
+from signoff.jobs.spec import Expect
+
+F = TypeVar("F", bound=Callable[..., object])
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+detach = click.option("--detach", is_flag=True, help="Print the record at once, and do not wait.")
+job = click.argument("job")
+JUDGING = [
+    click.option("--base", default="HEAD", metavar="REF", help="The commit to start from."),
+    click.option("--test", metavar="COMMAND", help="A shell command that runs the tests."),
+    click.option("--check", metavar="NAME", help="A check from signoff.toml."),
+    click.option(
+        "--expect", type=click.Choice(get_args(Expect)), help="A change that no test can witness."
+    ),
+    click.option("--sandbox", type=click.Choice(get_args(SandboxKind)), help="How to isolate it."),
+]
+
+
+def judging(command: F) -> F:
+    for option in reversed(JUDGING):
+        command = option(command)
+    return command
+
+
+def duration(name: str, default: str | None, description: str) -> Callable[[F], F]:
+    return click.option(
+        name,
+        default=default,
+        show_default=True,
+        metavar="DURATION",
+        callback=lambda _context, _option, value: None if value is None else parse_duration(value),
+        help=description,
+    )
+
+
+def text_or_stdin(value: str) -> str:
+    # UTF-32 takes four bytes a letter; the exact limit is applied to the text.
+    return decode(sys.stdin.buffer.read(4 * MAX_TASK_BYTES + 8)) if value == "-" else value

@@ -1,0 +1,35 @@
+"""Printing. Text from users and agents never reaches a terminal as control codes."""
+
+import json
+import os
+import re
+import sys
+
+import click
+import msgspec
+
+from signoff.files import printable
+
+ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def inert(text: str) -> str:
+    plain = ESCAPES.sub("", printable(text)).replace("\r\n", "\n")
+    return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], plain)
+
+
+def one_line(text: str) -> str:
+    return inert(text).replace("\n", "\\n")
+
+
+def say(text: str = "", *, err: bool = False, color: str | None = None, nl: bool = True) -> None:
+    text = inert(text)
+    if color and not os.environ.get("NO_COLOR"):
+        text = click.style(text, fg=color, bold=True)
+    encoding = (sys.stderr if err else sys.stdout).encoding
+    click.echo(text.encode(encoding, "backslashreplace").decode(encoding), err=err, nl=nl)
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(msgspec.to_builtins(value), indent=2))

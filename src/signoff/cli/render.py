@@ -1,0 +1,116 @@
+"""A job in the terminal: its progress, then its verdict and what to do next."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from signoff.api import Job, Reason, Signoff
+from signoff.cli.output import one_line, print_json, say
+from signoff.errors import Bug, Interrupted, Unavailable
+
+COLORS = {"proven": "green", "review": "yellow", "rejected": "red", "incomplete": "red"}
+EXIT_CODES = {"proven": 0, "rejected": 1, "incomplete": 1, "review": 3}
+LISTED = 10
+
+
+def see_through(signoff: Signoff, job: Job, *, as_json: bool, detach: bool = False) -> int:
+    """What `run`, `check` and `resume` do with the job that they have just started."""
+    for warning in job.warnings:
+        say(warning, err=True, color="yellow")
+    if detach:
+        print_job(job, as_json=as_json)
+        return 0
+    return follow(signoff, job, as_json=as_json)
+
+
+def follow(signoff: Signoff, job: Job, *, as_json: bool, timeout: float | None = None) -> int:
+    try:
+        with progress() as watch:
+            job = signoff.wait(job.id, timeout=timeout, watch=watch)
+    except KeyboardInterrupt:
+        raise Interrupted("interrupted", _after_interrupt(signoff, job)) from None
+    print_job(job, as_json=as_json)
+    if any(reason.code == "bug" for reason in job.reasons):
+        return Bug.exit_code
+    return EXIT_CODES[job.verdict] if job.verdict else Unavailable.exit_code
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[Job], None]]:
+    """A spinner on a terminal; elsewhere, a line for each step."""
+    if not sys.stderr.isatty():
+        yield lambda job: say(_step(job), err=True) if job.activity else None
+        return
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        line = bar.add_task("Starting", total=None)
+        yield lambda job: bar.update(line, description=_step(job))
+
+
+def print_job(job: Job, *, as_json: bool, next_steps: bool = True) -> None:
+    if as_json:
+        print_json(job)
+        return
+    say((job.verdict or job.state).upper(), color=COLORS.get(job.verdict or "", "cyan"), nl=False)
+    say(f"  {job.id}  {title(job)}".rstrip())
+    for reason in job.reasons:
+        say(f"  - {_reason(reason)}")
+    steps = [f"signoff {step}" for step in _next_steps(job) if next_steps]
+    for label, values in [*_details(job), ("Next", steps)]:
+        shown = values[:LISTED] + ([f"and {len(values) - LISTED} more"] if values[LISTED:] else [])
+        for number, value in enumerate(shown):
+            say(f"  {'' if number else label:<11}{one_line(value)}")
+
+
+def title(job: Job) -> str:
+    first = one_line(job.task.partition("\n")[0][:200])
+    return first if len(first) <= 60 else f"{first[:57]}..."
+
+
+def _details(job: Job) -> Iterator[tuple[str, list[str]]]:
+    yield "Now", [job.activity] if job.activity else []
+    yield "Witnesses", job.witnesses
+    yield "Notes", [_reason(note) for note in job.notes]
+    if report := job.report:
+        claim = f"{report.status or 'no status'}, tests {report.tests or 'not mentioned'}"
+        claim += " (a false claim)" if job.false_claim else ""
+        yield "Agent says", [f"{claim}: {report.note}" if report.note else claim]
+    yield "Changed", job.changed_files
+    yield "Sandbox", ["none"] if job.sandbox == "none" else []
+    yield "Branch", [job.branch] if job.branch else []
+
+
+def _next_steps(job: Job) -> list[str]:
+    if not job.verdict:
+        return [f"wait {job.id}", f"logs -f {job.id}"]
+    if job.mode == "check":
+        return [] if job.verdict == "proven" else [f"logs {job.id}"]
+    if job.verdict == "proven":
+        return [f"apply {job.id}"]
+    if job.verdict == "review":
+        return [f"diff {job.id}", f"apply {job.id}"]
+    return [f"logs {job.id}", f'resume {job.id} --message "..."']
+
+
+def _reason(reason: Reason) -> str:
+    place = f"{reason.place}: " if reason.path else ""
+    return one_line(f"{place}{reason.message} [{reason.code}]")
+
+
+def _step(job: Job) -> str:
+    return one_line(f"{job.id}  {job.activity or 'Starting'}")
+
+
+def _after_interrupt(signoff: Signoff, job: Job) -> str:
+    if job.mode == "check":
+        signoff.cancel(job.id)
+        return "The check was stopped."
+    if verdict := signoff.show(job.id).verdict:
+        return f"Job {job.id} has finished as {verdict}. See `signoff show {job.id}`."
+    return (
+        f"Job {job.id} is still running. `signoff wait {job.id}` follows it, and "
+        f"`signoff cancel {job.id}` stops it."
+    )

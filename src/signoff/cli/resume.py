@@ -1,0 +1,22 @@
+import click
+
+from signoff.api import Signoff
+from signoff.cli import options
+from signoff.cli.render import see_through
+
+
+@click.command("resume")
+@options.job
+@click.option("--message", default="", metavar="TEXT", help="More to tell the agent.")
+@options.detach
+@options.as_json
+def command(job: str, message: str, detach: bool, as_json: bool) -> int:
+    """Carry a job on from its edits, and judge it again.
+
+    \b
+    Example:
+      signoff resume 4k7tq2mz --message "Also cover the empty list"
+    """
+    signoff = Signoff()
+    resumed = signoff.resume(job, message=options.text_or_stdin(message) or None)
+    return see_through(signoff, resumed, as_json=as_json, detach=detach)

@@ -1,0 +1,77 @@
+"""Private checkouts. Their index and git folder stay outside the tree that a sandbox sees."""
+
+import os
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from signoff.files import remove, temporary, walk
+from signoff.git.run import Git, GitError
+from signoff.git.snapshot import take_snapshot
+from signoff.git.vault import Vault
+
+MAX_SPARES = 4
+
+
+class Checkout(Struct, frozen=True):
+    vault: Vault
+    folder: Path
+
+    @property
+    def tree(self) -> Path:
+        return self.folder / "tree"
+
+    @property
+    def git(self) -> Git:
+        places = {"GIT_WORK_TREE": self.tree, "GIT_INDEX_FILE": self.folder / "index"}
+        git = self.vault.git.using("core.bare=false", **places)
+        return Git(self.tree, git.env, git.config)
+
+    def create(self, tree: str) -> None:
+        """It appears whole or not at all. Reusing a spare one costs a fraction of a new one."""
+        draft = Checkout(self.vault, self.folder.with_suffix(".draft"))
+        remove(draft.folder)
+        for spare in (self.vault.folder / "spare").glob("*"):
+            with suppress(OSError):  # a rename lets exactly one taker win
+                spare.rename(draft.folder)
+                break
+        draft.reset(tree)
+        draft.folder.rename(self.folder)
+
+    def reset(self, tree: str) -> None:
+        """Make it hold exactly `tree`, whatever ran in it."""
+        try:
+            self._tidy()
+            self.git.run("read-tree", "-u", "--reset", tree)
+            self.git.run("clean", "-ffdxq")
+        except (GitError, OSError):
+            remove(self.folder)
+            self.tree.mkdir(parents=True)
+            self.git.run("read-tree", "-u", "--reset", tree)
+
+    def snapshot(self, ignored: bytes, *, in_use: bool = False) -> str:
+        if not in_use:
+            self._tidy()
+        with temporary(self.vault.folder / "tmp") as scratch:
+            return take_snapshot(self.git, self.folder / "index", ignored, scratch).tree
+
+    def release(self) -> None:
+        spares = self.vault.folder / "spare"
+        remove(self.folder / "nested")
+        with suppress(OSError):
+            spares.mkdir(exist_ok=True)
+            if len(list(spares.iterdir())) < MAX_SPARES:
+                self.folder.rename(spares / uuid.uuid4().hex)
+        remove(self.folder)
+
+    def _tidy(self) -> None:
+        """Take out what could run or hang the host's git: nested repositories and pipes."""
+        self.tree.mkdir(parents=True, exist_ok=True)
+        for entry in walk(self.tree):
+            if entry.name.lower() == ".git":
+                (self.folder / "nested").mkdir(exist_ok=True)
+                Path(entry.path).rename(self.folder / "nested" / uuid.uuid4().hex)
+            elif not (entry.is_symlink() or entry.is_file() or entry.is_dir()):
+                os.unlink(entry.path)  # noqa: PTH108

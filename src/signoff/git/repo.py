@@ -1,0 +1,98 @@
+"""The user's repository. Signoff reads it, and adds only `signoff/*` branches."""
+
+import hashlib
+import os
+from pathlib import Path
+
+from msgspec import Struct
+
+from signoff.errors import SignoffError
+from signoff.files import printable
+from signoff.git.run import Git, GitError
+
+JOB_TRAILER = "Signoff-Job"
+
+
+class Repo(Struct, frozen=True):
+    root: Path
+    shared: Path  # the git folder that all of its linked worktrees share
+
+    @property
+    def id(self) -> str:
+        return hashlib.sha256(os.fsencode(self.shared)).hexdigest()[:16]
+
+    @property
+    def git(self) -> Git:
+        return Git(self.root)
+
+    def find_commit(self, ref: str) -> str | None:
+        found = self.git.maybe("rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^0")
+        return found if found and found.isalnum() else None
+
+    def commit(self, ref: str) -> str:
+        if found := self.find_commit(ref):
+            return found
+        if not self.find_commit("HEAD"):
+            raise SignoffError(
+                "no-commit",
+                "This repository has no commit yet, and a job starts from one. "
+                "Make one: `git add -A && git commit -m 'First commit'`.",
+            )
+        shallow = (self.shared / "shallow").exists()
+        fix = "This clone is shallow: try `git fetch --unshallow`." if shallow else "See `git log`."
+        raise SignoffError("unknown-ref", f"`{ref}` is not a commit in this repository. {fix}")
+
+    def users_own(self, commit: str) -> str:
+        """The commit, or its newest ancestor with no agent's work that the user has not merged."""
+        unmerged = self.git.text(
+            *("log", "--first-parent", "--no-show-signature"),
+            f"--format=%P|%(trailers:key={JOB_TRAILER},separator=%x20)",
+            *(commit, "--not", "--exclude=signoff/*", "--branches", "--"),
+        )
+        for line in unmerged.splitlines():
+            parents, _, trailer = line.partition("|")
+            if parents and trailer:
+                commit = parents.split()[0]
+        return commit
+
+    def ignore_rules(self) -> bytes:
+        """The rules that are in no commit: the user's global ones and this clone's."""
+        config_home = os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"
+        named = self.git.maybe("config", "--path", "core.excludesFile")
+        files = [self.root / (named or f"{config_home}/git/ignore"), self.shared / "info/exclude"]
+        return b"".join(file.read_bytes() + b"\n" for file in files if file.is_file())
+
+    def author(self) -> tuple[str, str]:
+        name, email = (self.git.maybe("config", f"user.{key}") for key in ("name", "email"))
+        return (name, email) if name and email else ("Signoff", "signoff@localhost")
+
+    def set_branch(self, branch: str, commit: str, previous: str | None) -> bool:
+        """Idempotent. It moves a branch only from `previous`, and never one that is checked out."""
+        ref = f"refs/heads/{branch}"
+        current = self.find_commit(ref)
+        if current == commit:
+            return True
+        if current and (current != previous or self._checked_out(ref)):
+            return False
+        self.git.run("update-ref", "--no-deref", ref, commit, current or "")
+        return True
+
+    def _checked_out(self, ref: str) -> bool:
+        return f"branch {ref}" in self.git.fields("worktree", "list", "--porcelain", "-z")
+
+
+def find_repo(folder: Path) -> Repo:
+    try:
+        found = Git(folder).text(
+            "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"
+        )
+    except GitError as error:
+        if "not a git repository" in error.message or "in a work tree" in error.message:
+            message = f"{folder} is not in a git working tree. Go to one, or run `git init`."
+            raise SignoffError("not-a-repository", message) from None
+        raise
+    if found.count("\n") != 1 or printable(found) != found:
+        message = "This repository's path has a line break or is not UTF-8. Rename its folder."
+        raise SignoffError("not-a-repository", message)
+    root, shared = found.split("\n")
+    return Repo(Path(root), Path(shared).resolve())

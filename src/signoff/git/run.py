@@ -1,0 +1,71 @@
+"""Calling git so that no hook, prompt or inherited variable takes part."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from msgspec import Struct
+
+from signoff.errors import SignoffError, disk_full
+
+QUIET = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false")
+# Hooks set the other GIT_* variables, which would point us at another index or repository.
+INHERITED = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
+FIXED = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+TIMEOUT = 1800
+
+
+class GitError(SignoffError):
+    pass
+
+
+class Git(Struct, frozen=True):
+    cwd: Path
+    env: dict[str, str] = {}
+    config: tuple[str, ...] = ()
+
+    def using(self, *config: str, **env: object) -> "Git":
+        more = {name: str(value) for name, value in env.items()}
+        return Git(self.cwd, {**self.env, **more}, (*self.config, *config))
+
+    def run(self, *args: str, stdin: bytes = b"") -> bytes:
+        options = [part for setting in (*QUIET, *self.config) for part in ("-c", setting)]
+        try:
+            done = subprocess.run(
+                ["git", "-C", self.cwd, *options, *args],
+                input=stdin,
+                capture_output=True,
+                env={**scrubbed_environment(), **FIXED, **self.env},
+                timeout=TIMEOUT,
+            )
+        except FileNotFoundError:
+            raise SignoffError("no-git", "git is not installed. Install 2.38 or later.") from None
+        except subprocess.TimeoutExpired:
+            raise GitError("git-failed", f"`git {args[0]}` hung in {self.cwd}.") from None
+        if done.returncode == 0:
+            return done.stdout
+        problem = done.stderr.decode(errors="replace").strip()
+        if any(sign in problem for sign in ("No space left", "Out of diskspace", "quota exceeded")):
+            raise disk_full(self.cwd)
+        raise GitError("git-failed", f"`git {args[0]}` failed in {self.cwd}: {problem[:2000]}")
+
+    def text(self, *args: str, stdin: bytes = b"") -> str:
+        return os.fsdecode(self.run(*args, stdin=stdin)).removesuffix("\n")
+
+    def fields(self, *args: str) -> list[str]:
+        """The output of a command that was given -z."""
+        return os.fsdecode(self.run(*args)).split("\0")[:-1]
+
+    def maybe(self, *args: str) -> str | None:
+        try:
+            return self.text(*args)
+        except GitError:
+            return None
+
+
+def scrubbed_environment() -> dict[str, str]:
+    return {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in INHERITED}
+
+
+def nul_separated(items: list[str]) -> bytes:
+    return os.fsencode("".join(f"{item}\0" for item in items))

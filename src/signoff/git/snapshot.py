@@ -1,0 +1,92 @@
+"""Turning a working tree into a git tree, without touching its index."""
+
+import re
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from signoff.errors import SignoffError
+from signoff.files import temporary
+from signoff.git.repo import Repo
+from signoff.git.run import Git, nul_separated
+from signoff.git.vault import Vault, copy_objects
+
+MAX_FILES = 20_000
+MAX_BYTES = 100 * 2**20
+STATUS = ("status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=dirty")
+
+
+class Snapshot(Struct, frozen=True):
+    tree: str
+    nested: list[str]  # repositories inside it, which were left out
+
+
+def ignore_rules(repo: Repo, dependencies: Iterable[Path]) -> bytes:
+    """What is no part of a change, beside what the tree's own .gitignore files say."""
+    names = (str(folder.relative_to(repo.root)) for folder in dependencies)
+    rules = ["__pycache__/", *("/" + re.sub(r"([][*?\\ ])", r"\\\1", name) for name in names)]
+    return repo.ignore_rules() + nul_separated(rules).replace(b"\0", b"\n")
+
+
+def require_small(sizes: dict[str, int]) -> None:
+    total = sum(sizes.values())
+    if len(sizes) > MAX_FILES or total > MAX_BYTES:
+        largest = max(sizes, key=sizes.__getitem__)
+        raise SignoffError(
+            "change-too-large",
+            f"The change has {len(sizes):,} files and {total / 2**20:,.0f} MB, and the limit is "
+            f"{MAX_FILES:,} files or {MAX_BYTES // 2**20} MB. The largest is {largest}. "
+            "Add generated files to .gitignore, or split the change.",
+        )
+
+
+def take_snapshot(git: Git, index: Path, ignored: bytes, scratch: Path) -> Snapshot:
+    """`git add -A` would run git in nested repositories, and read a huge file before we refuse."""
+    (scratch / "ignored").write_bytes(ignored)
+    with suppress(FileNotFoundError):
+        shutil.copy2(index, scratch / "index")  # its time tells git which entries to distrust
+    git = git.using(
+        *(f"core.excludesFile={scratch / 'ignored'}", "core.splitIndex=false"),
+        GIT_INDEX_FILE=scratch / "index",
+    )
+    states = {row[3:]: row[1] for row in git.fields(*STATUS) if row[1] != " "}
+    nested = [path for path in states if path.endswith("/")]
+    sizes = {p: _size(git.cwd / p) for p, state in states.items() if state != "D" and p[-1] != "/"}
+    require_small(sizes)
+    if deleted := [path for path, state in states.items() if state == "D"]:
+        git.run("update-index", "-z", "--force-remove", "--stdin", stdin=nul_separated(deleted))
+    if sizes:
+        add = ("update-index", "-z", "--add", "--remove", "--replace", "--stdin")
+        git.run(*add, stdin=nul_separated(list(sizes)))
+    return Snapshot(git.text("write-tree"), nested)
+
+
+def snapshot_working_tree(vault: Vault, repo: Repo, head: str, ignored: bytes) -> Snapshot:
+    """The user's own files, through their own filters. New objects go only to the vault."""
+    index = Path(repo.git.text("rev-parse", "--path-format=absolute", "--git-path", "index"))
+    with temporary(vault.folder / "tmp") as scratch:
+        (scratch / "objects/info").mkdir(parents=True)
+        (scratch / "objects/info/alternates").write_text(f"{repo.shared / 'objects'}\n")
+        git = repo.git.using(
+            *(f"lfs.storage={scratch / 'lfs'}", "core.safecrlf=false"),
+            GIT_OBJECT_DIRECTORY=scratch / "objects",
+        )
+        snapshot = take_snapshot(git, index, ignored, scratch)
+        copy_objects(git, vault.git, snapshot.tree, f"{head}^{{tree}}")
+        return snapshot
+
+
+def edited_paths(vault: Vault, repo: Repo) -> list[str]:
+    """What the user has not committed."""
+    git = repo.git.using(f"lfs.storage={vault.folder / 'lfs'}")
+    return [row[3:] for row in git.fields(*STATUS)]
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.lstat().st_size
+    except OSError:
+        return 0

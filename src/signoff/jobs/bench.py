@@ -1,0 +1,62 @@
+"""What one round works with: its lease, its sandbox, its log and its files."""
+
+from functools import cached_property
+from pathlib import Path
+
+from signoff.code.secrets import SecretScanner
+from signoff.config.home import Home
+from signoff.config.user import UserConfig, load_user_config
+from signoff.errors import Unavailable
+from signoff.git.views import history_view, submodule_views
+from signoff.jobs.checks import Tree
+from signoff.jobs.folder import job_folder
+from signoff.jobs.log import Log
+from signoff.jobs.spec import Spec
+from signoff.sandbox.base import Box, Mount, Sandbox
+from signoff.sandbox.choose import choose_sandbox
+from signoff.sandbox.toolchain import configured_mounts, dependency_folders, find_toolchain
+from signoff.store import jobs
+from signoff.store.db import Store
+
+
+class Bench:
+    def __init__(self, home: Home, store: Store, lease: jobs.Lease, spec: Spec) -> None:
+        self.home, self.store, self.lease, self.spec = home, store, lease, spec
+        self.folder = job_folder(home, spec.repo_id, lease.job)
+        self.vault = self.folder.vault
+        self.scanner = SecretScanner(home.cache)
+        self.log = Log(self.folder.log, self.scanner.redact)
+        self.start = Tree(self.vault, spec.snapshot or spec.base)
+
+    def announce(self, phase: str, activity: str) -> None:
+        with self.store.transaction() as tx:
+            if not jobs.set_phase(tx, self.lease, phase, activity):
+                raise Unavailable("stale-lease", "This round has been taken over.")
+        self.log.heading(activity)
+
+    @cached_property
+    def config(self) -> UserConfig:
+        return load_user_config(self.home)
+
+    @cached_property
+    def sandbox(self) -> Sandbox:
+        return choose_sandbox(self.spec.sandbox)
+
+    @cached_property
+    def dependencies(self) -> list[Path]:
+        return dependency_folders(self.spec.repo.root, self.start.entries)
+
+    @cached_property
+    def box(self) -> Box:
+        """What the agent and the checks share. Each puts in a checkout and scratch of its own."""
+        root = self.spec.repo.root
+        toolchain = find_toolchain(root, self.dependencies, [self.home.state, self.home.config])
+        views = [(".git", history_view(self.vault, self.spec.base))]
+        views += submodule_views(self.vault, root, self.start.entries)
+        mounts = (
+            *toolchain.mounts,
+            *configured_mounts(self.config.mounts),
+            *(Mount(view, root / path) for path, view in views),
+        )
+        checkout, scratch = self.folder.checkout.tree, self.folder.scratch
+        return Box(checkout, root, scratch, mounts, toolchain.env, self.config.limits)

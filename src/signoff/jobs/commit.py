@@ -1,0 +1,108 @@
+"""Recording a round: its commit first, under the lease, and then its branch."""
+
+import re
+import textwrap
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from signoff.errors import SignoffError, explain
+from signoff.files import remove
+from signoff.git.repo import JOB_TRAILER
+from signoff.jobs.folder import JobFolder
+from signoff.jobs.record import Result, encode, result_of
+from signoff.jobs.spec import Spec
+from signoff.proof.verdict import Reason
+from signoff.store import jobs
+from signoff.store.db import Store
+
+WIDTH = 72
+LISTED = 10
+
+
+def commit_work(
+    store: Store,
+    folder: JobFolder,
+    spec: Spec,
+    lease: jobs.Lease,
+    result: Result,
+    redact: Callable[[str], str],
+) -> Result:
+    """A later round goes on top of the last accepted one, so its branch only moves forward."""
+    assert result.snapshot
+    earlier = _last_accepted(store, lease)
+    parent = earlier.commit or spec.base
+    if (earlier.snapshot, earlier.verdict) == (result.snapshot, result.verdict):
+        return replace(result, commit=parent)
+    message = redact(commit_message(replace(spec, task=redact(spec.task)), lease.job, result))
+    commit = folder.vault.commit(result.snapshot, parent, message, spec.repo.author())
+    folder.vault.keep(f"{lease.job}/{lease.round}/commit", commit)
+    return replace(result, commit=commit)
+
+
+def conclude(
+    store: Store, folder: JobFolder, spec: Spec, lease: jobs.Lease, result: Result
+) -> None:
+    """End a round. Anyone may call this again after a crash."""
+    if result.commit:
+        with store.transaction() as tx:
+            if not jobs.save_result(tx, lease, encode(result)):
+                return
+        try:
+            result = replace(result, branch=_publish(store, folder, spec, lease, result.commit))
+        except (SignoffError, OSError) as error:
+            cause = getattr(explain(error), "message", error)
+            reason = Reason("not-recorded", f"The branch could not be made: {cause}")
+            result = replace(result, verdict="incomplete", reasons=[reason], commit=None)
+    if result.branch and folder.checkout.folder.exists():
+        folder.checkout.release()
+    remove(folder.scratch)
+    with store.transaction() as tx:
+        jobs.finish(tx, lease, result.verdict, encode(result))
+
+
+def commit_message(spec: Spec, job_id: str, result: Result) -> str:
+    note = result.report.note if result.report else None
+    doubts = [f"{reason.place} {reason.message}" for reason in result.reasons]
+    trailers = {JOB_TRAILER: job_id, "Signoff-Agent": spec.agent, "Signoff-Verdict": result.verdict}
+    paragraphs = [
+        _one_line(spec.subject or "") or _subject(spec.task),
+        note and textwrap.fill(f"The agent's note: {_one_line(note)}", WIDTH),
+        _listed("Needs review", doubts),
+        _listed("Shown by", result.witnesses),
+        "\n".join(f"{key}: {_one_line(str(value))}" for key, value in trailers.items()),
+    ]
+    return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def _publish(store: Store, folder: JobFolder, spec: Spec, lease: jobs.Lease, commit: str) -> str:
+    earlier = _last_accepted(store, lease)
+    folder.vault.export_commit(spec.repo, commit, spec.head)
+    usual = earlier.branch or f"signoff/{lease.job}"
+    for branch in (usual, f"signoff/{lease.job}-{lease.round}"):
+        if spec.repo.set_branch(branch, commit, earlier.commit):
+            return branch
+    raise SignoffError("branch-taken", f"{usual} is in use. Rename it, and resume the job.")
+
+
+def _last_accepted(store: Store, lease: jobs.Lease) -> Result:
+    with store.transaction(write=False) as tx:
+        results = [result_of(row) for row in jobs.rounds(tx, lease.job) if row.number < lease.round]
+    return next((result for result in reversed(results) if result.commit), Result())
+
+
+def _subject(task: str) -> str:
+    lines = (_one_line(line).lstrip("#>*- ") for line in task.splitlines())
+    sentence = re.split(r"(?<=\w\w\w)\. ", next(filter(None, lines), "Change"))[0].rstrip(".:")
+    if len(sentence) <= WIDTH:
+        return sentence
+    return sentence[: WIDTH - 2].rsplit(" ", 1)[0][: WIDTH - 3] + "..."
+
+
+def _listed(title: str, items: list[str]) -> str | None:
+    shown = items[:LISTED] + ([f"and {len(items) - LISTED} more"] if items[LISTED:] else [])
+    return "\n".join([f"{title}:", *(f"- {_one_line(i)}" for i in shown)]) if items else None
+
+
+def _one_line(text: str) -> str:
+    return " ".join("".join(c if c.isprintable() else " " for c in text).split())

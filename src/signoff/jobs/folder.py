@@ -1,0 +1,87 @@
+"""A job's files on this machine, and the lock that shows that its runner is alive."""
+
+import fcntl
+import secrets
+import time
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import IO
+
+from msgspec import Struct
+
+from signoff.config.home import Home
+from signoff.files import locked
+from signoff.git.checkout import Checkout
+from signoff.git.vault import Vault
+
+ID_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz"
+
+
+class JobFolder(Struct, frozen=True):
+    path: Path
+    vault: Vault
+
+    @property
+    def log(self) -> Path:
+        return self.path / "log"
+
+    @property
+    def crash_log(self) -> Path:
+        return self.path / "runner.log"
+
+    @property
+    def ignore_rules(self) -> Path:
+        return self.path / "ignored"
+
+    @property
+    def scratch(self) -> Path:
+        """All that is thrown away when a round ends."""
+        return self.path / "scratch"
+
+    @property
+    def checkout(self) -> Checkout:
+        """The agent's. It exists from the start of work until that work is on a branch."""
+        return Checkout(self.vault, self.path / "checkout")
+
+    def cancelled(self, round_number: int) -> Path:
+        """A mark that tells a cancelled round from a crashed one."""
+        return self.path / f"cancelled-{round_number}"
+
+    def settling(self) -> AbstractContextManager[None]:
+        """Of those who find the runner dead, one records that while the others wait."""
+        return locked(self.path / "settling")
+
+    def lock(self, patience: float = 2) -> IO[str] | None:
+        """Held until every copy of the file is closed. Those who only look hold it an instant."""
+        self.path.mkdir(exist_ok=True)
+        file = (self.path / "lock").open("a")
+        deadline = time.monotonic() + patience
+        while not _try_lock(file, fcntl.LOCK_EX):
+            if time.monotonic() > deadline:
+                file.close()
+                return None
+            time.sleep(0.01)
+        return file
+
+    def is_alive(self) -> bool:
+        try:
+            with (self.path / "lock").open() as file:
+                return not _try_lock(file, fcntl.LOCK_SH)
+        except FileNotFoundError:
+            return False
+
+
+def job_folder(home: Home, repo_id: str, job_id: str) -> JobFolder:
+    return JobFolder(home.job(job_id), Vault(home.repo(repo_id)))
+
+
+def new_job_id() -> str:
+    return "".join(secrets.choice(ID_LETTERS) for _ in range(8))
+
+
+def _try_lock(file: IO[str], kind: int) -> bool:
+    try:
+        fcntl.flock(file, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

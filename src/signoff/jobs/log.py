@@ -1,0 +1,29 @@
+"""A job's log: bounded, and with secrets hidden before they reach the disk."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+MAX_BYTES = 200 * 2**20
+FULL = f"\n[The log has reached its limit of {MAX_BYTES // 2**20} MB. The job goes on.]\n"
+
+
+class Log:
+    def __init__(self, path: Path, redact: Callable[[str], str]) -> None:
+        self.path, self.redact = path, redact
+        self.size = path.stat().st_size if path.exists() else 0
+
+    def write(self, text: str) -> None:
+        if self.size <= MAX_BYTES:
+            self._append(self.redact(text))
+
+    def heading(self, title: str) -> None:
+        if self.size <= MAX_BYTES:
+            self._append(f"== {title}\n")
+
+    def _append(self, text: str) -> None:
+        data = text.encode(errors="replace")
+        self.size += len(data)
+        # A full disk is reported by whichever step cannot do without it.
+        with suppress(OSError), self.path.open("ab") as file:
+            file.write(data if self.size <= MAX_BYTES else FULL.encode())

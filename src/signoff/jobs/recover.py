@@ -1,0 +1,94 @@
+"""Jobs whose runner is gone. Cancelling kills the runner, so there is one way to recover."""
+
+import os
+import signal
+import time
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from signoff.code.secrets import SecretScanner
+from signoff.config.home import Home
+from signoff.errors import SignoffError
+from signoff.jobs.commit import conclude
+from signoff.jobs.folder import JobFolder, job_folder
+from signoff.jobs.record import Result, result_of, spec_of
+from signoff.proof.verdict import Reason
+from signoff.store import jobs
+from signoff.store.db import Store
+
+INTERRUPTED = Reason("interrupted", "The job's runner was stopped before it reached a verdict.")
+CANCELLED = Reason("cancelled", "The job was cancelled.")
+PATIENCE = 30
+
+
+def find_job(home: Home, store: Store, job_id: str) -> jobs.JobRow:
+    """By its id, the start of it, or its branch. A dead runner's job is settled first."""
+    row = _lookup(store, job_id)
+    if row.state != "finished" and _settle(home, store, row):
+        return _lookup(store, row.id)
+    return row
+
+
+def settle_all(home: Home, store: Store) -> None:
+    with store.transaction(write=False) as tx:
+        rows = jobs.unfinished(tx)
+    for row in rows:
+        _settle(home, store, row)
+
+
+def cancel_job(home: Home, store: Store, job_id: str) -> None:
+    deadline = time.monotonic() + PATIENCE
+    killed = False
+    while (row := find_job(home, store, job_id)).state != "finished":
+        if row.pid and not killed:
+            job_folder(home, row.repo, row.id).cancelled(row.round).touch()
+            with suppress(ProcessLookupError):  # the lock is held, so the pid is still the runner's
+                os.kill(row.pid, signal.SIGKILL)
+            killed = True
+        if time.monotonic() > deadline:
+            raise SignoffError("not-stopped", f"Process {row.pid} will not stop. End it yourself.")
+        time.sleep(0.02)
+
+
+def keep_snapshot(folder: JobFolder, lease: jobs.Lease, base: str) -> Result:
+    """Save the agent's edits in the vault."""
+    tree = folder.checkout.snapshot(folder.ignore_rules.read_bytes())
+    folder.vault.keep(f"{lease.job}/{lease.round}/snapshot", tree)
+    paths = [difference.path for difference in folder.vault.differences(base, tree)]
+    return Result(snapshot=tree, changed_files=paths)
+
+
+def _settle(home: Home, store: Store, row: jobs.JobRow) -> bool:
+    folder = job_folder(home, row.repo, row.id)
+    if folder.is_alive():
+        return False
+    with folder.settling():
+        row = _lookup(store, row.id)
+        if row.state == "finished" or folder.is_alive():
+            return True
+        spec, result = spec_of(row), result_of(row)
+        if not result.commit:
+            reason = CANCELLED if folder.cancelled(row.round).exists() else INTERRUPTED
+            result = replace(_salvage(home, folder, row), reasons=[reason])
+        conclude(store, folder, spec, row.lease, result)
+    return True
+
+
+def _salvage(home: Home, folder: JobFolder, row: jobs.JobRow) -> Result:
+    # If this fails the checkout stays, and `diff` tries again and says what is wrong.
+    with suppress(SignoffError, OSError):
+        if folder.checkout.folder.exists():
+            result = keep_snapshot(folder, row.lease, spec_of(row).base)
+            return SecretScanner(home.cache).redact_record(result)
+    return Result()
+
+
+def _lookup(store: Store, job_id: str) -> jobs.JobRow:
+    prefix = job_id.removeprefix("signoff/")
+    with store.transaction(write=False) as tx:
+        rows = jobs.starting_with(tx, prefix) if prefix.isalnum() else []
+    if len(rows) != 1:
+        problem = "More than one job starts with" if rows else "There is no job"
+        raise SignoffError("unknown-job", f"{problem} `{job_id}`. `signoff jobs` lists them.")
+    return rows[0]

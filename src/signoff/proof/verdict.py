@@ -1,0 +1,63 @@
+"""Evidence, and the one pure function that turns it into a verdict."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+Verdict = Literal["proven", "review", "rejected", "incomplete"]
+ACCEPTED = ("proven", "review")
+
+
+class Reason(Struct, frozen=True):
+    code: str
+    message: str
+    path: str | None = None
+    line: int | None = None
+
+    @property
+    def place(self) -> str:
+        return ":".join(str(part) for part in (self.path, self.line) if part)
+
+
+class Evidence(Struct):
+    """It starts as that of a change about which nothing is known."""
+
+    scanned: bool = False  # for secrets, to the end
+    checked: bool = False  # a check ran on the snapshot
+    test_by_test: bool = False  # and named its tests
+    needs_witness: bool = True
+    witnesses: list[str] = []
+    secrets: list[Reason] = []
+    unfinished: list[Reason] = []  # the agent failed, gave up, timed out or changed nothing
+    failures: list[Reason] = []  # the check failed or timed out
+    blocks: list[Reason] = []  # objections that policy forbids
+    objections: list[Reason] = []
+    notes: list[Reason] = []  # worth knowing; they move no verdict
+
+
+def decide(evidence: Evidence) -> tuple[Verdict, list[Reason]]:
+    if evidence.secrets:
+        return "rejected", evidence.secrets
+    if evidence.unfinished:
+        return "incomplete", evidence.unfinished
+    if evidence.failures or evidence.blocks:
+        return "rejected", evidence.failures + evidence.blocks
+    if doubts := evidence.objections + list(_missing(evidence)):
+        return "review", doubts
+    return "proven", []
+
+
+def _missing(evidence: Evidence) -> Iterator[Reason]:
+    if not evidence.scanned:
+        yield Reason("not-scanned", "The secret scanner did not run. Reinstall Signoff.")
+    if not evidence.checked:
+        yield Reason("no-check", "No check covers this change. Pass `--test COMMAND`.")
+    elif not evidence.test_by_test:
+        yield Reason(
+            "no-test-results",
+            "The check passed but named no tests, and an exit code proves little. Call a supported "
+            "test runner, or have yours write JUnit XML and name it as `junit` in signoff.toml.",
+        )
+    elif evidence.needs_witness and not evidence.witnesses:
+        yield Reason("no-witness", "No test fails without the change, so nothing shows it works.")

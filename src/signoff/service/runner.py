@@ -1,0 +1,66 @@
+"""One round of a job, from start to end: work, prove, record."""
+
+import os
+import sys
+import traceback
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from signoff.agents.base import Reply
+from signoff.config.home import Home
+from signoff.errors import bug, explain
+from signoff.jobs.bench import Bench
+from signoff.jobs.commit import commit_work, conclude
+from signoff.jobs.implement import work
+from signoff.jobs.prove import prove
+from signoff.jobs.record import Result, spec_of
+from signoff.jobs.recover import keep_snapshot
+from signoff.proof.verdict import ACCEPTED, Reason
+from signoff.store import jobs
+from signoff.store.db import Store
+
+
+def run_round(home: Home, lease: jobs.Lease) -> None:
+    """The caller holds the job's lock."""
+    with Store(home.state) as store:
+        with store.transaction() as tx:
+            if not jobs.start(tx, lease, os.getpid()):
+                return
+            spec = spec_of(jobs.starting_with(tx, lease.job)[0])
+        bench = Bench(home, store, lease, spec)
+        result = _reach_result(bench)
+        conclude(store, bench.folder, spec, lease, result)
+
+
+def _reach_result(bench: Bench) -> Result:
+    spec, lease, scanner = bench.spec, bench.lease, bench.scanner
+    kept = Result(snapshot=spec.snapshot)
+    try:
+        reply = Reply("")
+        if spec.mode == "implement":
+            reply = work(bench)
+            bench.announce("prove", "Taking a snapshot")
+            kept = keep_snapshot(bench.folder, lease, spec.base)
+        assert kept.snapshot
+        result = scanner.redact_record(prove(bench, kept.snapshot, reply))
+        if spec.mode == "implement" and result.verdict in ACCEPTED:
+            bench.announce("record", "Committing")
+            return commit_work(bench.store, bench.folder, spec, lease, result, scanner.redact)
+        return result
+    except Exception as error:
+        return scanner.redact_record(replace(kept, reasons=[_reason(bench, error)]))
+
+
+def _reason(bench: Bench, error: Exception) -> Reason:
+    if not (known := explain(error)):
+        known = bug(error, bench.folder.crash_log)
+        with suppress(OSError), bench.folder.crash_log.open("a") as crash_log:
+            crash_log.write(bench.scanner.redact(traceback.format_exc()))
+    return Reason(known.code, known.message)
+
+
+if __name__ == "__main__":
+    config, state, job, number = sys.argv[1:]
+    run_round(Home(Path(config), Path(state)), jobs.Lease(job, int(number)))

@@ -1,0 +1,147 @@
+"""Jobs and their rounds. Specs and results are JSON that the store does not read."""
+
+from msgspec import Struct
+
+from signoff.store.db import Transaction
+
+CURRENT = """
+    SELECT jobs.*, rounds.result, rounds.finished_at
+    FROM jobs JOIN rounds ON rounds.job = jobs.id AND rounds.number = jobs.round
+"""
+HELD = "id = :job AND round = :round AND state <> 'finished'"
+
+
+class Lease(Struct, frozen=True):
+    job: str
+    round: int
+
+
+class JobRow(Struct, frozen=True):
+    id: str
+    repo: str
+    mode: str
+    spec: str
+    state: str
+    round: int
+    phase: str | None
+    activity: str | None
+    pid: int | None
+    verdict: str | None
+    created_at: float
+    result: str | None
+    finished_at: float | None
+
+    @property
+    def lease(self) -> Lease:
+        return Lease(self.id, self.round)
+
+
+class RoundRow(Struct, frozen=True):
+    job: str
+    number: int
+    kind: str
+    message: str | None
+    result: str | None
+    started_at: float
+    finished_at: float | None
+
+
+def add(tx: Transaction, job: str, repo: str, mode: str, spec: str) -> Lease:
+    tx.change(
+        "INSERT INTO jobs (id, repo, mode, spec, state, round, created_at) "
+        "VALUES (:job, :repo, :mode, :spec, 'queued', 1, :now)",
+        job=job,
+        repo=repo,
+        mode=mode,
+        spec=spec,
+        now=tx.now,
+    )
+    return _add_round(tx, Lease(job, 1), "first", None)
+
+
+def reopen(tx: Transaction, ended: Lease, kind: str, message: str | None) -> Lease | None:
+    """Start the round after a finished one, unless someone else already has."""
+    changed = tx.change(
+        "UPDATE jobs SET state = 'queued', verdict = NULL, round = round + 1 "
+        "WHERE id = :job AND round = :round AND state = 'finished'",
+        job=ended.job,
+        round=ended.round,
+    )
+    return _add_round(tx, Lease(ended.job, ended.round + 1), kind, message) if changed else None
+
+
+def start(tx: Transaction, lease: Lease, pid: int) -> bool:
+    return _update(tx, lease, "state = 'running', pid = :pid", pid=pid)
+
+
+def set_phase(tx: Transaction, lease: Lease, phase: str, activity: str) -> bool:
+    return _update(tx, lease, "phase = :phase, activity = :does", phase=phase, does=activity)
+
+
+def save_result(tx: Transaction, lease: Lease, result: str) -> bool:
+    sql = "UPDATE rounds SET result = :result WHERE job = :job AND number = :round"
+    held = f"{sql} AND EXISTS (SELECT 1 FROM jobs WHERE {HELD})"
+    return bool(tx.change(held, result=result, job=lease.job, round=lease.round))
+
+
+def finish(tx: Transaction, lease: Lease, verdict: str, result: str) -> bool:
+    if not save_result(tx, lease, result):
+        return False
+    tx.change("DELETE FROM holds WHERE job = :job", job=lease.job)
+    tx.change(
+        "UPDATE rounds SET finished_at = :now WHERE job = :job AND number = :round",
+        now=tx.now,
+        job=lease.job,
+        round=lease.round,
+    )
+    ended = "state = 'finished', verdict = :verdict, pid = NULL, phase = NULL, activity = NULL"
+    return _update(tx, lease, ended, verdict=verdict)
+
+
+def holders(tx: Transaction, scope: str) -> list[str]:
+    return [row["job"] for row in tx.rows("SELECT job FROM holds WHERE scope = :s", s=scope)]
+
+
+def hold(tx: Transaction, scope: str, job: str) -> None:
+    tx.change("INSERT INTO holds (scope, job) VALUES (:scope, :job)", scope=scope, job=job)
+
+
+def starting_with(tx: Transaction, prefix: str) -> list[JobRow]:
+    return _select(tx, "WHERE id >= :low AND id < :high LIMIT 2", low=prefix, high=f"{prefix}~")
+
+
+def unfinished(tx: Transaction) -> list[JobRow]:
+    return _select(tx, "WHERE state <> 'finished'")
+
+
+def newest(tx: Transaction, repo: str, *, checks: bool, limit: int) -> list[JobRow]:
+    modes = "" if checks else "AND mode <> 'check'"
+    order = "ORDER BY created_at DESC LIMIT :limit"
+    return _select(tx, f"WHERE repo = :repo {modes} {order}", repo=repo, limit=limit)
+
+
+def rounds(tx: Transaction, job: str) -> list[RoundRow]:
+    sql = "SELECT * FROM rounds WHERE job = :job ORDER BY number"
+    return [RoundRow(**row) for row in tx.rows(sql, job=job)]
+
+
+def _select(tx: Transaction, clause: str, **values: object) -> list[JobRow]:
+    return [JobRow(**row) for row in tx.rows(f"{CURRENT} {clause}", **values)]
+
+
+def _update(tx: Transaction, lease: Lease, changes: str, **values: object) -> bool:
+    sql = f"UPDATE jobs SET {changes} WHERE {HELD}"
+    return bool(tx.change(sql, job=lease.job, round=lease.round, **values))
+
+
+def _add_round(tx: Transaction, lease: Lease, kind: str, message: str | None) -> Lease:
+    tx.change(
+        "INSERT INTO rounds (job, number, kind, message, started_at) "
+        "VALUES (:job, :number, :kind, :message, :now)",
+        job=lease.job,
+        number=lease.round,
+        kind=kind,
+        message=message,
+        now=tx.now,
+    )
+    return lease
