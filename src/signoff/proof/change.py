@@ -1,9 +1,11 @@
 """A change, file by file, with each file's role."""
 
 from collections.abc import Iterable
+from functools import cached_property
 
 from msgspec import Struct
 
+from signoff.code.syntax import Source, parse
 from signoff.config.project import Check
 from signoff.files import decode
 from signoff.git.snapshot import require_small
@@ -13,7 +15,7 @@ from signoff.proof.roles import Role, role_of, scripts_called
 MAX_OLD_BYTES = 4 * 2**20  # a larger file's old version reads as empty
 
 
-class ChangedFile(Struct, frozen=True):
+class ChangedFile(Struct, frozen=True, dict=True):
     path: str
     role: Role
     old: Entry | None
@@ -21,14 +23,37 @@ class ChangedFile(Struct, frozen=True):
     old_bytes: bytes
     new_bytes: bytes
 
+    @cached_property
+    def old_source(self) -> Source | None:
+        """Empty for a new file, and None where the syntax is unknown."""
+        return parse(self.path, self.old_bytes)
+
+    @cached_property
+    def new_source(self) -> Source | None:
+        return parse(self.path, self.new_bytes)
+
 
 class Change(Struct, frozen=True):
+    vault: Vault
     base: str  # both are trees
     snapshot: str
     files: list[ChangedFile]
 
     def with_role(self, *roles: Role) -> list[ChangedFile]:
         return [file for file in self.files if file.role in roles]
+
+    def read(self, tree: str, paths: Iterable[str]) -> dict[str, bytes]:
+        """Those of these files that the tree has."""
+        entries = self.vault.entries(tree)
+        blobs = {path: _blobs([entries.get(path)]) for path in paths}
+        contents = self.vault.read(blob for found in blobs.values() for blob in found)
+        return {path: contents[found[0]] for path, found in blobs.items() if found}
+
+    def mentioning(self, tree: str, names: Iterable[str]) -> list[str]:
+        """The tree's text files that hold any of these as a whole word."""
+        patterns = [part for name in names for part in ("-e", name)]
+        found = patterns and self.vault.git.maybe("grep", "-lzwFI", *patterns, tree, "--")
+        return [path.partition(":")[2] for path in (found or "").split("\0")[:-1]]
 
 
 def load_change(vault: Vault, base: str, snapshot: str, checks: Iterable[Check]) -> Change:
@@ -46,12 +71,12 @@ def load_change(vault: Vault, base: str, snapshot: str, checks: Iterable[Check])
         blobs = _blobs([entries.get(path)])
         return decode(vault.read(blobs)[blobs[0]][: 2**16]) if blobs else None
 
-    scripts = scripts_called(((".", c) for check in checks for c in check.commands), read)
+    scripts = scripts_called(((check.cwd, c) for check in checks for c in check.commands), read)
     files = [
         ChangedFile(d.path, role_of(d.path, scripts), d.old, d.new, content(d.old), content(d.new))
         for d in differences
     ]
-    return Change(vault.tree(base), vault.tree(snapshot), files)
+    return Change(vault, vault.tree(base), vault.tree(snapshot), files)
 
 
 def _blobs(entries: Iterable[Entry | None]) -> list[str]:
