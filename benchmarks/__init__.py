@@ -1,0 +1,1 @@
+"""Benchmarks. Each public module has a `run(folder)` that yields its figures."""
