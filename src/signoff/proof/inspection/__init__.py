@@ -1,0 +1,1 @@
+"""Known tricks, found in the syntax of a change."""
