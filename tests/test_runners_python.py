@@ -1,4 +1,5 @@
 import pytest
+
 from test_runners import outcomes, run_in
 
 PYTEST = """

@@ -30,6 +30,10 @@ class Check(Struct, frozen=True):
         for path in (self.cwd, *(f"{self.cwd}/{glob}" for glob in self.junit)):
             if normpath(path).split("/")[0] == "..":
                 raise ValueError(f"{path!r} leaves the repository; name a path inside it")
+        for glob in self.junit:
+            parts = normpath(f"{self.cwd}/{glob}").split("/")
+            if parts == ["."] or any("**" in part != "**" for part in parts):
+                raise ValueError(f'{glob!r} cannot match a report; write it like "out/**/*.xml"')
         for name, value in self.env.items():
             if not name or "=" in name or "\0" in name + value:
                 raise ValueError(f"{name!r} in `env` cannot be an environment variable")

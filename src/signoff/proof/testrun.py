@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from signoff.config.durations import format_duration
 from signoff.config.project import Check
 from signoff.files import is_plain, printable
-from signoff.proof.runners import hooked
+from signoff.proof.runners import cargo, go, hooked
 from signoff.proof.runners.base import (
     MAX_TESTS,
     CutShort,
@@ -20,6 +20,7 @@ from signoff.proof.runners.base import (
     TestResult,
     TestRunner,
 )
+from signoff.proof.runners.junit import JUnit
 from signoff.sandbox.base import Box, Sandbox
 from signoff.sandbox.run import Breach, Finished, Write, run
 
@@ -53,7 +54,7 @@ def run_check(
         write(problem)
         return TestRun(1, None, check.commands[0], problem, 0.0)
     probe = _make_probe(sandbox, box, selection)
-    runners: list[TestRunner] = [hooked]
+    runners: list[TestRunner] = [hooked, go, cargo, JUnit(cwd, check.junit)]
     env = box.env | check.env
     for runner in runners:
         env |= runner.install(probe, env)
@@ -67,6 +68,8 @@ def _make_probe(sandbox: Sandbox, box: Box, selection: Selection | None) -> Prob
     folder, cache = box.scratch / "probe", box.cache or box.scratch / "cache"
     folder.mkdir(parents=True)
     cache.mkdir(parents=True, exist_ok=True)
+    if selection and any(test.runner == "junit" for test in selection.tests):
+        selection = None  # a report does not say which runner wrote it
     if selection:
         unloaded = [test.path for test in selection.tests if test.path and test.id == test.path]
         selection = replace(selection, paths=(*selection.paths, *unloaded))
@@ -94,9 +97,17 @@ def read_results(
 ) -> tuple[dict[str, TestResult], str | None]:
     tests: dict[str, TestResult] = {}
     cut_short = None
+    selection = probe.selection or Selection()
+    chosen = {*selection.paths, *(test.id for test in selection.tests)}
     for runner in runners:
         try:
             for test in map(_tidy, runner.read(probe)):
+                if (
+                    test.outcome == "skipped"
+                    and probe.selection
+                    and not {test.id, test.path} & chosen
+                ):
+                    continue  # some runners call a test that we left out skipped
                 known = tests.get(test.id)
                 if not known and len(tests) >= MAX_TESTS:
                     raise CutShort(f"The run passed the limit of {MAX_TESTS:,} tests.")

@@ -1,10 +1,10 @@
 """What a test run reports, and what a runner must do."""
 
-import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from io import BytesIO
 from pathlib import Path
+from posixpath import normpath
 from typing import Literal, Protocol
 
 from msgspec import Struct
@@ -51,16 +51,19 @@ class Probe(Struct, frozen=True):
     checkout: Path  # on the host
     root: Path  # the checkout in the sandbox
     selection: Selection | None
-    cache: Path | None = None  # for build output, in the sandbox
+    cache: Path = Path("/tmp")  # for build output, in the sandbox
 
     def relative(self, path: str) -> str | None:
         """A path that a runner printed, from the repository's root."""
-        file = Path(os.path.normpath(self.root / path))
+        file = Path(normpath(self.root / path))
         root = next(filter(file.is_relative_to, (self.root, self.root.resolve())), None)
         return str(file.relative_to(root)) if root else None
 
     def source(self, path: str) -> str:
-        data = read_untrusted(self.checkout, self.checkout / path, 2**23)
+        try:
+            data = read_untrusted(self.checkout, Path(normpath(self.checkout / path)), 2**23)
+        except (OSError, ValueError):  # a name that no file can have
+            return ""
         return (data or b"").decode(errors="replace")
 
     def lines(self, prefix: str) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Runners that load a hook of ours and write one journal: those of Python and Node."""
+"""Installs every hook, and reads the journal that those for Python and Node write."""
 
 import os
 import shutil
@@ -11,10 +11,11 @@ import msgspec
 from signoff.proof.runners.base import Outcome, Probe, TestResult, unfinished
 
 HOOKS = Path(__file__).with_name("hooks")
+FOLDER = "node_modules"  # where the hooks go: coverage tools leave this name out
 RUNNERS = ("pytest", "unittest", "node", "jest", "vitest")
 SHIMMED = {
     *("python", "python3", *(f"python3.{minor}" for minor in range(8, 17)), "pytest", "py.test"),
-    *("coverage", "uv", "poetry", "pdm", "pipenv", "hatch"),
+    *("coverage", "uv", "poetry", "pdm", "pipenv", "hatch", "node", "yarn", "pnpm", "go", "cargo"),
 }
 
 
@@ -30,7 +31,7 @@ class Entry(msgspec.Struct):
 
 
 def install(probe: Probe, env: dict[str, str]) -> dict[str, str]:
-    hooks, shims = probe.folder / "hooks", probe.folder / "bin"
+    hooks, shims = probe.folder / FOLDER, probe.folder / "bin"
     hooks.mkdir()
     shims.mkdir()
     for file in filter(Path.is_file, HOOKS.iterdir()):
@@ -39,13 +40,17 @@ def install(probe: Probe, env: dict[str, str]) -> dict[str, str]:
     path = env.get("PATH", os.defpath)
     for name in SHIMMED:  # only those that exist, since scripts ask `command -v`
         if any(os.access(f"{folder}/{name}", os.X_OK) for folder in path.split(":")):
-            (shims / name).symlink_to("../hooks/shim.sh")
+            (shims / name).symlink_to(f"../{FOLDER}/shim.sh")
     plan = {"root": str(probe.root), "selection": probe.selection}
     (probe.folder / "plan.json").write_bytes(msgspec.json.encode(plan))
+    if probe.selection:
+        (probe.folder / "selecting").touch()
+    preload = probe.inside / FOLDER / "preload.cjs"
     return {
+        "NODE_OPTIONS": f'--require "{preload}" {env.get("NODE_OPTIONS", "")}',
         "SIGNOFF_PROBE": str(probe.inside),
         "PATH": f"{probe.inside}/bin:{path}",
-        "PYTHONPATH": ":".join(filter(None, [f"{probe.inside}/hooks", env.get("PYTHONPATH")])),
+        "PYTHONPATH": ":".join(filter(None, [f"{probe.inside}/{FOLDER}", env.get("PYTHONPATH")])),
     }
 
 

@@ -68,10 +68,10 @@ class Selector:
             return self.ignores(Path(path))
 
     def pytest_itemcollected(self, item: Any) -> None:
-        file, line, _ = item.reportinfo()
+        file, line, _ = item.location
         test = item.signoff = self.identify(item.nodeid, getattr(item, "path", None) or item.fspath)
         test["name"] = getattr(item, "originalname", None) or item.name
-        if isinstance(line, int) and line >= 0 and self.identify("", file)["path"] == test["path"]:
+        if isinstance(line, int) and line >= 0 and item.nodeid.startswith(f"{file}::"):
             test["line"] = line + 1
 
     @pytest.hookimpl(trylast=True)

@@ -2,7 +2,7 @@
 # First on PATH, under each program's name. It puts back the variables that a command overwrote.
 name=${0##*/} bin=${0%/*}
 probe=${bin%/*}
-hooks=$probe/hooks
+hooks=$probe/node_modules
 
 rest=:$PATH: real=
 before=${rest%%:"$bin":*} after=${rest#*:"$bin":}
@@ -23,4 +23,14 @@ case ${PYTHONPATH-} in
     "$hooks" | "$hooks":*) ;;
     *) export PYTHONPATH="$hooks${PYTHONPATH:+:$PYTHONPATH}" ;;
 esac
+case ${NODE_OPTIONS-} in
+    *"$hooks/preload.cjs"*) ;;
+    *) export NODE_OPTIONS="--require \"$hooks/preload.cjs\" ${NODE_OPTIONS-}" ;;
+esac
+
+# Run a program that may report, and keep its exit code, which a pipe would lose.
+outermost() { (unset SIGNOFF_PROBE; PATH=$plain; "$real" "$@"); echo $? >"$probe/code-$$"; }
+by_line() { if command -v stdbuf >/dev/null; then stdbuf -oL "$@"; else "$@"; fi; }
+finish() { [ -e "$probe/selecting" ] && exit 0; exit "$(cat "$probe/code-$$")"; }
+case $name in go | cargo) . "$hooks/for_$name.sh" ;; esac
 exec "$real" "$@"

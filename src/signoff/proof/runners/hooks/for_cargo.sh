@@ -1,0 +1,106 @@
+# Sourced by the shim: keeps the build in the cache, and keeps what `cargo test` prints.
+toolchain= manifest= previous= action=
+case ${1-} in +*) toolchain=$1 && shift ;; esac
+for arg; do
+    case $arg in -*) ;; *) action=${action:-$arg} ;; esac
+    case $arg in --no-run | --list | --help | --message-format*) action=other ;; esac
+    case $arg in --manifest-path=*) manifest=${arg#*=} ;; esac
+    [ "$previous" = --manifest-path ] && manifest=$arg
+    previous=$arg
+done
+ask() { "$real" $toolchain "$@" ${manifest:+--manifest-path "$manifest"} 2>/dev/null; }
+
+# A link, and not CARGO_TARGET_DIR, so that ./target/debug/tool still works. Each workspace has
+# its own folder, or Cargo would mix up crates of one name.
+if top=$(ask locate-project --workspace --message-format plain); then
+    top=${top%/*} key=$(printf %s "$top" | cksum)
+    build=${SIGNOFF_TARGET:-$probe/target}/${key%% *} ready=$probe/built-${key%% *}
+    if ! [ -e "$ready" ]; then
+        mkdir -p "$build"
+        # Cargo trusts modification times, so renew those of files that changed and look old.
+        find "$(cat "$probe/root")" \( -name node_modules -o -name .venv -o -name .git \) -prune \
+            -o -type f -cnewer "$build/stamp" ! -newer "$build/stamp" -exec touch {} +
+        find "$build" -maxdepth 2 -type f -perm -100 -exec rm {} + # a build links these again
+        case $(readlink "$top/target") in */cargo-*/[0-9]*) rm "$top/target" ;; esac
+        touch "$build/stamp" "$ready"
+    fi 2>/dev/null
+    [ -e "$top/target" ] || ln -s "$build" "$top/target" 2>/dev/null
+fi
+case $action in test | t) log=$(mktemp "$probe/cargo-XXXXXX") ;; *) false ;; esac ||
+    exec "$real" $toolchain "$@"
+
+# Drop the flags that hide or garble the lines that name tests.
+seen= previous= some=
+for arg; do
+    shift
+    case $seen,$previous,$arg in
+        ,*,test | ,*,t) seen=1 ;;
+        *,-q | *,--quiet | *,--nocapture | *,--no-capture | *,--no-fail-fast) ;;
+        *,--color | *,--color,* | *,--color=* | *,--format | *,--format,* | *,--format=*) ;;
+        *) set -- "$@" "$arg" ;;
+    esac
+    case $arg in --lib | --bin* | --test | --test=* | --exam* | --bench* | --doc) some=1 ;; esac
+    previous=$arg
+done
+export CARGO_TERM_QUIET=false CARGO_TERM_COLOR=never RUST_TEST_NOCAPTURE=0
+ask metadata --no-deps --format-version 1 >"$probe/metadata-$$"
+
+run() {
+    cat "$probe/metadata-$$" >>"$log"
+    outermost $toolchain test --no-fail-fast --message-format=json-render-diagnostics "$@" 2>&1 |
+        tee -a "$log" | by_line sed '/^{"reason":/d'
+}
+
+# Runs one target in place of those that the command names: only FLAG ARGUMENTS.
+only() {
+    flag=$1 previous= dashes=
+    shift
+    for arg; do
+        shift
+        case $dashes,$previous,$arg in
+            ,*,--lib | ,*,--bins | ,*,--tests | ,*,--examples | ,*,--benches | ,*,--all-targets) ;;
+            ,*,--doc | ,*,--bin | ,*,--test | ,*,--example | ,*,--bench | ,*,--bin=* | ,*,--test=*) ;;
+            ,--bin,* | ,--test,* | ,--example,* | ,--bench,*) ;;
+            *) set -- "$@" "$arg" ;;
+        esac
+        [ "$arg" = -- ] && dashes=1
+        previous=$arg
+    done
+    if [ -s "$probe/filters" ] && [ "$flag" != --doc ]; then
+        [ "$dashes" ] || set -- "$@" --
+        while IFS= read -r filter; do set -- "$@" "$filter"; done <"$probe/filters"
+    fi
+    run "$flag" "$@"
+}
+
+# Prints "FLAG SOURCE" for each target. The source of doc tests ends in #doc.
+targets() {
+    tr '{' '\n' <"$probe/metadata-$$" | sed -n '/"test":true/!d
+        s/^"kind":\["\([a-z-]*\)".*"name":"\([^"]*\)","src_path":"\([^"]*\)".*"doctest":\(.\).*/\1 \2 \4 \3/p' |
+        while read -r kind target doctest source; do
+            case $kind in
+                bin | test | example | bench) printf '%s\n' "--$kind=$target $source" ;;
+                *) printf '%s\n' "--lib $source" ;;
+            esac
+            [ "$doctest" = f ] || printf '%s\n' "--doc $source#doc"
+        done
+}
+selected() { while read -r flag source; do grep -qFx "$source" "$probe/targets" && echo "$flag"; done; }
+
+each() { for one in $(cut -d ' ' -f 1 | sort -u); do only "$one" "$@" </dev/null; done; }
+
+if [ -e "$probe/targets" ]; then
+    [ -s "$probe/targets" ] || exit 0
+    # A selected file that is no target's own could be a module of any target.
+    targets | cut -d ' ' -f 2- | grep -qvFxf - "$probe/targets" ||
+        { targets | selected | each "$@"; finish; }
+fi
+run "$@"
+# One target that does not compile stops them all, so try them one by one.
+if grep -q '^error: could not compile .*(.*test' "$log" && ! grep -q '^running ' "$log"; then
+    code=$(cat "$probe/code-$$")
+    case " $* " in *" --tests "* | *" --all-targets "*) skip=--doc ;; *) skip=--none ;; esac
+    [ "$some" ] && ! [ -e "$probe/selecting" ] || targets | grep -v -e "^$skip" | each "$@"
+    echo "$code" >"$probe/code-$$"
+fi
+finish

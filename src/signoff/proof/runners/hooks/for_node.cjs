@@ -1,0 +1,106 @@
+// node:test. Each file's process listens to its own events, so no reporter flag is touched.
+"use strict";
+const EventEmitter = require("events");
+const { resolve } = require("path");
+const { fileURLToPath } = require("url");
+const { Journal, claim, describe, succeed } = require("./journal.cjs");
+
+const NOTHING = { file: "/bin/sh", args: ["sh", "-c", ":"] };
+
+exports.install = () => {
+  const flags = `${process.execArgv.join(" ")} `;
+  if (flags.includes("--test ") && !/test-isolation[= ]none/.test(flags)) return narrow();
+  let journal = process.env.NODE_TEST_CONTEXT ? claim("node") : null;
+  if (journal && !journal.wants(process.argv[1])) process.exit(0);
+  let listen = journal && watch(journal, process.argv[1]);
+  const init = EventEmitter.init;
+  EventEmitter.init = function () {
+    init.apply(this, arguments);
+    if (this.constructor?.name !== "TestsStream") return;
+    EventEmitter.init = init;
+    if (!journal && (journal = claim("node"))) listen = watch(journal, null);
+    listen?.(this);
+  };
+};
+
+// In the process that starts one Node for each file: start only those that are selected.
+function narrow() {
+  const journal = new Journal("node");
+  if (!journal.selecting) return;
+  succeed();
+  const { prototype } = require("child_process").ChildProcess;
+  const spawn = prototype.spawn;
+  prototype.spawn = function (options) {
+    if (options.envPairs?.some((pair) => pair.startsWith("NODE_TEST_CONTEXT="))) {
+      const [program, ...args] = options.args;
+      const path = journal.relative(args.at(-1));
+      const chain = (id) => id.slice(path.length + 2).replace(/ #\d+$/, "");
+      const titles = (test) => (path && test.path === path ? chain(test.id).split(" > ") : []);
+      const pattern = journal.pattern(titles, journal.whole.has(path));
+      if (pattern) options.args = [program, `--test-name-pattern=(${pattern})`, ...args];
+      if (!journal.wants(args.at(-1))) Object.assign(options, NOTHING);
+    }
+    return spawn.call(this, options);
+  };
+}
+
+function watch(journal, main) {
+  const [titles, failures, recorders] = [[], [], new Map()];
+  let [ended, listening, failed, crash] = [false, false, false, null];
+  const record = (file, ...rest) => {
+    if (!recorders.has(file)) recorders.set(file, journal.recorder(file));
+    recorders.get(file)(...rest);
+  };
+  journal.add({ event: "begin" });
+  process.on("uncaughtExceptionMonitor", (error) => (crash ??= error));
+  process.on("beforeExit", () => (ended ||= !listening));
+  function exit(code) {
+    const unloaded = main && code && !failed;
+    const { message } = describe(crash ?? `exit code ${code}`);
+    if (unloaded) record(main, [], { outcome: "not-loaded", message });
+    if (ended || (unloaded && crash)) journal.add({ event: "end" });
+  }
+  process.on("exit", exit);
+  // node:test throws an error from a file's top level again, and Node then dies with no event.
+  const fatal = process._fatalException;
+  process._fatalException = (...args) => {
+    let survived = false;
+    try {
+      const handled = fatal(...args);
+      survived = true;
+      return handled;
+    } finally {
+      if (!survived) exit(1);
+    }
+  };
+
+  function finish({ name, nesting, file, line, skip, todo, details }, passed) {
+    if (file?.startsWith("file:")) file = fileURLToPath(file);
+    const home = main ?? file ?? process.argv[1];
+    const inner = failures.splice(nesting + 1).flat();
+    const error = details?.error;
+    const byChildren = error?.failureType === "subtestsFailed";
+    let result = { outcome: "passed" };
+    if (skip !== undefined || todo !== undefined) result = { outcome: "skipped" };
+    else if (!passed) {
+      failed = true;
+      result = byChildren && (inner.find(({ outcome }) => outcome === "failed") ?? inner[0]);
+      (failures[nesting] ??= []).push((result ||= describe(error?.cause ?? error)));
+    }
+    if (!nesting && resolve(name) === home) {
+      // Node's stand-in for a file that reported no test.
+      if (!passed) record(home, [], { ...result, outcome: "not-loaded" });
+    } else if (details?.type !== "suite" || (result.outcome !== "passed" && !byChildren)) {
+      if (file !== home) line = null;
+      record(home, [...titles.slice(0, nesting), name], { ...result, line });
+    }
+  }
+
+  return (stream) => {
+    listening = true;
+    stream.on("test:start", ({ name, nesting }) => (titles[nesting] = name));
+    stream.on("test:pass", (data) => finish(data, true));
+    stream.on("test:fail", (data) => finish(data, false));
+    stream.on("test:plan", ({ nesting }) => (ended ||= !nesting));
+  };
+}

@@ -1,0 +1,84 @@
+// Vitest: a reporter, added to the command line.
+"use strict";
+const { realpathSync } = require("fs");
+const { createRequire } = require("module");
+const shared = require("./journal.cjs");
+
+const PROGRAM = /\/(\.bin\/vitest|bin\/vitest|vitest\/vitest\.mjs)$/;
+
+module.exports = class Reporter {
+  static install() {
+    const [, program, ...args] = process.argv;
+    if (!PROGRAM.test(program ?? "") || ["list", "bench", "init"].includes(args[0])) return;
+    const journal = shared.claim("vitest");
+    const given = (flag) => args.some((arg) => flag.test(arg));
+    const flags = [`--reporter=${__filename}`];
+    journal.displaced = !given(/^--reporter/);
+    const pattern = journal.pattern((test) => test.name);
+    if (pattern && !given(/^(-t|--test-?name-?pattern)/i)) flags.push("-t", `(${pattern})$`);
+    process.argv.splice(2 + [...args, "--"].indexOf("--"), 0, ...flags);
+  }
+
+  async onInit(vitest) {
+    const journal = shared.current;
+    journal.add({ event: "begin" });
+    for (const { config } of [vitest, ...vitest.projects]) {
+      Object.assign(config, { bail: 0, includeTaskLocation: true });
+      config.passWithNoTests ||= journal.selecting;
+    }
+    for (const project of vitest.projects) {
+      const filter = project.filterFiles?.bind(project);
+      project.filterFiles = (...args) => filter(...args).filter((file) => journal.wants(file));
+    }
+    if (journal.displaced) await restoreReporters(vitest).catch(console.error);
+  }
+
+  onTestModuleEnd({ task }) {
+    report(task);
+  }
+
+  onTestRunEnd(modules) {
+    this.onFinished(modules.map(({ task }) => task));
+  }
+
+  onFinished(files = []) {
+    if (this.finished) return; // version 3 calls both
+    this.finished = true;
+    files.forEach(report);
+    shared.current.add({ event: "end" });
+  }
+};
+
+// A reporter on the command line takes the place of those in the config, so start them here.
+async function restoreReporters(vitest) {
+  const builtIn = createRequire(realpathSync(process.argv[1])).resolve("vitest/reporters");
+  const { ReportersMap } = await import(builtIn);
+  const configured = [(vitest.vite ?? vitest.server).config.test?.reporters ?? []].flat();
+  for (const entry of configured.length ? configured : ["default"]) {
+    let [reporter, options = {}] = [entry].flat();
+    if (typeof reporter === "string") {
+      const Class = ReportersMap[reporter] ?? (await vitest.runner.executeId(reporter)).default;
+      reporter = new Class(options);
+    }
+    vitest.reporters.push(reporter);
+    await reporter.onInit?.(vitest);
+  }
+}
+
+function report(file) {
+  const record = shared.current.recorder(file.filepath);
+  const visit = (task, titles, inherited) => {
+    const error = task.result?.errors?.[0] ?? inherited;
+    if (task.tasks) return task.tasks.forEach((one) => visit(one, [...titles, one.name], error));
+    let result = { outcome: "skipped" };
+    const state = task.result?.state;
+    if (state === "pass") result.outcome = task.fails ? "expected-failure" : "passed";
+    if (state === "fail" || inherited) {
+      result = shared.describe(error, /^(Snapshot |expect\()/.test(error?.message));
+    }
+    record(titles, { ...result, line: task.location?.line });
+  };
+  visit(file, []);
+  const error = file.result?.errors?.[0];
+  if (error && !file.tasks.length) record([], { ...shared.describe(error), outcome: "not-loaded" });
+}

@@ -1,0 +1,92 @@
+// What the Node hooks share: the selection, and the file that takes one result a line.
+"use strict";
+const { openSync, readFileSync, realpathSync, writeSync } = require("fs");
+const { dirname, relative } = require("path");
+const { stringify } = JSON; // bound now, since tests may patch it
+
+const FOLDER = dirname(__dirname);
+const MISSING = /is not (a function|a constructor|defined)|provide an export|Cannot find (mod|pack)/;
+const escape = (text) => text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
+
+class Journal {
+  constructor(runner) {
+    const { root, selection } = JSON.parse(readFileSync(`${FOLDER}/plan.json`, "utf8"));
+    this.runner = runner;
+    this.root = realpathSync(root);
+    this.selecting = selection !== null;
+    this.tests = (selection?.tests ?? []).filter((test) => test.runner === runner);
+    this.whole = new Set(selection?.paths);
+    this.files = new Set([...this.whole, ...this.tests.map((test) => test.path)]);
+    this.narrow = this.selecting && !this.files.has(null);
+    this.file = openSync(`${FOLDER}/journal`, "a");
+  }
+
+  relative(file) {
+    try {
+      file = realpathSync(file);
+    } catch {}
+    const path = relative(this.root, file);
+    return path.startsWith("../") ? null : path;
+  }
+
+  wants(file) {
+    return !this.narrow || this.files.has(this.relative(file));
+  }
+
+  // A regular expression that finds the titles of the selected tests, unless all are wanted.
+  pattern(titles, wholeFiles = [...this.whole].some((path) => /\.[cm]?[jt]sx?$/.test(path))) {
+    const pattern = [...new Set(this.tests.flatMap(titles))].map(escape).join("|");
+    const fitsInArgv = pattern.length < 30000 && !/[\0\ufffd]/.test(pattern);
+    return this.narrow && !wholeFiles && fitsInArgv ? pattern : "";
+  }
+
+  add(record) {
+    const whole = (_, value) => (typeof value === "string" ? Buffer.from(value).toString() : value);
+    try {
+      writeSync(this.file, `\n${stringify({ ...record, runner: this.runner }, whole)}\n`);
+    } catch {}
+  }
+
+  // Records the tests of one file. No titles means the file itself.
+  recorder(file) {
+    const path = this.relative(file);
+    const seen = new Map();
+    return (titles, record) => {
+      let id = titles.length ? `${path ?? file}::${titles.join(" > ")}` : (path ?? file);
+      seen.set(id, (seen.get(id) ?? 0) + 1);
+      if (titles.length && seen.get(id) > 1) id += ` #${seen.get(id)}`;
+      this.add({ id, path, name: titles.at(-1), ...record });
+    };
+  }
+}
+
+// The outermost runner takes the variable, so that those which its tests start stay plain.
+function claim(runner) {
+  const env = process.env;
+  if (!env.SIGNOFF_PROBE) return null;
+  const journal = (exports.current = new Journal(runner));
+  delete env.SIGNOFF_PROBE;
+  if (env.PATH) env.PATH = env.PATH.replace(`${FOLDER}/bin:`, "");
+  if (journal.selecting) succeed();
+  return journal;
+}
+
+// In `a && b`, the selected tests may be b's.
+function succeed() {
+  const emit = process.emit;
+  process.emit = function (event) {
+    const heard = emit.apply(this, arguments);
+    if (event === "exit") process.exitCode = 0;
+    return heard;
+  };
+}
+
+function describe(error, asserted = false) {
+  const text = String(error?.message ?? error ?? "").slice(0, 1000);
+  const message = error?.name ? `${error.name}: ${text}` : text;
+  const first = message.trim().split("\n")[0];
+  if (asserted || /^\w*Assertion/.test(first)) return { outcome: "failed", message };
+  return { outcome: MISSING.test(first) ? "missing-name" : "errored", message };
+}
+
+Object.assign(exports, { Journal, claim, describe, escape, succeed });

@@ -1,0 +1,11 @@
+// Node runs this before any program. It hooks a test runner if, and when, one starts.
+"use strict";
+if (process.env.SIGNOFF_PROBE && require("worker_threads").isMainThread) {
+  for (const runner of ["node", "jest", "vitest"]) {
+    try {
+      require(`./for_${runner}.cjs`).install();
+    } catch (error) {
+      console.error(`signoff: no per-test results: ${error}`);
+    }
+  }
+}

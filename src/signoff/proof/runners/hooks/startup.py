@@ -1,0 +1,70 @@
+"""Hooks a Python test runner if, and when, one is imported."""
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib import import_module
+from importlib.machinery import ModuleSpec, PathFinder
+
+TYPE_CHECKING = False  # importing `typing` would slow every Python down
+if TYPE_CHECKING:
+    from typing import Any
+
+PACKAGE = "_signoff_hooks"
+
+
+def hook_pytest(config: Any) -> None:
+    # Unlike `-p`, this cannot fail a pytest that the hooks did not reach.
+    config.default_plugins += (f"{PACKAGE}.for_pytest",)
+
+
+def hook_unittest(_: Any) -> None:
+    if "SIGNOFF_PROBE" in os.environ:
+        import_module(f"{PACKAGE}.for_unittest").install()
+
+
+HOOKS = {"_pytest.config": hook_pytest, "unittest": hook_unittest}
+
+
+class Importer:
+    """Loads our own modules, and calls a hook after a runner's."""
+
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name.startswith(f"{PACKAGE}."):
+            return ModuleSpec(name, self)  # type: ignore[arg-type]
+        spec = PathFinder.find_spec(name, path, target) if name in HOOKS else None
+        if spec and spec.loader:
+            execute = spec.loader.exec_module
+
+            def execute_and_hook(module: Any) -> None:
+                execute(module)
+                try:
+                    HOOKS[module.__name__](module)
+                except Exception as error:
+                    print(f"signoff: no per-test results: {error!r}", file=sys.stderr)
+
+            vars(spec.loader)["exec_module"] = execute_and_hook
+        return spec
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: Any) -> None:
+        from pathlib import Path
+
+        source = Path(self.folder, module.__name__.partition(".")[2] + ".py").read_bytes()
+        exec(compile(source, "<signoff>", "exec"), vars(module))
+
+
+def start(folder: str) -> None:
+    package = sys.modules[PACKAGE] = type(sys)(PACKAGE)
+    package.__path__ = []
+    sys.meta_path.insert(0, Importer(folder))
+    sys.path[:] = [entry for entry in sys.path if entry != folder]
+    if PathFinder.find_spec("sitecustomize"):  # the one that ours hides
+        del sys.modules["sitecustomize"]
+        import_module("sitecustomize")

@@ -1,0 +1,106 @@
+"""JUnit XML, for any other runner: the reports that a check's commands wrote in the checkout."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator
+from glob import escape
+from pathlib import Path
+from posixpath import normpath
+from typing import TYPE_CHECKING
+
+from signoff.files import is_plain, read_untrusted
+from signoff.proof.runners import base
+from signoff.proof.runners.base import CutShort, Outcome, Probe, TestResult, numbered, too_large
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
+MISSING = (
+    *("ImportError", "ModuleNotFound", "NameError", "AttributeError", "ReferenceError"),
+    *("NoSuchMethod", "NoSuchField", "NoClassDefFound", "ClassNotFound", "NoMethodError"),
+    *("is not a function", "is not defined", "undefined method", "undefined function"),
+)
+
+
+class JUnit:
+    def __init__(self, cwd: str, globs: tuple[str, ...]) -> None:
+        self.cwd, self.globs = cwd, globs
+        self.stale: set[bytes] = set()
+
+    def install(self, probe: Probe, env: dict[str, str]) -> dict[str, str]:
+        # By content, since touching or copying an old report does not make it new.
+        self.stale = {hashlib.sha256(data).digest() for _, data in self._reports(probe)}
+        return {}
+
+    def _reports(self, probe: Probe) -> Iterator[tuple[Path, bytes]]:
+        patterns = (normpath(f"{escape(self.cwd)}/{glob}") for glob in self.globs)
+        for file in sorted({file for pattern in patterns for file in probe.checkout.glob(pattern)}):
+            if data := read_untrusted(probe.checkout, file, base.MAX_REPORT_MB * 2**20 + 1):
+                yield file.relative_to(probe.checkout), data
+
+    def read(self, probe: Probe) -> Iterator[TestResult]:
+        seen: Counter[str] = Counter()
+        left, problem = base.MAX_REPORT_MB * 2**20, None
+        for file, data in self._reports(probe):
+            if hashlib.sha256(data).digest() in self.stale:
+                continue
+            if (left := left - len(data)) < 0:
+                raise too_large()
+            try:
+                yield from (self._result(probe, case, seen) for case in _cases(data))
+            except (ValueError, LookupError) as error:
+                problem = CutShort(f"The report {file} cannot be read as JUnit XML: {error}.")
+        if problem:
+            raise problem
+
+    def _result(self, probe: Probe, case: "Element", seen: Counter[str]) -> TestResult:
+        name, line = case.get("name", ""), case.get("line", "")
+        test_id = numbered(".".join(filter(None, [case.get("classname"), name])), seen)
+        outcome, message = _outcome(case)
+        number = int(line) if line.isdecimal() and len(line) < 10 else None
+        name = name.partition("[")[0].removesuffix("()")
+        return TestResult(test_id, outcome, "junit", name, self._path(probe, case), number, message)
+
+    def _path(self, probe: Probe, case: "Element") -> str | None:
+        file = case.get("file", "")[:250]
+        for path in (probe.relative(str(Path(folder, file))) for folder in (self.cwd, ".")):
+            host = probe.checkout / (path or "")
+            if file and is_plain(probe.checkout, host) and host.is_file():
+                return path
+        return None
+
+
+def _cases(data: bytes) -> Iterator["Element"]:
+    """The cases that are whole, even when the report is not."""
+    from xml.etree.ElementTree import TreeBuilder  # late: few checks need these
+    from xml.parsers import expat
+
+    def refuse(*_: object) -> None:
+        raise ValueError("it has a DOCTYPE, which could define entities")
+
+    builder, parser = TreeBuilder(), expat.ParserCreate()
+    closed: list[Element] = []
+    parser.StartDoctypeDeclHandler = refuse
+    parser.StartElementHandler, parser.CharacterDataHandler = builder.start, builder.data
+    parser.EndElementHandler = lambda tag: closed.append(builder.end(tag))
+    problem = None
+    try:
+        parser.Parse(data.lstrip(), True)
+    except expat.ExpatError as error:
+        problem = ValueError(error)
+    yield from (element for element in closed if element.tag == "testcase")
+    if problem:
+        raise problem
+
+
+def _outcome(case: "Element") -> tuple[Outcome, str]:
+    kinds: dict[str, Outcome] = {"failure": "failed", "error": "errored", "skipped": "skipped"}
+    for tag, outcome in kinds.items():
+        if (child := case.find(tag)) is not None:
+            message = child.get("message") or (child.text or "").strip()
+            cause = f"{child.get('type', '')} {message[:200]}".partition("\n")[0]
+            if outcome == "skipped":
+                return "expected-failure" if "xfail" in cause else outcome, message
+            missing = "assert" not in cause.lower() and any(word in cause for word in MISSING)
+            return "missing-name" if missing else outcome, message
+    return "skipped" if case.get("status") in ("notrun", "disabled", "skipped") else "passed", ""

@@ -1,0 +1,132 @@
+import json
+
+import pytest
+
+from conftest import TOOLS
+from test_runners import outcomes, run_in
+
+HEADS = {
+    "node": "import { describe, test, before } from 'node:test';",
+    "jest": "const before = beforeAll;",
+    "vitest": "import { describe, test, beforeAll as before } from 'vitest';",
+}
+COMMANDS = {"node": "node --test", "jest": "jest", "vitest": "vitest run"}
+OUTCOMES = """
+describe('suite', () => {
+  test('twin', () => {});
+  test('twin', () => assert.equal(1, 2));
+});
+test('error', () => { throw new RangeError('odd \\ud800'); });
+test('missing', () => assert.nothing());
+test.skip('skip', () => {});
+test.todo('todo');
+describe('unready', () => {
+  before(() => { throw new Error('no database'); });
+  test('inside', () => {});
+});
+"""
+each = pytest.mark.parametrize("runner", list(HEADS))
+
+
+def project(tmp_path, runner, **bodies):
+    (tmp_path / "repo").mkdir(exist_ok=True)
+    if not (modules := tmp_path / "repo/node_modules").exists():
+        modules.symlink_to(TOOLS / "node_modules")
+    kind, load = "module", "import assert from 'node:assert';"
+    if runner == "jest":
+        kind, load = "commonjs", "const assert = require('node:assert');"
+    files = {f"{name}.test.js": HEADS[runner] + load + body for name, body in bodies.items()}
+    return files | {
+        "package.json": json.dumps({"type": kind, "scripts": {"test": COMMANDS[runner]}})
+    }
+
+
+@pytest.mark.parametrize(
+    ("runner", "command"),
+    [
+        ("node", "npm test"),
+        ("node", "NODE_OPTIONS=--no-warnings node --test --test-reporter=dot"),
+        ("jest", "NODE_OPTIONS=--experimental-vm-modules jest --bail --reporters=summary"),
+        ("vitest", "npm test -- --bail=1 --reporter=dot"),
+    ],
+)
+def test_outcomes(tmp_path, runner, command):
+    run = run_in(tmp_path, project(tmp_path, runner, a=OUTCOMES, b="nothing()"), command)
+    found = {key.removeprefix("a.test.js::"): outcome for key, outcome in outcomes(run).items()}
+    found.pop("unready", None)  # Node blames the suite too
+    assert found == {
+        "suite > twin": "passed",
+        "suite > twin #2": "failed",
+        **dict.fromkeys(["error", "unready > inside"], "errored"),
+        "missing": "missing-name",
+        **dict.fromkeys(["skip", "todo"], "skipped"),
+        "b.test.js": "not-loaded",
+    }
+    test = run.tests["a.test.js::suite > twin #2"]
+    assert (test.name, test.path, test.line, test.runner) == ("twin", "a.test.js", 4, runner)
+    assert "nothing is not defined" in run.tests["b.test.js"].message
+    assert (run.exit_code, run.cut_short) == (1, None)
+
+
+@pytest.mark.parametrize(("runner", "inverted"), [("jest", "failing"), ("vitest", "fails")])
+def test_expect_and_the_reporters_in_the_config(tmp_path, runner, inverted):
+    body = f"test.{inverted}('x', () => expect(1).toBe(2)); test('e', () => expect(1).toBe(2));"
+    files = project(tmp_path, runner, a=body)
+    files["jest.config.json"] = '{"reporters": ["default", "./mine.cjs"]}'
+    files["mine.cjs"] = "module.exports = class { onRunComplete() { console.log('testsuite'); } }"
+    files["vitest.config.js"] = "export default { test: { globals: true, reporters: ['junit'] } }"
+    run = run_in(tmp_path, files, COMMANDS[runner], sandbox="none")
+    assert outcomes(run) == {"a.test.js::x": "expected-failure", "a.test.js::e": "failed"}
+    assert "testsuite" in run.output
+
+
+@each
+def test_selection_across_a_pnpm_workspace(tmp_path, runner):
+    body = "describe('s', () => { test('one (1)', () => assert(0)); }); test('two', () => {});"
+    package = project(tmp_path, runner, a=body, b="test('b', () => {})")
+    files = {f"{name}/{path}": text for name in "pq" for path, text in package.items()}
+    files |= {"pnpm-workspace.yaml": "packages: [p, q]", "package.json": "{}"}
+    full = run_in(tmp_path, files, "pnpm -r --no-bail test")
+    assert len(full.tests) == 6
+    chosen = [full.tests["p/a.test.js::s > one (1)"], full.tests["q/a.test.js::two"]]
+    command = "pnpm -r --workspace-concurrency=1 test"
+    run = run_in(tmp_path, {"p/b.test.js": "("}, command, tests=chosen)
+    assert all(run.tests[test.id] == test for test in chosen)
+    assert {test.path for test in run.tests.values()} == {"p/a.test.js", "q/a.test.js"}
+    assert ("skipped" in outcomes(run).values(), run.cut_short) == (False, None)
+
+
+@each
+def test_exit_at_import_passes_nothing(tmp_path, runner):
+    files = project(tmp_path, runner, a="test('a', () => {}); process.exit(0);")
+    run = run_in(tmp_path, files, COMMANDS[runner])
+    assert "passed" not in outcomes(run).values()
+    assert run.cut_short or outcomes(run) == {"a.test.js": "not-loaded"}
+
+
+def test_node_subtests_inner_runs_and_plain_scripts(tmp_path):
+    body = """import { spawnSync } from 'node:child_process';
+    test('parent', async (t) => { await t.test('child', () => nothing()); });
+    test('outer', () => {
+      const env = { ...process.env, NODE_TEST_CONTEXT: undefined };
+      assert.equal(spawnSync('node', ['--test', 'inner.js'], { env }).status, 1);
+    });"""
+    files = project(tmp_path, "node", a=body, plain="", late="test('a', () => {}); nothing();")
+    files["inner.js"] = HEADS["node"] + "test('inner', () => nothing())"
+    paths = ["a.test.js", "plain.test.js", "late.test.js"]
+    run = run_in(tmp_path, files, "node --test", paths=paths)
+    run.tests.pop("late.test.js::a", None)  # it depends on the version whether this still runs
+    assert outcomes(run) == {
+        **dict.fromkeys(["a.test.js::parent", "a.test.js::parent > child"], "missing-name"),
+        "a.test.js::outer": "passed",
+        "late.test.js": "not-loaded",
+    }
+    assert run.cut_short is None
+    assert outcomes(run_in(tmp_path, {}, "node inner.js")) == {"inner.js::inner": "missing-name"}
+
+
+def test_the_hooks_stay_out_of_coverage(tmp_path):
+    files = project(tmp_path, "node", a="test('a', () => {});")
+    run = run_in(tmp_path, files, "node --test --experimental-test-coverage")
+    assert outcomes(run) == {"a.test.js::a": "passed"}
+    assert ("all files" in run.output, ".cjs" in run.output) == (True, False)
