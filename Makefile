@@ -3,7 +3,7 @@ BIN := .venv/bin
 NPM_TOOLS := @agentclientprotocol/codex-acp@2.13.0 jest@30.5.2 pnpm@10.34.10 vitest@3.2.7
 CONDA_TOOLS := go-nocgo=1.26
 
-.PHONY: demo test test-slow lint bench tools
+.PHONY: demo test test-slow lint bench corpus tools
 
 demo: .venv/installed
 	$(BIN)/signoff demo
@@ -22,6 +22,9 @@ lint: .venv/dev-installed
 
 bench: tools
 	$(BIN)/python -m benchmarks
+
+corpus: tools
+	$(BIN)/python -m evaluation.corpus $(CASES)
 
 # The real programs that the tests use.
 tools: .venv/dev-installed .tools/installed
