@@ -5,7 +5,6 @@ import signal
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
 Process = subprocess.Popen[bytes]
@@ -16,7 +15,7 @@ LIFELINE = ["/bin/sh", "-c", "read _; kill -9 0"]
 
 @contextmanager
 def owned(
-    argv: Sequence[str], *, env: Mapping[str, str], cwd: Path | None = None
+    argv: Sequence[str], *, env: Mapping[str, str], pass_fds: Sequence[int] = ()
 ) -> Iterator[Process]:
     """A process with three pipes. Its whole group ends with the block, or with this process."""
     with (
@@ -30,7 +29,7 @@ def owned(
             stderr=PIPE,
             bufsize=0,
             env=env,
-            cwd=cwd,
+            pass_fds=pass_fds,
             process_group=lifeline.pid,
         ) as process,
     ):

@@ -8,6 +8,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from signoff.config.user import Limits
+from signoff.files import is_plain
 from signoff.process import Process
 
 
@@ -17,6 +18,10 @@ class Mount(Struct, frozen=True):
     source: Path
     target: Path
     scribble: bool = False  # writes seem to work, and are thrown away
+
+    def entries(self) -> list[Path]:
+        """For an imitation of `scribble`: all but the caches, which tools must write again."""
+        return [e for e in self.source.iterdir() if not e.name.startswith((".vite", ".cache"))]
 
 
 class Box(Struct, frozen=True):
@@ -34,6 +39,15 @@ class Box(Struct, frozen=True):
     @property
     def home(self) -> Path:
         return self.scratch / "home"
+
+    def mount_point(self, mount: Mount) -> Path | None:
+        """Where a mount under `root` goes in the checkout, unless something stands in its way.
+        Making it through an agent's symlink would write outside the sandbox."""
+        point = self.checkout / mount.target.relative_to(self.root)
+        if not is_plain(self.checkout, point):
+            return None
+        nearest = next(step for step in (point, *point.parents) if step.exists())
+        return point if nearest.is_dir() == (nearest != point or mount.source.is_dir()) else None
 
 
 class Sandbox(Protocol):

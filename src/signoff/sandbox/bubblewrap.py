@@ -1,16 +1,19 @@
 """The bubblewrap sandbox: no network, a clean environment, and only the paths that a box names."""
 
 import functools
+import json
+import os
 import shutil
 import subprocess
+import tempfile
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from signoff.files import is_plain
 from signoff.process import Process, owned
 from signoff.sandbox.base import Box, Mount
-from signoff.sandbox.toolchain import SYSTEM
+from signoff.sandbox.installations import SYSTEM
 
 SCRATCH = Path("/run/signoff")
 CACHE = Path("/run/signoff-cache")
@@ -22,7 +25,10 @@ ETC = [
     *("ssl/certs", "ssl/openssl.cnf", "pki/tls/certs", "pki/ca-trust", "ca-certificates"),
     *("java*", "maven/m2.conf", "maven/logging", "python3*", "perl", "php", "R"),
 ]
+MASKED = ["/usr/etc/npmrc", "/usr/local/etc/npmrc"]
 THREADS_PER_PROCESS = 8
+MAX_BINDS = 2500  # bubblewrap takes 9,000 arguments
+PATIENCE = 10
 
 
 class Bubblewrap:
@@ -35,85 +41,119 @@ class Bubblewrap:
                 return inside / path.relative_to(outside)
         return path
 
-    def spawn(self, box: Box, argv: Sequence[str]) -> AbstractContextManager[Process]:
+    @contextmanager
+    def spawn(self, box: Box, argv: Sequence[str]) -> Iterator[Process]:
         with suppress(FileExistsError):
             box.home.mkdir(parents=True)
-        env = {**box.env, "HOME": str(self.inside(box, box.home))}
-        place = ["--hostname", "signoff", "--chdir", str(box.root / box.cwd)]
-        command = [*_start(), *_layout(box), *place, "--", *_process_limit(box), *argv]
-        return owned(command, env=env)
+        # The host name is one that resolves without a network.
+        options = [*_layout(box), "--hostname", "localhost", "--chdir", str(box.root / box.cwd)]
+        # bubblewrap itself runs on the host, so it must not start with a check's LD_PRELOAD.
+        for name, value in {**box.env, "HOME": str(self.inside(box, box.home))}.items():
+            options += ["--setenv", name, value]
+        if any("\0" in option for option in options):
+            raise ValueError("embedded null byte")
+        with tempfile.TemporaryFile() as listed, tempfile.TemporaryFile() as info:
+            listed.write(os.fsencode("".join(f"{option}\0" for option in options)))
+            listed.seek(0)
+            files = [listed.fileno(), info.fileno()]
+            command = [_program(), *_system(), "--args", str(files[0]), "--info-fd", str(files[1])]
+            command += ["--", *_process_limit(box), *argv]
+            try:
+                with owned(command, env={}, pass_fds=files) as process:
+                    yield process
+            finally:
+                info.seek(0)
+                _await_end(info.read())
 
 
-@functools.cache
 def fault() -> str | None:
     """Why bubblewrap cannot be used here, if it cannot."""
     if not shutil.which("bwrap"):
         return "bubblewrap is not installed"
-    trial = _try()
-    return f"bubblewrap cannot start ({trial.stderr.strip()})" if trial.returncode else None
+    problem = _try(_program())
+    return problem and f"bubblewrap cannot start ({problem})"
 
 
-def _try(*options: str) -> subprocess.CompletedProcess[str]:
-    command = [*_start(), *options, "/bin/sh", "-c", ":"]
-    return subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+def _program() -> str:
+    return shutil.which("bwrap") or "bwrap"
 
 
 @functools.cache
+def _try(program: str, *options: str) -> str | None:
+    command = [program, *_system(), *options, "/bin/sh", "-c", ":"]
+    try:
+        done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, env={})
+    except OSError as error:
+        return str(error)
+    if done.returncode == 0:
+        return None
+    return done.stderr.decode(errors="replace").strip() or f"exit status {done.returncode}"
+
+
 def _supports(*options: str) -> bool:
-    return _try(*options).returncode == 0
+    return _try(_program(), *options) is None
 
 
 @functools.cache
-def _start() -> list[str]:
-    args = [shutil.which("bwrap") or "bwrap", *ISOLATION, "--proc", "/proc", "--dev", "/dev"]
+def _system() -> list[str]:
+    args = [*ISOLATION, "--proc", "/proc", "--dev", "/dev"]
     for path in [*SYSTEM, *(found for name in ETC for found in Path("/etc").glob(name))]:
         if path.is_symlink() and path in SYSTEM:
             args += ["--symlink", str(path.readlink()), str(path)]
-        elif path.exists():
+        elif os.access(path, os.F_OK):
             args += ["--ro-bind", str(path), str(path)]
+    for name in MASKED:
+        if os.access(name, os.R_OK) and not Path(name).is_symlink():
+            args += ["--dev-bind", os.devnull, name]
     # Root keeps the right to write kernel settings even with every capability dropped.
     return [*args, "--ro-bind", "/proc/sys", "/proc/sys"]
 
 
-def _layout(box: Box) -> Iterator[str]:
+def _await_end(info: bytes) -> None:
+    """The sandbox's first process dies after bubblewrap, and only when all the others have."""
+    with suppress(ValueError, OSError):  # it never started, or it is gone
+        stat = Path(f"/proc/{json.loads(info)['child-pid']}/stat")
+        deadline = time.monotonic() + PATIENCE
+        while time.monotonic() < deadline:
+            if stat.read_bytes().rpartition(b") ")[2].startswith(b"Z"):
+                return
+            time.sleep(0.002)
+
+
+def _in_memory(box: Box, folder: str) -> tuple[str, ...]:
     size = ("--size", str(box.limits.max_memory_mb * 2**20))
+    return (*(size if _supports(*size, "--tmpfs", "/tmp") else ()), "--tmpfs", folder)
+
+
+def _layout(box: Box) -> Iterator[str]:
     for folder in ("/tmp", "/var/tmp", "/dev/shm"):
-        yield from size if _supports(*size, "--tmpfs", "/tmp") else ()
-        yield from ("--tmpfs", folder)
+        yield from _in_memory(box, folder)
     within = [mount for mount in box.mounts if mount.target.is_relative_to(box.root)]
     for mount in box.mounts:
         if mount not in within:
-            yield from _mount(mount)
+            yield from _mount(box, mount)
     yield from ("--bind", str(box.scratch), str(SCRATCH))
     yield from ("--bind", str(box.cache), str(CACHE)) if box.cache else ()
     yield from ("--bind", str(box.checkout), str(box.root))
     for mount in within:
-        if _can_mount(box, mount):
-            yield from _mount(mount)
+        if box.mount_point(mount):
+            yield from _mount(box, mount)
     yield from ("--remount-ro", "/dev", "--remount-ro", "/")
 
 
-def _can_mount(box: Box, mount: Mount) -> bool:
-    # bubblewrap would follow an agent's symlink to make the mount point, outside the sandbox.
-    point = box.checkout / mount.target.relative_to(box.root)
-    if not is_plain(box.checkout, point) or not point.parent.is_dir():
-        return False
-    return not point.exists() or point.is_dir() == mount.source.is_dir()
-
-
-def _mount(mount: Mount) -> Iterator[str]:
+def _mount(box: Box, mount: Mount) -> Iterator[str]:
     source, target = str(mount.source), str(mount.target)
-    if not mount.scribble:
-        yield from ("--ro-bind", source, target)
-    elif _supports("--overlay-src", source, "--tmp-overlay", "/tmp"):
+    if mount.scribble and _supports("--overlay-src", source, "--tmp-overlay", "/tmp"):
         yield from ("--overlay-src", source, "--tmp-overlay", target)
-    else:
-        yield from ("--tmpfs", target)
-        for entry in mount.source.iterdir():
+    elif mount.scribble and len(entries := mount.entries()) <= MAX_BINDS:
+        yield from _in_memory(box, target)
+        for entry in entries:
             if entry.is_symlink():
                 yield from ("--symlink", str(entry.readlink()), f"{target}/{entry.name}")
-            elif not entry.name.startswith((".vite", ".cache")):
+            else:
                 yield from ("--ro-bind", str(entry), f"{target}/{entry.name}")
+    else:
+        yield from ("--ro-bind", source, target)
 
 
 def _process_limit(box: Box) -> list[str]:

@@ -2,11 +2,10 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from signoff.files import is_plain
 from signoff.process import Process, owned
 from signoff.sandbox.base import Box, Mount
 
@@ -23,8 +22,7 @@ class NoSandbox:
         for mount in box.mounts:
             if mount.target.is_relative_to(box.root):
                 _imitate(box, mount)
-        # An editable install names the user's checkout, so ours has to come before it.
-        sources = [box.env.get("PYTHONPATH"), str(box.checkout / "src"), str(box.checkout)]
+        sources = [box.env.get("PYTHONPATH"), *map(str, _editable_sources(box))]
         env = {
             **box.env,
             "HOME": str(box.home),
@@ -36,12 +34,37 @@ class NoSandbox:
             yield process
 
 
+def _editable_sources(box: Box) -> Iterator[Path]:
+    """An editable install names the user's checkout, so ours has to come before it."""
+    venvs = [mount.source for mount in box.mounts if mount.target.is_relative_to(box.root)]
+    venvs += [Path(box.env["VIRTUAL_ENV"])] if "VIRTUAL_ENV" in box.env else []
+    for file in (file for venv in venvs for file in venv.glob("lib/*/site-packages/*.pth")):
+        for line in file.read_text(errors="replace").splitlines():
+            if Path(line).is_relative_to(box.root):
+                yield box.checkout / Path(line).relative_to(box.root)
+    yield from (box.checkout / "src", box.checkout)
+
+
 def _imitate(box: Box, mount: Mount) -> None:
-    point = box.checkout / mount.target.relative_to(box.root)
-    if not is_plain(box.checkout, point) or not point.parent.is_dir():
+    point = box.mount_point(mount)
+    if not point or point.is_file() or any(point.glob("*")):
         return
-    if mount.source != mount.target and mount.source.is_dir():
-        if not point.exists() or not any(point.iterdir()):  # Signoff's caches are shared: copy
-            shutil.copytree(mount.source, point, symlinks=True, dirs_exist_ok=True)
+    point.parent.mkdir(parents=True, exist_ok=True)
+    if mount.source != mount.target and mount.source.is_dir():  # Signoff's caches are shared
+        shutil.copytree(mount.source, point, symlinks=True, dirs_exist_ok=True)
+    elif mount.scribble:
+        _link_packages(mount.entries(), point)
     elif not point.exists():
         point.symlink_to(mount.source)
+
+
+def _link_packages(entries: Iterable[Path], folder: Path) -> None:
+    """A workspace's links are relative, so copies of them lead to our checkout."""
+    folder.mkdir(exist_ok=True)
+    for entry in entries:
+        if entry.is_symlink():
+            (folder / entry.name).symlink_to(entry.readlink())
+        elif entry.name.startswith(("@", ".bin")) and entry.is_dir():
+            _link_packages(entry.iterdir(), folder / entry.name)
+        else:
+            (folder / entry.name).symlink_to(entry)

@@ -5,7 +5,7 @@ import selectors
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
@@ -13,6 +13,9 @@ from signoff.config.durations import format_duration
 from signoff.config.user import Limits
 from signoff.process import Process
 from signoff.sandbox.base import Box, Sandbox
+
+if TYPE_CHECKING:
+    import psutil
 
 POLL_SECONDS = 0.25
 KEPT_BYTES = 2**20
@@ -56,22 +59,32 @@ class Watch:
     def _measure(self) -> Breach | None:
         import psutil  # late: most commands end before the first measurement
 
-        family, memory = [], 0
+        family = []
         with suppress(psutil.Error):
             parent = psutil.Process(self.process.pid)
             family = [parent, *parent.children(recursive=True)]
         if len(family) > self.limits.max_processes:
             return self._over("processes", "max_processes", "processes")
-        for member in family:
-            with suppress(psutil.Error):
-                memory += member.memory_info().rss
-        if memory > self.limits.max_memory_mb * 2**20:
+        # The exact figure is slow to get, and never above the rough one.
+        limit = self.limits.max_memory_mb * 2**20
+        if all(sum(_memory(one, exact) for one in family) > limit for exact in (False, True)):
             return self._over("memory", "max_memory_mb", "MB of memory")
         return None
 
     def _over(self, limit: Literal["memory", "processes", "output"], key: str, unit: str) -> Breach:
         amount = getattr(self.limits, key)
         return Breach(limit, f"passed the limit of {amount} {unit} (`{key}` under [limits])")
+
+
+def _memory(process: "psutil.Process", exact: bool) -> int:
+    """Exactly, a page that forked workers share is split between them."""
+    import psutil
+
+    size = 0
+    with suppress(psutil.Error):
+        size = process.memory_info().rss
+        size = getattr(process.memory_full_info(), "pss", size) if exact else size
+    return size
 
 
 def run(

@@ -1,0 +1,97 @@
+"""Following programs to the installations that they belong to, and no further."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from signoff.sandbox.base import Mount
+
+SYSTEM = [Path(p) for p in ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")]
+ALTERNATIVES = Path("/etc/alternatives")
+SEEN_ANYWAY = tuple(f"{folder}/" for folder in (*SYSTEM, ALTERNATIVES))
+# What is shown beside a `bin`. Its other neighbours may be somebody's files, and installations
+# keep tokens in etc, conf, pkgs, var and their dot-files.
+PARTS = [
+    *("bin", "sbin", "shims", "lib", "lib64", "libexec", "include", "share", "pyvenv.cfg"),
+    *("versions", "version", "installs", "plugins", "*env.d", "tools/image", "tools/user"),
+    *("*-conda-*", "ssl/cacert.pem", "ssl/openssl.cnf", "Cellar", "opt"),
+    *("release", "jmods", "jre", "conf/security", "conf/logging*", "boot"),  # Java and Maven
+]
+GO_ROOT = "pkg/tool"
+
+
+class Finder:
+    """No mount is, or holds, the repository, the user's home or another `private` path."""
+
+    def __init__(self, root: Path, private: Iterable[Path] = ()) -> None:
+        self.root = root
+        hidden = [root, Path.home() / ".local/share", Path.home() / ".config", *private]
+        hidden += [path.resolve() for path in hidden]
+        self.forbidden = {step for path in hidden for step in (path, *path.parents)}
+        self.found: set[Path] = set()
+        self.seen: set[Path] = set()
+
+    def add_programs(self, folder: Path) -> None:
+        if folder in self.seen or not os.access(folder, os.R_OK | os.X_OK) or not folder.is_dir():
+            return
+        self.seen.add(folder)
+        self._add_installation(folder)
+        if folder.resolve() != folder:
+            self.add_programs(folder.resolve())
+            return
+        system = _is_system(folder)
+        for entry in os.scandir(folder):
+            if entry.is_symlink() and not (system and _stays_in_system(entry.path)):
+                self.add_file(Path(entry.path))
+
+    def add_file(self, path: Path) -> None:
+        for _ in range(8):  # each link in a chain must be there
+            if path.parent.name in ("bin", "shims") or "node_modules" in path.parts:
+                self._add_installation(path.parent)
+            elif os.path.isfile(path):  # noqa: PTH113 (Path's raises where it may not look)
+                self.found.add(path)
+            if not os.path.islink(path):  # noqa: PTH114
+                return
+            path = Path(os.path.normpath(path.parent.resolve() / path.readlink()))
+
+    def allows(self, path: Path) -> bool:
+        return os.access(path, os.R_OK) and not {path, path.resolve()} & self.forbidden
+
+    def mounts(self) -> Iterator[Mount]:
+        outside = (p for p in self.found if not (p.is_relative_to(self.root) or _is_system(p)))
+        wanted = set(filter(self.allows, outside))
+        return (Mount(path, path) for path in sorted(wanted) if wanted.isdisjoint(path.parents))
+
+    def _add_installation(self, folder: Path) -> None:
+        if folder in self.found or _is_system(folder):
+            return
+        self.found.add(folder)
+        if modules := outermost_modules(folder):
+            self.found.add(modules)
+        elif folder.name in ("bin", "shims") and folder.parent not in self.forbidden:
+            with suppress(OSError):
+                self._add_prefix(folder.parent)
+
+    def _add_prefix(self, prefix: Path) -> None:
+        self.found.update(prefix / part for part in PARTS if "*" not in part)
+        self.found.update(path for part in PARTS if "*" in part for path in prefix.glob(part))
+        self.found.update(go for go in (prefix, prefix / "go") if (go / GO_ROOT).is_dir())
+        if (config := prefix / "pyvenv.cfg").is_file():
+            for home in re.findall(r"(?m)^home *= *(/.*)", config.read_text(errors="replace")):
+                self.add_programs(Path(home))
+
+
+def outermost_modules(path: Path) -> Path | None:
+    return next((p for p in reversed((path, *path.parents)) if p.name == "node_modules"), None)
+
+
+def _is_system(path: Path) -> bool:
+    return f"{path}/".startswith(SEEN_ANYWAY)
+
+
+def _stays_in_system(link: str) -> bool:
+    """Plain strings, because there are thousands of these links."""
+    target = os.readlink(link)  # noqa: PTH115
+    return "/" not in target or target.startswith(SEEN_ANYWAY)
