@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from signoff.agents.drivers import choose_agent, require_ready
 from signoff.config.home import find_home, home_at
-from signoff.config.user import load_user_config
+from signoff.config.user import SandboxKind, load_user_config
 from signoff.errors import SignoffError
 from signoff.files import printable
 from signoff.git.repo import find_repo
@@ -16,7 +15,14 @@ from signoff.jobs.admit import admit, readmit
 from signoff.jobs.folder import JobFolder, job_folder
 from signoff.jobs.launch import LocalLauncher
 from signoff.jobs.patch import apply_job, latest_tree
-from signoff.jobs.plan import DEFAULT_TIMEOUT, Planner, Request, require_short
+from signoff.jobs.plan import (
+    DEFAULT_TIMEOUT,
+    Planner,
+    Request,
+    require_outside,
+    require_short,
+    require_startable,
+)
 from signoff.jobs.record import Job, record_of, spec_of
 from signoff.jobs.recover import cancel_job, find_job, settle_all
 from signoff.jobs.spec import Expect, Spec
@@ -34,7 +40,12 @@ class Signoff:
     """Jobs in the repository around `folder`. `home` stands in for SIGNOFF_HOME."""
 
     def __init__(self, folder: Path | str = ".", *, home: Path | str | None = None) -> None:
-        self._folder = Path(folder).absolute()
+        try:
+            self._folder = Path(folder).absolute()
+        except FileNotFoundError:
+            raise SignoffError(
+                "no-folder", "This folder has been deleted. Go to another."
+            ) from None
         self._home = home_at(Path(home)) if home else find_home()
 
     def start(
@@ -50,7 +61,7 @@ class Signoff:
         subject: str | None = None,
         timeout: float = DEFAULT_TIMEOUT,
         include_dirty: bool = False,
-        sandbox: str | None = None,
+        sandbox: SandboxKind | None = None,
     ) -> Job:
         """Give a task to an agent, and return at once."""
         request = Request(
@@ -59,7 +70,7 @@ class Signoff:
             test=test,
             check=check,
             base=base,
-            accept=tuple(accept),
+            accept=(accept,) if isinstance(accept, str) else tuple(accept),
             expect=expect,
             subject=subject,
             timeout=timeout,
@@ -77,7 +88,7 @@ class Signoff:
         check: str | None = None,
         task: str = "",
         expect: Expect | None = None,
-        sandbox: str | None = None,
+        sandbox: SandboxKind | None = None,
     ) -> Job:
         """Start to judge `head`, or else the working tree, against `base`, and return at once."""
         request = Request(
@@ -90,8 +101,7 @@ class Signoff:
         require_short(message or "", "message")
         config = load_user_config(self._home)
         with self._open(job) as (store, row, _):
-            if agent := spec_of(row).agent:
-                require_ready(choose_agent(config, agent)[1])
+            require_startable(config, spec_of(row))
             with readmit(
                 self._home, store, config, row, message and printable(message)
             ) as admitted:
@@ -138,6 +148,7 @@ class Signoff:
     def logs(self, job: str, *, follow: bool = False) -> Iterator[str]:
         """The log in pieces; with `follow`, until the job has finished."""
         with self._open(job) as (store, row, folder):
+            folder.path.mkdir(exist_ok=True)
             folder.log.touch()
             with folder.log.open(encoding="utf-8", errors="replace", newline="") as log:
                 while True:
@@ -156,6 +167,7 @@ class Signoff:
 
     def _launch(self, request: Request, plan: Callable[[Planner], Spec]) -> Job:
         repo, config = find_repo(self._folder), load_user_config(self._home)
+        require_outside(self._home, repo)
         with self._store() as store:
             spec = plan(Planner(self._home, config, repo, request))
             with admit(self._home, store, config, spec) as admitted:

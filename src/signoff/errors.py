@@ -2,6 +2,11 @@
 
 import errno
 
+BAD_PATH = (
+    *(errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EISDIR, errno.EEXIST),
+    *(errno.ELOOP, errno.ENAMETOOLONG),
+)
+
 
 class SignoffError(Exception):
     """Wrong usage, config or set-up."""
@@ -50,7 +55,7 @@ def explain(error: BaseException) -> SignoffError | None:
         return None
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         return disk_full(error.filename or error.strerror)
-    if error.filename and error.errno in (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR):
+    if error.filename and error.errno in BAD_PATH:
         return SignoffError(
             "no-access",
             f"Cannot use {error.filename}: {error.strerror}. Fix that path or its permissions.",

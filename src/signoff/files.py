@@ -5,10 +5,13 @@ import json
 import os
 import shutil
 import stat
+import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+NEARLY_FULL = 2**20
 
 
 def decode(data: bytes, errors: str = "replace") -> str:
@@ -45,27 +48,39 @@ def read_untrusted(folder: Path, path: Path, limit: int) -> bytes | None:
 
 
 def walk(folder: Path) -> Iterator[os.DirEntry[str]]:
-    """Every entry below `folder`, following no link, and unlocking folders on the way."""
+    """Every entry below `folder`, following no link, and giving its owner access on the way."""
     pending = [str(folder)]
+    _unlock(pending[0])
     while pending:
-        current = pending.pop()
         with suppress(FileNotFoundError):  # the caller may remove what it was given
-            if os.lstat(current).st_mode & 0o700 != 0o700:
-                Path(current).chmod(0o755)
-            for entry in list(os.scandir(current)):
+            for entry in list(os.scandir(pending.pop())):
+                _unlock(entry.path)
                 if entry.is_dir(follow_symlinks=False):
                     pending.append(entry.path)
                 yield entry
 
 
+def _unlock(path: str) -> None:
+    mode = os.lstat(path).st_mode
+    needed = 0o700 if stat.S_ISDIR(mode) else 0o600
+    if mode & needed != needed and not stat.S_ISLNK(mode):
+        Path(path).chmod(mode | needed)
+
+
 def remove(folder: Path) -> None:
-    """Delete a folder, even one that a test left read-only."""
-    shutil.rmtree(folder, ignore_errors=True)
-    if folder.exists():
-        with suppress(OSError):
-            for _ in walk(folder):
-                pass
+    """Delete a folder, even one that was left read-only or nested thousands deep."""
+    with suppress(RecursionError):
         shutil.rmtree(folder, ignore_errors=True)
+    if os.path.lexists(folder):
+        script = '[ -L "$0" ] || chmod -R u+rwx "$0"; rm -rf "$0"'
+        subprocess.run(["/bin/sh", "-c", script, folder.absolute()], capture_output=True, env={})
+
+
+def is_full(folder: Path) -> bool:
+    """Whether its disk is the likely cause of a failure that named none."""
+    with suppress(OSError):
+        return shutil.disk_usage(folder).free < NEARLY_FULL
+    return False
 
 
 @contextmanager

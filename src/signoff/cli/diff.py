@@ -1,3 +1,4 @@
+import base64
 import sys
 
 import click
@@ -19,7 +20,9 @@ def command(job: str, as_json: bool) -> None:
     """
     patch = Signoff().diff(job)
     if as_json:
-        print_json({"patch": patch.decode(errors="replace")})
+        text = patch.decode(errors="replace")
+        exact = None if text.encode() == patch else base64.b64encode(patch).decode()
+        print_json({"patch": text, "base64": exact})
     elif sys.stdout.isatty():
         say(patch.decode(errors="replace"), nl=False)
     else:

@@ -3,6 +3,7 @@ import click
 from signoff.api import Signoff
 from signoff.cli import options
 from signoff.cli.output import print_json, say
+from signoff.cli.render import interruptible
 
 
 @click.command("logs")
@@ -16,9 +17,11 @@ def command(job: str, follow: bool, as_json: bool) -> None:
     Example:
       signoff logs -f 4k7tq2mz
     """
-    pieces = Signoff().logs(job, follow=follow)
-    if as_json:
-        print_json({"log": "".join(pieces)})
-        return
-    for piece in pieces:
-        say(piece, nl=False)
+    signoff = Signoff()
+    with interruptible(signoff, signoff.show(job)):
+        pieces = signoff.logs(job, follow=follow)
+        if as_json:
+            print_json({"log": "".join(pieces)})
+            return
+        for piece in pieces:
+            say(piece, nl=False)

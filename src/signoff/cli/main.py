@@ -5,11 +5,14 @@ import os
 import sys
 import tempfile
 import traceback
+from contextlib import suppress
+from pathlib import Path
 
 import click
 
 from signoff.cli.output import print_json, say
 from signoff.errors import Interrupted, SignoffError, bug, explain
+from signoff.files import printable
 
 COMMANDS = [
     *("run", "check", "jobs", "show", "diff", "logs", "wait", "cancel", "resume", "apply", "demo"),
@@ -40,21 +43,40 @@ def signoff() -> None:
 
 
 def run(argv: list[str]) -> int:
+    for stream in ("stdin", "stdout", "stderr"):
+        if getattr(sys, stream) is None:  # the caller closed it
+            setattr(sys, stream, Path(os.devnull).open("r+"))  # noqa: SIM115
     if argv[:1] == ["--json"] and argv[1:]:
         argv = [argv[1], "--json", *argv[2:]]
-    try:
-        code: int | None = signoff.main(argv, "signoff", standalone_mode=False)
-        return code or 0
+    try:  # not through click's `main`, which exits 1, a verdict, when a pipe closes
+        with signoff.make_context("signoff", list(argv)) as context:
+            return int(signoff.invoke(context) or 0)
+    except click.exceptions.Exit as done:
+        return done.exit_code
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
     except (Exception, KeyboardInterrupt) as raised:
-        error = _as_error(raised)
-    if "--json" in argv:
-        print_json({"error": {"code": error.code, "message": error.message}})
-    else:
-        say(error.message, err=True, color=None if error.code == "usage" else "red")
+        return _report(_as_error(raised), as_json="--json" in argv)
+    finally:
+        _flush()
+
+
+def _report(error: SignoffError, *, as_json: bool) -> int:
+    with suppress(OSError):  # the exit code must get out, even if the words cannot
+        if as_json:
+            print_json({"error": {"code": error.code, "message": printable(error.message)}})
+        else:
+            say(error.message, err=True, color=None if error.code == "usage" else "red")
     return error.exit_code
+
+
+def _flush() -> None:
+    """Drop what cannot be written, or Python would try again and exit 120."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _as_error(raised: BaseException) -> SignoffError:

@@ -15,24 +15,32 @@ LISTED = 10
 
 def see_through(signoff: Signoff, job: Job, *, as_json: bool, detach: bool = False) -> int:
     """What `run`, `check` and `resume` do with the job that they have just started."""
-    for warning in job.warnings:
-        say(warning, err=True, color="yellow")
-    if detach:
-        print_job(job, as_json=as_json)
-        return 0
-    return follow(signoff, job, as_json=as_json)
+    with interruptible(signoff, job, stop=job.mode == "check"):
+        for warning in job.warnings:
+            say(warning, err=True, color="yellow")
+        if detach:
+            print_job(job, as_json=as_json)
+            return 0
+        return follow(signoff, job, as_json=as_json)
 
 
 def follow(signoff: Signoff, job: Job, *, as_json: bool, timeout: float | None = None) -> int:
-    try:
-        with progress() as watch:
-            job = signoff.wait(job.id, timeout=timeout, watch=watch)
-    except KeyboardInterrupt:
-        raise Interrupted("interrupted", _after_interrupt(signoff, job)) from None
+    with progress() as watch:
+        job = signoff.wait(job.id, timeout=timeout, watch=watch)
     print_job(job, as_json=as_json)
     if any(reason.code == "bug" for reason in job.reasons):
         return Bug.exit_code
     return EXIT_CODES[job.verdict] if job.verdict else Unavailable.exit_code
+
+
+@contextmanager
+def interruptible(signoff: Signoff, job: Job, *, stop: bool = False) -> Iterator[None]:
+    """Ctrl-C says what became of the job."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        job = signoff.cancel(job.id) if stop else signoff.show(job.id)
+        raise Interrupted("interrupted", _fate(job)) from None
 
 
 @contextmanager
@@ -104,12 +112,11 @@ def _step(job: Job) -> str:
     return one_line(f"{job.id}  {job.activity or 'Starting'}")
 
 
-def _after_interrupt(signoff: Signoff, job: Job) -> str:
-    if job.mode == "check":
-        signoff.cancel(job.id)
-        return "The check was stopped."
-    if verdict := signoff.show(job.id).verdict:
-        return f"Job {job.id} has finished as {verdict}. See `signoff show {job.id}`."
+def _fate(job: Job) -> str:
+    if any(reason.code == "cancelled" for reason in job.reasons):
+        return f"Job {job.id} was stopped. `signoff resume {job.id}` starts it again."
+    if job.verdict:
+        return f"Job {job.id} has finished as {job.verdict}. See `signoff show {job.id}`."
     return (
         f"Job {job.id} is still running. `signoff wait {job.id}` follows it, and "
         f"`signoff cancel {job.id}` stops it."

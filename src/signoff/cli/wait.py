@@ -2,7 +2,7 @@ import click
 
 from signoff.api import Signoff
 from signoff.cli import options
-from signoff.cli.render import follow
+from signoff.cli.render import follow, interruptible
 
 
 @click.command("wait")
@@ -17,4 +17,6 @@ def command(job: str, timeout: float | None, as_json: bool) -> int:
       signoff wait 4k7tq2mz && signoff apply 4k7tq2mz
     """
     signoff = Signoff()
-    return follow(signoff, signoff.show(job), as_json=as_json, timeout=timeout)
+    record = signoff.show(job)
+    with interruptible(signoff, record):
+        return follow(signoff, record, as_json=as_json, timeout=timeout)

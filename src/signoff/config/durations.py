@@ -8,14 +8,16 @@ from signoff.errors import SignoffError
 Seconds = Annotated[float, "a duration in a config file"]
 
 UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
-PART = re.compile(r"([0-9]{1,12}(?:\.[0-9]{1,9})?) ?([dhms]|$) ?")
+NUMBER = r"[0-9]{1,12}(?:\.[0-9]{1,9})?"
+PART = re.compile(rf"({NUMBER}) ?([dhms]?)")
+WHOLE = re.compile(rf"{NUMBER}|(?:{NUMBER} ?[dhms] ?){{1,4}}")  # not 1h30, which could mean 1h30m
 LONGEST = 3650 * 86400
 
 
 def parse_duration(value: object) -> float:
     text = str(value).strip().lower()
     seconds = sum(float(number) * UNITS[unit or "s"] for number, unit in PART.findall(text))
-    if PART.sub("", text) or not 0 < seconds <= LONGEST:
+    if not WHOLE.fullmatch(text) or not 0 < seconds <= LONGEST:
         raise SignoffError(
             "bad-duration",
             f"{value!r} is not a duration. Write one above zero, like 90s, 10m or 24h.",

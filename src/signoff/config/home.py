@@ -28,7 +28,7 @@ class Home(Struct, frozen=True):
 
 
 def home_at(folder: Path) -> Home:
-    folder = folder.expanduser().resolve()
+    folder = Path(os.path.realpath(os.path.expanduser(folder)))  # noqa: PTH111 (never raises)
     return Home(config=folder / "config.toml", state=folder)
 
 
@@ -38,6 +38,6 @@ def find_home() -> Home:
     import platformdirs
 
     return Home(
-        config=platformdirs.user_config_path("signoff") / "config.toml",
+        config=platformdirs.user_config_path("signoff").absolute() / "config.toml",
         state=platformdirs.user_state_path("signoff").resolve(),
     )

@@ -1,10 +1,12 @@
 """TOML into typed records, with errors that give the file, the line and the nearest valid key."""
 
+import json
+import os
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 import msgspec
 
@@ -15,7 +17,9 @@ from signoff.files import decode
 T = TypeVar("T")
 Table = dict[str, Any]
 Key = tuple[str, ...]
+FullPaths = Annotated[tuple[str, ...], "each starts at / or ~"]
 MAX_BYTES = 1_000_000
+UNKNOWN = "is not a setting"
 
 
 class Source(msgspec.Struct, frozen=True):
@@ -29,8 +33,11 @@ class BadValue(Exception):
 
 
 def read_source(path: Path) -> Source | None:
-    if not path.is_file():
+    if not os.path.lexists(path):
         return None
+    if not path.is_file():
+        message = f"{path} is a folder or a broken link. Make it a file, or remove it."
+        raise SignoffError("bad-config", message)
     with path.open("rb") as file:
         return Source(str(path), file.read(MAX_BYTES + 1))
 
@@ -47,6 +54,10 @@ def load(kind: type[T], sources: Iterable[Source | None], misplaced: Mapping[str
         record: T = _convert(merged, kind, ())
     except BadValue as bad:
         where = _locate(layers, bad.key)
+        if bad.problem.startswith(UNKNOWN) and bad.key[-1] in getattr(
+            kind, "__struct_fields__", ()
+        ):
+            bad.problem = f"{UNKNOWN} of this table. Move it above the first [table]."
         raise SignoffError("bad-config", f"{where}: `{'.'.join(bad.key)}` {bad.problem}") from None
     return record
 
@@ -74,7 +85,7 @@ def _text(source: Source) -> str:
 def _parse(name: str, text: str) -> Table:
     try:
         return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         found = re.search(r"at line (\d+)", str(error))
         line = int(found[1]) if found else text.count("\n") + 1
         raise SignoffError(
@@ -100,28 +111,38 @@ def _convert(value: Any, kind: Any, key: Key) -> Any:
             return {k: _convert(v, get_args(kind)[1], (*key, k)) for k, v in value.items()}
         if isinstance(value, dict) and isinstance(kind, type) and issubclass(kind, msgspec.Struct):
             return _record(value, kind, key)
-        return msgspec.convert(value, kind)
+        return _checked(msgspec.convert(value, kind), kind)
     except (SignoffError, ValueError, msgspec.ValidationError) as error:
-        raise BadValue(key, f"is not valid: {_advice(error, value, kind)}") from None
+        raise BadValue(key, f"is not valid: {_advice(error, value, kind, key)}") from None
+
+
+def _checked(value: Any, kind: Any) -> Any:
+    for item in value if isinstance(value, tuple) else [value]:
+        if isinstance(item, str) and "\0" in item:
+            raise ValueError("take the NUL character out")
+        if kind == FullPaths and not os.path.expanduser(item).startswith("/"):  # noqa: PTH111
+            raise ValueError(f"write {item!r} as a full path")
+    return value
 
 
 def _record(table: Table, kind: type[msgspec.Struct], key: Key) -> msgspec.Struct:
     fields = {field.name: field for field in msgspec.structs.fields(kind)}
     for name in table:
         if name not in fields:
-            raise BadValue((*key, name), f"is not a setting. {suggest(name, fields)}")
+            raise BadValue((*key, name), f"{UNKNOWN}. {suggest(name, fields)}")
     for name, field in fields.items():
         if field.required and name not in table:
             raise BadValue(key, f"needs a value for `{name}`.")
     return kind(**{k: _convert(v, fields[k].type, (*key, k)) for k, v in table.items()})
 
 
-def _advice(error: Exception, value: Any, kind: Any) -> str:
+def _advice(error: Exception, value: Any, kind: Any, key: Key) -> str:
     choices = [choice for choice in get_args(kind) if isinstance(choice, str)]
     if choices and "enum" in str(error):
         return f"{value!r} is unknown. {suggest(str(value), choices)}"
-    if get_origin(kind) is tuple and isinstance(value, str):
-        return f'it takes a list, like ["{value}"].'
+    if "Expected `array`" in str(error) and isinstance(value, str):
+        items = value.split() if key[-1] == "command" else [value]  # a program and its arguments
+        return f"it takes a list, like {json.dumps(items, ensure_ascii=False)}."
     return str(error).rstrip(".").replace("`object`", "a [table]") + "."
 
 
@@ -131,7 +152,7 @@ def _locate(layers: list[tuple[str, str]], key: Key) -> str:
     for name, text in reversed(layers):
         table: Key = ()
         for number, line in enumerate(text.split("\n"), 1):
-            if not (found := re.match(r"\s*(\[+)?([^=\]#]+)[=\]]", line)):
+            if not (found := re.match(r"\s*+(\[++)?([^=\]#]++)[=\]]", line)):
                 continue
             parts = tuple(part.strip(" \t\"'") for part in found[2].split("."))
             written = parts if found[1] else table + parts

@@ -1,24 +1,24 @@
 """The user's config.toml: the only place that may choose what runs on the host."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 from signoff.config import toml
 from signoff.config.home import Home
+from signoff.config.toml import FullPaths
 
 AgentKind = Literal[
     "claude", "codex", "gemini", "opencode", "openclaw", "acp", "builtin", "command"
 ]
 SandboxKind = Literal["auto", "bubblewrap", "container", "none"]
-Count = Annotated[int, Meta(ge=1)]
+Count = Annotated[int, Meta(ge=1, le=10**9)]
 
 
 class AgentConfig(Struct, frozen=True):
     kind: AgentKind
     command: tuple[str, ...] = ()
-    mounts: tuple[str, ...] = ()
+    mounts: FullPaths = ()
     model: str | None = None
     base_url: str | None = None
     api_key_env: str | None = None
@@ -27,7 +27,6 @@ class AgentConfig(Struct, frozen=True):
     context_window: Count | None = None
 
     def __post_init__(self) -> None:
-        _require_absolute(self.mounts)
         if self.kind in ("command", "acp") and not self.command:
             raise ValueError(f'kind "{self.kind}" needs a `command`, like ["sh", "/opt/a/go.sh"]')
 
@@ -42,18 +41,9 @@ class Limits(Struct, frozen=True):
 class UserConfig(Struct, frozen=True):
     default_agent: str | None = None
     sandbox: SandboxKind = "auto"
-    mounts: tuple[str, ...] = ()
+    mounts: FullPaths = ()
     limits: Limits = Limits()
     agents: dict[str, AgentConfig] = {}
-
-    def __post_init__(self) -> None:
-        _require_absolute(self.mounts)
-
-
-def _require_absolute(mounts: tuple[str, ...]) -> None:
-    for mount in mounts:
-        if not Path(mount).expanduser().is_absolute():
-            raise ValueError(f"write the mount {mount!r} as a full path")
 
 
 def load_user_config(home: Home) -> UserConfig:

@@ -1,18 +1,22 @@
 """Private checkouts. Their index and git folder stay outside the tree that a sandbox sees."""
 
 import os
+import re
 import uuid
 from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from signoff.files import remove, temporary, walk
+from signoff.files import is_plain, remove, temporary, walk
 from signoff.git.run import Git, GitError
 from signoff.git.snapshot import take_snapshot
 from signoff.git.vault import Vault
 
 MAX_SPARES = 4
+LIVE_SECONDS = 30
+SUBMODULES = re.compile(rb"\x00160000 [^\t]*\t([^\0]*)")
 
 
 class Checkout(Struct, frozen=True):
@@ -33,7 +37,7 @@ class Checkout(Struct, frozen=True):
         """It appears whole or not at all. Reusing a spare one costs a fraction of a new one."""
         draft = Checkout(self.vault, self.folder.with_suffix(".draft"))
         remove(draft.folder)
-        for spare in (self.vault.folder / "spare").glob("*"):
+        for spare in self.vault.spares.glob("*"):
             with suppress(OSError):  # a rename lets exactly one taker win
                 spare.rename(draft.folder)
                 break
@@ -42,29 +46,46 @@ class Checkout(Struct, frozen=True):
 
     def reset(self, tree: str) -> None:
         """Make it hold exactly `tree`, whatever ran in it."""
-        try:
-            self._tidy()
-            self.git.run("read-tree", "-u", "--reset", tree)
-            self.git.run("clean", "-ffdxq")
-        except (GitError, OSError):
-            remove(self.folder)
-            self.tree.mkdir(parents=True)
-            self.git.run("read-tree", "-u", "--reset", tree)
+        with suppress(GitError, OSError):
+            if self._reuse(tree):
+                return
+        remove(self.folder)
+        self.tree.mkdir(parents=True)
+        self.git.run("read-tree", "-u", "--reset", tree)
 
     def snapshot(self, ignored: bytes, *, in_use: bool = False) -> str:
-        if not in_use:
+        if in_use:  # it cannot be tidied under a working agent, so a pipe could hang git
+            git = replace(self.git, timeout=LIVE_SECONDS)
+        else:
+            git = self.git
             self._tidy()
         with temporary(self.vault.folder / "tmp") as scratch:
-            return take_snapshot(self.git, self.folder / "index", ignored, scratch).tree
+            return take_snapshot(git, self.folder / "index", ignored, scratch).tree
 
     def release(self) -> None:
-        spares = self.vault.folder / "spare"
+        spares = self.vault.spares
         remove(self.folder / "nested")
         with suppress(OSError):
             spares.mkdir(exist_ok=True)
             if len(list(spares.iterdir())) < MAX_SPARES:
                 self.folder.rename(spares / uuid.uuid4().hex)
         remove(self.folder)
+
+    def _reuse(self, tree: str) -> bool:
+        if not (self.folder / "index").exists():
+            return False
+        # Attributes set line ends, and git would not rewrite the files that they alone change.
+        if self.git.run("diff-index", "--cached", tree, "--", "*.gitattributes"):
+            return False
+        self._tidy()
+        for path in SUBMODULES.findall(b"\0" + self.git.run("ls-files", "-z", "--stage")):
+            if is_plain(self.tree, folder := self.tree / os.fsdecode(path)):
+                remove(folder)  # git cleans nothing in there
+                folder.mkdir(parents=True)
+        self.git.run("clean", "-ffdxq")  # first, or a stray .gitattributes would be obeyed
+        self.git.run("read-tree", "-u", "--reset", tree)
+        self.git.run("clean", "-ffdxq")  # a folder that stood in for a file is untracked only now
+        return True
 
     def _tidy(self) -> None:
         """Take out what could run or hang the host's git: nested repositories and pipes."""

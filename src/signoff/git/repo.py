@@ -23,7 +23,9 @@ class Repo(Struct, frozen=True):
 
     @property
     def git(self) -> Git:
-        return Git(self.root)
+        if self.root.exists():
+            return Git(self.root)
+        return Git(self.shared, {"GIT_DIR": str(self.shared)})  # a linked worktree was removed
 
     def find_commit(self, ref: str) -> str | None:
         found = self.git.maybe("rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^0")
@@ -72,13 +74,35 @@ class Repo(Struct, frozen=True):
         current = self.find_commit(ref)
         if current == commit:
             return True
-        if current and (current != previous or self._checked_out(ref)):
-            return False
-        self.git.run("update-ref", "--no-deref", ref, commit, current or "")
-        return True
+        if not current:
+            self.git.run("update-ref", "--no-deref", ref, commit, "")
+            return True
+        # `git branch` refuses one that any worktree has checked out, or is rebasing.
+        move = ("branch", "--force", "--no-track", branch, commit)
+        return current == previous and self.git.maybe(*move) is not None
 
-    def _checked_out(self, ref: str) -> bool:
-        return f"branch {ref}" in self.git.fields("worktree", "list", "--porcelain", "-z")
+    def require_room(self, base: str) -> None:
+        """Refuse a repository that could not take a job's branch on top of `base`."""
+        if not self.find_commit(base):
+            raise SignoffError(
+                "base-gone",
+                f"{self.root} has moved, or no longer holds the commit {base[:12]}. Put it back, "
+                "or take the job's work from `signoff diff`.",
+            )
+        if self.find_commit("refs/heads/signoff"):
+            raise SignoffError(
+                "branch-taken",
+                "Git cannot add `signoff/*` branches beside your branch `signoff`. "
+                "Rename it: `git branch -m signoff NEW-NAME`.",
+            )
+        if not os.access(self.shared / "objects", os.W_OK):
+            message = f"{self.shared} is read-only, so no branch can be added. Work in a clone."
+            raise SignoffError("no-access", message)
+
+    def sees(self, path: Path) -> bool:
+        """Whether a file there would be part of the working tree."""
+        inside = path.is_relative_to(self.root) and not path.is_relative_to(self.shared)
+        return inside and self.git.maybe("check-ignore", "--", str(path)) is None
 
 
 def find_repo(folder: Path) -> Repo:
@@ -87,7 +111,10 @@ def find_repo(folder: Path) -> Repo:
             "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"
         )
     except GitError as error:
-        if "not a git repository" in error.message or "in a work tree" in error.message:
+        if "in a work tree" in error.message:
+            message = f"{folder} is a bare repository or a .git folder. Go to a checkout of it."
+            raise SignoffError("not-a-repository", message) from None
+        if "not a git repository" in error.message:
             message = f"{folder} is not in a git working tree. Go to one, or run `git init`."
             raise SignoffError("not-a-repository", message) from None
         raise

@@ -7,12 +7,18 @@ from pathlib import Path
 from msgspec import Struct
 
 from signoff.errors import SignoffError, disk_full
+from signoff.files import is_full
 
 QUIET = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false")
 # Hooks set the other GIT_* variables, which would point us at another index or repository.
 INHERITED = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
-FIXED = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
-TIMEOUT = 1800
+FIXED = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_NO_LAZY_FETCH": "1",
+    "LC_ALL": "C",
+}
+FULL = ("No space left", "Out of diskspace", "quota exceeded")
 
 
 class GitError(SignoffError):
@@ -23,10 +29,11 @@ class Git(Struct, frozen=True):
     cwd: Path
     env: dict[str, str] = {}
     config: tuple[str, ...] = ()
+    timeout: float = 1800
 
     def using(self, *config: str, **env: object) -> "Git":
         more = {name: str(value) for name, value in env.items()}
-        return Git(self.cwd, {**self.env, **more}, (*self.config, *config))
+        return Git(self.cwd, {**self.env, **more}, (*self.config, *config), self.timeout)
 
     def run(self, *args: str, stdin: bytes = b"") -> bytes:
         options = [part for setting in (*QUIET, *self.config) for part in ("-c", setting)]
@@ -36,7 +43,7 @@ class Git(Struct, frozen=True):
                 input=stdin,
                 capture_output=True,
                 env={**scrubbed_environment(), **FIXED, **self.env},
-                timeout=TIMEOUT,
+                timeout=self.timeout,
             )
         except FileNotFoundError:
             raise SignoffError("no-git", "git is not installed. Install 2.38 or later.") from None
@@ -45,7 +52,7 @@ class Git(Struct, frozen=True):
         if done.returncode == 0:
             return done.stdout
         problem = done.stderr.decode(errors="replace").strip()
-        if any(sign in problem for sign in ("No space left", "Out of diskspace", "quota exceeded")):
+        if any(sign in problem for sign in FULL) or ("write" in problem and is_full(self.cwd)):
             raise disk_full(self.cwd)
         raise GitError("git-failed", f"`git {args[0]}` failed in {self.cwd}: {problem[:2000]}")
 

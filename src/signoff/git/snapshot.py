@@ -1,6 +1,7 @@
 """Turning a working tree into a git tree, without touching its index."""
 
 import re
+import shlex
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
@@ -52,15 +53,18 @@ def take_snapshot(git: Git, index: Path, ignored: bytes, scratch: Path) -> Snaps
         *(f"core.excludesFile={scratch / 'ignored'}", "core.splitIndex=false"),
         GIT_INDEX_FILE=scratch / "index",
     )
-    states = {row[3:]: row[1] for row in git.fields(*STATUS) if row[1] != " "}
-    nested = [path for path in states if path.endswith("/")]
-    sizes = {p: _size(git.cwd / p) for p, state in states.items() if state != "D" and p[-1] != "/"}
-    require_small(sizes)
-    if deleted := [path for path, state in states.items() if state == "D"]:
-        git.run("update-index", "-z", "--force-remove", "--stdin", stdin=nul_separated(deleted))
-    if sizes:
+    rows = [(row[:2], row[3:]) for row in git.fields(*STATUS)]
+    nested = [path for _, path in rows if path.endswith("/")]
+    # In a conflict, "UD" is a file that only the other side deleted: it is still there.
+    deleted = dict.fromkeys(path for state, path in rows if state[1] == "D" and state != "UD")
+    present = [(state, path) for state, path in rows if path not in deleted and path[-1] != "/"]
+    require_small({path: _size(git.cwd / path) for _, path in present})
+    if deleted:
+        remove = ("update-index", "-z", "--force-remove", "--stdin")
+        git.run(*remove, stdin=nul_separated(list(deleted)))
+    if edited := [path for state, path in present if state[1] != " "]:
         add = ("update-index", "-z", "--add", "--remove", "--replace", "--stdin")
-        git.run(*add, stdin=nul_separated(list(sizes)))
+        git.run(*add, stdin=nul_separated(edited))
     return Snapshot(git.text("write-tree"), nested)
 
 
@@ -70,10 +74,7 @@ def snapshot_working_tree(vault: Vault, repo: Repo, head: str, ignored: bytes) -
     with temporary(vault.folder / "tmp") as scratch:
         (scratch / "objects/info").mkdir(parents=True)
         (scratch / "objects/info/alternates").write_text(f"{repo.shared / 'objects'}\n")
-        git = repo.git.using(
-            *(f"lfs.storage={scratch / 'lfs'}", "core.safecrlf=false"),
-            GIT_OBJECT_DIRECTORY=scratch / "objects",
-        )
+        git = _reading(vault, repo, scratch).using(GIT_OBJECT_DIRECTORY=scratch / "objects")
         snapshot = take_snapshot(git, index, ignored, scratch)
         copy_objects(git, vault.git, snapshot.tree, f"{head}^{{tree}}")
         return snapshot
@@ -81,8 +82,16 @@ def snapshot_working_tree(vault: Vault, repo: Repo, head: str, ignored: bytes) -
 
 def edited_paths(vault: Vault, repo: Repo) -> list[str]:
     """What the user has not committed."""
-    git = repo.git.using(f"lfs.storage={vault.folder / 'lfs'}")
-    return [row[3:] for row in git.fields(*STATUS)]
+    with temporary(vault.folder / "tmp") as scratch:
+        return [row[3:] for row in _reading(vault, repo, scratch).fields(*STATUS)]
+
+
+def _reading(vault: Vault, repo: Repo, scratch: Path) -> Git:
+    """Git LFS stores what it filters, and writes the config of whichever repository it is in."""
+    git = repo.git.using("core.safecrlf=false", f"lfs.storage={scratch / 'lfs'}")
+    if lfs := git.maybe("config", "filter.lfs.process"):
+        return git.using(f"filter.lfs.process=GIT_DIR={shlex.quote(str(vault.git_dir))} {lfs}")
+    return git
 
 
 def _size(path: Path) -> int:

@@ -1,13 +1,15 @@
 """The private bare repository that owns the objects of one repository's jobs."""
 
 import os
+import uuid
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 
 from signoff.errors import SignoffError
-from signoff.files import locked, temporary
+from signoff.files import locked, remove, temporary
 from signoff.git.repo import Repo
 from signoff.git.run import Git, GitError, nul_separated
 
@@ -18,6 +20,8 @@ SETTINGS = (
     *("core.attributesFile=/dev/null", "core.excludesFile=/dev/null", "core.safecrlf=false"),
     *("core.fsync=loose-object", "core.fsyncMethod=batch", "core.compression=1"),
 )
+# These outrank a tree's own, so that only line ends can differ between a file and its blob.
+ATTRIBUTES = "* -filter -ident -working-tree-encoding\n"
 
 
 class Entry(Struct, frozen=True):
@@ -44,12 +48,23 @@ class Vault(Struct, frozen=True):
     def git(self) -> Git:
         return Git(self.folder, {**NO_USER_CONFIG, "GIT_DIR": str(self.git_dir)}, SETTINGS)
 
+    @property
+    def spares(self) -> Path:
+        """Checkouts that wait to be reused."""
+        return self.folder / "spare"
+
+    def drop_spares(self) -> None:
+        with suppress(OSError):  # renamed first, so that nobody takes one that is half gone
+            remove(self.spares.rename(self.folder / "tmp" / uuid.uuid4().hex))
+
     def import_commit(self, repo: Repo, commit: str) -> None:
         ref = f"refs/bases/{commit}"
         with locked(self.folder / "lock"):
             if not self.git_dir.exists():
                 with temporary(self.folder / "tmp") as scratch:
                     create_bare(scratch / "new", like=commit)
+                    (scratch / "new/info").mkdir()
+                    (scratch / "new/info/attributes").write_text(ATTRIBUTES)
                     (scratch / "new").rename(self.git_dir)
             if self.git.maybe("rev-parse", "-q", "--verify", ref):
                 return
@@ -61,17 +76,17 @@ class Vault(Struct, frozen=True):
                 raise SignoffError(
                     "missing-objects",
                     f"The files of {commit[:12]} could not be read. In a partial clone, check "
-                    f"that commit out once to download them. {error.message}",
+                    "that commit out once, after `git sparse-checkout disable`, to download them. "
+                    f"{error.message}",
                 ) from None
 
     def export_commit(self, repo: Repo, commit: str, known: str) -> None:
         """Copy what `commit` adds to `known` into the user's repository."""
-        if not repo.find_commit(known):
-            message = f"{repo.root} has moved, or no longer holds the commit {known[:12]}."
-            raise SignoffError("base-gone", message)
+        repo.require_room(known)
         copy_objects(self.git, repo.git.using(*SETTINGS), commit, known)
 
     def keep(self, name: str, object_id: str) -> None:
+        (self.git_dir / f"refs/jobs/{name}.lock").unlink(missing_ok=True)  # a killed git's
         self.git.run("update-ref", f"refs/jobs/{name}", object_id)
 
     def commit(self, tree: str, parent: str, message: str, author: tuple[str, str]) -> str:

@@ -44,6 +44,10 @@ def conclude(
     store: Store, folder: JobFolder, spec: Spec, lease: jobs.Lease, result: Result
 ) -> None:
     """End a round. Anyone may call this again after a crash."""
+    with store.transaction(write=False) as tx:
+        if not jobs.is_held(tx, lease):
+            return
+    remove(folder.scratch)
     if result.commit:
         with store.transaction() as tx:
             if not jobs.save_result(tx, lease, encode(result)):
@@ -56,7 +60,6 @@ def conclude(
             result = replace(result, verdict="incomplete", reasons=[reason], commit=None)
     if result.branch and folder.checkout.folder.exists():
         folder.checkout.release()
-    remove(folder.scratch)
     with store.transaction() as tx:
         jobs.finish(tx, lease, result.verdict, encode(result))
 

@@ -10,11 +10,13 @@ from typing import IO
 from msgspec import Struct
 
 from signoff.config.home import Home
+from signoff.errors import SignoffError, explain
 from signoff.files import locked
 from signoff.git.checkout import Checkout
 from signoff.git.vault import Vault
 
 ID_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz"
+RESERVE = 2**18
 
 
 class JobFolder(Struct, frozen=True):
@@ -43,6 +45,21 @@ class JobFolder(Struct, frozen=True):
         """The agent's. It exists from the start of work until that work is on a branch."""
         return Checkout(self.vault, self.path / "checkout")
 
+    def snapshot(self, *, in_use: bool = False) -> str:
+        """The agent's edits as a tree. If they cannot be taken, the error says where they are."""
+        try:
+            return self.checkout.snapshot(self.ignore_rules.read_bytes(), in_use=in_use)
+        except (SignoffError, OSError) as error:
+            if not (known := explain(error)):
+                raise
+            where = f"The agent's files are kept in {self.checkout.tree}."
+            raise type(known)(known.code, f"{known.message} {where}") from None
+
+    def reserve_room(self) -> None:
+        """Freed as the round ends, so that its result can be stored on a disk that has filled."""
+        self.scratch.mkdir(exist_ok=True)
+        (self.scratch / "reserve").write_bytes(secrets.token_bytes(RESERVE))
+
     def cancelled(self, round_number: int) -> Path:
         """A mark that tells a cancelled round from a crashed one."""
         return self.path / f"cancelled-{round_number}"
@@ -51,7 +68,7 @@ class JobFolder(Struct, frozen=True):
         """Of those who find the runner dead, one records that while the others wait."""
         return locked(self.path / "settling")
 
-    def lock(self, patience: float = 2) -> IO[str] | None:
+    def lock(self, patience: float = 5) -> IO[str] | None:
         """Held until every copy of the file is closed. Those who only look hold it an instant."""
         self.path.mkdir(exist_ok=True)
         file = (self.path / "lock").open("a")

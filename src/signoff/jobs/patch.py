@@ -1,9 +1,15 @@
 """A job's work as a patch, and that patch in the user's working tree."""
 
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
 from signoff.errors import Declined
+from signoff.files import is_plain
 from signoff.git.repo import Repo
 from signoff.git.run import GitError
 from signoff.git.snapshot import edited_paths, snapshot_working_tree
+from signoff.git.vault import SUBMODULE, Difference
 from signoff.jobs.admit import still_running
 from signoff.jobs.folder import JobFolder
 from signoff.jobs.record import result_of, spec_of
@@ -17,8 +23,7 @@ def latest_tree(store: Store, folder: JobFolder, row: jobs.JobRow) -> str:
     with store.transaction(write=False) as tx:
         snapshots = [result_of(each).snapshot for each in jobs.rounds(tx, row.id)]
     if not snapshots[-1] and folder.checkout.folder.exists():
-        rules = folder.ignore_rules.read_bytes()
-        return folder.checkout.snapshot(rules, in_use=row.state != "finished")
+        return folder.snapshot(in_use=row.state != "finished")
     spec = spec_of(row)
     return next(filter(None, reversed(snapshots)), spec.snapshot or spec.base)
 
@@ -31,7 +36,9 @@ def apply_job(
         raise still_running(row.id)
     if row.repo != repo.id:
         raise Declined(
-            "other-repository", f"Job {row.id} belongs to {spec_of(row).root}. Go there."
+            "other-repository",
+            f"Job {row.id} belongs to {spec_of(row).root}. Go there, or run "
+            f"`signoff diff {row.id} | git apply`.",
         )
     if row.verdict not in ACCEPTED and not force:
         raise Declined(
@@ -39,19 +46,34 @@ def apply_job(
             f"Job {row.id} is {row.verdict}. Read `signoff diff {row.id}`; `--force` applies it.",
         )
     vault, base, tree = folder.vault, spec_of(row).base, latest_tree(store, folder, row)
-    paths = [difference.path for difference in vault.differences(base, tree)]
+    differences = vault.differences(base, tree)
+    paths = [difference.path for difference in differences]
     if not paths:
         raise Declined("no-change", f"Job {row.id} changed nothing.")
     _require_unedited(folder, repo, base, paths)
+    for obstacle in _obstacles(repo.root, differences):
+        raise Declined("in-the-way", f"Nothing was applied: {obstacle} is in the way. Move it.")
     try:
         repo.git.run("apply", "--whitespace=nowarn", stdin=vault.patch(base, tree))
     except GitError as error:
         raise Declined(
             "does-not-apply",
-            f"Your files have changed since the job began, so nothing was applied. Merge its "
-            f"branch instead. {error.message}",
+            "Your files are not those that the job started from, so nothing was applied. Merge "
+            f"its branch instead. {error.message}",
         ) from None
     return paths
+
+
+def _obstacles(root: Path, differences: list[Difference]) -> Iterator[Path]:
+    """A file where a folder must go, or the reverse: `git apply` would stop halfway."""
+    leaving = {root / difference.path for difference in differences if not difference.new}
+    emptied = {parent for path in leaving for parent in path.parents}
+    for path in (root / d.path for d in differences if d.new and d.new.mode != SUBMODULE):
+        parents = path.parents[: path.parents.index(root)]
+        found = [parent for parent in parents if os.path.lexists(parent) and not parent.is_dir()]
+        if is_plain(root, path) and path.is_dir():
+            found += [p for p in path.rglob("*") if p not in emptied]
+        yield from (each for each in found if each not in leaving)
 
 
 def _require_unedited(folder: JobFolder, repo: Repo, base: str, paths: list[str]) -> None:

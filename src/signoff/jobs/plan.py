@@ -1,15 +1,17 @@
 """From a request to a spec. Everything that can be refused is refused here, before work starts."""
 
 from collections.abc import Iterator
+from typing import Annotated
 
-from msgspec import Struct
-from msgspec.structs import replace
+from msgspec import Meta, Struct, ValidationError, convert
+from msgspec.structs import asdict, replace
 
 from signoff.agents.drivers import choose_agent, require_ready
 from signoff.code.secrets import SecretScanner
+from signoff.config.durations import LONGEST
 from signoff.config.home import Home
 from signoff.config.project import LOCAL_FILE
-from signoff.config.user import UserConfig
+from signoff.config.user import SandboxKind, UserConfig
 from signoff.errors import SignoffError
 from signoff.files import printable
 from signoff.git.repo import Repo
@@ -33,12 +35,12 @@ class Request(Struct, frozen=True, kw_only=True):
     test: str | None = None
     check: str | None = None
     expect: Expect | None = None
-    sandbox: str | None = None
+    sandbox: SandboxKind | None = None
     head: str | None = None  # only for a check; the rest only for an agent's job
     agent: str | None = None
     accept: tuple[str, ...] = ()
     subject: str | None = None
-    timeout: float = DEFAULT_TIMEOUT
+    timeout: Annotated[float, Meta(gt=0, le=LONGEST)] = DEFAULT_TIMEOUT
     include_dirty: bool = False
 
 
@@ -51,9 +53,33 @@ def require_short(text: str, what: str) -> None:
         )
 
 
+def require_outside(home: Home, repo: Repo) -> None:
+    if repo.sees(home.repo(repo.id)):
+        raise SignoffError(
+            "home-in-repository",
+            f"Signoff's own folder, {home.state}, would be part of every change here. "
+            "Set SIGNOFF_HOME to a folder outside the repository, or have git ignore that one.",
+        )
+
+
+def require_startable(config: UserConfig, spec: Spec) -> None:
+    """What a round needs from the machine, which may have changed since the last one."""
+    configured_mounts(config.mounts)
+    choose_sandbox(spec.sandbox)
+    if spec.agent:
+        settings = choose_agent(config, spec.agent)[1]
+        require_ready(settings)
+        configured_mounts(settings.mounts)
+        spec.repo.require_room(spec.head)
+
+
 class Planner:
     def __init__(self, home: Home, config: UserConfig, repo: Repo, request: Request) -> None:
-        self.home, self.config, self.repo, self.request = home, config, repo, request
+        self.home, self.config, self.repo = home, config, repo
+        try:  # a program can pass anything, and a spec that is stored must be readable
+            self.request = convert(asdict(request), Request)
+        except ValidationError as error:
+            raise SignoffError("usage", f"An argument is not valid: {error}.") from None
         self.vault = Vault(home.repo(repo.id))
         self.warnings: list[str | None] = []
 
@@ -61,10 +87,7 @@ class Planner:
         request = self.request
         if not request.task.strip():
             raise SignoffError("usage", "The task is empty. Say what the agent should do.")
-        agent, settings = choose_agent(self.config, request.agent)
-        require_ready(settings)
-        configured_mounts(settings.mounts)
-        spec = self._spec()
+        spec = self._spec(choose_agent(self.config, request.agent)[0])
         head = self.repo.find_commit("HEAD")
         # With a job's branch checked out, the working tree is an agent's, not the user's.
         own = head and self.repo.users_own(head)
@@ -77,10 +100,10 @@ class Planner:
                 f"Your uncommitted edits ({_some(edited)}) are not in this job, which starts from "
                 f"{spec.base[:12]}. Pass `--include-dirty` to start from them."
             )
-        return self._finished(replace(spec, mode="implement", agent=agent))
+        return self._finished(spec)
 
     def check(self) -> Spec:
-        spec = self._spec()
+        spec = self._spec(None)
         if self.request.head is None:
             snapshot = self._working_tree(self.repo.commit("HEAD"))
         else:
@@ -96,13 +119,13 @@ class Planner:
         spec = self._with_checks(spec, trusted, local=not brings_local)
         return self._finished(replace(spec, snapshot=snapshot))
 
-    def _spec(self) -> Spec:
+    def _spec(self, agent: str | None) -> Spec:
         request = self.request
         require_short("".join([request.task, *request.accept, request.subject or ""]), "task")
-        configured_mounts(self.config.mounts)
         base = self.repo.commit(request.base)
-        return Spec(
-            mode="check",
+        spec = Spec(
+            mode="implement" if agent else "check",
+            agent=agent,
             repo_id=self.repo.id,
             root=str(self.repo.root),
             git_dir=str(self.repo.shared),
@@ -116,6 +139,8 @@ class Planner:
             sandbox=choose_sandbox(request.sandbox or self.config.sandbox).name,
             checks={},
         )
+        require_startable(self.config, spec)
+        return spec
 
     def _with_checks(self, spec: Spec, trusted: Tree | None, *, local: bool) -> Spec:
         config = project_config(self.repo, trusted, local=local)

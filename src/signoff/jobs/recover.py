@@ -39,13 +39,14 @@ def settle_all(home: Home, store: Store) -> None:
 
 def cancel_job(home: Home, store: Store, job_id: str) -> None:
     deadline = time.monotonic() + PATIENCE
-    killed = False
+    killed = None
     while (row := find_job(home, store, job_id)).state != "finished":
-        if row.pid and not killed:
-            job_folder(home, row.repo, row.id).cancelled(row.round).touch()
+        if row.pid and row.pid != killed:
+            with suppress(OSError):  # a full disk must not stop this
+                job_folder(home, row.repo, row.id).cancelled(row.round).touch()
             with suppress(ProcessLookupError):  # the lock is held, so the pid is still the runner's
                 os.kill(row.pid, signal.SIGKILL)
-            killed = True
+            killed = row.pid
         if time.monotonic() > deadline:
             raise SignoffError("not-stopped", f"Process {row.pid} will not stop. End it yourself.")
         time.sleep(0.02)
@@ -53,7 +54,7 @@ def cancel_job(home: Home, store: Store, job_id: str) -> None:
 
 def keep_snapshot(folder: JobFolder, lease: jobs.Lease, base: str) -> Result:
     """Save the agent's edits in the vault."""
-    tree = folder.checkout.snapshot(folder.ignore_rules.read_bytes())
+    tree = folder.snapshot()
     folder.vault.keep(f"{lease.job}/{lease.round}/snapshot", tree)
     paths = [difference.path for difference in folder.vault.differences(base, tree)]
     return Result(snapshot=tree, changed_files=paths)
@@ -69,10 +70,17 @@ def _settle(home: Home, store: Store, row: jobs.JobRow) -> bool:
             return True
         spec, result = spec_of(row), result_of(row)
         if not result.commit:
-            reason = CANCELLED if folder.cancelled(row.round).exists() else INTERRUPTED
-            result = replace(_salvage(home, folder, row), reasons=[reason])
+            result = replace(_salvage(home, folder, row), reasons=[_cause(folder, row)])
         conclude(store, folder, spec, row.lease, result)
     return True
+
+
+def _cause(folder: JobFolder, row: jobs.JobRow) -> Reason:
+    if folder.cancelled(row.round).exists():
+        return CANCELLED
+    if folder.crash_log.exists() and folder.crash_log.stat().st_size:
+        return replace(INTERRUPTED, message=f"{INTERRUPTED.message} See {folder.crash_log}.")
+    return INTERRUPTED
 
 
 def _salvage(home: Home, folder: JobFolder, row: jobs.JobRow) -> Result:
@@ -85,7 +93,7 @@ def _salvage(home: Home, folder: JobFolder, row: jobs.JobRow) -> Result:
 
 
 def _lookup(store: Store, job_id: str) -> jobs.JobRow:
-    prefix = job_id.removeprefix("signoff/")
+    prefix = job_id.removeprefix("signoff/").partition("-")[0]
     with store.transaction(write=False) as tx:
         rows = jobs.starting_with(tx, prefix) if prefix.isalnum() else []
     if len(rows) != 1:

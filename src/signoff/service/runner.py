@@ -1,6 +1,7 @@
 """One round of a job, from start to end: work, prove, record."""
 
 import os
+import subprocess
 import sys
 import traceback
 from contextlib import suppress
@@ -10,7 +11,8 @@ from msgspec.structs import replace
 
 from signoff.agents.base import Reply
 from signoff.config.home import Home
-from signoff.errors import bug, explain
+from signoff.errors import bug, disk_full, explain
+from signoff.files import is_full
 from signoff.jobs.bench import Bench
 from signoff.jobs.commit import commit_work, conclude
 from signoff.jobs.implement import work
@@ -31,6 +33,8 @@ def run_round(home: Home, lease: jobs.Lease) -> None:
             spec = spec_of(jobs.starting_with(tx, lease.job)[0])
         bench = Bench(home, store, lease, spec)
         result = _reach_result(bench)
+        if result.verdict not in ACCEPTED and is_full(home.state):
+            result = _blame_the_disk(bench, result)
         conclude(store, bench.folder, spec, lease, result)
 
 
@@ -38,6 +42,7 @@ def _reach_result(bench: Bench) -> Result:
     spec, lease, scanner = bench.spec, bench.lease, bench.scanner
     kept = Result(snapshot=spec.snapshot)
     try:
+        bench.folder.reserve_room()
         reply = Reply("")
         if spec.mode == "implement":
             reply = work(bench)
@@ -53,6 +58,15 @@ def _reach_result(bench: Bench) -> Result:
         return scanner.redact_record(replace(kept, reasons=[_reason(bench, error)]))
 
 
+def _blame_the_disk(bench: Bench, result: Result) -> Result:
+    """An agent or a check that ran out of room fails in its own words."""
+    bench.vault.drop_spares()
+    error = disk_full(bench.home.state)
+    if any(reason.code == error.code for reason in result.reasons):
+        return result
+    return replace(result, reasons=[Reason(error.code, error.message), *result.reasons])
+
+
 def _reason(bench: Bench, error: Exception) -> Reason:
     if not (known := explain(error)):
         known = bug(error, bench.folder.crash_log)
@@ -62,5 +76,9 @@ def _reason(bench: Bench, error: Exception) -> Reason:
 
 
 if __name__ == "__main__":
+    # However we die, this ends any git that we started; on SIGTERM, git removes its lock files.
+    lifeline = subprocess.Popen(
+        ["/bin/sh", "-c", "read _; kill -TERM -$0", str(os.getpid())], stdin=subprocess.PIPE
+    )
     config, state, job, number = sys.argv[1:]
     run_round(Home(Path(config), Path(state)), jobs.Lease(job, int(number)))

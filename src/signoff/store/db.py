@@ -1,6 +1,5 @@
 """The SQLite store: transactions, the time, and numbered migrations."""
 
-import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -9,11 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from signoff.errors import SignoffError, Unavailable, disk_full
-from signoff.files import locked
+from signoff.files import is_full, locked
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 BUSY_SECONDS = 60
-NEARLY_FULL = 2**20
 
 
 class Transaction:
@@ -34,6 +32,8 @@ class Transaction:
 class Store:
     def __init__(self, folder: Path) -> None:
         self.path = folder / "signoff.db"
+        if not self.path.exists():
+            self.path.touch(0o600)  # tasks are private, even in a folder that is not
         with self._explained():
             self._connection = sqlite3.connect(self.path, BUSY_SECONDS, isolation_level=None)
             self._connection.row_factory = sqlite3.Row
@@ -60,12 +60,12 @@ class Store:
             raise SignoffError("store-too-new", message)
         if self._version() == len(scripts):
             return
-        with locked(self.path.with_suffix(".lock")):
+        with locked(self.path.with_suffix(".lock")), self._connection:  # a failure rolls back
             self._connection.execute("PRAGMA journal_mode = WAL")
             for number in range(self._version() + 1, len(scripts) + 1):
                 sql = scripts[number - 1].read_text()
                 self._connection.executescript(
-                    f"BEGIN IMMEDIATE; {sql} PRAGMA user_version = {number}; COMMIT;"
+                    f"BEGIN IMMEDIATE; {sql}\n; PRAGMA user_version = {number}; COMMIT;"
                 )
 
     def _version(self) -> int:
@@ -78,10 +78,10 @@ class Store:
         except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
             raise
         except sqlite3.DatabaseError as error:
-            if shutil.disk_usage(self.path.parent).free < NEARLY_FULL:
+            if is_full(self.path.parent):
                 raise disk_full(self.path.parent) from None
             raise Unavailable(
                 "store-unavailable",
-                f"Cannot use {self.path}: {error}. Try again; if it is damaged, restore a backup "
-                "or move it away to start afresh.",
+                f"Cannot use {self.path}: {error}. Check its permissions and try again. If it is "
+                "damaged, restore a backup or move it away to start afresh.",
             ) from error

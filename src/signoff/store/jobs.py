@@ -70,6 +70,10 @@ def reopen(tx: Transaction, ended: Lease, kind: str, message: str | None) -> Lea
     return _add_round(tx, Lease(ended.job, ended.round + 1), kind, message) if changed else None
 
 
+def is_held(tx: Transaction, lease: Lease) -> bool:
+    return bool(tx.rows(f"SELECT 1 FROM jobs WHERE {HELD}", job=lease.job, round=lease.round))
+
+
 def start(tx: Transaction, lease: Lease, pid: int) -> bool:
     return _update(tx, lease, "state = 'running', pid = :pid", pid=pid)
 
