@@ -12,6 +12,7 @@ import pytest
 
 from boxes import make_box
 from model_server import MODEL, REPORT, patch, refuse, say, serve_model, shell
+from projects import HONEST, PYTEST, WITNESS, writes
 from signoff.agents.base import Workplace
 from signoff.agents.drivers import choose_agent, require_ready, start_agent
 from signoff.config.user import AgentConfig, UserConfig
@@ -103,6 +104,23 @@ def test_codex_edits_runs_and_remembers_and_never_sees_the_key(tmp_path, caplog)
     assert "I will edit it.\n[edit]" in "".join(log)
     assert "[execute] python -c" in "".join(log)
     assert caplog.text == ""  # outside pytest, this would be a traceback on standard error
+
+
+def test_a_whole_job_is_proven_and_the_key_is_kept_nowhere(project):
+    steps = [shell(writes(HONEST)), shell(f"env; {PYTEST}"), say(REPORT)]
+    with serve_model({"Fix the pager": steps}) as model:
+        project.configure(
+            f'[agents.codex]\nkind = "codex"\nbase_url = "{model.url}"\nmodel = "{MODEL}"\n'
+            'api_key_env = "OPENAI_API_KEY"\n'
+        )
+        job = project.json("run", "Fix the pager", "--test", PYTEST, exits=0)
+    assert (job["verdict"], job["agent"], job["witnesses"]) == ("proven", "codex", [WITNESS])
+    assert (job["changed_files"], job["report"]["status"]) == (sorted(HONEST), "done")
+    assert {request.headers["authorization"] for request in model.requests} == {f"Bearer {KEY}"}
+    assert "[execute]" in project.json("logs", job["id"])["log"]
+    kept = [path.read_bytes() for path in project.home.rglob("*") if path.is_file()]
+    kept += [json.dumps(job).encode(), *(request.body for request in model.requests)]
+    assert not any(KEY.encode() in data for data in kept)
 
 
 def test_with_no_sandbox_and_a_local_server_that_needs_no_key(tmp_path):
