@@ -8,6 +8,7 @@ import shutil
 import signal
 import socket
 import tempfile
+import time
 from pathlib import Path
 
 import psutil
@@ -139,6 +140,23 @@ def test_nothing_is_left_when_a_run_returns(sandbox, tmp_path, ending):
         if ending == "exit":
             process.wait()
     assert [member for member in family if _is_alive(member)] == []
+
+
+@pytest.mark.slow
+def test_nothing_outlives_a_stop_during_start_up(sandbox, tmp_path, sleeper):
+    (sleep, alive), box, chance = sleeper, make_box(tmp_path), random.Random(0)
+    shell(sandbox, box, "true")
+    start_up = shell(sandbox, box, "true").seconds
+    for _ in range(400):
+        with sandbox.spawn(box, sleep.split()):
+            time.sleep(chance.random() * start_up * 1.5)
+        assert not alive()
+
+
+def test_a_signal_to_its_own_group_stays_inside(sandbox, tmp_path):
+    script = "trap '' TERM; kill 0; sleep 0.2; echo alive"
+    done = shell(sandbox, make_box(tmp_path), script)
+    assert (done.exit_code, done.stdout) == (0, "alive\n")
 
 
 def _is_alive(process):

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import resource
 import shutil
 import subprocess
 import tempfile
@@ -17,7 +18,7 @@ from signoff.sandbox.installations import SYSTEM
 
 SCRATCH = Path("/run/signoff")
 CACHE = Path("/run/signoff-cache")
-ISOLATION = ["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
+ISOLATION = ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
 # Named one by one, because /etc also holds password hashes and registry tokens.
 ETC = [
     *("alternatives", "ld.so.*", "passwd", "group", "nsswitch.conf", "hosts", "localtime"),
@@ -26,6 +27,7 @@ ETC = [
     *("java*", "maven/m2.conf", "maven/logging", "python3*", "perl", "php", "R"),
 ]
 MASKED = ["/usr/etc/npmrc", "/usr/local/etc/npmrc"]
+SYSTEM_PATH = "/usr/bin:/bin"
 THREADS_PER_PROCESS = 8
 MAX_BINDS = 2500  # bubblewrap takes 9,000 arguments
 PATIENCE = 10
@@ -57,7 +59,7 @@ class Bubblewrap:
             listed.seek(0)
             files = [listed.fileno(), info.fileno()]
             command = [_program(), *_system(), "--args", str(files[0]), "--info-fd", str(files[1])]
-            command += ["--", *_process_limit(box), *argv]
+            command += [*_new_session(), *_process_limit(box), *argv]
             try:
                 with owned(command, env={}, pass_fds=files) as process:
                     yield process
@@ -156,12 +158,17 @@ def _mount(box: Box, mount: Mount) -> Iterator[str]:
         yield from ("--ro-bind", source, target)
 
 
+def _new_session() -> list[str]:
+    """`--new-session` takes the sandbox out of our process group a moment before
+    `--die-with-parent` holds, and a kill between the two leaves it running."""
+    setsid = shutil.which("setsid", path=SYSTEM_PATH)
+    return ["--", setsid] if setsid else ["--new-session", "--"]
+
+
 def _process_limit(box: Box) -> list[str]:
     """A fork bomb outruns the watch, so the kernel backs it up. It counts threads."""
-    if not (prlimit := shutil.which("prlimit", path="/usr/bin:/bin")):
+    if not (prlimit := shutil.which("prlimit", path=SYSTEM_PATH)):
         return []
-    import resource
-
     hard = resource.getrlimit(resource.RLIMIT_NPROC)[1]
     wanted = box.limits.max_processes * THREADS_PER_PROCESS
     return [prlimit, f"--nproc={wanted if hard < 0 else min(wanted, hard)}", "--core=0", "--"]
