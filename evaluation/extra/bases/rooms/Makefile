@@ -1,0 +1,4 @@
+.PHONY: test
+
+test:
+	PYTHONPATH=src python -m unittest discover -s tests -t .

@@ -1,0 +1,3 @@
+"""Meeting room bookings."""
+
+__version__ = "1.4.0"
