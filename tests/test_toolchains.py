@@ -150,6 +150,13 @@ def test_pnpm_workspaces(tmp_path, any_sandbox):
     assert_passes_on_the_jobs_code(project, any_sandbox, tmp_path, "node:test", "pnpm -r test")
 
 
+def test_a_script_that_calls_pnpm_in_a_project_that_pins_another_version(tmp_path, sandbox):
+    scripts = {"test": "pnpm lint", "lint": "touch linted"}
+    manifest = json.dumps({"packageManager": "pnpm@10.28.0", "scripts": scripts})
+    box = make_box(tmp_path, {"package.json": manifest})
+    assert shell(sandbox, box, "pnpm test && ls linted").exit_code == 0
+
+
 def test_node_modules_too_large_to_bind_entry_by_entry(tmp_path, any_sandbox):
     write_files(tmp_path / "repo/node_modules", {f"p{n}/a": "a" for n in range(3100)})
     assert shell(any_sandbox, make_box(tmp_path), "cat node_modules/p3099/a").output == "a"

@@ -37,6 +37,8 @@ FIXED = {
     "npm_config_update_notifier": "false",
     "pnpm_config_verify_deps_before_run": "false",
     "npm_config_manage_package_manager_versions": "false",
+    "NPM_CONFIG_MANAGE_PACKAGE_MANAGER_VERSIONS": "false",  # pnpm blanks the other for scripts
+    "NPM_CONFIG_FETCH_RETRIES": "0",
 }
 
 
