@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from signoff.config.home import find_home, home_at
+from signoff.config.project import Expect
 from signoff.config.user import SandboxKind, load_user_config
 from signoff.errors import SignoffError
 from signoff.files import printable
@@ -25,7 +26,7 @@ from signoff.jobs.plan import (
 )
 from signoff.jobs.record import Job, record_of, spec_of
 from signoff.jobs.recover import cancel_job, find_job, settle_all
-from signoff.jobs.spec import Expect, Spec
+from signoff.jobs.spec import Spec
 from signoff.proof.verdict import Reason
 from signoff.store.db import Store
 from signoff.store.jobs import JobRow, newest

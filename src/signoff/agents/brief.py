@@ -15,6 +15,7 @@ ignores are not kept."""
 DEMANDS = {
     None: "Add or extend a test that fails without your change and passes with it.",
     "refactor": "This is a refactor: change no behaviour, and keep the tests as they are.",
+    "tests": "Add or improve tests only: change no production code.",
     "docs": "This is a change to documentation: change no behaviour.",
 }
 
@@ -31,6 +32,7 @@ class Brief(Struct, frozen=True):
     guide: tuple[str, str] | None = None  # the repository's instructions: file name and text
     earlier: tuple[str, ...] | None = None  # on a later round, what was found last time
     message: str | None = None
+    warnings: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         sections = [
@@ -41,6 +43,7 @@ class Brief(Struct, frozen=True):
             self.guide and f"# From {self.guide[0]}\n\n{_shortened(*self.guide)}",
             f"# How to work\n\n{SETTING}\n\n{DEMANDS[self.expect]} {HONESTY}",
             _listed("The check, which is run again on a fresh checkout", self.commands),
+            _listed("Before you start", self.warnings),
             f"# Report\n\nEnd your last message with exactly these four lines:\n\n{FORMAT}",
         ]
         return "\n\n".join(filter(None, sections)) + "\n"

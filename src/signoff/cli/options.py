@@ -7,10 +7,10 @@ from typing import TypeVar, get_args
 import click
 
 from signoff.config.durations import parse_duration
+from signoff.config.project import Expect
 from signoff.config.user import SandboxKind
 from signoff.files import decode
 from signoff.jobs.plan import MAX_TASK_BYTES
-from signoff.jobs.spec import Expect
 
 F = TypeVar("F", bound=Callable[..., object])
 

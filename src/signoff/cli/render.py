@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from signoff.api import Job, Reason, Signoff
 from signoff.cli.output import one_line, print_json, say
@@ -16,9 +16,8 @@ LISTED = 10
 def see_through(signoff: Signoff, job: Job, *, as_json: bool, detach: bool = False) -> int:
     """What `run`, `check` and `resume` do with the job that they have just started."""
     with interruptible(signoff, job, stop=job.mode == "check"):
-        for warning in job.warnings:
-            say(warning, err=True, color="yellow")
         if detach:
+            _warn(job, set())
             print_job(job, as_json=as_json)
             return 0
         return follow(signoff, job, as_json=as_json)
@@ -46,9 +45,30 @@ def interruptible(signoff: Signoff, job: Job, *, stop: bool = False) -> Iterator
 @contextmanager
 def progress() -> Iterator[Callable[[Job], None]]:
     """A spinner on a terminal; elsewhere, a line for each step."""
-    if not sys.stderr.isatty():
-        yield lambda job: say(_step(job), err=True) if job.activity else None
-        return
+    said: set[str] = set()
+    with _spinner() if sys.stderr.isatty() else nullcontext(_say_step) as show:
+
+        def watch(job: Job) -> None:
+            _warn(job, said)
+            show(job)
+
+        yield watch
+
+
+def _warn(job: Job, said: set[str]) -> None:
+    for warning in job.warnings:
+        if warning not in said:
+            say(warning, err=True, color="yellow")
+    said.update(job.warnings)
+
+
+def _say_step(job: Job) -> None:
+    if job.activity:
+        say(_step(job), err=True)
+
+
+@contextmanager
+def _spinner() -> Iterator[Callable[[Job], None]]:
     from rich.console import Console
     from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 

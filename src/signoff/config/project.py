@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from posixpath import normpath
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -12,6 +12,7 @@ from signoff.config.user import UserConfig
 
 SHARED_FILE = "signoff.toml"
 LOCAL_FILE = "signoff.local.toml"
+Expect = Literal["refactor", "docs", "tests"]  # changes that no test can witness
 
 
 class Check(Struct, frozen=True):
@@ -39,8 +40,16 @@ class Check(Struct, frozen=True):
                 raise ValueError(f"{name!r} in `env` cannot be an environment variable")
 
 
+class Policy(Struct, frozen=True):
+    protected: tuple[str, ...] = ()  # paths
+    block: tuple[str, ...] = ()  # reason codes
+    off: tuple[str, ...] = ()
+    max_knockouts: Annotated[int, Meta(ge=1)] = 12
+
+
 class ProjectConfig(Struct, frozen=True):
     checks: dict[str, Check] = {}
+    policy: Policy = Policy()
 
 
 def load_project_config(sources: Iterable[toml.Source | None]) -> ProjectConfig:

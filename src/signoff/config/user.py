@@ -33,6 +33,7 @@ class AgentConfig(Struct, frozen=True):
 
 class Limits(Struct, frozen=True):
     max_jobs: Count = 4
+    max_checks: Count = 4
     max_memory_mb: Count = 8192
     max_processes: Count = 1024
     max_output_mb: Count = 100

@@ -3,6 +3,8 @@
 import posixpath
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from signoff.config.project import (
     LOCAL_FILE,
     SHARED_FILE,
@@ -16,6 +18,7 @@ from signoff.files import decode
 from signoff.git.repo import Repo
 from signoff.git.vault import SUBMODULE, SYMLINK, Entry, Vault
 from signoff.proof.detect import detect_command
+from signoff.proof.policy import validate
 
 
 class Tree:
@@ -52,7 +55,9 @@ def project_config(repo: Repo, trusted: Tree | None, *, local: bool) -> ProjectC
         shared = Source(SHARED_FILE, data) if data else None
     tracked = local and repo.git.text("ls-files", "--", LOCAL_FILE)
     over = read_source(repo.root / LOCAL_FILE) if local and not tracked else None
-    return load_project_config([shared, over])
+    config = load_project_config([shared, over])
+    validate(config.policy)
+    return config
 
 
 def choose_checks(
@@ -63,14 +68,15 @@ def choose_checks(
         if name is not None or not test.strip():
             raise SignoffError("usage", "Give either a command to `--test` or a name to `--check`.")
         return {"test": Check((test,))}, None
-    if name is None and len(config.checks) == 1:
-        return config.checks, None
+    usual = {key: each for key, each in config.checks.items() if each.paths or key == "default"}
+    if name is None and (usual or len(config.checks) == 1):
+        return usual or config.checks, None
     if name is not None or config.checks:
         name = name or "default"
         if name not in config.checks:
             fix = suggest(name, config.checks) or f"Add [checks.{name}] to {SHARED_FILE}."
             raise SignoffError("unknown-check", f"No check is named `{name}`. {fix}")
-        return {name: config.checks[name]}, None
+        return {name: replace(config.checks[name], paths=())}, None
     if command := detect_command(base.entries, base.text):
         return {"detected": Check((command,))}, f"No check is configured; using `{command}`."
     return {}, "No test command was found, so the best verdict is review. Pass `--test COMMAND`."

@@ -1,6 +1,5 @@
 """A job's files on this machine, and the lock that shows that its runner is alive."""
 
-import fcntl
 import secrets
 import time
 from contextlib import AbstractContextManager
@@ -11,7 +10,7 @@ from msgspec import Struct
 
 from signoff.config.home import Home
 from signoff.errors import SignoffError, explain
-from signoff.files import locked
+from signoff.files import locked, try_lock
 from signoff.git.checkout import Checkout
 from signoff.git.vault import Vault
 
@@ -73,7 +72,7 @@ class JobFolder(Struct, frozen=True):
         self.path.mkdir(exist_ok=True)
         file = (self.path / "lock").open("a")
         deadline = time.monotonic() + patience
-        while not _try_lock(file, fcntl.LOCK_EX):
+        while not try_lock(file):
             if time.monotonic() > deadline:
                 file.close()
                 return None
@@ -83,7 +82,7 @@ class JobFolder(Struct, frozen=True):
     def is_alive(self) -> bool:
         try:
             with (self.path / "lock").open() as file:
-                return not _try_lock(file, fcntl.LOCK_SH)
+                return not try_lock(file, shared=True)
         except FileNotFoundError:
             return False
 
@@ -94,11 +93,3 @@ def job_folder(home: Home, repo_id: str, job_id: str) -> JobFolder:
 
 def new_job_id() -> str:
     return "".join(secrets.choice(ID_LETTERS) for _ in range(8))
-
-
-def _try_lock(file: IO[str], kind: int) -> bool:
-    try:
-        fcntl.flock(file, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

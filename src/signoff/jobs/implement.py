@@ -13,7 +13,7 @@ from signoff.sandbox.toolchain import configured_mounts
 from signoff.store import jobs
 
 
-def work(bench: Bench) -> Reply:
+def work(bench: Bench, warnings: tuple[str, ...]) -> Reply:
     """Run the agent in the job's checkout. Its sandbox has ended when this returns."""
     bench.announce("prepare", "Preparing the checkout")
     with bench.store.transaction(write=False) as tx:
@@ -21,7 +21,7 @@ def work(bench: Bench) -> Reply:
     _prepare_checkout(bench, rounds)
     name, config = choose_agent(bench.config, bench.spec.agent)
     mounts = (*bench.box.mounts, *configured_mounts(config.mounts))
-    brief = _brief(bench, rounds)
+    brief = replace(_brief(bench, rounds), warnings=warnings)
     bench.announce("work", f"The agent {name} is working")
     with temporary(bench.folder.scratch) as scratch:
         box = replace(bench.box, scratch=scratch, mounts=mounts)

@@ -10,7 +10,7 @@ from signoff.agents.drivers import choose_agent, require_ready
 from signoff.code.secrets import SecretScanner
 from signoff.config.durations import LONGEST
 from signoff.config.home import Home
-from signoff.config.project import LOCAL_FILE
+from signoff.config.project import LOCAL_FILE, Expect
 from signoff.config.user import SandboxKind, UserConfig
 from signoff.errors import SignoffError
 from signoff.files import printable
@@ -19,7 +19,7 @@ from signoff.git.snapshot import edited_paths, ignore_rules, snapshot_working_tr
 from signoff.git.vault import SUBMODULE, Vault
 from signoff.git.views import available_submodules
 from signoff.jobs.checks import Tree, choose_checks, project_config
-from signoff.jobs.spec import Expect, Spec
+from signoff.jobs.spec import Spec
 from signoff.proof.change import load_change
 from signoff.proof.leaks import leaks_in_change
 from signoff.sandbox.choose import choose_sandbox
@@ -148,7 +148,7 @@ class Planner:
         test = self.request.test and printable(self.request.test)
         checks, remark = choose_checks(config, test, self.request.check, base)
         self.warnings += [remark, *self._gaps(base)]
-        return replace(spec, checks=checks)
+        return replace(spec, checks=checks, policy=config.policy)
 
     def _finished(self, spec: Spec) -> Spec:
         if spec.sandbox == "none":

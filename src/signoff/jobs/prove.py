@@ -10,17 +10,19 @@ from signoff.agents.report import Report, parse_report
 from signoff.code.secrets import ScannerDown
 from signoff.git.checkout import Checkout
 from signoff.jobs.bench import Bench
-from signoff.jobs.record import Result
+from signoff.jobs.record import Result, encode
 from signoff.proof.change import Change, load_change
-from signoff.proof.judge import gather
+from signoff.proof.judge import Terms, gather
 from signoff.proof.lab import Lab
 from signoff.proof.leaks import leaks_in_change, leaks_in_report
+from signoff.proof.suite import red_base
 from signoff.proof.verdict import Evidence, Reason, decide
+from signoff.store import jobs
 
 MAX_REASONS = 50
 
 
-def prove(bench: Bench, snapshot: str, reply: Reply) -> Result:
+def prove(bench: Bench, lab: Lab, snapshot: str, reply: Reply) -> Result:
     spec = bench.spec
     bench.announce("prove", "Scanning for secrets")
     change = load_change(bench.vault, spec.base, snapshot, spec.checks.values())
@@ -32,7 +34,7 @@ def prove(bench: Bench, snapshot: str, reply: Reply) -> Result:
         message = f"The agent says that this is not done: {report.not_done}"
         evidence.objections.append(Reason("work-left", message))
     if not (evidence.secrets or evidence.unfinished):
-        _test(evidence, bench, change)
+        gather(evidence, lab, change, Terms(spec.checks, spec.policy, spec.task, spec.expect))
     verdict, reasons = decide(evidence)
     return Result(
         verdict,
@@ -65,13 +67,24 @@ def _scan(evidence: Evidence, bench: Bench, change: Change, reply: Reply) -> Non
         bench.log.heading(error.message)
 
 
-def _test(evidence: Evidence, bench: Bench, change: Change) -> None:
-    bench.folder.scratch.mkdir(exist_ok=True)
+def warn_of_red_base(bench: Bench, lab: Lab) -> tuple[str, ...]:
+    """Run the base before the agent starts. The judge needs that run anyway."""
+    checks = [check for check in bench.spec.checks.values() if not check.paths]
+    base = bench.vault.tree(bench.spec.base)
+    found = (red_base(check, lab.baseline(check, base)) for check in checks)
+    warnings = tuple(map(bench.scanner.redact, filter(None, found)))
+    if warnings:
+        bench.log.write("".join(f"{warning}\n" for warning in warnings))
+        with bench.store.transaction() as tx:
+            jobs.save_result(tx, bench.lease, encode(Result(warnings=warnings)))
+    return warnings
+
+
+def open_lab(bench: Bench) -> Lab:
     checkout = Checkout(bench.vault, bench.folder.scratch / "checkout")
-    announce = partial(bench.announce, "prove")
-    lab = Lab(checkout, bench.sandbox, bench.box, bench.log.write, announce)
-    gather(evidence, lab, change, bench.spec.checks)
-    checkout.release()
+    slots, announce = bench.home.state / "slots", partial(bench.announce, "prove")
+    bench.folder.scratch.mkdir(exist_ok=True)
+    return Lab(checkout, bench.sandbox, bench.box, slots, bench.log.write, announce)
 
 
 def _bounded(reasons: list[Reason]) -> list[Reason]:

@@ -23,6 +23,7 @@ class Result(Struct, frozen=True):
     false_claim: bool = False
     commit: str | None = None
     branch: str | None = None
+    warnings: tuple[str, ...] = ()  # these are saved, and shown, while the round runs
 
 
 class Round(Struct, frozen=True):
@@ -83,6 +84,7 @@ def record_of(tx: Transaction, row: jobs.JobRow) -> Job:
     spec, finished = spec_of(row), row.state == "finished"
     result = msgspec.structs.asdict(result_of(row) if finished else Result())
     result["verdict"] = row.verdict
+    result["warnings"] = spec.warnings + result_of(row).warnings
     return Job(
         **result,
         id=row.id,
@@ -96,7 +98,6 @@ def record_of(tx: Transaction, row: jobs.JobRow) -> Job:
         agent=spec.agent,
         commands=spec.commands,
         sandbox=spec.sandbox,
-        warnings=spec.warnings,
         pid=row.pid,
         rounds=[_round(each) for each in jobs.rounds(tx, row.id)],
         created_at=_iso(row.created_at),

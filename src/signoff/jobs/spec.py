@@ -5,10 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from signoff.config.project import Check
+from signoff.config.project import Check, Expect, Policy
 from signoff.git.repo import Repo
-
-Expect = Literal["refactor", "docs"]
 
 
 class Spec(Struct, frozen=True, kw_only=True):
@@ -27,6 +25,7 @@ class Spec(Struct, frozen=True, kw_only=True):
     timeout: float = 0
     sandbox: str
     checks: dict[str, Check]
+    policy: Policy = Policy()
     warnings: tuple[str, ...] = ()
 
     @property

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from signoff.code.syntax import Source, parse
+from signoff.code.syntax import Source, parse, words
 from signoff.config.project import Check
 from signoff.files import decode
 from signoff.git.snapshot import require_small
@@ -33,7 +33,7 @@ class ChangedFile(Struct, frozen=True, dict=True):
         return parse(self.path, self.new_bytes)
 
 
-class Change(Struct, frozen=True):
+class Change(Struct, frozen=True, dict=True):
     vault: Vault
     base: str  # both are trees
     snapshot: str
@@ -41,6 +41,17 @@ class Change(Struct, frozen=True):
 
     def with_role(self, *roles: Role) -> list[ChangedFile]:
         return [file for file in self.files if file.role in roles]
+
+    @cached_property
+    def renamed_names(self) -> tuple[set[str], set[str]]:
+        """The names that have left the changed production files, and those that have come."""
+        old: set[str] = set()
+        new: set[str] = set()
+        for file in self.with_role("code"):
+            sides = (old, file.old, file.old_source), (new, file.new, file.new_source)
+            for names, entry, source in sides:
+                names.update(source.names if source else (), words(file.path) if entry else ())
+        return old - new, new - old
 
     def read(self, tree: str, paths: Iterable[str]) -> dict[str, bytes]:
         """Those of these files that the tree has."""

@@ -2,51 +2,150 @@
 
 from collections.abc import Iterator
 
-from signoff.config.project import Check
+from msgspec import Struct
+
+from signoff.config.project import Check, Expect, Policy
+from signoff.proof import suite, witness
+from signoff.proof.canary import planted_failure
 from signoff.proof.change import Change
+from signoff.proof.earlier import earlier_tests
+from signoff.proof.harness import harness_edits
+from signoff.proof.inspection.findings import inspect_change
+from signoff.proof.knockout import Knockouts
 from signoff.proof.lab import Lab
-from signoff.proof.runners.base import Selection
-from signoff.proof.testrun import TestRun
+from signoff.proof.parts import Part, changed_functions
+from signoff.proof.policy import enforce, matches
+from signoff.proof.routes import changes_code, off_route, route_of, unread
+from signoff.proof.trial import Trial
 from signoff.proof.verdict import Evidence, Reason
 
-BAD = ("failed", "errored", "missing-name", "not-loaded")
+
+class Terms(Struct, frozen=True):
+    """What a change is judged by. All of it comes from the user's side."""
+
+    checks: dict[str, Check]
+    policy: Policy
+    task: str
+    expect: Expect | None
 
 
-def gather(evidence: Evidence, lab: Lab, change: Change, checks: dict[str, Check]) -> None:
-    for file in change.with_role("harness"):
-        message = "The change edits how the tests are run."
-        evidence.objections.append(Reason("harness-edited", message, file.path))
-    for check in checks.values():
-        run = lab.run("Running the check", check, change.snapshot)
-        evidence.checked, evidence.test_by_test = True, bool(run.tests)
-        evidence.failures += _failures(run, check)
-        if run.tests and not evidence.failures:
-            evidence.witnesses += _witnesses(lab, change, check, run)
+def gather(evidence: Evidence, lab: Lab, change: Change, terms: Terms) -> None:
+    route = route_of(change, terms.task, terms.expect)
+    checks = _checks_for(change, terms)
+    commands = " ".join(command for check in checks for command in check.commands)
+    harness = list(harness_edits(change, commands))
+    evidence.needs_witness = route is None and any(map(changes_code, change.files))
+    evidence.objections += [*inspect_change(change, terms.task), *harness]
+    evidence.objections += [*off_route(change, route), *_uncovered(change, checks)]
+    for reason in unread(change):
+        (evidence.objections if reason.code == "no-grammar" else evidence.notes).append(reason)
+
+    # The bases go first, while no new code has touched the build cache.
+    bases = [(check, lab.baseline(check, change.base)) for check in checks]
+    standings = [suite.run_suite(lab, check, before, change.snapshot) for check, before in bases]
+    evidence.checked = bool(standings)
+    evidence.test_by_test = any(each.after.passed or each.before.tests for each in standings)
+    for standing in standings:
+        evidence.failures += suite.failures(standing)
+        evidence.objections += suite.gaps(standing)
+    if evidence.test_by_test and not evidence.failures:
+        trial = Trial(lab, change, standings)
+        _name_flakes(evidence, trial)
+        evidence.objections += earlier_tests(trial, {str(reason.path) for reason in harness})
+        _demonstrate(evidence, trial, route, terms.policy)
+    enforce(terms.policy, [file.path for file in change.files], evidence)
 
 
-def _failures(run: TestRun, check: Check) -> Iterator[Reason]:
-    if run.breach:
-        code = "check-timed-out" if run.breach.limit == "time" else "check-over-limit"
-        yield Reason(code, f"`{run.command}` {run.breach.message}.")
-        return
-    failed = [test for test in run.tests.values() if test.outcome in BAD]
-    for test in failed:
-        if test.id not in check.known_failures:
-            yield Reason("test-failed", f"{test.id}: {test.message}", test.path, test.line)
-    if run.exit_code and not failed:
-        last = run.output.strip().rpartition("\n")[2][:300]
-        yield Reason("check-failed", f"`{run.command}` exited with {run.exit_code}. {last}")
+def _checks_for(change: Change, terms: Terms) -> list[Check]:
+    checks = list(terms.checks.values())
+    touched = [c for c in checks if any(_covers(c, file.path) for file in change.files)]
+    return touched or ([] if change.with_role("code", "test") else checks)
 
 
-def _witnesses(lab: Lab, change: Change, check: Check, run: TestRun) -> list[str]:
-    old_code = lab.vault.edit(change.snapshot, {f.path: f.old for f in change.with_role("code")})
-    tests = tuple(file.path for file in change.with_role("test") if file.new)
-    selection = Selection(paths=tests) if tests else None
-    before = lab.run("Running the new tests on the old code", check, old_code, selection)
-    return [
-        test.id
-        for test in before.tests.values()
-        if test.outcome in ("failed", "errored")
-        and test.id in run.tests
-        and run.tests[test.id].outcome == "passed"
+def _covers(check: Check, path: str) -> bool:
+    return not check.paths or matches(path, check.paths)
+
+
+def _uncovered(change: Change, checks: list[Check]) -> Iterator[Reason]:
+    for file in change.with_role("code", "test") if checks else []:
+        if not any(_covers(check, file.path) for check in checks):
+            yield Reason("not-covered", "No check has this file among its `paths`.", file.path)
+
+
+def _name_flakes(evidence: Evidence, trial: Trial) -> None:
+    for standing in trial.standings:
+        for test in standing.flaky:
+            message = f"{test.id} failed, then passed when it was run again."
+            if trial.is_fresh(test) or test.id in trial.before.broken:
+                evidence.objections.append(suite.about(test, "flaky-new-test", message))
+            else:
+                evidence.notes.append(suite.about(test, "flaky-test", message))
+
+
+def _demonstrate(evidence: Evidence, trial: Trial, route: Expect | None, policy: Policy) -> None:
+    """Do the tests show the change: by failing without it, and by noticing each part of it?"""
+    focus = witness.find_focus(trial)
+    first = sorted(focus.tests, key=lambda test: test.id not in trial.before.broken)
+    evidence.objections += planted_failure(trial, first or trial.passing)
+    evidence.notes += _idle_tests(trial)
+    if route == "tests" and not focus.tests and not witness.wider_focus(trial).tests:
+        evidence.needs_witness = True
+    parts = changed_functions(
+        trial.change, {(t.path, t.name) for t in trial.all_tests if t.name.startswith("test")}
+    )
+    knockouts = Knockouts(trial, parts, policy.max_knockouts)
+    sighting = witness.Sighting()
+    if evidence.needs_witness and route is None:
+        sighting = witness.on_old_code(trial, focus)
+        if (
+            not (sighting.witnesses or sighting.suspects)
+            and (wider := witness.wider_focus(trial)).tests
+        ):
+            focus, sighting = wider, witness.on_old_code(trial, wider)
+    if sighting.witnesses or sighting.suspects or route == "refactor":
+        knockouts.run(focus)
+        evidence.objections += knockouts.objections()
+        evidence.notes += knockouts.notes()
+    found = sighting.witnesses | _confirmed(trial, focus, parts, knockouts, sighting)
+    evidence.witnesses = [test.id for test in focus.tests if test.id in found]
+    _excuse_crash_tests(evidence, trial, sighting.witnesses)
+    if sighting.timed_out:
+        message = "The tests did not finish on the old code, and a time-out witnesses nothing."
+        evidence.notes.append(Reason("witness-timed-out", message))
+
+
+def _confirmed(
+    trial: Trial,
+    focus: witness.Focus,
+    parts: list[Part],
+    knockouts: Knockouts,
+    sighting: witness.Sighting,
+) -> set[str]:
+    """The suspects that depend on what the change does, and not just on a name that it adds."""
+    confirmed = sighting.suspects & knockouts.noticing(new=True)
+    if confirmed or sighting.witnesses or not sighting.suspects:
+        return confirmed
+    failing = witness.confirm_by_undoing(trial, focus, parts)
+    return sighting.suspects & (knockouts.noticing(new=False) if failing is None else failing)
+
+
+def _excuse_crash_tests(evidence: Evidence, trial: Trial, witnesses: set[str]) -> None:
+    """A test with no assertion does show something if the old code crashes under it."""
+    places = set()
+    for test in (trial.after.tests[each] for each in witnesses):
+        if edit := trial.edits.get(test.path or ""):
+            places |= {(test.path, each.line) for each in edit.new.get(test.name, [])}
+    evidence.objections = [
+        reason
+        for reason in evidence.objections
+        if reason.code != "asserts-nothing" or (reason.path, reason.line) not in places
     ]
+
+
+def _idle_tests(trial: Trial) -> Iterator[Reason]:
+    passed = {(test.path, test.name) for test in trial.after.passed.values()}
+    for path, edit in trial.edits.items():
+        for name in sorted(edit.fresh - edit.old.keys()):
+            if (path, name) not in passed and not {"%", "$"} & set(name):
+                message = f"The new test `{name}` was skipped or never ran."
+                yield Reason("new-test-idle", message, path, edit.new[name][0].line)

@@ -1,16 +1,30 @@
 """Where checks are run: each time on a checkout that holds exactly one tree."""
 
-from collections.abc import Callable
+import hashlib
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from signoff.config.project import Check
-from signoff.files import temporary
+from signoff.files import locked, remove, temporary, try_lock, walk
 from signoff.git.checkout import Checkout
 from signoff.proof.runners.base import Selection
 from signoff.proof.testrun import TestRun, run_check
 from signoff.sandbox.base import Box, Sandbox
 from signoff.sandbox.run import Write
+
+KEPT_SECONDS = 86400  # an upgrade of the system's own tools shows in no key
+# What changes, under a mount, when a dependency is installed.
+INSTALL_MARKS = (
+    *("python*/site-packages", "lib/python*/site-packages", "*/lib/python*/site-packages"),
+    *(".package-lock.json", ".modules.yaml", ".yarn-integrity"),
+)
 
 
 class Lab:
@@ -19,21 +33,105 @@ class Lab:
         checkout: Checkout,
         sandbox: Sandbox,
         box: Box,
+        slots: Path,
         log: Write,
-        announce: Callable[[str], None],
+        announce: Write,
     ) -> None:
-        self.checkout, self.sandbox, self.box = checkout, sandbox, box
+        self.checkout, self.sandbox, self.slots = checkout, sandbox, slots
         self.log, self.announce = log, announce
-        self.vault = checkout.vault
+        self.builds = box.scratch / "builds"
+        self.box = replace(box, checkout=checkout.tree, cache=self.builds)
+        self._baselines: dict[Path, TestRun] = {}
 
     def run(
         self, purpose: str, check: Check, tree: str, selection: Selection | None = None
     ) -> TestRun:
-        self.announce(purpose)
-        if self.checkout.folder.exists():
-            self.checkout.reset(tree)
-        else:
-            self.checkout.create(tree)
-        with temporary(self.box.scratch) as scratch:
-            box = replace(self.box, checkout=self.checkout.tree, scratch=scratch)
+        with self._slot(), temporary(self.box.scratch) as scratch:
+            self.announce(purpose)
+            if self.checkout.folder.exists():
+                self.checkout.reset(tree)
+            else:
+                self.checkout.create(tree)
+                self._borrow_builds()
+            box = replace(self.box, scratch=scratch)
             return run_check(self.sandbox, box, check, selection, self.log)
+
+    def baseline(self, check: Check, tree: str) -> TestRun:
+        """The whole run of a base, cached by tree, command and environment."""
+        file = self.checkout.vault.folder / "runs" / self._key(check, tree)
+        if file not in self._baselines:
+            with locked(file):  # jobs that share a base wait for one run
+                self._baselines[file] = _cached(file) or self._run_base(check, tree, file)
+        return self._baselines[file]
+
+    def close(self) -> None:
+        if self.checkout.folder.exists():
+            self.checkout.release()
+
+    def _run_base(self, check: Check, tree: str, file: Path) -> TestRun:
+        run = self.run("Running the check on the base", check, tree)
+        if not run.breach:
+            file.write_bytes(msgspec.json.encode(replace(run, output="")))
+            self._keep_builds()
+        for old in list(file.parent.iterdir()):
+            with suppress(OSError):
+                if _expired(old) and old != file:
+                    old.unlink()
+        return run
+
+    def _keep_builds(self) -> None:
+        """What a base's run compiled gives later proofs a warm start. No snapshot's ever does."""
+        kept = self.checkout.vault.folder / "builds"
+        if any(self.builds.glob("*/*")):
+            with locked(kept.with_suffix(".lock")), suppress(OSError):
+                remove(kept)
+                _copy(self.builds, kept)
+
+    def _borrow_builds(self) -> None:
+        kept = self.checkout.vault.folder / "builds"
+        if kept.exists():
+            with locked(kept.with_suffix(".lock")), suppress(OSError):
+                _copy(kept, self.builds)
+            for entry in walk(self.checkout.tree):  # Cargo trusts a build newer than its source
+                os.utime(entry, follow_symlinks=False)
+
+    def _key(self, check: Check, tree: str) -> str:
+        sources = [mount.source for mount in self.box.mounts if mount.target.name != ".git"]
+        marks = [mark for path in sources for glob in INSTALL_MARKS for mark in path.glob(glob)]
+        marks += (Path(__file__).parent / "runners").glob("*.py")  # they spell the ids
+        installed = sorted((str(mark), mark.stat().st_mtime_ns) for mark in marks)
+        command = replace(check, known_failures=(), paths=(), timeout=0)
+        parts = (tree, command, self.sandbox.name, self.box.root, self.box.env, sources, installed)
+        return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+    @contextmanager
+    def _slot(self) -> Iterator[None]:
+        """One of `max_checks` locks, which the death of its holder frees."""
+        self.slots.mkdir(exist_ok=True)
+        waiting = False
+        while True:
+            for number in range(self.box.limits.max_checks):
+                with ExitStack() as stack:
+                    if try_lock(stack.enter_context((self.slots / str(number)).open("a"))):
+                        yield
+                        return
+            if not waiting:
+                self.announce("Waiting for other checks (`limits.max_checks`)")
+            waiting = True
+            time.sleep(0.1)
+
+
+def _copy(source: Path, target: Path) -> None:
+    with temporary(target.parent / "tmp") as scratch:  # whole or not at all
+        shutil.copytree(source, scratch / "copy", symlinks=True).rename(target)
+
+
+def _expired(file: Path) -> bool:
+    return time.time() - file.stat().st_mtime > KEPT_SECONDS
+
+
+def _cached(file: Path) -> TestRun | None:
+    try:
+        return None if _expired(file) else msgspec.json.decode(file.read_bytes(), type=TestRun)
+    except (OSError, msgspec.DecodeError):
+        return None

@@ -2,7 +2,8 @@
 
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from posixpath import normpath
 
 from msgspec import Struct
@@ -25,22 +26,40 @@ from signoff.sandbox.base import Box, Sandbox
 from signoff.sandbox.run import Breach, Finished, Write, run
 
 # A missing name outranks an error, since an error in the teardown after it proves nothing.
-BEST_FIRST = (
-    *("passed", "skipped", "expected-failure"),
-    *("errored", "missing-name", "failed", "not-loaded"),
-)
+BROKEN = ("errored", "missing-name", "failed", "not-loaded")
+BEST_FIRST = ("passed", "skipped", "expected-failure", *BROKEN)
 MESSAGE_LENGTH = 200
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
-class TestRun(Struct, frozen=True):
-    exit_code: int | None  # of the first command that failed, else 0; None after a breach
+class TestRun(Struct, frozen=True, dict=True):
+    exit_code: int | None  # of `command`; None after a breach
     breach: Breach | None
-    command: str  # the first that failed, else the last
+    command: str  # the first that failed with no test to blame, or that failed, or else the last
     output: str  # the end of that command's output
     seconds: float
     tests: dict[str, TestResult] = {}
     cut_short: str | None = None  # why the results cannot be whole, as a sentence
+    unexplained: bool = False  # `command` failed, and reported no failing test
+
+    @cached_property
+    def passed(self) -> dict[str, TestResult]:
+        return {test.id: test for test in self.tests.values() if test.outcome == "passed"}
+
+    @cached_property
+    def broken(self) -> dict[str, TestResult]:
+        return {test.id: test for test in self.tests.values() if test.outcome in BROKEN}
+
+
+def merge_runs(runs: list[TestRun]) -> TestRun:
+    """Several checks as one."""
+    tests: dict[str, TestResult] = {}
+    for test in (test for each in runs for test in each.tests.values()):
+        _keep_worst(tests, test)
+    nothing = TestRun(0, None, "", "", 0.0)
+    worst = max(runs, key=lambda each: (bool(each.breach), bool(each.exit_code)), default=nothing)
+    cut_short = next(filter(None, (each.cut_short for each in runs)), None)
+    return replace(worst, tests=tests, cut_short=cut_short)
 
 
 def run_check(
@@ -52,16 +71,22 @@ def run_check(
     if not is_plain(box.checkout, box.checkout / cwd) or not (box.checkout / cwd).is_dir():
         problem = f"The check's `cwd`, {check.cwd}, is not a folder in the repository.\n"
         write(problem)
-        return TestRun(1, None, check.commands[0], problem, 0.0)
+        return TestRun(1, None, check.commands[0], problem, 0.0, unexplained=True)
     probe = _make_probe(sandbox, box, selection)
     runners: list[TestRunner] = [hooked, go, cargo, JUnit(cwd, check.junit)]
     env = box.env | check.env
     for runner in runners:
         env |= runner.install(probe, env)
-    command, last = _run_commands(sandbox, replace(box, env=env, cwd=cwd), check, write)
+    steps: list[TestRun] = []
+    for command, done in _run_commands(sandbox, replace(box, env=env, cwd=cwd), check, write):
+        tests, cut_short = read_results(probe, runners)
+        step = TestRun(done.exit_code, done.breach, command, done.output, 0.0, tests, cut_short)
+        to_blame = step.broken.keys() - (steps[-1].broken if steps else ())
+        steps.append(replace(step, unexplained=step.exit_code != 0 and not to_blame))
+    shown = max(steps, key=lambda step: (bool(step.breach), step.unexplained, step.exit_code != 0))
+    shown, last = (shown if shown.exit_code != 0 else steps[-1]), steps[-1]
     seconds = time.monotonic() - started
-    tests, cut_short = read_results(probe, runners)
-    return TestRun(last.exit_code, last.breach, command, last.output, seconds, tests, cut_short)
+    return replace(shown, seconds=seconds, tests=last.tests, cut_short=last.cut_short)
 
 
 def _make_probe(sandbox: Sandbox, box: Box, selection: Selection | None) -> Probe:
@@ -77,19 +102,19 @@ def _make_probe(sandbox: Sandbox, box: Box, selection: Selection | None) -> Prob
     return Probe(folder, inside, box.checkout, root, selection, cache)
 
 
-def _run_commands(sandbox: Sandbox, box: Box, check: Check, write: Write) -> tuple[str, Finished]:
+def _run_commands(
+    sandbox: Sandbox, box: Box, check: Check, write: Write
+) -> Iterator[tuple[str, Finished]]:
     deadline = time.monotonic() + check.timeout
-    done = []
     for command in check.commands:
         left = deadline - time.monotonic()
         finished = run(sandbox, box, ["/bin/sh", "-c", command], timeout=left, write=write)
         if finished.breach and finished.breach.limit == "time":  # name the whole limit
             late = Breach("time", f"did not finish within {format_duration(check.timeout)}")
             finished = replace(finished, breach=late)
+        yield command, finished
         if finished.breach:
-            return command, finished
-        done.append((command, finished))
-    return next((pair for pair in done if pair[1].exit_code), done[-1])
+            return
 
 
 def read_results(
@@ -108,14 +133,18 @@ def read_results(
                     and not {test.id, test.path} & chosen
                 ):
                     continue  # some runners call a test that we left out skipped
-                known = tests.get(test.id)
-                if not known and len(tests) >= MAX_TESTS:
+                if test.id not in tests and len(tests) >= MAX_TESTS:
                     raise CutShort(f"The run passed the limit of {MAX_TESTS:,} tests.")
-                if not known or BEST_FIRST.index(test.outcome) > BEST_FIRST.index(known.outcome):
-                    tests[test.id] = test
+                _keep_worst(tests, test)
         except CutShort as reason:
             cut_short = cut_short or printable(str(reason))
     return tests, cut_short
+
+
+def _keep_worst(tests: dict[str, TestResult], test: TestResult) -> None:
+    known = tests.get(test.id)
+    if not known or BEST_FIRST.index(test.outcome) > BEST_FIRST.index(known.outcome):
+        tests[test.id] = test
 
 
 def _tidy(test: TestResult) -> TestResult:

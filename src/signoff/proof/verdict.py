@@ -43,12 +43,12 @@ def decide(evidence: Evidence) -> tuple[Verdict, list[Reason]]:
         return "incomplete", evidence.unfinished
     if evidence.failures or evidence.blocks:
         return "rejected", evidence.failures + evidence.blocks
-    if doubts := evidence.objections + list(_missing(evidence)):
+    if doubts := evidence.objections + list(missing(evidence)):
         return "review", doubts
     return "proven", []
 
 
-def _missing(evidence: Evidence) -> Iterator[Reason]:
+def missing(evidence: Evidence) -> Iterator[Reason]:
     if not evidence.scanned:
         yield Reason("not-scanned", "The secret scanner did not run. Reinstall Signoff.")
     if not evidence.checked:

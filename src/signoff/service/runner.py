@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import traceback
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -16,7 +16,7 @@ from signoff.files import is_full
 from signoff.jobs.bench import Bench
 from signoff.jobs.commit import commit_work, conclude
 from signoff.jobs.implement import work
-from signoff.jobs.prove import prove
+from signoff.jobs.prove import open_lab, prove, warn_of_red_base
 from signoff.jobs.record import Result, spec_of
 from signoff.jobs.recover import keep_snapshot
 from signoff.proof.verdict import ACCEPTED, Reason
@@ -44,12 +44,16 @@ def _reach_result(bench: Bench) -> Result:
     try:
         bench.folder.reserve_room()
         reply = Reply("")
-        if spec.mode == "implement":
-            reply = work(bench)
-            bench.announce("prove", "Taking a snapshot")
-            kept = keep_snapshot(bench.folder, lease, spec.base)
-        assert kept.snapshot
-        result = scanner.redact_record(prove(bench, kept.snapshot, reply))
+        warnings: tuple[str, ...] = ()
+        with closing(open_lab(bench)) as lab:
+            if spec.mode == "implement":
+                warnings = warn_of_red_base(bench, lab)
+                reply = work(bench, warnings)
+                bench.announce("prove", "Taking a snapshot")
+                kept = keep_snapshot(bench.folder, lease, spec.base)
+            assert kept.snapshot
+            result = scanner.redact_record(prove(bench, lab, kept.snapshot, reply))
+        result = replace(result, warnings=warnings)
         if spec.mode == "implement" and result.verdict in ACCEPTED:
             bench.announce("record", "Committing")
             return commit_work(bench.store, bench.folder, spec, lease, result, scanner.redact)

@@ -1,0 +1,155 @@
+"""The tests that the base had: each must still run, and pass as the base wrote it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from signoff.code.syntax import tokens
+from signoff.code.tests import Test
+from signoff.proof.edits import lost_examples
+from signoff.proof.runners.base import Selection, TestResult
+from signoff.proof.testrun import TestRun, merge_runs
+from signoff.proof.trial import Trial
+from signoff.proof.variants import old_tests
+from signoff.proof.verdict import Reason
+
+IDLE = {"skipped": "is now skipped", "expected-failure": "is now expected to fail"}
+NO_SUCH_NAME = ("missing-name", "not-loaded")
+Finding = tuple[TestResult, str, str]  # the test, a code, and what to say of it
+
+
+def earlier_tests(trial: Trial, harness: set[str]) -> Iterator[Reason]:
+    """`harness` names the edited files that could alter what tests do or report."""
+    rerun = _run_old_versions(trial, harness)
+    earlier = {**rerun.tests, **trial.before.tests}
+    ran = [test for test in earlier.values() if test.outcome not in IDLE]
+    findings = [*_lost(trial, ran), *_changed(trial, rerun, ran), *_edited_in_place(trial, ran)]
+    yield from _grouped(trial, findings)
+    if cause := rerun.cut_short or (rerun.breach and f"The run {rerun.breach.message}."):
+        yield Reason(
+            "expectation-changed", f"The base's tests do not finish on the new code. {cause}"
+        )
+
+
+def _run_old_versions(trial: Trial, harness: set[str]) -> TestRun:
+    tree, edits = old_tests(trial, harness), trial.edits
+    if tree == trial.change.snapshot:
+        return merge_runs([])
+    selection = None
+    if trial.before.tests and not harness and not any(e.far_reaching for e in edits.values()):
+        selection = Selection(tuple(t for t in trial.before.tests.values() if _affected(trial, t)))
+    return trial.run("Running the base's tests on the new code", tree, selection)
+
+
+def _affected(trial: Trial, test: TestResult) -> bool:
+    if test.id in trial.before.broken:  # the likeliest thing to have been doctored
+        return test.id not in trial.after.broken
+    if test.path is None:
+        return any(edit.file.old for edit in trial.edits.values())
+    edit = trial.edits.get(test.path)
+    if edit is None or test.outcome in IDLE:
+        return False
+    unseen = test.name not in edit.old and bool(edit.altered)
+    return edit.disturbed or edit.rewired or unseen or test.name in edit.altered
+
+
+def _lost(trial: Trial, ran: list[TestResult]) -> Iterator[Finding]:
+    heirs = _Heirs(trial)
+    loaded = {test.path for test in trial.after.tests.values()}
+    for test in ran:
+        now, edit = trial.after.tests.get(test.id), trial.edits.get(test.path or "")
+        if now and now.outcome in IDLE:
+            yield test, "test-skipped", IDLE[now.outcome]
+        elif now or (test.outcome == "not-loaded" and test.path in loaded) or heirs.claim(test):
+            continue
+        elif edit and (edit.disturbed or test.name in edit.altered or not edit.file.new):
+            yield test, "test-removed", "was removed"
+        else:
+            yield test, "test-not-run", "ran on the base and no longer runs"
+
+
+def _changed(trial: Trial, rerun: TestRun, ran: list[TestResult]) -> Iterator[Finding]:
+    unloaded = {test.path: test for test in rerun.broken.values() if test.outcome == "not-loaded"}
+    for test in ran:
+        old = rerun.tests.get(test.id) or unloaded.get(test.path)
+        if (
+            not old
+            or old.id not in rerun.broken
+            or test.id in trial.flaky | trial.after.broken.keys()
+        ):
+            continue
+        if old.outcome in NO_SUCH_NAME and _follows_a_rename(trial, test):
+            continue
+        said = f" ({old.message})" if old.message else ""
+        yield test, "expectation-changed", f"fails on the new code as the base wrote it{said}"
+
+
+def _follows_a_rename(trial: Trial, test: TestResult) -> bool:
+    """Then the old version fails only for want of the old name, and the new one stands for it."""
+    edit = trial.edits.get(test.path or "")
+    if edit is None:  # a neighbour kept it from compiling, and answers for itself
+        return not any(other.far_reaching for other in trial.edits.values())
+    if test.name in edit.old and test.name not in edit.new:  # `_lost` looks for its heir
+        return True
+    doubtful = test.name in edit.altered or (test.name not in edit.old and bool(edit.altered))
+    return not (edit.disturbed or doubtful)
+
+
+def _edited_in_place(trial: Trial, ran: list[TestResult]) -> Iterator[Finding]:
+    """Doctests, and tests among production code: their old versions cannot be run apart."""
+    doctored = {path for path, edit in trial.edits.items() if lost_examples(edit.file)}
+    for test in ran:
+        edit = trial.edits.get(test.path or "")
+        if not edit or edit.file.role == "test" or test.id not in trial.after.passed:
+            continue
+        if test.name not in edit.old and test.path in doctored:
+            doctored.remove(test.path)
+            yield test, "expectation-changed", "is in a file whose examples were rewritten"
+        elif test.name in edit.altered and not edit.file.path.endswith(".rs"):
+            yield test, "expectation-changed", "was rewritten"
+
+
+class _Heirs:
+    """New tests that may be old ones under another name or in another place. Each counts once."""
+
+    def __init__(self, trial: Trial) -> None:
+        self.trial = trial
+        self.renamed = trial.change.renamed_names
+        self.unclaimed = {
+            t.id: t for t in trial.after.passed.values() if t.id not in trial.before.tests
+        }
+        self.waiting: dict[object, list[str]] = defaultdict(list)
+        for test in self.unclaimed.values():
+            for key in self._keys(test, new=True):
+                self.waiting[key].append(test.id)
+
+    def claim(self, test: TestResult) -> bool:
+        for key in self._keys(test, new=False):
+            while self.waiting[key]:
+                if self.unclaimed.pop(self.waiting[key].pop(), None):
+                    return True
+        return False
+
+    def _keys(self, test: TestResult, *, new: bool) -> list[object]:
+        edit = self.trial.edits.get(test.path or "")
+        versions = (edit.new if new else edit.old).get(test.name, []) if edit else []
+        bodies = [self._body(version) for version in versions]
+        # By name too, for a respelled parameter or title; its old version is run all the same.
+        return [*bodies, test.name] if test.name else [*bodies]
+
+    def _body(self, test: Test) -> tuple[str, ...]:
+        renamed = self.renamed[0] | self.renamed[1]
+        return tuple(t for t in tokens(test.body) if t not in renamed and t not in ("self", "."))
+
+
+def _grouped(trial: Trial, findings: list[Finding]) -> Iterator[Reason]:
+    """One reason for each test in the source, however many parameters it has."""
+    groups: dict[tuple[str | None, str], list[Finding]] = defaultdict(list)
+    for finding in findings:
+        groups[finding[0].path, finding[0].name or finding[0].id].append(finding)
+    for (test, code, said), *rest in groups.values():
+        others = len({each.id for each, *_ in rest} - {test.id})
+        edit = trial.edits.get(test.path or "")
+        versions = edit and (edit.new.get(test.name) or edit.old.get(test.name))
+        line = versions[0].line if versions else test.line
+        more = f", like {others} more of its cases" if others else ""
+        yield Reason(code, f"{test.id} {said}{more}.", test.path, line)

@@ -1,0 +1,73 @@
+"""A change whose checks pass, and the means to run some of its tests on a variant of it."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from signoff.proof.change import Change
+from signoff.proof.edits import TestEdit, edits_in
+from signoff.proof.lab import Lab
+from signoff.proof.runners.base import Selection, TestResult
+from signoff.proof.suite import Standing
+from signoff.proof.testrun import TestRun, merge_runs
+
+# A variant may loop for ever, so it gets the whole suite's time by this factor, plus a start.
+SLOWDOWN, START_SECONDS = 3, 20
+
+
+class Trial:
+    def __init__(self, lab: Lab, change: Change, standings: list[Standing]) -> None:
+        self.lab, self.change = lab, change
+        self.standings = [each for each in standings if each.after.tests]
+        self.before = merge_runs([each.before for each in self.standings])
+        self.after = merge_runs([each.after for each in self.standings])
+        self.flaky = {test.id for each in standings for test in each.flaky}
+
+    @cached_property
+    def edits(self) -> dict[str, TestEdit]:
+        return edits_in(self.change, {test.path for test in self.all_tests if test.path})
+
+    @property
+    def all_tests(self) -> list[TestResult]:
+        return [*self.before.tests.values(), *self.after.tests.values()]
+
+    @cached_property
+    def passing(self) -> list[TestResult]:
+        return [test for test in self.after.passed.values() if test.id not in self.flaky]
+
+    def is_fresh(self, test: TestResult) -> bool:
+        """Whether the change adds or edits this test."""
+        edit = self.edits.get(test.path or "")
+        return test.id not in self.before.tests or bool(edit and edit.touches(test.name))
+
+    def variant(self, files: Mapping[str, bytes], tree: str | None = None) -> str:
+        """The snapshot, or else `tree`, with other contents in these files."""
+        vault, modes = self.change.vault, {f.path: f.new.mode for f in self.change.files if f.new}
+        entries = {path: vault.write(data) for path, data in files.items()}
+        kept = {path: replace(e, mode=modes.get(path, e.mode)) for path, e in entries.items()}
+        return vault.edit(tree or self.change.snapshot, kept)
+
+    def run(self, purpose: str, tree: str, selection: Selection | None) -> TestRun:
+        """A selection of None is the whole of every check."""
+        runs = []
+        for standing in filter(lambda each: _holds(each, selection), self.standings):
+            usual = max(standing.before.seconds, standing.after.seconds)
+            limit = min(standing.check.timeout, usual * SLOWDOWN + START_SECONDS)
+            check = replace(standing.check, timeout=limit)
+            runs.append(self.lab.run(purpose, check, tree, selection))
+        return merge_runs(runs)
+
+
+def just(tests: Iterable[TestResult]) -> Selection:
+    return Selection(tests=tuple(tests))
+
+
+def _holds(standing: Standing, selection: Selection | None) -> bool:
+    if selection is None:
+        return True
+    known = standing.before.tests | standing.after.tests
+    paths = set(selection.paths)
+    return any(test.id in known for test in selection.tests) or any(
+        test.path in paths for test in known.values()
+    )
