@@ -14,6 +14,7 @@ from signoff.jobs import log
 AGENTS = """default_agent = "script"
 agents.script = {kind = "command", command = ["true"]}
 agents.absent = {kind = "codex", command = ["no-such-program"]}
+agents.mistyped = {kind = "command", command = ["/no/such/program"]}
 agents.unmounted = {kind = "command", command = ["true"], mounts = ["/no/such/folder"]}
 """
 JOB_COMMANDS = ("show", "diff", "logs", "wait", "cancel", "resume", "apply")
@@ -30,6 +31,7 @@ MISTAKES = [
     ("run|Fix|--timeout|soon", "bad-duration", "90s"),
     ("run|Fix|--agent|scirpt", "unknown-agent", "`script`"),
     ("run|Fix|--agent|absent", "no-agent", "npm install"),
+    ("run|Fix|--agent|mistyped", "no-agent", "/no/such/program"),
     ("run|Fix|--agent|unmounted", "bad-config", "/no/such/folder"),
     ("run|Fix|--base|--all", "unknown-ref", "--all"),
     ("run|Fix|--base|", "unknown-ref", "git log"),

@@ -104,6 +104,16 @@ def test_a_linked_worktree_even_if_it_is_removed_during_the_job(project, tmp_pat
     assert project.json("jobs") == [job]
 
 
+def test_config_from_the_environment_counts_and_a_useless_name_fails_no_job(project):
+    project.git("config", "user.email", "me@example.invalid")
+    for name, author in {"Zoë": "Zoë", ".": "Signoff"}.items():
+        env = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "user.name", "GIT_CONFIG_VALUE_0": name}
+        assert (
+            project.git("log", "-1", "--format=%an", untouched(project, env=env)["branch"])
+            == author
+        )
+
+
 def test_sha256_ids(tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_DEFAULT_HASH", "sha256")
     project = Project(tmp_path / "long")

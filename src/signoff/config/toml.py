@@ -91,7 +91,7 @@ def _parse(name: str, text: str) -> Table:
         raise SignoffError(
             "bad-config",
             f"{name}:{line}: this is not valid TOML: {error}. "
-            'Each line reads `key = value`, with text and durations in "straight quotes".',
+            'Each line reads `key = value`, with plain spaces, and text in "straight quotes".',
         ) from None
 
 

@@ -66,7 +66,9 @@ class Repo(Struct, frozen=True):
 
     def author(self) -> tuple[str, str]:
         name, email = (self.git.maybe("config", f"user.{key}") for key in ("name", "email"))
-        return (name, email) if name and email else ("Signoff", "signoff@localhost")
+        if name and email and any(map(str.isalnum, name)):  # git refuses a name like "."
+            return name, email
+        return "Signoff", "signoff@localhost"
 
     def set_branch(self, branch: str, commit: str, previous: str | None) -> bool:
         """Idempotent. It moves a branch only from `previous`, and never one that is checked out."""

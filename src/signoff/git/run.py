@@ -1,6 +1,7 @@
 """Calling git so that no hook, prompt or inherited variable takes part."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from signoff.files import is_full
 
 QUIET = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false")
 # Hooks set the other GIT_* variables, which would point us at another index or repository.
-INHERITED = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
+INHERITED = re.compile(r"GIT_(EXEC_PATH|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM|COUNT|KEY_\d+|VALUE_\d+))")
 FIXED = {
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_TERMINAL_PROMPT": "0",
@@ -71,7 +72,7 @@ class Git(Struct, frozen=True):
 
 
 def scrubbed_environment() -> dict[str, str]:
-    return {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in INHERITED}
+    return {k: v for k, v in os.environ.items() if k[:4] != "GIT_" or INHERITED.fullmatch(k)}
 
 
 def nul_separated(items: list[str]) -> bytes:

@@ -15,7 +15,11 @@ from signoff.git.run import Git, GitError, nul_separated
 
 HISTORY = 50  # commits before a base that are copied, and that its agent can read
 SUBMODULE, SYMLINK, FILE = "160000", "120000", "100644"
-NO_USER_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+NO_USER_CONFIG = {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_CONFIG_COUNT": "0",
+}
 SETTINGS = (
     *("core.attributesFile=/dev/null", "core.excludesFile=/dev/null", "core.safecrlf=false"),
     *("core.fsync=loose-object", "core.fsyncMethod=batch", "core.compression=1"),
@@ -73,11 +77,12 @@ class Vault(Struct, frozen=True):
             try:
                 fetch(self.git, repo.shared, commit, ref)
             except GitError as error:
+                if "promisor" not in error.message:
+                    raise
                 raise SignoffError(
                     "missing-objects",
-                    f"The files of {commit[:12]} could not be read. In a partial clone, check "
-                    "that commit out once, after `git sparse-checkout disable`, to download them. "
-                    f"{error.message}",
+                    f"This partial clone lacks some files of {commit[:12]}. To download them, "
+                    "check that commit out once, with `git sparse-checkout disable`.",
                 ) from None
 
     def export_commit(self, repo: Repo, commit: str, known: str) -> None:

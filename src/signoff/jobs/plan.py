@@ -1,6 +1,9 @@
 """From a request to a spec. Everything that can be refused is refused here, before work starts."""
 
+import glob
+import shutil
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta, Struct, ValidationError, convert
@@ -71,6 +74,15 @@ def require_startable(config: UserConfig, spec: Spec) -> None:
         require_ready(settings)
         configured_mounts(settings.mounts)
         spec.repo.require_room(spec.head)
+        if settings.kind == "command":
+            _require_program(settings.command[0], spec.repo.root)
+
+
+def _require_program(name: str, root: Path) -> None:
+    in_checkout = "/" in name and (root / name).is_relative_to(root)
+    if not (in_checkout or shutil.which(name) or any(root.glob(f"*/bin/{glob.escape(name)}"))):
+        message = f"The agent's program `{name}` was not found. Fix `command` in your config.toml."
+        raise SignoffError("no-agent", message)
 
 
 class Planner:
