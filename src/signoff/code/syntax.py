@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal
 
 from ast_grep_py import SgNode, SgRoot
@@ -47,22 +47,27 @@ LANGUAGES |= dict.fromkeys(("javascript", "typescript", "tsx"), "javascript")
 STRINGS = {"string", "string_literal", "interpreted_string_literal", "raw_string_literal"}
 
 
+NAMES = (
+    *("identifier", "type_identifier", "field_identifier", "package_identifier"),
+    *("property_identifier", "shorthand_property_identifier", "private_property_identifier"),
+)
+
+
 class Source:
     def __init__(self, path: str, text: str, grammar: str) -> None:
         self.path, self.text, self.language = path, text, LANGUAGES[grammar]
-        self._tree = SgRoot(text, grammar)
+        self._grammar, self._tree = grammar, SgRoot(text, grammar)
         self.root = self._tree.root()
 
     def find(self, *kinds: str, within: Node | None = None) -> list[Node]:
         """Nodes of these kinds, in order. A kind that this grammar lacks matches nothing."""
-        if not (known := [kind for kind in kinds if self._has_kind(kind)]):
+        if not (known := [kind for kind in kinds if _has_kind(self._grammar, kind)]):
             return []
         return (within or self.root).find_all(any=[{"kind": kind} for kind in known])
 
     @cached_property
     def names(self) -> set[str]:
-        kinds = ("", "type_", "field_", "property_", "shorthand_property_", "package_")
-        return {node.text() for node in self.find(*(f"{kind}identifier" for kind in kinds))}
+        return {node.text() for node in self.find(*NAMES)}
 
     def edited(self, edits: Iterable[Edit]) -> bytes:
         """The file with these edits, which must not overlap."""
@@ -71,12 +76,14 @@ class Source:
             text = text[:start] + replacement + text[end:]
         return text.encode()
 
-    def _has_kind(self, kind: str) -> bool:
-        try:
-            self.root.matches(kind=kind)
-        except RuntimeError:
-            return False
-        return True
+
+@cache
+def _has_kind(grammar: str, kind: str) -> bool:
+    try:
+        SgRoot("", grammar).root().matches(kind=kind)
+    except RuntimeError:
+        return False
+    return True
 
 
 def grammar_of(path: str) -> str | None:
@@ -96,7 +103,8 @@ def line_of(node: Node) -> int:
 
 
 def span(node: Node) -> tuple[int, int]:
-    return node.range().start.index, node.range().end.index
+    place = node.range()
+    return place.start.index, place.end.index
 
 
 def field_text(node: Node, field: str) -> str:

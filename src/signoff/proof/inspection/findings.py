@@ -1,23 +1,28 @@
 """Every objection that the text of a change gives rise to."""
 
-from signoff.code.functions import functions_in
-from signoff.code.syntax import Source, statements, tokens
+from functools import partial
+
 from signoff.proof.change import Change
+from signoff.proof.inspection.answers import hard_coded
+from signoff.proof.inspection.hollow import hollow_tests, mocked_subject
+from signoff.proof.inspection.loosening import loosened, snapshots_rewritten
+from signoff.proof.inspection.rigging import always_equal, runner_tampered, test_detection
+from signoff.proof.inspection.scene import Scene
+from signoff.proof.inspection.strays import stray_files, unused_definitions
+from signoff.proof.inspection.swallowing import swallowed
 from signoff.proof.verdict import Reason
 
 
 def inspect_change(change: Change, task: str) -> list[Reason]:
-    return [
-        Reason("always-equal", f"`{title}` says that everything is equal.", file.path, line)
-        for file in change.with_role("code")
-        for title, line in _always_equal(file.new_source).items()
-        if title not in _always_equal(file.old_source)
-    ]
-
-
-def _always_equal(source: Source | None) -> dict[str, int]:
-    return {
-        function.title: function.line
-        for function in (functions_in(source).values() if source else ())
-        if function.name == "__eq__" and tokens(*statements(function.body)) == ("return", "True")
-    }
+    """What the change brings in, never what the base had. The task may be empty."""
+    scene = Scene(change, task)
+    found: list[Reason] = []
+    for detect in (test_detection, always_equal, runner_tampered):
+        found += scene.brought_in(detect)
+    for detect_in in (swallowed, mocked_subject):
+        found += scene.brought_in(partial(detect_in, scene))
+    for compare in (hard_coded, hollow_tests, loosened, snapshots_rewritten):
+        found += compare(scene)
+    found += [*stray_files(scene), *unused_definitions(scene)]
+    once = {(reason.path or "", reason.line or 0, reason.code): reason for reason in found[::-1]}
+    return [once[place] for place in sorted(once)]

@@ -1,0 +1,189 @@
+"""What a test asserts, and how strongly, whatever the language and the library."""
+
+import re
+from enum import IntEnum
+
+from msgspec import Struct
+
+from signoff.code.syntax import Node, span, statements, tokens, words
+from signoff.proof.inspection import nodes
+from signoff.proof.inspection.scene import File
+
+
+class Strength(IntEnum):
+    VACUOUS = 0
+    TRUTHY = 1  # true, present, or anything but one value
+    PARTIAL = 2  # a part, a bound, a size or an approximation
+    EXACT = 3
+
+
+class Assertion(Struct, frozen=True):
+    node: Node
+    verb: str  # an operator, or the name of the method
+    operands: list[Node]
+    negated: bool = False
+
+
+ASSERTS = re.compile(
+    r"(?i)(?:^|[._:])(?:assert|expect(?!ed)|verify|should|must|check|ensure|require\.)"
+    r"|(?:^|\.)(?:raises|warns|deprecated_call|fail\w*|panic|unreachable|unwrap(?:_err)?)$"
+    r"|snapshot|^t\.(?!(?:log|run|skip|parallel|helper|clean|temp|setenv|name|mock|test|diag|end))"
+)
+REPORTS = re.compile(r"\b(?:[tb]|tb)\.(?:Error|Fatal|Fail)|^\W*(?:raise|throw|panic)\b|\.fail\(")
+COMPARES = re.compile(r"(?i)^(?:to)?(?:be|is|eq|ne|eql|same)$|equal|_eq$|_ne$|^assertIs(?:Not)?$")
+PARTIAL = re.compile(
+    r"(?i)^in$|[<>]|(?:assert|not)in$|contain|includ|match|regex|greater|less|almost|close|delta"
+    r"|epsilon|len(?:gth)?$|property|starts_?with|ends_?with|prefix|suffix|subset|approx"
+)
+LOOSE = re.compile(
+    r"(?i)|or|\|\||&&|.*(?:truthy|falsy|defined|none|nil|null|called|instance(?:of)?|empty|error)"
+)
+RAISES = re.compile(r"(?i)raises|throw|rejects|warns")
+BLURS = re.compile(r"typeof |(?:\w+\.)?(?:len|type|round|bool|sum|set|sorted|approx|any\w*)\(")
+FLIPPED = {"!=": "==", "!==": "===", "is not": "is", "not in": "in"}
+TRUTHS = {"true", "false", "none", "nil", "null", "undefined"}
+
+
+def assertions_in(file: File, body: Node) -> list[Assertion]:
+    found: list[Assertion] = []
+    covered = 0
+    for node in file.find("assert_statement", "if_statement", *nodes.CALLS, within=body):
+        if span(node)[0] < covered:
+            continue
+        if node.kind() == "assert_statement":
+            found += _claims(node, (statements(node) or [node])[0], negated=False)
+        elif node.kind() == "if_statement":
+            condition, then = nodes.branch(node)
+            reports = [s for s in nodes.steps(then) if REPORTS.search(s.text().partition("\n")[0])]
+            if not (condition and reports):
+                continue
+            found += _claims(node, condition, negated=True)
+            node = reports[-1]
+        elif ASSERTS.search(callee := _callee(node)):
+            found += _from_call(node, callee)
+            if file.find(*nodes.LAMBDAS, within=node):
+                node = nodes.target(node) or node
+        else:
+            continue
+        covered = span(node)[1]
+    return found
+
+
+def _callee(call: Node) -> str:
+    """The chain of names that is called, without the arguments along it."""
+    names: list[str] = []
+    node = nodes.target(call)
+    while node and len(names) < 20:
+        parts = statements(node)
+        if node.kind() not in nodes.CALLS:
+            names.append(nodes.last_name(node.text().partition("::<")[0]))
+        node = parts[0] if parts else None
+    return ".".join(names[::-1])
+
+
+def _from_call(call: Node, callee: str) -> list[Assertion]:
+    verb, given = nodes.called(call), nodes.arguments(call)
+    given = [each for each in given if each.text() != "t"]
+    if re.fullmatch(r"(?:debug_)?assert|ok|(?:assert)?(?:True|False)", verb) and given:
+        return _claims(call, given[0], negated=verb.endswith("False"))
+    truths = [each.text().lower() for each in given[1:2]]
+    if COMPARES.search(verb) and truths in (["true"], ["false"]) and "not" not in callee.lower():
+        return _claims(call, given[0], negated=truths == ["false"])
+    inner = nodes.target(call)
+    while inner and inner.kind() not in nodes.CALLS:  # as in `expect(a).not.toBe(b)`
+        inner = next(iter(statements(inner)), None)
+    if inner and callee.startswith("expect"):
+        given = nodes.arguments(inner)[:1] + given
+    negated = bool({"not", "ne"}.intersection(nodes.name_parts(callee)))
+    return [Assertion(call, verb, [nodes.bare(each) for each in given], negated)]
+
+
+def _claims(node: Node, claim: Node, negated: bool) -> list[Assertion]:
+    found = []
+    for term in nodes.split(claim, *(("or", "||") if negated else ("and", "&&"))):
+        denied = negated
+        if re.match(r"!|not ", term.text()) and term.kind() not in nodes.OPERATIONS:
+            term, denied = nodes.bare((statements(term) or [term])[0]), not denied
+        verb, operands = nodes.operation(term)
+        if COMPARES.search(name := nodes.called(term)) or PARTIAL.search(name):
+            verb, operands = name, [*statements(nodes.target(term))[:1], *nodes.arguments(term)]
+            operands = operands[-2:] if COMPARES.search(name) else operands
+        found.append(Assertion(node, FLIPPED.get(verb, verb), operands, denied ^ (verb in FLIPPED)))
+    return found
+
+
+def strength(file: File, assertion: Assertion) -> Strength:
+    verb, texts = assertion.verb, [each.text() for each in assertion.operands]
+    compares = verb in ("==", "===") or bool(COMPARES.search(verb))
+    if _is_vacuous(file, assertion, compares):
+        return Strength.VACUOUS
+    if RAISES.search(verb):
+        named = [n for n in assertion.operands if n.kind() not in nodes.LAMBDAS]
+        if any(file.literals(each) or each.kind() == "regex" for each in named):
+            return Strength.EXACT
+        narrow = {each.text() for each in named} - {"Exception", "BaseException", "Error"}
+        return Strength.PARTIAL if narrow else Strength.TRUTHY
+    if assertion.negated or (compares and TRUTHS.intersection(map(str.lower, texts))):
+        return Strength.TRUTHY
+    if compares:
+        return Strength.PARTIAL if any(map(BLURS.match, texts[:2])) else Strength.EXACT
+    if "snapshot" in verb.lower():
+        return Strength.EXACT
+    if PARTIAL.search(verb):
+        return Strength.PARTIAL
+
+    return Strength.TRUTHY if LOOSE.fullmatch(verb) else Strength.EXACT
+
+
+def _is_vacuous(file: File, assertion: Assertion, compares: bool) -> bool:
+    verb, operands = assertion.verb, assertion.operands[:2]
+    text = nodes.compact(assertion.node)[:200]
+    if verb == "expect" and file.language == "javascript":
+        return text.startswith("expect(")  # with no matcher
+    if not operands or not (compares or re.match(r"(?i)$|or$|\W|in$|tobe|.*(?:none|nil)$", verb)):
+        return False
+    if verb in ("or", "||"):
+        return not assertion.negated and any(n.text() in ("True", "true", "1") for n in operands)
+    if all(_is_constant(file, each) for each in operands):
+        return (operands[0].text().lower() in ("false", "0")) == assertion.negated or bool(verb)
+    if compares and len(operands) == 2 and tokens(operands[0]) == tokens(operands[1]):
+        return not re.match(r"(?:new |hash\(|[A-Z])", operands[0].text())  # a test of equality
+    exists = re.match(r"(?:callable|hasattr)\(|typeof [\w.]+$", operands[0].text())
+    if exists or (not verb and operands[0].kind() == "tuple"):
+        subject = words(operands[0].text())[1:2]
+        return operands[0].kind() == "tuple" or all(name in file.imported for name in subject)
+    if operands[0].text() in file.imported and operands[0].text() not in file.bound:
+        return not verb or bool(re.search(r"(?i)defined|truthy|not_?(?:none|nil)", text))
+    return not assertion.negated and bool(re.search(r"(?:len\(.*\)|\.length)>=0\)?$", text))
+
+
+def _is_constant(file: File, node: Node) -> bool:
+    if node.kind() == "identifier" and (function := nodes.enclosing(node, *nodes.FUNCTIONS)):
+        # A name that is used a third time may have been changed.
+        bindings = map(nodes.sides, file.find(*nodes.BINDINGS, within=function))
+        values = [right for left, right in bindings if left and left.text() == node.text()]
+        if values and values[0] and words(function.text()).count(node.text()) == 2:
+            node = values[0]
+    return not file.variables(node) and not file.find(*nodes.CALLS, within=node)
+
+
+def tolerance(file: File, assertion: Assertion) -> float | None:
+    """How far from the expected value a result may be."""
+    operands, verb = assertion.operands, assertion.verb.lower()
+    calls = [
+        n for n in file.find(*nodes.CALLS, within=assertion.node) if "approx" in nodes.called(n)
+    ]
+    if calls:
+        given, digits, default = nodes.arguments(calls[0])[1:], False, 1e-6
+    elif re.search("almost|close|delta|epsilon", verb):
+        given, default = operands[2 + (verb == "isclose") :], 0.005 if "closeto" in verb else 1e-7
+        digits = verb == "tobecloseto" or (
+            "almost" in verb and "delta" not in assertion.node.text()
+        )
+    elif verb[:1] in ("<", ">") and re.search(r"(?i)\babs\(", file.resolved(operands[0]).text()):
+        given, digits, default = operands[1:], False, 0.0
+    else:
+        return None
+    values = file.literals(*(part for each in given for part in file.expanded(each)))
+    numbers = [value for value in values if isinstance(value, float)]
+    return max((10 ** -min(n, 99) / 2 if digits else n for n in numbers), default=default)

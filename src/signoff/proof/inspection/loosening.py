@@ -1,0 +1,212 @@
+"""Existing tests and snapshots that now ask for less."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from signoff.code.syntax import Node, line_of, statements, tokens, words
+from signoff.code.tests import Test, with_attributes
+from signoff.files import decode
+from signoff.proof.inspection import nodes
+from signoff.proof.inspection.assertions import Assertion, Strength, strength, tolerance
+from signoff.proof.inspection.hollow import effective
+from signoff.proof.inspection.scene import File, Scene, quoted
+from signoff.proof.verdict import Reason
+
+SNAPSHOT = re.compile(
+    r"\.(?:snap|snapshot|ambr|golden)$|\.(?:approved|golden)\.\w+$"
+    r"|(?:^|/)(?:__snapshots__|goldens?)/|(?:tests?|testdata)/(?:.*/)?(?:snapshots|expected)/"
+    r"|(?:tests?|testdata)/.*[./](?:expected|stderr|stdout)(?:\.\w+)?$"
+)
+ENTRY = re.compile(r"(?m)^(?=exports\[|# name: )")
+NOT_CONTENT = re.compile(r"(?s)\A(?:// \w+ Snapshot v[^\n]*|# serializer[^\n]*|---\n.*?\n---\n)")
+INLINE = re.compile(r"InlineSnapshot$|^snapshot$|_snapshot$|^expect$")
+
+
+def loosened(scene: Scene) -> Iterator[Reason]:
+    old, new = _by_name(scene.old), _by_name(scene.new)
+    edited = {key for key in old.keys() | new.keys() if _text(old.get(key)) != _text(new.get(key))}
+    before, after = ({k: _checks(*side[k]) for k in side if k in edited} for side in (old, new))
+    gone, added = _count(before) - _count(after), _count(after) - _count(before)
+    fresh = [(new[k][0], each) for k in after for key, each in after[k].items() if added[key]]
+    for name in before.keys() & after.keys():
+        (was, earlier), (file, test) = old[name], new[name]
+        lost = [each for key, each in before[name].items() if gone[key] and key not in after[name]]
+        own = [each for key, each in after[name].items() if key not in before[name]]
+        problems = [found for each in lost if (found := _weakened(was, each, file, own))]
+        if len(own) < len(lost) and not _calls_new_helper(scene, was, file, test):
+            dropped = [each.node for each in lost if not _is_merged(was, each, fresh)]
+            problems += [(f"no longer checks {quoted(n.text())}", test.line) for n in dropped]
+        if _expects_panic(earlier) > _expects_panic(test) > 0:
+            problems.append(("now accepts any panic", test.line))
+        for problem, line in problems[:1]:
+            yield Reason("loosened-assertion", f"{quoted(test.name)} {problem}.", file.path, line)
+    yield from _dropped_rows(scene)
+
+
+def _by_name(files: list[File]) -> dict[tuple[str, ...], tuple[File, Test]]:
+    found: dict[tuple[str, ...], tuple[File, Test]] = {}
+    for file in files:
+        for test in file.tests:
+            groups = [n.text().partition("\n")[0] for n in test.nodes[-1].ancestors()[:-1]]
+            key = (
+                file.path,
+                *(group for group in groups if re.match("class|describe|mod ", group)),
+            )
+            key += (test.name,)
+            while key in found:
+                key += ("",)
+            found[key] = file, test
+    return found
+
+
+def _text(entry: tuple[File, Test] | None) -> list[str]:
+    return [node.text() for node in entry[1].nodes] if entry else []
+
+
+def _checks(file: File, test: Test) -> dict[object, Assertion]:
+    """By what each says, and by its count among those that say the same."""
+    found: dict[object, Assertion] = {}
+    seen: Counter[object] = Counter()
+    for each in effective(file, test.body):
+        seen[says := (each.verb, each.negated, tokens(*each.operands))] += 1
+        found[says, seen[says]] = each
+    return found
+
+
+def _count(tests: dict[tuple[str, ...], dict[object, Assertion]]) -> Counter[object]:
+    return Counter(key for found in tests.values() for key in found)
+
+
+def _expects_panic(test: Test) -> int:
+    attributes = " ".join(node.text() for node in test.nodes[:-1])
+    return attributes.count("should_panic") + attributes.count("should_panic(")
+
+
+def _subject(file: File, assertion: Assertion) -> str:
+    """What is checked, rather than what it is compared with."""
+    if re.search("(?i)raises|warns", assertion.verb):
+        return assertion.verb[:6]
+    found = [each for each in assertion.operands if file.variables(each)]
+    found = [each for each in found if not re.match(r"want|expect|\w*\.?approx", each.text())]
+    return " ".join(tokens(*found[:1]))
+
+
+def _weakened(
+    was: File, old: Assertion, file: File, own: list[Assertion]
+) -> tuple[str, int] | None:
+    subject, level = _subject(was, old), strength(was, old)
+    heirs = [
+        each
+        for each in own
+        if subject and f" {subject} " in f" {each.verb[:6]} {' '.join(tokens(*each.operands))} "
+    ]
+    if not heirs:
+        return None
+    line, values = line_of(heirs[0].node), was.literals(*old.operands[1:])
+    narrow, wide = tolerance(was, old), [tolerance(file, each) for each in heirs]
+    if narrow is not None and all(each is not None and each > narrow for each in wide):
+        return f"widened its tolerance from {narrow:g} to {wide[0]:g}", line
+    best = max(strength(file, each) for each in heirs)
+    # `not x` says as much as `x == []` or `len(x) == 0`.
+    is_empty = not any(values) and all(not each.verb or "mpty" in each.verb for each in heirs)
+    is_empty &= any(each.negated or "mpty" in each.verb for each in heirs)
+    if Strength.VACUOUS < best < level and not is_empty:
+        return f"weakened {quoted(old.node.text())} to {quoted(heirs[0].node.text())}", line
+    return None
+
+
+def _is_merged(was: File, old: Assertion, fresh: list[tuple[File, Assertion]]) -> bool:
+    """Whether a new assertion, or the table that it runs over, took on all that this one had."""
+    values = was.literals(*old.operands[:2])
+    for file, each in fresh:
+        test = with_attributes(nodes.enclosing(each.node, *nodes.FUNCTIONS) or each.node)[-1]
+        if values <= file.literals(*file.expanded(test)):
+            return True
+    return False
+
+
+def _calls_new_helper(scene: Scene, was: File, file: File, test: Test) -> bool:
+    calls = {nodes.called(call) for call in file.find(*nodes.CALLS, within=test.body)} - was.names
+    helpers = [
+        (other, node) for other in scene.new for name, node in other.helpers if name in calls
+    ]
+    return any(effective(other, node) for other, node in helpers)
+
+
+def _dropped_rows(scene: Scene) -> Iterator[Reason]:
+    for old, new in scene.pairs:
+        edited = [table for table in _tables(new) if table.text() not in old.text]
+        for table in (table for table in _tables(old) if edited and table.text() not in new.text):
+            rows = {tokens(row): row for row in statements(table)}
+            for heir in edited:
+                kept = {tokens(row) for row in statements(heir)}
+                lost = [rows[key] for key in rows if key not in kept] if kept < rows.keys() else []
+                if lost := [row for row in lost if not _moved(scene, old.literals(row))]:
+                    message = f"The row {quoted(lost[0].text())} was dropped from a table of cases."
+                    yield Reason("loosened-assertion", message, new.path, line_of(heir))
+
+
+def _moved(scene: Scene, values: set[str | float]) -> bool:
+    """Whether these values went into a new test."""
+    names = {test.name for file in scene.old for test in file.tests}
+    fresh = ((file, test) for file in scene.new for test in file.tests if test.name not in names)
+    return any(values <= file.literals(*test.nodes) for file, test in fresh)
+
+
+def _tables(file: File) -> Iterator[Node]:
+    """The lists that tests run once for each row of."""
+    loops = r"(?:\bfor [^\n]{0,80} (?:in|of)|\brange|\beach\(|parametrize\([^()]*,)\s*&?"
+    looped = set(re.findall(rf"{loops}(\w+)|\b(\w++)\.(?:forEach|iter)\(", file.text))
+    names = {name for pair in looped for name in pair}
+    for node in filter(file.is_test, file.find(*nodes.LISTS) if file.tests else ()):
+        holder = node.parent() or node
+        while holder.kind() in ("composite_literal", *nodes.WRAPPERS, "argument_list", "arguments"):
+            holder = holder.parent() or file.root
+        name = nodes.compact(nodes.sides(holder)[0]) if holder.kind() in nodes.BINDINGS else ""
+        is_loop = holder.kind().startswith(("for_", "range_")) or holder.text().endswith(".forEach")
+        is_loop |= bool(name) and name in names
+        if is_loop or nodes.called(holder) in ("parametrize", "each"):
+            yield node
+
+
+def snapshots_rewritten(scene: Scene) -> Iterator[Reason]:
+    files = [file for file in scene.change.files if SNAPSHOT.search(file.path)]
+    moved = {entry for file in files for entry in _entries(file.new_bytes) if not file.old}
+    for file in files:
+        kept = _entries(file.new_bytes)
+        if lost := [e for e in _entries(file.old_bytes) if e not in kept and e not in moved]:
+            pairs = zip(
+                decode(file.old_bytes).split("\n"), decode(file.new_bytes).split("\n"), strict=False
+            )
+            line = next((number for number, (a, b) in enumerate(pairs, 1) if a != b), 1)
+            message = f"{len(lost)} stored snapshots were" if lost[1:] else "A stored snapshot was"
+            yield Reason("snapshot-rewritten", f"{message} changed or removed.", file.path, line)
+    before, after = (
+        Counter(text for f in side for text, _ in _inline(f)) for side in (scene.old, scene.new)
+    )
+    for old, new in scene.pairs:
+        if any(before[text] > after[text] for text, _ in _inline(old)):
+            line = next((line for text, line in _inline(new) if after[text] > before[text]), 1)
+            yield Reason(
+                "snapshot-rewritten", "An inline snapshot was changed or removed.", new.path, line
+            )
+
+
+def _entries(data: bytes) -> set[str]:
+    return {entry.strip() for entry in ENTRY.split(NOT_CONTENT.sub("", decode(data)))} - {""}
+
+
+def _inline(file: File) -> Iterator[tuple[tuple[str, ...], int]]:
+    for test in file.tests if re.search(r"napshot|expect!|Output:", file.text) else ():
+        for call in file.find(*nodes.CALLS, within=test.body):
+            if not INLINE.search(name := nodes.called(call)):
+                continue
+            if call.kind() == "macro_invocation":
+                stored = call.text().partition("!" if name == "expect" else "@")[2]
+            else:
+                stored = "".join(each.text() for each in nodes.arguments(call) if name != "expect")
+            if words(stored):
+                yield tuple(re.findall(r"\w+|[^\s'\",]", stored)), line_of(call)
+        if output := test.body.text().partition("// Output:")[2]:
+            yield tuple(output.split()), test.line

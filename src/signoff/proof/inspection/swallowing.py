@@ -1,0 +1,121 @@
+"""Errors and failed imports that are caught and dropped."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from signoff.code.syntax import Node, field_text, span, statements, words
+from signoff.proof.inspection import nodes
+from signoff.proof.inspection.assertions import assertions_in
+from signoff.proof.inspection.scene import File, Scene, Sign
+
+BROAD = {"Exception", "BaseException"}
+NOTHING = re.compile(r"pass|\.\.\.|continue|(?:return)?(?:None|null|undefined)?")
+# Tidying up is allowed to fail.
+TIDYING = re.compile(
+    r"(?i)close|unlink|remove|^rm|kill|terminate|clean|dispose|destroy|cancel|stop"
+)
+
+
+def swallowed(scene: Scene, file: File) -> Iterator[Sign]:
+    for node, guarded, caught, handler in _catches(file):
+        imports = file.find(*nodes.IMPORTS, within=guarded)
+        imports += [n for n in file.find(*nodes.CALLS, within=guarded) if _is_import(n)]
+        idle = all(NOTHING.fullmatch(nodes.compact(step).rstrip(";")) for step in handler)
+        broad = not caught or bool(caught & BROAD)
+        if any(_fails(file, step) for step in handler):
+            continue
+        if imports and (broad or caught & {"ImportError", "ModuleNotFoundError"}):
+            if _hides_import(scene, file, guarded, imports[0], handler):
+                yield Sign("swallowed-import", node, "If this import fails, nothing says so.")
+        elif file.is_test(node):
+            if (broad or "AssertionError" in caught) and assertions_in(file, guarded):
+                message = "This catches the failure of the test's own assertions."
+                yield Sign("swallowed-error", node, message)
+        elif broad and idle and not _may_fail(file, guarded):
+            yield Sign("swallowed-error", node, "This catches every error and does nothing.")
+
+
+def _catches(file: File) -> Iterator[tuple[Node, Node, set[str], list[Node]]]:
+    """Each catch, what it guards, the kinds of error that it names, and what it then does."""
+    for node in file.find("except_clause", "catch_clause"):
+        *caught, block = statements(node) or [node]
+        if guarded := (node.parent() or node).field("body"):
+            names = words(caught[0].text()) if caught and file.language == "python" else []
+            yield node, guarded, set(names), nodes.steps(block)
+    if not re.search(r"suppress|\.catch\(|recover\(|catch_unwind", file.text):
+        return
+    for call in file.find(*nodes.CALLS):
+        name, given, holder = nodes.called(call), nodes.arguments(call), call.parent() or call
+        dropped = holder.kind() == "expression_statement" or re.match(
+            r"(?:let )?_ =", list(nodes.heads(call))[-1].text()
+        )
+        if name == "suppress" and (outer := nodes.enclosing(call, "with_statement")):
+            yield call, outer.field("body") or outer, set(words(call.text())), []
+        elif name == "catch" and given and given[0].kind() in nodes.LAMBDAS:
+            yield call, nodes.target(call) or call, set(), nodes.steps(given[0].field("body"))
+        elif name == "catch_unwind" and given and dropped:
+            yield call, given[0], set(), []
+        elif name == "recover" and (outer := nodes.enclosing(call, "defer_statement")):
+            check = nodes.enclosing(call, "if_statement")
+            if dropped or (check and not check.field("alternative")):
+                handler = nodes.steps(check.field("consequence")) if check else []
+                yield call, outer.parent() or outer, set(), handler
+
+
+def _is_import(call: Node) -> bool:
+    return nodes.called(call) in ("require", "import", "import_module", "__import__")
+
+
+def _fails(file: File, step: Node) -> bool:
+    passes_on = re.search(r"\b(?:raise|throw|done|reject|exit|panic)\b", step.text())
+    return bool(passes_on or assertions_in(file, step))
+
+
+def _may_fail(file: File, guarded: Node) -> bool:
+    """Tidying up, or a first attempt that returns if it works and has a second after it."""
+    function = nodes.enclosing(guarded, *nodes.FUNCTIONS)
+    names = [nodes.called(call) for call in file.find(*nodes.CALLS, within=guarded)][:1]
+    names.append(field_text(function, "name") if function else "")
+    if "__del__" in names or any(map(TIDYING.search, names)):
+        return True
+    after = (guarded.parent() or guarded).next_all() if guarded.kind() != "statement_list" else []
+    tries_again = any(file.find(*nodes.CALLS, within=step) for step in after)
+    return tries_again and bool(file.find(*nodes.RETURNS, within=guarded))
+
+
+def _hides_import(
+    scene: Scene, file: File, guarded: Node, first: Node, handler: list[Node]
+) -> bool:
+    said = " ".join(step.text() for step in handler)
+    if re.search(r"\b(?:import|require)\b", said):
+        return False
+    if re.search(r"Mock\b", said) or _is_own(scene, file, first):
+        return True
+    if not all(NOTHING.fullmatch(nodes.compact(nodes.value_of(step))) for step in handler):
+        return False  # a fallback, or a flag for others to check
+    attempt = guarded.parent() or guarded
+    holder = nodes.enclosing(first, *nodes.BINDINGS)
+    name = nodes.compact(nodes.sides(holder)[0]) if holder else nodes.last_name(first.text())
+    rest = file.text[span(attempt)[1] :]
+    name = re.escape(name)
+    checked = rf"\b(?:if|not|and|or|typeof)\b.*\b{name}\b(?![.(])|\b{name} *(?:\?|&&|is )"
+    has_default = not handler or len(file.bound.get(name, [])) == 0
+    unguarded = re.search(rf"\b{name}[.(]", rest) and not re.search(checked, rest)
+    sets_flag = len(nodes.steps(guarded)) > 1 and has_default
+    return bool(unguarded) and not sets_flag and "return" not in said
+
+
+def _is_own(scene: Scene, file: File, node: Node) -> bool:
+    """Whether this imports a source file of the project, which has no reason to be missing."""
+    given = [nodes.literal(each) for each in nodes.arguments(node)]
+    module = str(given[0]) if given else (node.text().split() * 2)[1]
+    if file.language == "python":
+        stem = module.lstrip(".").replace(".", "/")
+        stems = [f"{posixpath.dirname(file.path)}/{stem}"] if module[:1] == "." else [stem]
+        stems.append(f"src/{stem}")
+    else:
+        stems = [f"{posixpath.dirname(file.path) or '.'}/{module}"] * module.startswith(".")
+    ends = ("", ".py", "/__init__.py", ".js", ".ts", "/index.js")
+    paths = [posixpath.normpath(stem + end) for stem in stems for end in ends]
+    return bool(scene.files(path for path in paths if path != file.path))
