@@ -23,12 +23,15 @@ sandbox = each_sandbox()
 NOBODY = 65534
 
 
-def in_both(project, sandbox, script, **options):
-    """Run a script as the agent and as the check. Gives what each printed."""
+def in_both(project, sandbox, script, *, config="", own_config="", **options):
+    """Run a script as the agent and as the check. Gives what the agent and the next run printed."""
     marked = f"echo BEGIN; ({script}) 2>/dev/null; echo END\n"
-    job = project.run(marked + writes(HONEST), "--sandbox", sandbox.name, test=marked, **options)
+    project.agent(f"echo AGENT; {marked}{writes(HONEST)}", config)
+    with (project.home / "config.toml").open("a") as file:
+        file.write(own_config)
+    job = project.json("run", "Look", "--test", marked, "--sandbox", sandbox.name, **options)
     assert job["sandbox"] == sandbox.name
-    log = project.signoff("logs", job["id"]).stdout
+    log = project.signoff("logs", job["id"]).stdout.partition("AGENT\n")[2]
     agent, check, *_ = (part.partition("END\n")[0] for part in log.split("BEGIN\n")[1:])
     return agent, check
 
@@ -77,13 +80,9 @@ def test_the_users_files_and_signoffs_state_are_unseen(project, sandbox, tmp_pat
 def test_mounts_are_read_only_and_an_agents_own_are_kept_from_the_check(project, sandbox, tmp_path):
     write_files(tmp_path, {"shared/a": "shared\n", "own/a": "own\n"})
     script = f"cat {tmp_path}/*/a; touch {tmp_path}/shared/b {tmp_path}/own/b; echo $?"
-    project.agent(f"{script}\n{writes(HONEST)}", f'mounts = ["{tmp_path}/shared"]')
-    with (project.home / "config.toml").open("a") as config:
-        config.write(f'mounts = ["{tmp_path}/own"]\n')
-    job = project.json("run", "Look", "--test", script, "--sandbox", sandbox.name)
-    lines = project.signoff("logs", job["id"]).stdout.splitlines()
-    seen = [line for line in lines if line in ("own", "shared", "0", "1")]
-    assert seen[:5] == ["own", "shared", "1", "shared", "1"]
+    shared, own = (f'mounts = ["{tmp_path / name}"]' for name in ("shared", "own"))
+    seen = in_both(project, sandbox, script, config=shared, own_config=own)
+    assert seen == ("own\nshared\n1\n", "shared\n1\n")
     assert not list(tmp_path.glob("*/b"))
 
 

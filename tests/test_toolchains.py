@@ -203,7 +203,7 @@ def test_a_toolchain_is_seen_and_its_neighbours_are_not(tmp_path, sandbox, monke
     [
         "python3 -c 'import sqlite3, ssl, getpass; getpass.getuser()'",
         "cargo init -q --vcs none --name a && cargo run -q",
-        "printf 'package main\\nfunc main() {}' > a.go && go run a.go",
+        "printf 'package main\\nfunc main() {}' > a.go && go tool compile a.go && go list fmt",
     ],
 )
 def test_this_machines_own_toolchains(tmp_path, sandbox, monkeypatch, own_venv_off_path, command):
