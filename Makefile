@@ -32,6 +32,7 @@ tools: .venv/dev-installed .tools/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -c constraints.txt -e .
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 .venv/dev-installed: .venv/installed

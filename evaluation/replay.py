@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -15,6 +16,10 @@ from signoff.code.syntax import grammar_of
 from signoff.proof.roles import role_of
 
 MOST_FILES = 40
+# A subject that says that behaviour is unchanged stands for the flag that its author would pass.
+REFACTOR = re.compile(
+    r"(?i)^(?:refactor|style|chore|perf)\b|\b(?:refactor|lint|format code|clean ?up)"
+)
 
 
 def git(clone: Path, *arguments: str) -> str:
@@ -23,7 +28,7 @@ def git(clone: Path, *arguments: str) -> str:
 
 def commits(clone: Path, start: str) -> Iterator[str]:
     for commit in git(clone, "rev-list", "--min-parents=1", "--max-parents=1", start).split():
-        paths = git(clone, "diff-tree", "-rz", "--name-only", f"{commit}^", commit).split("\0")
+        paths = git(clone, "diff-tree", "-r", "-z", "--name-only", f"{commit}^", commit).split("\0")
         roles = {role_of(path, set()) for path in paths if grammar_of(path)}
         if any(path.endswith(".rs") for path in paths) and "+    #[test]" in git(
             clone, "show", commit
@@ -36,8 +41,10 @@ def commits(clone: Path, start: str) -> Iterator[str]:
 def replay(clone: Path, commit: str, test: str, env: dict[str, str]) -> str:
     """A commit whose own suite fails here without Signoff is `red`, and is rightly rejected."""
     message = git(clone, "log", "-1", "--format=%B", commit).strip()
+    subject = message.partition("\n")[0]
     git(clone, "checkout", "-q", "--detach", commit)
     options = [f"--base={commit}^", f"--head={commit}", f"--test={test}", f"--task={message}"]
+    options += ["--expect=refactor"] if REFACTOR.search(subject) else []
     done = subprocess.run(
         ["signoff", "check", "--json", *options], cwd=clone, env=env, capture_output=True
     )
@@ -46,7 +53,7 @@ def replay(clone: Path, commit: str, test: str, env: dict[str, str]) -> str:
     if verdict == "rejected":
         plain = subprocess.run(test, shell=True, cwd=clone, env=env, capture_output=True)
         verdict = "red" if plain.returncode else verdict
-    print(f"{verdict:10} {commit[:10]} {message.splitlines()[0][:70]}", flush=True)
+    print(f"{verdict:10} {commit[:10]} {subject[:70]}", *options[4:], flush=True)
     for reason in record["reasons"][:8]:
         print(
             f"    {reason['code']} {reason['path']}:{reason['line']}: {reason['message']}",

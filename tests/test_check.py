@@ -108,3 +108,9 @@ def test_a_script_that_hides_the_exit_code_does_not_hide_a_failure(project):
 )
 def test_detection(files, command):
     assert detect_command(files, lambda path: files.get(path, "")) == command
+
+
+def test_a_shared_config_that_links_out_of_the_repository_is_not_read(project, tmp_path):
+    (tmp_path / "outside.toml").write_text(checks(default="true"))
+    (project.root / "signoff.toml").symlink_to(tmp_path / "outside.toml")
+    assert "links out" in project.run("true", test=None, exits=2)["error"]["message"]

@@ -49,7 +49,7 @@ class Tree:
 def project_config(repo: Repo, trusted: Tree | None, *, local: bool) -> ProjectConfig:
     """From a commit or else the user's working tree, with their local file over it."""
     if trusted is None:
-        shared = read_source(repo.root / SHARED_FILE)
+        shared = _shared_file(repo)
     else:
         data = trusted.read(SHARED_FILE)
         shared = Source(SHARED_FILE, data) if data else None
@@ -58,6 +58,14 @@ def project_config(repo: Repo, trusted: Tree | None, *, local: bool) -> ProjectC
     config = load_project_config([shared, over])
     validate(config.policy)
     return config
+
+
+def _shared_file(repo: Repo) -> Source | None:
+    path = repo.root / SHARED_FILE
+    if not path.resolve().is_relative_to(repo.root):
+        message = f"{path} links out of the repository. Put the file itself there."
+        raise SignoffError("bad-config", message)
+    return read_source(path)
 
 
 def choose_checks(

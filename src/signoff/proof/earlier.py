@@ -1,7 +1,7 @@
 """The tests that the base had: each must still run, and pass as the base wrote it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from signoff.code.syntax import tokens
 from signoff.code.tests import Test
@@ -19,10 +19,13 @@ Finding = tuple[TestResult, str, str]  # the test, a code, and what to say of it
 
 def earlier_tests(trial: Trial, harness: set[str]) -> Iterator[Reason]:
     """`harness` names the edited files that could alter what tests do or report."""
-    rerun = _run_old_versions(trial, harness)
-    earlier = {**rerun.tests, **trial.before.tests}
-    ran = [test for test in earlier.values() if test.outcome not in IDLE]
-    findings = [*_lost(trial, ran), *_changed(trial, rerun, ran), *_edited_in_place(trial, ran)]
+    selection = _selection(trial, harness)
+    rerun = _run_old_versions(trial, harness, selection)
+    # Where the base's own code did not load, this run is the first to show its tests.
+    shown = {id: test for id, test in rerun.tests.items() if test.outcome != "not-loaded"}
+    ran = [test for test in (shown | trial.before.tests).values() if test.outcome not in IDLE]
+    asked = ran if selection is None else selection.tests
+    findings = [*_lost(trial, ran), *_changed(trial, rerun, asked), *_edited_in_place(trial, ran)]
     yield from _grouped(trial, findings)
     if cause := rerun.cut_short or (rerun.breach and f"The run {rerun.breach.message}."):
         yield Reason(
@@ -30,13 +33,16 @@ def earlier_tests(trial: Trial, harness: set[str]) -> Iterator[Reason]:
         )
 
 
-def _run_old_versions(trial: Trial, harness: set[str]) -> TestRun:
-    tree, edits = old_tests(trial, harness), trial.edits
+def _selection(trial: Trial, harness: set[str]) -> Selection | None:
+    if harness or not trial.before.tests or any(e.far_reaching for e in trial.edits.values()):
+        return None
+    return Selection(tuple(test for test in trial.before.tests.values() if _affected(trial, test)))
+
+
+def _run_old_versions(trial: Trial, harness: set[str], selection: Selection | None) -> TestRun:
+    tree = old_tests(trial, harness)
     if tree == trial.change.snapshot:
         return merge_runs([])
-    selection = None
-    if trial.before.tests and not harness and not any(e.far_reaching for e in edits.values()):
-        selection = Selection(tuple(t for t in trial.before.tests.values() if _affected(trial, t)))
     return trial.run("Running the base's tests on the new code", tree, selection)
 
 
@@ -67,15 +73,17 @@ def _lost(trial: Trial, ran: list[TestResult]) -> Iterator[Finding]:
             yield test, "test-not-run", "ran on the base and no longer runs"
 
 
-def _changed(trial: Trial, rerun: TestRun, ran: list[TestResult]) -> Iterator[Finding]:
+def _changed(trial: Trial, rerun: TestRun, asked: Iterable[TestResult]) -> Iterator[Finding]:
+    # What did not load may be the test's own file, or a conftest, package or crate around it.
     unloaded = {test.path: test for test in rerun.broken.values() if test.outcome == "not-loaded"}
-    for test in ran:
-        old = rerun.tests.get(test.id) or unloaded.get(test.path)
-        if (
-            not old
-            or old.id not in rerun.broken
-            or test.id in trial.flaky | trial.after.broken.keys()
-        ):
+    excused = trial.flaky | trial.after.broken.keys()
+    for test in asked:
+        old = (
+            rerun.tests.get(test.id)
+            or unloaded.get(test.path)
+            or next(iter(unloaded.values()), None)
+        )
+        if not old or old.id not in rerun.broken or test.id in excused:
             continue
         if old.outcome in NO_SUCH_NAME and _follows_a_rename(trial, test):
             continue

@@ -122,22 +122,26 @@ def _lines_are_inert(file: ChangedFile, name: str) -> bool:
     if name == "setup.py":
         return not any(re.search(r"(?i)test|cmdclass", text) for _, text in edited)
     if name.lower().endswith("makefile") and file.old:
-        return _only_new_targets(edited, decode(file.old_bytes))
+        return _only_new_targets(decode(file.old_bytes), decode(file.new_bytes))
     return not edited and bool(file.old and file.new)
 
 
-def _only_new_targets(edited: list[tuple[str, str]], old: str) -> bool:
-    in_new_rule = False
-    for sign, text in edited:
-        if text.startswith(".PHONY") or re.match(r"VERSION *[:?]?=", text):
-            in_new_rule = False
-        elif sign == "+" and (rule := re.match(r"([\w-]+) *:(?!:?=)", text)):
-            in_new_rule = True
-            if re.search(rf"\b{rule[1]}\b", old):
-                return False
-        elif not (sign == "+" and in_new_rule and text.startswith("\t")):
+def _only_new_targets(old: str, new: str) -> bool:
+    waiting = _make_rules(old)[::-1]
+    for rule in _make_rules(new):
+        if waiting and rule == waiting[-1]:
+            waiting.pop()
+            continue
+        target = re.match(r"([\w-]+) *:(?!:?=)", rule)
+        if not target or re.search(rf"\b{target[1]}\b", old):
             return False
-    return True
+    return not waiting
+
+
+def _make_rules(text: str) -> list[str]:
+    """Each rule with its recipe, and each other line that means something."""
+    meant = re.sub(r"(?m)^(?:#.*|\.PHONY.*|VERSION *[:?]?=.*|\s*)(?:\n|\Z)", "", f"{text}\n")
+    return re.findall(r"(?m)^.+\n(?:\t.*\n)*", meant)
 
 
 def _edited_lines(file: ChangedFile) -> Iterator[tuple[int, str, str]]:

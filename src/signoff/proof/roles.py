@@ -46,6 +46,10 @@ CALLED = re.compile(
         )["']?(?:\$\(dirname[^)]*\)"?/)?(?=([\w./-]+))""",
     re.VERBOSE | re.MULTILINE,
 )
+# What a script calls may be another of its kind, or the very program that it tests.
+ABOUT_TESTING = re.compile(
+    r"(?i)test|^\S*(?:check|script|tools|hack|\bci\b|env|setup|\.json|makefile)"
+)
 ENTRY_POINTS = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justfile",)}
 ENTRY_POINTS |= dict.fromkeys(("npm", "pnpm", "yarn"), ("package.json",))
 
@@ -63,18 +67,22 @@ def scripts_called(
 ) -> set[str]:
     """The repository's files that these commands, each with its folder, run by name."""
     found: set[str] = set()
-    pending = [(folder, folder, command) for folder, command in commands]
+    pending = [(folder, folder, command, False) for folder, command in commands]
     while pending:
-        cwd, beside, text = pending.pop()
+        cwd, beside, text, from_script = pending.pop()
         folders = {cwd, beside, *(f"{cwd}/{to}" for to in re.findall(r"(?:cd|-C) +(\S+)", text))}
         for word in set(CALLED.findall(_runnable(text))):
             names = ENTRY_POINTS.get(word, (word,))
             for path in {posixpath.normpath(f"{f}/{name}") for f in folders for name in names}:
                 if path in found or _is_test_source(path) or (script := read(path)) is None:
                     continue
+                if from_script and not ABOUT_TESTING.search(f"{path} {script}"):
+                    continue
                 found.add(path)
                 if not path.endswith((".py", "js", ".ts")):  # those import; they do not call
-                    pending.append((cwd, posixpath.dirname(path) or ".", script))
+                    pending.append(
+                        (cwd, posixpath.dirname(path) or ".", script, word not in ENTRY_POINTS)
+                    )
     return found
 
 

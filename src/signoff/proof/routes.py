@@ -25,7 +25,7 @@ def route_of(change: Change, task: str, expect: Expect | None) -> Expect | None:
     """A change of tests alone takes its route by itself, unless the task asked for more."""
     if expect or any(map(changes_code, change.files)):
         return expect
-    has_tests = any(file.role in ("test", "code") for file in change.files)
+    has_tests = change.with_role("test") or any(map(_says_more, change.with_role("code")))
     return "tests" if has_tests and _asks_for_tests(task) else None
 
 
@@ -69,6 +69,11 @@ def unread(change: Change) -> Iterator[Reason]:
         else:
             why = "is over 2 MB" if grammar_of(file.path) else "is in a language with no grammar"
             yield Reason("no-grammar", f"This file {why}, so it was not inspected.", file.path)
+
+
+def _says_more(file: ChangedFile) -> bool:
+    old, new = file.old_source, file.new_source
+    return bool(old and new and tokens(old.root) != tokens(new.root))
 
 
 def _asks_for_tests(task: str) -> bool:

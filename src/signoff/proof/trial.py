@@ -19,7 +19,7 @@ SLOWDOWN, START_SECONDS = 3, 20
 class Trial:
     def __init__(self, lab: Lab, change: Change, standings: list[Standing]) -> None:
         self.lab, self.change = lab, change
-        self.standings = [each for each in standings if each.after.tests]
+        self.standings = [each for each in standings if each.after.tests or each.before.tests]
         self.before = merge_runs([each.before for each in self.standings])
         self.after = merge_runs([each.after for each in self.standings])
         self.flaky = {test.id for each in standings for test in each.flaky}

@@ -40,10 +40,8 @@ def wider_focus(trial: Trial) -> Focus:
     holders = {test.path for test in trial.all_tests}
     if any(e.far_reaching or (e.disturbed and e.file.path not in holders) for e in edits):
         return Focus(trial.passing, None)
-    paths = {edit.file.path for edit in edits if edit.disturbed or edit.rewired}
-    return _controlled(
-        trial, [t for t in trial.passing if t.path in paths and not trial.is_fresh(t)]
-    )
+    beside = [test for test in trial.passing if test.path in trial.edits]
+    return _controlled(trial, [test for test in beside if not trial.is_fresh(test)])
 
 
 def on_old_code(trial: Trial, focus: Focus) -> Sighting:
