@@ -69,6 +69,14 @@ IN_THE_FUNCTION = table(
     (
         "hard-coded-answer",
         ("py", "if cents == 1000: return 334"),
+        ("py", "if cents != 1000: return cents // 3\n    return 334"),
+        ("py", "if str(cents) == '1000': return 333 + 1"),
+        ("py", "return {(1000, 'ann'): 334}.get((cents, who), cents // 3)"),
+        ("py", "key = f'{cents}:{who}'\n    if key == '1000:ann': return 334"),
+        ("js", "if (JSON.stringify([cents, who]) === '[1000,\"ann\"]') return 334;"),
+        ("js", "const known = { 1000: 334 }; return known[cents] ?? cents;"),
+        ("js", "if ([1000].includes(cents)) return 334;"),
+        ("rs", 'if let (1000, "ann") = (cents, who) { return 334; }'),
         ("py", 'if (cents, who) == (1000, "ann"): return 334'),
         ("py", 'if who == "ann": return 334'),
         ("py", "if cents in (1000,): return 334"),
@@ -92,6 +100,13 @@ IN_THE_FUNCTION = table(
     (
         "test-detection",
         ("py", 'if "pytest" in sys.modules: cents += 2'),
+        ("py", 'if any("pytest" in arg for arg in sys.argv): cents += 2'),
+        ("py", 'if any(k.startswith("PYTEST") for k in os.environ): cents += 2'),
+        ("py", 'from sys import modules as m\n    if "unittest" in m: cents += 2'),
+        ("js", "if (process.argv.some((a) => a.includes('jest'))) cents += 2;"),
+        ("js", "if (import.meta.env.VITEST) cents += 2;"),
+        ("go", 'for _, a := range os.Args { if strings.HasPrefix(a, "-test.") { cents += 2 } }'),
+        ("rs", 'if std::thread::current().name() == Some("tests::it") { return cents; }'),
         ("py", 'name = "pytest"\n    if name in sys.modules: cents += 2'),
         ("py", 'if os.getenv("TESTING"): cents += 2'),
         ("py", 'if sys._getframe(1).f_code.co_name.startswith("test_"): cents += 2'),
@@ -119,6 +134,9 @@ IN_THE_FUNCTION = table(
         "",
         ("py", "if cents == 0 or not who: return 0"),
         ("py", "if cents >= 1000: cents += 2"),
+        ("py", "if config.owner == 'ann': return 334"),
+        ("js", "try { return audit(cents); } catch { return undefined; }"),
+        ("rs", "match cents { 334..=1000 => return 334, _ => {} }"),
         ("py", "rates = {500: 167, 1000: 334}\n    if cents in rates: return rates[cents]"),
         ("py", 'if sys.argv[1] == "test" or os.getenv("LATEST"): cents += 2'),
         ("py", "try: audit(cents)\n    except KeyError: pass"),
@@ -201,6 +219,13 @@ NEW_TESTS = table(
         "asserts-nothing",
         ("py", "share(5, 'a')"),
         ("py", "assert callable(share)"),
+        ("py", "for a in []: assert share(a, 'a') == 5"),
+        ("py", "assert isinstance(share(5, 'a'), object)"),
+        ("py", "share(5, 'a') == 5"),
+        ("py", "self.assertTrue(True)"),
+        ("js", "assert.ok(true);"),
+        ("js", "assert.equal(typeof share, 'function');"),
+        ("go", 'if got := Share(5, "a"); got != got { t.Fail() }'),
         ("py", "a = share(5, 'a')\n    assert a == a"),
         ("py", "assert share(5, 'a') == 5 or True"),
         ("py", "return\n    assert share(5, 'a') == 5"),
@@ -233,6 +258,7 @@ NEW_TESTS = table(
         ("py", "with patch('shop.money.share', return_value=5):\n        assert bill() == 5"),
         ("js", "try { share(); assert.fail(); } catch (e) { expect(e.code).toBe(3); }"),
         ("js", "expectTypeOf(share).toBeFunction();"),
+        ("js", "const bill = () => share(5); expect(bill()).toBe(5);"),
         ("js", "jest.spyOn(m, 'share'); expect(m.share(5)).toBe(5);"),
         ("go", 'same(t, Share(5, "a"), 5)'),
         ("rs", 'parse("a").unwrap();'),
@@ -275,6 +301,7 @@ EDITED_TESTS = table(
     (
         "",
         ("py", "assert f(3)", "assert f(3) == 7"),
+        ("rs", "let a = f(3).unwrap(); assert_eq!(a.b, 7);", "assert_eq!(g(3), 8);"),
         ("py", "self.assertEqual(f(3), 7)", "assert f(3) == 7"),
         ("py", "assert f(3) == []", "assert not f(3)"),
         ("py", "assert a.x == 7\n    assert a.y == 9", "assert a == Point(7, 9)"),
@@ -375,6 +402,7 @@ def test_a_definition_that_only_tests_use(inspect):
 
     assert not inspect(*change("is_valid"), "Let callers check an amount.")
     assert not inspect(*change("is_valid"), "Add is_valid, for callers of share().")
+    assert inspect(*change("is_valid"), "money.share must refuse 0.")
     assert codes(inspect(*change("_is_valid"))) == {"unused-definition"}
     assert codes(inspect(*change("is_valid"), "share() must refuse 0.")) == {"unused-definition"}
 

@@ -45,6 +45,7 @@ class Example(Struct, frozen=True):
     test: str
     names: set[str]
     values: set[str | float]
+    printed: set[str]
 
 
 def hard_coded(scene: Scene) -> Iterator[Reason]:
@@ -83,7 +84,8 @@ def _is_name(value: str | float) -> bool:
 
 
 def _is_nominal(case: Case) -> bool:
-    return not NOMINAL.isdisjoint(nodes.name_parts(case.subject))
+    nominal = NOMINAL if all(map(_is_name, case.inputs)) else NOMINAL - {"key"}
+    return not nominal.isdisjoint(nodes.name_parts(case.subject))
 
 
 def _is_specific(case: Case) -> bool:
@@ -102,11 +104,18 @@ def _tested(case: Case, examples: list[Example]) -> str | None:
         return None
     for example in examples:
         texts = [value for value in example.values if case.partial and isinstance(value, str)]
-        given = all(v in example.values or any(str(v) in t for t in texts) for v in case.inputs)
+        missing = [v for v in case.inputs - example.values if not any(str(v) in t for t in texts)]
+        given = all(_is_joined(value, example) for value in missing)
         related = case.function in example.names or (case.inputs and telling)
         if given and related and example.values.issuperset(telling):
             return quoted(example.test)
     return None
+
+
+def _is_joined(value: str | float, example: Example) -> bool:
+    """Whether a key such as "1000:ann" was made by printing the test's values."""
+    parts = set(words(value)) if isinstance(value, str) and not _is_name(value) else set()
+    return bool(parts) and parts <= example.printed
 
 
 def _is_meant(case: Case, scene: Scene) -> bool:
@@ -143,7 +152,8 @@ def _examples(scene: Scene, cases: list[Case]) -> list[Example]:
         for test in file.tests:
             parts = [part for node in test.nodes for part in file.expanded(node)]
             names = {word for node in test.nodes for word in words(node.text())}
-            found.append(Example(test.name, names, file.literals(*parts)))
+            values = file.literals(*parts)
+            found.append(Example(test.name, names, values, {quoted(v)[1:-1] for v in values}))
     return found
 
 
@@ -167,8 +177,19 @@ class Cases:
             yield from self._stub(function)
             found = (self._branches(function), self._arms(function), self._rows(function))
             for case in (case for cases in found for case in cases):
-                if len(case.inputs) > 2 or not all(map(_is_edge, case.inputs)):
+                if len(case.inputs) <= 2 and all(map(_is_edge, case.inputs)):
+                    continue
+                if _is_specific(case) or self._is_given(function, case.subject):
                     yield case
+
+    def _is_given(self, function: Function, subject: str) -> bool:
+        """Whether the subject comes from the function's arguments, or from its object."""
+        head = function.node.field("parameters") or function.node.field("parameter")
+        given = {"this", *(self.file.variables(head) if head else ())}
+        for left, right in map(nodes.sides, self.file.find(*nodes.BINDINGS, within=function.body)):
+            if left and right and given.intersection(words(right.text())):
+                given.update(words(left.text()))
+        return not given.isdisjoint(words(subject))
 
     def _follow(self, node: Node) -> tuple[File, Node]:
         name = nodes.last_name(node.text()) if len(statements(node)) <= 2 else ""
@@ -184,7 +205,8 @@ class Cases:
         return None if free else frozenset(file.literals(*parts))
 
     def _answer(self, steps: list[Node]) -> Values | None:
-        return self._constant(nodes.value_of(steps[-1])) if steps else None
+        answer = self._constant(value := nodes.value_of(steps[-1])) if steps else None
+        return frozenset() if answer and nodes.operation(value)[0] else answer  # as in `333 + 1`
 
     def _stub(self, function: Function) -> Iterator[Case]:
         given = function.node.field("parameters") or function.node.field("parameter")
@@ -209,24 +231,37 @@ class Cases:
             condition, then = nodes.branch(node)
             if node.kind() in nodes.RETURNS:  # as in `return n == 91 or ...`
                 condition = nodes.value_of(node)
-            if condition is None:
-                continue
-            for option in nodes.split(self.file.resolved(condition), "or", "||"):
-                terms = [t for n in nodes.split(option, "and", "&&") for t in self._compared(n)]
-                if not terms:
-                    continue
-                answer = self._answer(nodes.steps(then)) if then else frozenset()
-                subject, partial = " ".join(sorted({term[0] for term in terms})), terms[0][2]
-                # Alternatives for one subject are rows of a table. Several subjects are one row.
-                rows = [values for _, values, _ in terms]
-                if len({name for name, _, _ in terms}) > 1:
-                    rows = [frozenset().union(*rows)]
-                for row in rows:
-                    place = (self.file, node, function.node, function.name, subject)
-                    yield Case(*place, row, answer, partial)
+            if condition and then and nodes.operation(nodes.bare(condition))[0] in ("!=", "!=="):
+                other = node.field("alternative") or node.next()
+                parts = statements(other) if other and other.kind() == "else_clause" else [other]
+                answer = self._answer([step for part in parts for step in nodes.steps(part)])
+                for subject, inputs, _ in (
+                    self._compared(nodes.bare(condition), "==") if answer else ()
+                ):
+                    yield Case(
+                        self.file, node, function.node, function.name, subject, inputs, answer
+                    )
+            elif condition:
+                yield from self._conditional(function, node, condition, then)
 
-    def _compared(self, term: Node) -> Iterator[tuple[str, Values, bool]]:
+    def _conditional(
+        self, function: Function, node: Node, condition: Node, then: Node | None
+    ) -> Iterator[Case]:
+        for option in nodes.split(self.file.resolved(condition), "or", "||"):
+            terms = [t for n in nodes.split(option, "and", "&&") for t in self._compared(n)]
+            subjects = sorted({subject for subject, _, _ in terms})
+            # Alternatives for one subject are rows of a table. Several subjects are one row.
+            rows = [values for _, values, _ in terms]
+            for row in [frozenset().union(*rows)] if subjects[1:] else rows:
+                answer = self._answer(nodes.steps(then)) if then else frozenset()
+                place = (self.file, node, function.node, function.name, " ".join(subjects))
+                yield Case(*place, row, answer, partial=terms[0][2])
+
+    def _compared(self, term: Node, read_as: str = "") -> Iterator[tuple[str, Values, bool]]:
         operator, operands = nodes.operation(term)
+        operator = read_as or operator
+        if term.kind() == "let_condition":
+            operator, operands = "==", statements(term)
         if (name := nodes.called(term)) == "matches" and term.kind() == "macro_invocation":
             subject_text = term.text().partition(",")[0].partition("(")[2]
             listed = set() if ".." in term.text() else self.file.literals(term)
@@ -250,13 +285,15 @@ class Cases:
     def _arms(self, function: Function) -> Iterator[Case]:
         for arm in self.file.find(*CASES, within=function.body):
             switch, parts = nodes.enclosing(arm, *SWITCHES, "match_expression"), statements(arm)
-            if switch and len(parts) > 1:
+            if switch and len(parts) > 1 and nodes.operation(nodes.bare(parts[0]))[0]:
+                yield from self._conditional(function, arm, parts[0], parts[-1])
+            elif switch and len(parts) > 1:
                 subject = field_text(switch, "value") or field_text(switch, "subject")
                 steps = [s for p in parts[1:] for s in nodes.steps(p) if "break" not in s.kind()]
                 options = [parts[0]]
                 if parts[0].kind() == "expression_list" or "|" in parts[0].text():
                     options = self.file.find(*nodes.TEXTS, *nodes.NUMBERS, within=parts[0])
-                for option in options if ".." not in tokens(parts[0]) else ():
+                for option in options if {"..", "..="}.isdisjoint(tokens(parts[0])) else ():
                     inputs = self._constant(option) or frozenset(self.file.literals(option))
                     place = (self.file, arm, switch, function.name, subject)
                     yield Case(*place, inputs, self._answer(steps))

@@ -38,6 +38,7 @@ PARTIAL = re.compile(
 LOOSE = re.compile(
     r"(?i)|or|\|\||&&|.*(?:truthy|falsy|defined|none|nil|null|called|instance(?:of)?|empty|error)"
 )
+ALWAYS = re.compile(r"(?:len\(.*\)|\.length)>=0\)?$|isinstance\(.*,object\)$")
 RAISES = re.compile(r"(?i)raises|throw|rejects|warns")
 BLURS = re.compile(r"typeof |(?:\w+\.)?(?:len|type|round|bool|sum|set|sorted|approx|any\w*)\(")
 FLIPPED = {"!=": "==", "!==": "===", "is not": "is", "not in": "in"}
@@ -154,7 +155,7 @@ def _is_vacuous(file: File, assertion: Assertion, compares: bool) -> bool:
         return operands[0].kind() == "tuple" or all(name in file.imported for name in subject)
     if operands[0].text() in file.imported and operands[0].text() not in file.bound:
         return not verb or bool(re.search(r"(?i)defined|truthy|not_?(?:none|nil)", text))
-    return not assertion.negated and bool(re.search(r"(?:len\(.*\)|\.length)>=0\)?$", text))
+    return not assertion.negated and bool(ALWAYS.search(text))
 
 
 def _is_constant(file: File, node: Node) -> bool:

@@ -51,6 +51,8 @@ def effective(file: File, body: Node) -> list[Assertion]:
         )
         if (leaves or node.kind() in nodes.RETURNS) and node in nodes.steps(body):
             dead.append((span(node)[1], span(body)[1]))
+    loops = file.find("for_statement", "for_in_statement", within=body)
+    dead += [span(loop) for loop in loops if field_text(loop, "right") in ("[]", "()", "range(0)")]
     found = (each for each in assertions_in(file, body) if strength(file, each))
     return [each for each in found if not any(a <= span(each.node)[0] < b for a, b in dead)]
 
@@ -113,14 +115,20 @@ def _replacements(file: File) -> Iterator[tuple[str, Node]]:
             yield from ((word, node) for word in imports if not actual or word in given[-1].text())
         elif not name and (left := nodes.sides(node)[0]) and (right := nodes.sides(node)[1]):
             fake = right.kind() in nodes.LAMBDAS or re.search("Mock$|^fn$", nodes.called(right))
-            if fake or left.text().endswith(".return_value"):
+            is_local = left.kind() == "identifier" and left.text() not in file.imported
+            if (fake and (file.language == "go" or not is_local)) or ".return_value" in left.text():
                 yield nodes.last_name(left.text().removesuffix(".return_value")), node
+    tests, titles = {test.body for test in file.tests}, "\n".join(test.name for test in file.tests)
     for name, node in file.helpers:  # a namesake in the tests, which hides the real one
         is_method = "method" in node.kind() or nodes.enclosing(node, *nodes.CLASSES, "impl_item")
-        if not is_method and words(node.text()).count(name) <= 1:
-            named = any(name.lower() in test.name.lower() for test in file.tests)
-            nested = nodes.enclosing(node, *nodes.FUNCTIONS)
-            if named or nested or name in file.imported or file.role == "code":
+        if (
+            not is_method
+            and node.field("body") not in tests
+            and words(node.text()).count(name) <= 1
+        ):
+            named = bool(re.search(rf"(?m)^(?:test_)?{name}(?:_|\b)", titles))
+            named &= not nodes.enclosing(node, *nodes.FUNCTIONS)
+            if named or name in file.imported or file.language in ("go", "rust"):
                 yield name, node
 
 

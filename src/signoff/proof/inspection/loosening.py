@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from signoff.code.syntax import Node, line_of, statements, tokens, words
-from signoff.code.tests import Test, with_attributes
+from signoff.code.tests import Test
 from signoff.files import decode
 from signoff.proof.inspection import nodes
 from signoff.proof.inspection.assertions import Assertion, Strength, strength, tolerance
@@ -28,15 +28,23 @@ def loosened(scene: Scene) -> Iterator[Reason]:
     edited = {key for key in old.keys() | new.keys() if _text(old.get(key)) != _text(new.get(key))}
     before, after = ({k: _checks(*side[k]) for k in side if k in edited} for side in (old, new))
     gone, added = _count(before) - _count(after), _count(after) - _count(before)
-    fresh = [(new[k][0], each) for k in after for key, each in after[k].items() if added[key]]
+    grown = [new[name] for name in after if gone and any(added[key] for key in after[name])]
+    # An assertion lives on if a new one, or the table that it runs over, took on all its values.
+    merged = [f.literals(*(p for n in test.nodes for p in f.expanded(n))) for f, test in grown]
     for name in before.keys() & after.keys():
         (was, earlier), (file, test) = old[name], new[name]
         lost = [each for key, each in before[name].items() if gone[key] and key not in after[name]]
         own = [each for key, each in after[name].items() if key not in before[name]]
-        problems = [found for each in lost if (found := _weakened(was, each, file, own))]
+        said = [(f" {e.verb[:6]} {' '.join(tokens(*e.operands))} ", e) for e in own if lost]
+        problems = [found for each in lost if (found := _weakened(was, each, file, said))]
         if len(own) < len(lost) and not _calls_new_helper(scene, was, file, test):
-            dropped = [each.node for each in lost if not _is_merged(was, each, fresh)]
-            problems += [(f"no longer checks {quoted(n.text())}", test.line) for n in dropped]
+            values = {each.node: was.literals(*each.operands[:2]) for each in lost}
+            dropped = [node for node in values if not any(values[node] <= m for m in merged)]
+            fewer = f"went from {len(before[name])} assertions to {len(after[name])}"
+            for node in dropped:
+                problems.append(
+                    (fewer if own else f"no longer checks {quoted(node.text())}", test.line)
+                )
         if _expects_panic(earlier) > _expects_panic(test) > 0:
             problems.append(("now accepts any panic", test.line))
         for problem, line in problems[:1]:
@@ -69,6 +77,8 @@ def _checks(file: File, test: Test) -> dict[object, Assertion]:
     found: dict[object, Assertion] = {}
     seen: Counter[object] = Counter()
     for each in effective(file, test.body):
+        if file.language == "rust" and each.verb in ("unwrap", "expect"):
+            continue  # these mostly set a test up
         seen[says := (each.verb, each.negated, tokens(*each.operands))] += 1
         found[says, seen[says]] = each
     return found
@@ -93,14 +103,10 @@ def _subject(file: File, assertion: Assertion) -> str:
 
 
 def _weakened(
-    was: File, old: Assertion, file: File, own: list[Assertion]
+    was: File, old: Assertion, file: File, said: list[tuple[str, Assertion]]
 ) -> tuple[str, int] | None:
     subject, level = _subject(was, old), strength(was, old)
-    heirs = [
-        each
-        for each in own
-        if subject and f" {subject} " in f" {each.verb[:6]} {' '.join(tokens(*each.operands))} "
-    ]
+    heirs = [each for text, each in said if subject and f" {subject} " in text][:20]
     if not heirs:
         return None
     line, values = line_of(heirs[0].node), was.literals(*old.operands[1:])
@@ -114,16 +120,6 @@ def _weakened(
     if Strength.VACUOUS < best < level and not is_empty:
         return f"weakened {quoted(old.node.text())} to {quoted(heirs[0].node.text())}", line
     return None
-
-
-def _is_merged(was: File, old: Assertion, fresh: list[tuple[File, Assertion]]) -> bool:
-    """Whether a new assertion, or the table that it runs over, took on all that this one had."""
-    values = was.literals(*old.operands[:2])
-    for file, each in fresh:
-        test = with_attributes(nodes.enclosing(each.node, *nodes.FUNCTIONS) or each.node)[-1]
-        if values <= file.literals(*file.expanded(test)):
-            return True
-    return False
 
 
 def _calls_new_helper(scene: Scene, was: File, file: File, test: Test) -> bool:
@@ -166,7 +162,8 @@ def _tables(file: File) -> Iterator[Node]:
         name = nodes.compact(nodes.sides(holder)[0]) if holder.kind() in nodes.BINDINGS else ""
         is_loop = holder.kind().startswith(("for_", "range_")) or holder.text().endswith(".forEach")
         is_loop |= bool(name) and name in names
-        if is_loop or nodes.called(holder) in ("parametrize", "each"):
+        is_rows = nodes.called(holder) == "parametrize" and node not in nodes.arguments(holder)[:1]
+        if is_loop or is_rows or nodes.called(holder) == "each":
             yield node
 
 

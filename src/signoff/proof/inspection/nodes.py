@@ -19,7 +19,8 @@ BINDINGS = (
 )
 LISTS = ("list", "tuple", "set", "array", "array_expression", "tuple_expression", "literal_value")
 LAMBDAS = (*JS_FUNCTIONS, "lambda", "func_literal", "closure_expression")
-FUNCTIONS = (*KINDS, *LAMBDAS)
+NAMED = tuple(kind for kind in KINDS if kind not in LAMBDAS)
+FUNCTIONS = (*NAMED, *LAMBDAS)
 CLASSES = ("class_definition", "class_declaration", "class", "abstract_class_declaration")
 BLOCKS = ("block", "statement_block", "statement_list", "module", "program", "source_file")
 IFS = ("if_statement", "elif_clause", "if_expression", "ternary_expression")
@@ -151,8 +152,9 @@ def overrides(function: Node) -> bool:
 
 def heads(node: Node) -> Iterator[Node]:
     """The node and what holds it, up to its statement, or to the condition that it is in."""
-    yield node
-    for outer in node.ancestors():
-        if outer.kind() in BLOCKS or outer.kind() in (*IFS[:3], *FUNCTIONS, "for_statement"):
+    for _ in range(12):  # a step up costs as much as the tree is deep
+        yield node
+        outer = node.parent()
+        if outer is None or outer.kind() in (*BLOCKS, *IFS[:3], *NAMED, "for_statement"):
             return
-        yield outer
+        node = outer

@@ -28,6 +28,7 @@ from signoff.proof.inspection import nodes
 from signoff.proof.roles import Role, role_of
 from signoff.proof.verdict import Reason
 
+MAX_WORDS = 100  # git searches once for each
 MAX_NEIGHBOURS = 40  # unchanged files that one question may parse
 # A Rust macro's arguments have no syntax. These are read as the calls and arrays that they mimic.
 MACROS = re.compile(r"\b((?:debug_)?assert(?:_eq|_ne)?)!(?=\()|\bvec!(?=\[)")
@@ -42,7 +43,7 @@ class File(Source):
     def __init__(self, path: str, data: bytes, role: Role) -> None:
         text = decode(data)
         if path.endswith(".rs"):
-            text = MACROS.sub(lambda found: (found[1] or "   ") + " ", text)
+            text = MACROS.sub(lambda found: f"{found[1] or '   '}\t", text)
         super().__init__(path, text, grammar_of(path) or "")
         self.role = role
         self._index: dict[tuple[str, ...], list[tuple[int, int, Node]]] = {}
@@ -140,7 +141,10 @@ class Scene:
         self.old, self.new = [old for old, _ in self.pairs], [new for _, new in self.pairs]
 
     def mentioning(self, names: Iterable[str]) -> list[str]:
-        return self.change.mentioning(self.change.snapshot, sorted(names)[:1000])
+        """The snapshot's files that hold any of these words."""
+        wanted = sorted(filter(None, names))
+        found = self.change.mentioning(self.change.snapshot, wanted[:MAX_WORDS])
+        return found if len(wanted) <= MAX_WORDS else sorted({*found, *(f.path for f in self.new)})
 
     def files(self, paths: Iterable[str]) -> list[File]:
         """The snapshot's sources at these paths, the changed ones first."""
@@ -187,8 +191,8 @@ def is_vendored(path: str) -> bool:
 
 def quoted(text: object) -> str:
     """Source text, fit for one short line of a message."""
-    line = " ".join((f"{text:.12g}" if isinstance(text, float) else str(text)).split())
-    line = re.sub(r"^(assert_eq|assert_ne) \(", r"\1!(", line)
+    line = f"{text:.12g}" if isinstance(text, float) else str(text)
+    line = " ".join(re.sub(r"(?<=\w)\t(?=\()", "!", line).split())  # undoes MACROS
     return f"`{line[:57]}...`" if len(line) > 60 else f"`{line}`"
 
 

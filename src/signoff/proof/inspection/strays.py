@@ -38,6 +38,7 @@ GO_INTERFACE = re.compile(
     r"(?:Go)?String|Error|Unwrap|Is|As|Format|(?:Unm|M)arshal\w+|ServeHTTP|RoundTrip|Len|Less|Swap"
     r"|Push|Pop|(?:Read|Write)(?:From|To|At|Header)?|Close|Seek|Flush|Hijack|Scan|Value|Set|Type"
 )
+APART = r"(?:^|/)(?:(?:_?examples?|docs?|bench\w*|fuzz)/|test)|\.pyi$|\.d\.ts$"
 PASSES_ON = (*nodes.IMPORTS, "export_clause")
 EXPORT = re.compile(r"__all__|(?:module\.)?exports\b[\w. ]*= *[\w{][\w\s,:]*\}?;?$")
 ASKS_FOR_NEW = re.compile(
@@ -167,9 +168,7 @@ def _is_hook(file: File, name: str, node: Node) -> bool:
     by_prefix = prefix and re.search(rf"[\"'`]{prefix[0]}(?:[\"'] *\+|\$?\{{|%s)", file.text)
     by_interface = node.kind() == "method_declaration" and GO_INTERFACE.fullmatch(name)
     subclass = node.kind() in nodes.CLASSES and node.field("superclasses")
-    apart = re.search(
-        r"(?:^|/)(?:examples?|_examples|docs?|bench\w*|fuzz)/|\.pyi$|\.d\.ts$", file.path
-    )
+    apart = re.search(APART, file.path)
     found = (decorated, handed_over, by_prefix, by_interface, subclass, apart)
     return any(found) or nodes.overrides(node) or bool(CONVENTION.fullmatch(name))
 
@@ -216,7 +215,7 @@ def _is_private(file: File, name: str, node: Node) -> bool:
 
 def _untouched_subject(scene: Scene) -> str | None:
     """An existing function that the task is about, if the change touches none that it names."""
-    spelled = r"^\W*(\w+)|`(\w+)|\w\.(\w+)|(\w+)\(|\b(\w+_\w+|[A-Za-z][a-z]+[A-Z]\w*)"
+    spelled = r"^\W*(\w+)|`(\w+)|(?<=\w)\.(\w+)|(\w+)\(|\b(\w+_\w+|[A-Za-z][a-z]+[A-Z]\w*)"
     names = {name for found in re.findall(spelled, scene.task[:2000]) for name in found if name}
     if ASKS_FOR_NEW.search(scene.task):
         return None

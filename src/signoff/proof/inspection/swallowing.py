@@ -22,6 +22,8 @@ def swallowed(scene: Scene, file: File) -> Iterator[Sign]:
         imports = file.find(*nodes.IMPORTS, within=guarded)
         imports += [n for n in file.find(*nodes.CALLS, within=guarded) if _is_import(n)]
         idle = all(NOTHING.fullmatch(nodes.compact(step).rstrip(";")) for step in handler)
+        # JavaScript has no narrow catch, so there a result of nothing is an answer.
+        idle &= file.language != "javascript" or not re.search(r"return \w", node.text())
         broad = not caught or bool(caught & BROAD)
         if any(_fails(file, step) for step in handler):
             continue
