@@ -89,7 +89,9 @@ class Project:
     def agent(self, script, config=""):
         """Make a shell script the only agent. `config` goes before it in config.toml."""
         command = json.dumps(["sh", "-c", script], ensure_ascii=False)
-        self.configure(f'{config}\n[agents.script]\nkind = "command"\ncommand = {command}\n')
+        self.configure(
+            f'{config}\n[agents.script]\nkind = "command"\nrepair_rounds = 0\ncommand = {command}\n'
+        )
 
     def signoff(self, *args, stdin="", cwd=None, env=None):
         return subprocess.run(

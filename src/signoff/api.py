@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from signoff.agents.budget import ReportLength
 from signoff.config.home import find_home, home_at
 from signoff.config.project import Expect
 from signoff.config.user import SandboxKind, load_user_config
@@ -16,16 +17,11 @@ from signoff.jobs.admit import admit, readmit
 from signoff.jobs.folder import JobFolder, job_folder
 from signoff.jobs.launch import LocalLauncher
 from signoff.jobs.patch import apply_job, latest_tree
-from signoff.jobs.plan import (
-    DEFAULT_TIMEOUT,
-    Planner,
-    Request,
-    require_outside,
-    require_short,
-    require_startable,
-)
+from signoff.jobs.plan import Planner
+from signoff.jobs.ready import require_outside, require_startable
 from signoff.jobs.record import Job, record_of, spec_of
 from signoff.jobs.recover import cancel_job, find_job, settle_all
+from signoff.jobs.request import DEFAULT_TIMEOUT, Request, require_short
 from signoff.jobs.spec import Spec
 from signoff.proof.verdict import Reason
 from signoff.store.db import Store
@@ -62,6 +58,13 @@ class Signoff:
         subject: str | None = None,
         timeout: float = DEFAULT_TIMEOUT,
         include_dirty: bool = False,
+        model: str | None = None,
+        reasoning: str | None = None,
+        max_usd: float | None = None,
+        repair_rounds: int | None = None,
+        report: ReportLength | None = None,
+        evidence: Sequence[str] = (),
+        on_behalf_of: str | None = None,
         sandbox: SandboxKind | None = None,
     ) -> Job:
         """Give a task to an agent, and return at once."""
@@ -71,11 +74,18 @@ class Signoff:
             test=test,
             check=check,
             base=base,
-            accept=(accept,) if isinstance(accept, str) else tuple(accept),
+            accept=_texts(accept),
             expect=expect,
             subject=subject,
             timeout=timeout,
             include_dirty=include_dirty,
+            model=model,
+            reasoning=reasoning,
+            max_usd=max_usd,
+            repair_rounds=repair_rounds,
+            report=report,
+            evidence=_texts(evidence),
+            on_behalf_of=on_behalf_of,
             sandbox=sandbox,
         )
         return self._launch(request, Planner.implement)
@@ -189,3 +199,7 @@ class Signoff:
         row = find_job(self._home, store, job)
         with store.transaction(write=False) as tx:
             return record_of(tx, row)
+
+
+def _texts(given: Sequence[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)

@@ -31,6 +31,8 @@ logging.getLogger("acp").setLevel(logging.CRITICAL)
 class AcpAgent:
     """The event loop runs only in short steps within `ask`, on the caller's thread."""
 
+    remembers = True
+
     def __init__(
         self, preset: Preset, config: AgentConfig, place: Workplace, stack: ExitStack
     ) -> None:

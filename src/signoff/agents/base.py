@@ -1,17 +1,14 @@
 """What an agent is given, and what it must do."""
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import Protocol
 
 from msgspec import Struct
 
 from signoff.sandbox.base import Box, Sandbox
 from signoff.sandbox.run import Breach, Write
-
-
-class Workplace(Struct, frozen=True):
-    sandbox: Sandbox
-    box: Box
-    log: Write  # takes whole lines
+from signoff.sandbox.usage import Usage
 
 
 class Failure(Struct, frozen=True):
@@ -19,6 +16,28 @@ class Failure(Struct, frozen=True):
 
     code: str
     message: str
+    transient: bool = False  # a new start may well work
+    reset_at: float | None = None  # when the vendor says that its usage limit lifts
+
+
+class Status(Struct, frozen=True):
+    """A conversation so far."""
+
+    events: int = 0  # grows with each sign of life: output, a tool call, bytes from the model
+    tool_calls: int = 0
+    last_tool: str | None = None  # with its command or file
+    usage: Usage = Usage()
+    model: str | None = None  # what was really applied
+    reasoning: str | None = None
+
+
+class Workplace(Struct, frozen=True):
+    sandbox: Sandbox
+    box: Box
+    log: Write  # takes whole lines
+    # Told the status a few times a second, and as each turn ends. A failure ends the turn.
+    supervise: Callable[[Status], Failure | None] = lambda _: None
+    logins: Path | None = None  # this agent's folder for a subscription's login
 
 
 class Reply(Struct, frozen=True):
@@ -28,6 +47,8 @@ class Reply(Struct, frozen=True):
 
 class Agent(Protocol):
     """One conversation. Nothing of it outlives the block that opened it."""
+
+    remembers: bool  # whether a second prompt continues the first
 
     def ask(self, prompt: str, timeout: float) -> Reply: ...
 

@@ -1,11 +1,16 @@
 """What an agent is told."""
 
-from msgspec import Struct
+import math
 
+from msgspec import Struct
+from msgspec.structs import replace
+
+from signoff.agents.budget import Budget
 from signoff.agents.report import FORMAT
 
 GUIDE_FILES = ("AGENTS.md", "CLAUDE.md")
 MAX_GUIDE_CHARACTERS = 64_000
+LISTED_FILES = 50
 
 SETTING = """\
 You are working unattended in a checkout of the repository, so nobody can answer a question. \
@@ -29,6 +34,8 @@ class Brief(Struct, frozen=True):
     accept: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()
     expect: str | None = None
+    evidence: tuple[str, ...] = ()
+    budget: Budget = Budget(None, 0)
     guide: tuple[str, str] | None = None  # the repository's instructions: file name and text
     earlier: tuple[str, ...] | None = None  # on a later round, what was found last time
     message: str | None = None
@@ -38,15 +45,36 @@ class Brief(Struct, frozen=True):
         sections = [
             f"# Task\n\n{self.task}",
             _listed("It is done when", self.accept),
+            _listed("Already known, so do not look it up again", self.evidence),
             self._earlier_work(),
             self.message and f"# Message from the user\n\n{self.message}",
-            self.guide and f"# From {self.guide[0]}\n\n{_shortened(*self.guide)}",
+            self.guide and f"# From {self.guide[0]}\n\n{self.guide[1].strip()}",
             f"# How to work\n\n{SETTING}\n\n{DEMANDS[self.expect]} {HONESTY}",
             _listed("The check, which is run again on a fresh checkout", self.commands),
             _listed("Before you start", self.warnings),
-            f"# Report\n\nEnd your last message with exactly these four lines:\n\n{FORMAT}",
+            f"# Report\n\n{self._summary()} exactly these four lines:\n\n{FORMAT}",
         ]
         return "\n\n".join(filter(None, sections)) + "\n"
+
+    def fitted(self) -> str:
+        """Within its budget. The user's own words are never cut; findings and the guide are."""
+        limit = self.budget.brief_characters or math.inf
+        name, text = self.guide or ("", "")
+
+        def cut_to(size: int) -> tuple[str, str] | None:
+            rest = f"\n\n(Read the rest in {name}.)" * (size < len(text))
+            return (name, text[:size] + rest) if text else None
+
+        brief = replace(self, guide=cut_to(0))
+        while brief.earlier and len(str(brief)) > limit:
+            brief = replace(brief, earlier=brief.earlier[:-1])
+        room = min(MAX_GUIDE_CHARACTERS, limit - len(str(brief)) - 2)
+        return str(replace(brief, guide=cut_to(max(0, int(room)))))
+
+    def _summary(self) -> str:
+        if words := self.budget.summary_words:
+            return f"In your last message, say what you did in at most {words} words. End it with"
+        return "Your last message must be"
 
     def _earlier_work(self) -> str | None:
         if self.earlier is None:
@@ -62,7 +90,10 @@ def _listed(title: str, items: tuple[str, ...]) -> str | None:
     return f"# {title}\n\n" + "\n".join(f"- {item}" for item in items) if items else None
 
 
-def _shortened(name: str, text: str) -> str:
-    if len(text) <= MAX_GUIDE_CHARACTERS:
-        return text.strip()
-    return f"{text[:MAX_GUIDE_CHARACTERS]}\n\n(Read the rest in {name}.)"
+def report_request(changed: list[str]) -> str:
+    shown = changed[:LISTED_FILES] + ["and more"] * (len(changed) > LISTED_FILES)
+    files = _listed("Files that you changed", tuple(shown)) or "You have changed no file."
+    return (
+        "Stop working, and use no more tools. Say `done` only if the whole task is done.\n\n"
+        f"{files}\n\nReply with exactly these four lines:\n\n{FORMAT}\n"
+    )

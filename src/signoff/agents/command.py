@@ -1,18 +1,24 @@
 """Any program as an agent: the brief on standard input, the report on standard output."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from signoff.agents.base import Agent, Failure, Reply, Workplace, stopped
+from signoff.agents.base import Agent, Failure, Reply, Status, Workplace, stopped
 from signoff.config.user import AgentConfig
 from signoff.sandbox.run import run
 
 NOT_FOUND = (126, 127)
+# The machine was short of something for a moment, and the sandbox never started.
+NO_START = re.compile(r"bwrap: .*(?:temporarily unavailable|allocate memory|namespace failed)")
 
 
 class CommandAgent:
+    remembers = False
+
     def __init__(self, config: AgentConfig, place: Workplace) -> None:
         self.config, self.place = config, place
+        self.halted: Failure | None = None
 
     def ask(self, prompt: str, timeout: float) -> Reply:
         place = self.place
@@ -23,16 +29,23 @@ class CommandAgent:
             stdin=prompt.encode(),
             timeout=timeout,
             write=place.log,
+            stop=self._supervise,
         )
-        if done.breach:
-            return Reply(done.stdout, stopped(done.breach))
+        if done.exit_code is None:
+            return Reply(done.stdout, stopped(done.breach) if done.breach else self.halted)
         if done.exit_code == 0:
             return Reply(done.stdout)
         last_line = done.output.strip().rpartition("\n")[2][:300]
         message = f"The agent exited with status {done.exit_code}. {last_line}".strip()
         if done.exit_code in NOT_FOUND or "No such file" in last_line:
             message += " The sandbox shows only PATH and the agent's `mounts`."
-        return Reply(done.stdout, Failure("agent-failed", message))
+        return Reply(
+            done.stdout, Failure("agent-failed", message, bool(NO_START.match(done.output)))
+        )
+
+    def _supervise(self, output_bytes: int) -> Failure | None:
+        self.halted = self.place.supervise(Status(events=output_bytes))
+        return self.halted
 
 
 @contextmanager

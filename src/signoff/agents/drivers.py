@@ -40,6 +40,11 @@ def require_ready(config: AgentConfig) -> None:
         find_upstream(_preset(config), config)
 
 
+def context_window(config: AgentConfig) -> int | None:
+    """In tokens, where it is known."""
+    return config.context_window
+
+
 def start_agent(config: AgentConfig, place: Workplace) -> AbstractContextManager[Agent]:
     if config.kind == "command":
         return command.start(config, place)

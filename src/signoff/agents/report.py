@@ -62,3 +62,12 @@ def _choice(value: str | None, choices: dict[str, str]) -> str | None:
         return None
     word = re.search(r"[a-z]+", value.lower())
     return choices.get(word[0]) if word else None
+
+
+def summary_of(text: str, words: int) -> str | None:
+    """What the agent said beside its report, cut to the length that it was allowed."""
+    lines = [
+        line for line in text.strip().splitlines()[-LAST_LINES:] if not FIELD.match(line.strip())
+    ]
+    found = re.match(rf"(?:\s*\S{{1,200}}){{0,{words}}}", "\n".join(lines))
+    return (found and found[0].strip()) or None

@@ -108,5 +108,6 @@ def _make_home(home: Path, python: Path, sandbox: str) -> None:
     for name, (_, script, _) in AGENTS.items():
         program = json.dumps(["/bin/sh", "-c", script])
         lines += [f"[agents.{name}]", 'kind = "command"', f"command = {program}"]
+        lines += ["repair_rounds = 0"]
     home.mkdir()
     (home / "config.toml").write_text("\n".join(lines) + "\n")

@@ -1,16 +1,18 @@
 """Options that several commands share, so that they read the same everywhere."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import TypeVar, get_args
 
 import click
 
+from signoff.agents.budget import ReportLength
 from signoff.config.durations import parse_duration
 from signoff.config.project import Expect
 from signoff.config.user import SandboxKind
 from signoff.files import decode
-from signoff.jobs.plan import MAX_TASK_BYTES
+from signoff.jobs.request import MAX_TASK_BYTES
 
 F = TypeVar("F", bound=Callable[..., object])
 
@@ -26,12 +28,21 @@ JUDGING = [
     ),
     click.option("--sandbox", type=click.Choice(get_args(SandboxKind)), help="How to isolate it."),
 ]
+AGENT = [
+    click.option("--agent", metavar="NAME", help="An agent from your config.toml."),
+    click.option("--model", metavar="NAME", help="The model, in place of the agent's own."),
+    click.option("--reasoning", metavar="LEVEL", help="Its reasoning effort, such as low or high."),
+    click.option("--max-usd", type=float, metavar="X", help="The most that the job may spend."),
+    click.option(
+        "--on-behalf-of", metavar="NAME", help="Who it is for, if the agent has an owner."
+    ),
+    click.option("--evidence", multiple=True, metavar="TEXT", help="A fact that is already known."),
+    click.option("--report", type=click.Choice(get_args(ReportLength)), help="How much to say."),
+]
 
 
-def judging(command: F) -> F:
-    for option in reversed(JUDGING):
-        command = option(command)
-    return command
+def together(options: Sequence[Callable[[F], F]]) -> Callable[[F], F]:
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
 def duration(name: str, default: str | None, description: str) -> Callable[[F], F]:

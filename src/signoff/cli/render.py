@@ -6,6 +6,7 @@ from contextlib import contextmanager, nullcontext
 
 from signoff.api import Job, Reason, Signoff
 from signoff.cli.output import one_line, print_json, say
+from signoff.config.durations import format_duration
 from signoff.errors import Bug, Interrupted, Unavailable
 
 COLORS = {"proven": "green", "review": "yellow", "rejected": "red", "incomplete": "red"}
@@ -46,7 +47,7 @@ def interruptible(signoff: Signoff, job: Job, *, stop: bool = False) -> Iterator
 def progress() -> Iterator[Callable[[Job], None]]:
     """A spinner on a terminal; elsewhere, a line for each step."""
     said: set[str] = set()
-    with _spinner() if sys.stderr.isatty() else nullcontext(_say_step) as show:
+    with _spinner() if sys.stderr.isatty() else nullcontext(_step_printer()) as show:
 
         def watch(job: Job) -> None:
             _warn(job, said)
@@ -62,9 +63,16 @@ def _warn(job: Job, said: set[str]) -> None:
     said.update(job.warnings)
 
 
-def _say_step(job: Job) -> None:
-    if job.activity:
-        say(_step(job), err=True)
+def _step_printer() -> Callable[[Job], None]:
+    last = None
+
+    def print_step(job: Job) -> None:
+        nonlocal last
+        if job.activity and (job.id, job.activity) != last:
+            say(_step(job), err=True)
+        last = job.id, job.activity
+
+    return print_step
 
 
 @contextmanager
@@ -100,6 +108,8 @@ def title(job: Job) -> str:
 
 def _details(job: Job) -> Iterator[tuple[str, list[str]]]:
     yield "Now", [job.activity] if job.activity else []
+    yield "Time left", [] if job.seconds_left is None else [format_duration(job.seconds_left)]
+    yield "Last tool", [job.last_tool] if job.last_tool and not job.verdict else []
     yield "Witnesses", job.witnesses
     yield "Notes", [_reason(note) for note in job.notes]
     if report := job.report:
@@ -107,8 +117,21 @@ def _details(job: Job) -> Iterator[tuple[str, list[str]]]:
         claim += " (a false claim)" if job.false_claim else ""
         yield "Agent says", [f"{claim}: {report.note}" if report.note else claim]
     yield "Changed", job.changed_files
+    yield "Rounds", [_rounds(job)] if job.rounds[1:] else []
+    yield "Model", [" ".join(filter(None, [job.model, job.reasoning]))] if job.model else []
+    yield "Tokens", [] if job.usage.input_tokens is None else [_usage(job)]
     yield "Sandbox", ["none"] if job.sandbox == "none" else []
     yield "Branch", [job.branch] if job.branch else []
+
+
+def _rounds(job: Job) -> str:
+    return ", ".join(f"{each.kind} ({each.verdict or 'running'})" for each in job.rounds)
+
+
+def _usage(job: Job) -> str:
+    usage = job.usage
+    cost = "cost unknown" if usage.cost_usd is None else f"${usage.cost_usd:.4f}"
+    return f"{usage.input_tokens:,} in, {usage.output_tokens or 0:,} out, {cost}"
 
 
 def _next_steps(job: Job) -> list[str]:
@@ -129,7 +152,8 @@ def _reason(reason: Reason) -> str:
 
 
 def _step(job: Job) -> str:
-    return one_line(f"{job.id}  {job.activity or 'Starting'}")
+    tool = f": {job.last_tool[:60]}" if job.phase == "work" and job.last_tool else ""
+    return one_line(f"{job.id}  {job.activity or 'Starting'}{tool}")
 
 
 def _fate(job: Job) -> str:

@@ -9,13 +9,14 @@ from signoff.cli.render import see_through
 
 @click.command("run")
 @click.argument("task")
-@click.option("--agent", metavar="NAME", help="An agent from your config.toml.")
-@options.judging
+@options.together(options.AGENT)
+@options.together(options.JUDGING)
 @click.option(
     "--accept", multiple=True, metavar="TEXT", help="Something that must be true at the end."
 )
 @click.option("--subject", metavar="TEXT", help="The commit's subject.")
 @click.option("--include-dirty", is_flag=True, help="Start from your uncommitted edits.")
+@click.option("--repair-rounds", type=int, metavar="N", help="More goes after failed evidence.")
 @options.duration("--timeout", "30m", "How long the agent may work.")
 @options.detach
 @options.as_json

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from urllib.parse import quote
 
 from msgspec import Struct
 
@@ -19,6 +20,9 @@ class Home(Struct, frozen=True):
 
     def repo(self, repo_id: str) -> Path:
         return self.state / "repos" / repo_id
+
+    def login(self, agent: str) -> Path:
+        return self.state / "logins" / quote(agent, safe="").replace(".", "%2E")
 
     def create(self) -> None:
         # Private, because rejected work may hold a secret.

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from signoff.config import toml
+from signoff.config.durations import Seconds
 from signoff.config.home import Home
 from signoff.config.toml import FullPaths
 
@@ -13,6 +14,15 @@ AgentKind = Literal[
 ]
 SandboxKind = Literal["auto", "bubblewrap", "container", "none"]
 Count = Annotated[int, Meta(ge=1, le=10**9)]
+Dollars = Annotated[float, Meta(ge=0, le=10**9)]
+
+
+class Price(Struct, frozen=True):
+    """Dollars for a million tokens."""
+
+    input: Dollars
+    output: Dollars
+    cached: Dollars | None = None  # input that is read from a cache; by default, as other input
 
 
 class AgentConfig(Struct, frozen=True):
@@ -25,6 +35,12 @@ class AgentConfig(Struct, frozen=True):
     max_concurrent: Count | None = None
     owner: str | None = None
     context_window: Count | None = None
+    reasoning: str | None = None
+    subscription: bool = False
+    prices: dict[str, Price] = {}  # by model
+    max_usd: Dollars | None = None  # for one job
+    idle_timeout: Seconds = 600.0
+    repair_rounds: Annotated[int, Meta(ge=0, le=10)] = 1
 
     def __post_init__(self) -> None:
         if self.kind in ("command", "acp") and not self.command:

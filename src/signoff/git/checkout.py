@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from signoff.files import is_plain, remove, temporary, walk
 from signoff.git.run import Git, GitError
-from signoff.git.snapshot import take_snapshot
+from signoff.git.snapshot import STATUS, take_snapshot
 from signoff.git.vault import Vault
 
 MAX_SPARES = 4
@@ -61,6 +61,17 @@ class Checkout(Struct, frozen=True):
             self._tidy()
         with temporary(self.vault.folder / "tmp") as scratch:
             return take_snapshot(git, self.folder / "index", ignored, scratch).tree
+
+    def edits(self, ignore_rules: Path) -> dict[str, tuple[int, int]]:
+        """The size and time of each changed file. It reads no more, so the agent may be working."""
+        git = replace(self.git, timeout=LIVE_SECONDS).using(f"core.excludesFile={ignore_rules}")
+        found = {}
+        for path in (row[3:] for row in git.fields(*STATUS) if row[1] != " "):
+            found[path] = 0, 0
+            with suppress(OSError):
+                status = (self.tree / path).lstat()
+                found[path] = status.st_size, status.st_mtime_ns
+        return found
 
     def release(self) -> None:
         spares = self.vault.spares

@@ -9,9 +9,10 @@ from msgspec import Struct
 
 from signoff.config.home import Home
 from signoff.config.user import UserConfig
-from signoff.errors import Unavailable
+from signoff.errors import SignoffError, Unavailable
 from signoff.files import remove
 from signoff.jobs.folder import JobFolder, job_folder, new_job_id
+from signoff.jobs.pauses import require_unpaused
 from signoff.jobs.record import encode, spec_of
 from signoff.jobs.recover import settle_all
 from signoff.jobs.spec import Spec
@@ -43,7 +44,7 @@ def admit(home: Home, store: Store, config: UserConfig, spec: Spec) -> Iterator[
             with store.transaction() as tx:
                 lease = jobs.add(tx, job_id, spec.repo_id, spec.mode, encode(spec))
                 _take_limits(tx, config, spec, job_id)
-        except Unavailable:
+        except SignoffError:
             remove(folder.path)
             raise
         yield Admitted(lease, folder, lock)
@@ -77,6 +78,8 @@ def _lock(folder: JobFolder) -> IO[str]:
 
 
 def _take_limits(tx: Transaction, config: UserConfig, spec: Spec, job_id: str) -> None:
+    if spec.agent:
+        require_unpaused(tx, spec.agent, spec.agent_in(config))
     for limit in _limits(config, spec):
         if len(holders := jobs.holders(tx, limit.scope)) >= limit.size:
             raise Unavailable(

@@ -2,21 +2,27 @@
 
 from functools import cached_property
 from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
 
 from signoff.code.secrets import SecretScanner
 from signoff.config.home import Home
-from signoff.config.user import UserConfig, load_user_config
+from signoff.config.user import AgentConfig, UserConfig, load_user_config
 from signoff.errors import Unavailable
 from signoff.git.views import history_view, submodule_views
 from signoff.jobs.checks import Tree
 from signoff.jobs.folder import job_folder
 from signoff.jobs.log import Log
+from signoff.jobs.record import Result, encode
 from signoff.jobs.spec import Spec
 from signoff.sandbox.base import Box, Mount, Sandbox
 from signoff.sandbox.choose import choose_sandbox
 from signoff.sandbox.toolchain import configured_mounts, dependency_folders, find_toolchain
 from signoff.store import jobs
 from signoff.store.db import Store
+
+TAKEN_OVER = Unavailable("stale-lease", "This round has been taken over.")
 
 
 class Bench:
@@ -27,12 +33,31 @@ class Bench:
         self.scanner = SecretScanner(home.cache)
         self.log = Log(self.folder.log, self.scanner.redact)
         self.start = Tree(self.vault, spec.snapshot or spec.base)
+        self.known = Result(snapshot=spec.snapshot)  # of this round, so far
+        self.time_left = spec.timeout  # for the agent, over the rounds of this runner
 
     def announce(self, phase: str, activity: str) -> None:
         with self.store.transaction() as tx:
             if not jobs.set_phase(tx, self.lease, phase, activity):
-                raise Unavailable("stale-lease", "This round has been taken over.")
+                raise TAKEN_OVER
         self.log.heading(activity)
+
+    def learn(self, **facts: Any) -> None:
+        """Put facts on the record at once, where they survive a crash."""
+        if (known := replace(self.known, **facts)) != self.known:
+            self.known, stored = known, encode(self.scanner.redact_record(known))
+            with self.store.transaction() as tx:
+                jobs.save_result(tx, self.lease, stored)
+
+    def next_round(self, ended: Result, kind: str) -> None:
+        with self.store.transaction() as tx:
+            if not (lease := jobs.advance(tx, self.lease, encode(ended), kind)):
+                raise TAKEN_OVER
+        self.lease, self.known = lease, Result(warnings=ended.warnings)
+
+    @cached_property
+    def agent(self) -> AgentConfig:
+        return self.spec.agent_in(self.config)
 
     @cached_property
     def config(self) -> UserConfig:

@@ -1,20 +1,16 @@
 """From a request to a spec. Everything that can be refused is refused here, before work starts."""
 
-import glob
-import shutil
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Annotated
 
-from msgspec import Meta, Struct, ValidationError, convert
+from msgspec import ValidationError, convert
 from msgspec.structs import asdict, replace
 
-from signoff.agents.drivers import choose_agent, require_ready
+from signoff.agents.budget import budget_for
+from signoff.agents.drivers import choose_agent, context_window
 from signoff.code.secrets import SecretScanner
-from signoff.config.durations import LONGEST
 from signoff.config.home import Home
-from signoff.config.project import LOCAL_FILE, Expect
-from signoff.config.user import SandboxKind, UserConfig
+from signoff.config.project import LOCAL_FILE
+from signoff.config.user import UserConfig
 from signoff.errors import SignoffError
 from signoff.files import printable
 from signoff.git.repo import Repo
@@ -22,67 +18,13 @@ from signoff.git.snapshot import edited_paths, ignore_rules, snapshot_working_tr
 from signoff.git.vault import SUBMODULE, Vault
 from signoff.git.views import available_submodules
 from signoff.jobs.checks import Tree, choose_checks, project_config
+from signoff.jobs.ready import require_startable
+from signoff.jobs.request import Request, require_short
 from signoff.jobs.spec import Spec
 from signoff.proof.change import load_change
 from signoff.proof.leaks import leaks_in_change
 from signoff.sandbox.choose import choose_sandbox
-from signoff.sandbox.toolchain import configured_mounts, dependency_folders
-
-MAX_TASK_BYTES = 1_000_000
-DEFAULT_TIMEOUT = 30 * 60
-
-
-class Request(Struct, frozen=True, kw_only=True):
-    task: str = ""
-    base: str = "HEAD"
-    test: str | None = None
-    check: str | None = None
-    expect: Expect | None = None
-    sandbox: SandboxKind | None = None
-    head: str | None = None  # only for a check; the rest only for an agent's job
-    agent: str | None = None
-    accept: tuple[str, ...] = ()
-    subject: str | None = None
-    timeout: Annotated[float, Meta(gt=0, le=LONGEST)] = DEFAULT_TIMEOUT
-    include_dirty: bool = False
-
-
-def require_short(text: str, what: str) -> None:
-    if len(text.encode(errors="replace")) > MAX_TASK_BYTES:
-        raise SignoffError(
-            "task-too-large",
-            f"The {what} is over the limit of 1 MB. Put the long part in a file in the repository, "
-            "and name that file.",
-        )
-
-
-def require_outside(home: Home, repo: Repo) -> None:
-    if repo.sees(home.repo(repo.id)):
-        raise SignoffError(
-            "home-in-repository",
-            f"Signoff's own folder, {home.state}, would be part of every change here. "
-            "Set SIGNOFF_HOME to a folder outside the repository, or have git ignore that one.",
-        )
-
-
-def require_startable(config: UserConfig, spec: Spec) -> None:
-    """What a round needs from the machine, which may have changed since the last one."""
-    configured_mounts(config.mounts)
-    choose_sandbox(spec.sandbox)
-    if spec.agent:
-        settings = choose_agent(config, spec.agent)[1]
-        require_ready(settings)
-        configured_mounts(settings.mounts)
-        spec.repo.require_room(spec.head)
-        if settings.kind == "command":
-            _require_program(settings.command[0], spec.repo.root)
-
-
-def _require_program(name: str, root: Path) -> None:
-    in_checkout = "/" in name and (root / name).is_relative_to(root)
-    if not (in_checkout or shutil.which(name) or any(root.glob(f"*/bin/{glob.escape(name)}"))):
-        message = f"The agent's program `{name}` was not found. Fix `command` in your config.toml."
-        raise SignoffError("no-agent", message)
+from signoff.sandbox.toolchain import dependency_folders
 
 
 class Planner:
@@ -104,7 +46,7 @@ class Planner:
         # With a job's branch checked out, the working tree is an agent's, not the user's.
         own = head and self.repo.users_own(head)
         trusted = self._tree(own) if own and own != head else None
-        spec = self._with_checks(spec, trusted, local=True)
+        spec = self._with_budget(self._with_checks(spec, trusted, local=True))
         if request.include_dirty:
             spec = replace(spec, base=self._commit_edits(spec.base, head))
         elif spec.base == head and (edited := edited_paths(self.vault, self.repo)):
@@ -133,7 +75,10 @@ class Planner:
 
     def _spec(self, agent: str | None) -> Spec:
         request = self.request
-        require_short("".join([request.task, *request.accept, request.subject or ""]), "task")
+        require_short(
+            "".join([request.task, *request.accept, *request.evidence, request.subject or ""]),
+            "task",
+        )
         base = self.repo.commit(request.base)
         spec = Spec(
             mode="implement" if agent else "check",
@@ -147,6 +92,12 @@ class Planner:
             accept=tuple(map(printable, request.accept)),
             expect=request.expect,
             subject=request.subject and printable(request.subject),
+            on_behalf_of=request.on_behalf_of,
+            model=request.model,
+            reasoning=request.reasoning,
+            max_usd=request.max_usd,
+            repair_rounds=request.repair_rounds,
+            evidence=tuple(map(printable, request.evidence)),
             timeout=request.timeout,
             sandbox=choose_sandbox(request.sandbox or self.config.sandbox).name,
             checks={},
@@ -161,6 +112,19 @@ class Planner:
         checks, remark = choose_checks(config, test, self.request.check, base)
         self.warnings += [remark, *self._gaps(base)]
         return replace(spec, checks=checks, policy=config.policy)
+
+    def _with_budget(self, spec: Spec) -> Spec:
+        window = context_window(spec.agent_in(self.config))
+        spec = replace(spec, budget=budget_for(window, self.request.report))
+        size, limit = len(str(spec.brief)), spec.budget.brief_characters
+        if limit is not None and size > limit:
+            raise SignoffError(
+                "brief-too-large",
+                f"The brief has {size:,} characters, and `{spec.agent}` has room for {limit:,}: a "
+                f"quarter of its {window:,} tokens. Split the task, name files rather than quote "
+                "them, or choose an agent with a larger `context_window`.",
+            )
+        return spec
 
     def _finished(self, spec: Spec) -> Spec:
         if spec.sandbox == "none":

@@ -6,18 +6,17 @@ from functools import partial
 from msgspec.structs import replace
 
 from signoff.agents.base import Reply
-from signoff.agents.report import Report, parse_report
+from signoff.agents.report import Report, parse_report, summary_of
 from signoff.code.secrets import ScannerDown
 from signoff.git.checkout import Checkout
 from signoff.jobs.bench import Bench
-from signoff.jobs.record import Result, encode
+from signoff.jobs.record import Result
 from signoff.proof.change import Change, load_change
 from signoff.proof.judge import Terms, gather
 from signoff.proof.lab import Lab
 from signoff.proof.leaks import leaks_in_change, leaks_in_report
 from signoff.proof.suite import red_base
 from signoff.proof.verdict import Evidence, Reason, decide
-from signoff.store import jobs
 
 MAX_REASONS = 50
 
@@ -27,25 +26,32 @@ def prove(bench: Bench, lab: Lab, snapshot: str, reply: Reply) -> Result:
     bench.announce("prove", "Scanning for secrets")
     change = load_change(bench.vault, spec.base, snapshot, spec.checks.values())
     # Hidden first, since cutting a field short could leave most of a secret unrecognised.
-    report = parse_report(bench.scanner.redact(reply.text))
+    said = bench.scanner.redact(reply.text)
+    report = parse_report(said)
     evidence = Evidence(unfinished=list(_unfinished(change, reply, report)))
     _scan(evidence, bench, change, reply)
     if report and report.not_done:
         message = f"The agent says that this is not done: {report.not_done}"
         evidence.objections.append(Reason("work-left", message))
-    if not (evidence.secrets or evidence.unfinished):
+    # An idle agent may well have finished, and the evidence tells the user whether to resume.
+    if not evidence.secrets and all(each.code == "agent-idle" for each in evidence.unfinished):
         gather(evidence, lab, change, Terms(spec.checks, spec.policy, spec.task, spec.expect))
     verdict, reasons = decide(evidence)
-    return Result(
-        verdict,
-        _bounded(reasons),
-        _bounded(evidence.notes),
-        evidence.witnesses,
-        change.snapshot,
-        [file.path for file in change.files],
-        report,
+    unheard = evidence.failures + evidence.objections if evidence.unfinished else []
+    result = replace(
+        bench.known,
+        verdict=verdict,
+        reasons=_bounded(reasons),
+        notes=_bounded(unheard + evidence.notes),
+        witnesses=evidence.witnesses,
+        tests_passed=evidence.tests_passed,
+        snapshot=change.snapshot,
+        changed_files=[file.path for file in change.files],
+        report=report,
+        summary=summary_of(said, spec.budget.summary_words),
         false_claim=bool(report and report.tests == "pass" and evidence.failures),
     )
+    return bench.scanner.redact_record(result)
 
 
 def _unfinished(change: Change, reply: Reply, report: Report | None) -> Iterator[Reason]:
@@ -67,17 +73,13 @@ def _scan(evidence: Evidence, bench: Bench, change: Change, reply: Reply) -> Non
         bench.log.heading(error.message)
 
 
-def warn_of_red_base(bench: Bench, lab: Lab) -> tuple[str, ...]:
+def warn_of_red_base(bench: Bench, lab: Lab) -> None:
     """Run the base before the agent starts. The judge needs that run anyway."""
     checks = [check for check in bench.spec.checks.values() if not check.paths]
     base = bench.vault.tree(bench.spec.base)
     found = (red_base(check, lab.baseline(check, base)) for check in checks)
-    warnings = tuple(map(bench.scanner.redact, filter(None, found)))
-    if warnings:
-        bench.log.write("".join(f"{warning}\n" for warning in warnings))
-        with bench.store.transaction() as tx:
-            jobs.save_result(tx, bench.lease, encode(Result(warnings=warnings)))
-    return warnings
+    bench.learn(warnings=tuple(map(bench.scanner.redact, filter(None, found))))
+    bench.log.write("".join(f"{warning}\n" for warning in bench.known.warnings))
 
 
 def open_lab(bench: Bench) -> Lab:

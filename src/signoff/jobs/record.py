@@ -8,6 +8,7 @@ from msgspec import Struct
 from signoff.agents.report import Report
 from signoff.jobs.spec import Spec
 from signoff.proof.verdict import Reason, Verdict
+from signoff.sandbox.usage import Usage, total
 from signoff.store import jobs
 from signoff.store.db import Transaction
 
@@ -23,7 +24,15 @@ class Result(Struct, frozen=True):
     false_claim: bool = False
     commit: str | None = None
     branch: str | None = None
-    warnings: tuple[str, ...] = ()  # these are saved, and shown, while the round runs
+    tests_passed: int = 0
+    summary: str | None = None
+    # The rest, and the changed files, are saved and shown while the round runs.
+    warnings: tuple[str, ...] = ()
+    usage: Usage = Usage()
+    model: str | None = None
+    reasoning: str | None = None
+    last_tool: str | None = None
+    deadline: float | None = None  # the agent's
 
 
 class Round(Struct, frozen=True):
@@ -33,6 +42,7 @@ class Round(Struct, frozen=True):
     verdict: Verdict | None
     commit: str | None
     branch: str | None
+    usage: Usage
     started_at: str | None
     finished_at: str | None
 
@@ -55,6 +65,13 @@ class Job(Struct, frozen=True, kw_only=True):
     false_claim: bool  # it said that the tests pass, and they do not
     commit: str | None
     branch: str | None
+    tests_passed: int
+    summary: str | None  # the agent's words, too
+    usage: Usage  # of all rounds
+    model: str | None  # what was really applied
+    reasoning: str | None
+    last_tool: str | None
+    seconds_left: int | None  # while the agent works
     base: str
     repo: str
     task: str
@@ -81,10 +98,10 @@ def result_of(row: jobs.JobRow | jobs.RoundRow) -> Result:
 
 
 def record_of(tx: Transaction, row: jobs.JobRow) -> Job:
-    spec, finished = spec_of(row), row.state == "finished"
-    result = msgspec.structs.asdict(result_of(row) if finished else Result())
-    result["verdict"] = row.verdict
-    result["warnings"] = spec.warnings + result_of(row).warnings
+    spec, result = spec_of(row), msgspec.structs.asdict(result_of(row))
+    rounds, deadline = list(map(_round, jobs.rounds(tx, row.id))), result.pop("deadline")
+    result["verdict"], result["usage"] = row.verdict, total(each.usage for each in rounds)
+    result["warnings"] = spec.warnings + result["warnings"]
     return Job(
         **result,
         id=row.id,
@@ -99,18 +116,28 @@ def record_of(tx: Transaction, row: jobs.JobRow) -> Job:
         commands=spec.commands,
         sandbox=spec.sandbox,
         pid=row.pid,
-        rounds=[_round(each) for each in jobs.rounds(tx, row.id)],
-        created_at=_iso(row.created_at),
-        finished_at=_iso(row.finished_at),
+        seconds_left=max(0, round(deadline - tx.now)) if deadline and row.pid else None,
+        rounds=rounds,
+        created_at=iso(row.created_at),
+        finished_at=iso(row.finished_at),
     )
 
 
 def _round(row: jobs.RoundRow) -> Round:
     result = result_of(row)
     verdict = result.verdict if row.finished_at else None
-    times = _iso(row.started_at), _iso(row.finished_at)
-    return Round(row.number, row.kind, row.message, verdict, result.commit, result.branch, *times)
+    times = iso(row.started_at), iso(row.finished_at)
+    return Round(
+        row.number,
+        row.kind,
+        row.message,
+        verdict,
+        result.commit,
+        result.branch,
+        result.usage,
+        *times,
+    )
 
 
-def _iso(time: float | None) -> str | None:
+def iso(time: float | None) -> str | None:
     return datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%dT%H:%M:%SZ") if time else None

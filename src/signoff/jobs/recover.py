@@ -52,12 +52,11 @@ def cancel_job(home: Home, store: Store, job_id: str) -> None:
         time.sleep(0.02)
 
 
-def keep_snapshot(folder: JobFolder, lease: jobs.Lease, base: str) -> Result:
+def keep_snapshot(folder: JobFolder, lease: jobs.Lease, base: str) -> tuple[str, list[str]]:
     """Save the agent's edits in the vault."""
     tree = folder.snapshot()
     folder.vault.keep(f"{lease.job}/{lease.round}/snapshot", tree)
-    paths = [difference.path for difference in folder.vault.differences(base, tree)]
-    return Result(snapshot=tree, changed_files=paths)
+    return tree, [difference.path for difference in folder.vault.differences(base, tree)]
 
 
 def _settle(home: Home, store: Store, row: jobs.JobRow) -> bool:
@@ -87,9 +86,10 @@ def _salvage(home: Home, folder: JobFolder, row: jobs.JobRow) -> Result:
     # If this fails the checkout stays, and `diff` tries again and says what is wrong.
     with suppress(SignoffError, OSError):
         if folder.checkout.folder.exists():
-            result = keep_snapshot(folder, row.lease, spec_of(row).base)
+            snapshot, changed = keep_snapshot(folder, row.lease, spec_of(row).base)
+            result = replace(result_of(row), snapshot=snapshot, changed_files=changed)
             return SecretScanner(home.cache).redact_record(result)
-    return Result()
+    return result_of(row)
 
 
 def _lookup(store: Store, job_id: str) -> jobs.JobRow:

@@ -4,8 +4,13 @@ from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from signoff.agents.brief import Brief
+from signoff.agents.budget import Budget
+from signoff.agents.drivers import choose_agent
 from signoff.config.project import Check, Expect, Policy
+from signoff.config.user import AgentConfig, UserConfig
 from signoff.git.repo import Repo
 
 
@@ -22,6 +27,13 @@ class Spec(Struct, frozen=True, kw_only=True):
     expect: Expect | None = None
     subject: str | None = None
     agent: str | None = None
+    on_behalf_of: str | None = None
+    model: str | None = None  # these four go over the agent's own settings
+    reasoning: str | None = None
+    max_usd: float | None = None
+    repair_rounds: int | None = None
+    evidence: tuple[str, ...] = ()
+    budget: Budget = Budget(None, 0)
     timeout: float = 0
     sandbox: str
     checks: dict[str, Check]
@@ -35,3 +47,13 @@ class Spec(Struct, frozen=True, kw_only=True):
     @property
     def commands(self) -> tuple[str, ...]:
         return tuple(command for check in self.checks.values() for command in check.commands)
+
+    @property
+    def brief(self) -> Brief:
+        return Brief(self.task, self.accept, self.commands, self.expect, self.evidence, self.budget)
+
+    def agent_in(self, config: UserConfig) -> AgentConfig:
+        """Read anew for each round, so that a fixed config helps a resumed job."""
+        names = ("model", "reasoning", "max_usd", "repair_rounds")
+        chosen = {name: value for name in names if (value := getattr(self, name)) is not None}
+        return replace(choose_agent(config, self.agent)[1], **chosen)

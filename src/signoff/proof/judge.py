@@ -46,6 +46,7 @@ def gather(evidence: Evidence, lab: Lab, change: Change, terms: Terms) -> None:
     evidence.checked = bool(standings)
     evidence.test_by_test = any(each.after.passed or each.before.tests for each in standings)
     for standing in standings:
+        evidence.tests_passed += len(standing.after.passed)
         evidence.failures += suite.failures(standing)
         evidence.objections += suite.gaps(standing)
     if evidence.test_by_test and not evidence.failures:

@@ -27,6 +27,7 @@ class Evidence(Struct):
     checked: bool = False  # a check ran on the snapshot
     test_by_test: bool = False  # and named its tests
     needs_witness: bool = True
+    tests_passed: int = 0
     witnesses: list[str] = []
     secrets: list[Reason] = []
     unfinished: list[Reason] = []  # the agent failed, gave up, timed out or changed nothing

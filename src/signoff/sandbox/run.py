@@ -30,7 +30,7 @@ class Breach(Struct, frozen=True):
 
 
 class Finished(Struct, frozen=True):
-    exit_code: int | None  # None after a breach
+    exit_code: int | None  # None if it was ended
     breach: Breach | None
     stdout: str  # the last KEPT_BYTES
     output: str  # the same, of both streams
@@ -95,22 +95,25 @@ def run(
     timeout: float,
     stdin: bytes = b"",
     write: Write = lambda _: None,
+    stop: Callable[[int], object] = lambda _: False,
 ) -> Finished:
-    """Run to the end or to a breach. `write` is given the output as it comes, in whole lines."""
+    """Run to the end or to a breach. `write` is given the output as it comes, in whole lines.
+    `stop` is told often how many bytes there have been, and may end the run."""
     stdout, output = bytearray(), bytearray()
     lines = {True: bytearray(), False: bytearray()}
     with sandbox.spawn(box, argv) as process:
         watch = Watch(process, box.limits, timeout)
-        breach = None
+        breach, exit_code = None, None
         for is_stdout, data in _exchange(process, stdin):
             watch.output_bytes += len(data)
             for kept in (stdout, output) if is_stdout else (output,):
                 kept += data
                 del kept[:-KEPT_BYTES]
             _write_lines(lines[is_stdout], data, write)
-            if breach := watch.breach():
+            if (breach := watch.breach()) or stop(watch.output_bytes):
                 break
-        exit_code = None if breach else process.wait()
+        else:
+            exit_code = process.wait()
     for rest in filter(None, lines.values()):
         write(_text(rest) + "\n")
     seconds = time.monotonic() - watch.started

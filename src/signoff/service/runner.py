@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from signoff.agents.base import Reply
 from signoff.config.home import Home
-from signoff.errors import bug, disk_full, explain
+from signoff.errors import Unavailable, bug, disk_full, explain
 from signoff.files import is_full
 from signoff.jobs.bench import Bench
 from signoff.jobs.commit import commit_work, conclude
@@ -19,6 +19,8 @@ from signoff.jobs.implement import work
 from signoff.jobs.prove import open_lab, prove, warn_of_red_base
 from signoff.jobs.record import Result, spec_of
 from signoff.jobs.recover import keep_snapshot
+from signoff.jobs.repair import better_of, could_repair, unchanged
+from signoff.proof.lab import Lab
 from signoff.proof.verdict import ACCEPTED, Reason
 from signoff.store import jobs
 from signoff.store.db import Store
@@ -35,31 +37,50 @@ def run_round(home: Home, lease: jobs.Lease) -> None:
         result = _reach_result(bench)
         if result.verdict not in ACCEPTED and is_full(home.state):
             result = _blame_the_disk(bench, result)
-        conclude(store, bench.folder, spec, lease, result)
+        conclude(store, bench.folder, spec, bench.lease, result)
 
 
 def _reach_result(bench: Bench) -> Result:
-    spec, lease, scanner = bench.spec, bench.lease, bench.scanner
-    kept = Result(snapshot=spec.snapshot)
+    spec, redact = bench.spec, bench.scanner.redact
     try:
         bench.folder.reserve_room()
-        reply = Reply("")
-        warnings: tuple[str, ...] = ()
         with closing(open_lab(bench)) as lab:
-            if spec.mode == "implement":
-                warnings = warn_of_red_base(bench, lab)
-                reply = work(bench, warnings)
-                bench.announce("prove", "Taking a snapshot")
-                kept = keep_snapshot(bench.folder, lease, spec.base)
-            assert kept.snapshot
-            result = scanner.redact_record(prove(bench, lab, kept.snapshot, reply))
-        result = replace(result, warnings=warnings)
-        if spec.mode == "implement" and result.verdict in ACCEPTED:
-            bench.announce("record", "Committing")
-            return commit_work(bench.store, bench.folder, spec, lease, result, scanner.redact)
-        return result
+            if spec.snapshot:
+                return prove(bench, lab, spec.snapshot, Reply(""))
+            result = _implement(bench, lab)
+        if result.verdict not in ACCEPTED:
+            return result
+        bench.announce("record", "Committing")
+        return commit_work(bench.store, bench.folder, spec, bench.lease, result, redact)
     except Exception as error:
-        return scanner.redact_record(replace(kept, reasons=[_reason(bench, error)]))
+        return bench.scanner.redact_record(replace(bench.known, reasons=[_reason(bench, error)]))
+
+
+def _implement(bench: Bench, lab: Lab) -> Result:
+    warn_of_red_base(bench, lab)
+    result = prove(bench, lab, *_work(bench))
+    for _ in range(bench.agent.repair_rounds):
+        if not could_repair(bench, result):
+            break
+        bench.next_round(result, "repair")
+        try:
+            snapshot, reply = _work(bench)
+        except Unavailable as error:
+            if error.code != "agent-paused":
+                raise
+            return unchanged(bench, result)
+        if snapshot == result.snapshot:
+            return unchanged(bench, result)
+        result = better_of(bench, result, prove(bench, lab, snapshot, reply))
+    return result
+
+
+def _work(bench: Bench) -> tuple[str, Reply]:
+    reply = work(bench)
+    bench.announce("prove", "Taking a snapshot")
+    snapshot, changed = keep_snapshot(bench.folder, bench.lease, bench.spec.base)
+    bench.learn(snapshot=snapshot, changed_files=changed)
+    return snapshot, reply
 
 
 def _blame_the_disk(bench: Bench, result: Result) -> Result:

@@ -74,6 +74,14 @@ def is_held(tx: Transaction, lease: Lease) -> bool:
     return bool(tx.rows(f"SELECT 1 FROM jobs WHERE {HELD}", job=lease.job, round=lease.round))
 
 
+def advance(tx: Transaction, lease: Lease, result: str, kind: str) -> Lease | None:
+    """End a round and begin the next, in the same runner and on the same holds."""
+    if not _end_round(tx, lease, result):
+        return None
+    _update(tx, lease, "round = round + 1")
+    return _add_round(tx, Lease(lease.job, lease.round + 1), kind, None)
+
+
 def start(tx: Transaction, lease: Lease, pid: int) -> bool:
     return _update(tx, lease, "state = 'running', pid = :pid", pid=pid)
 
@@ -89,15 +97,9 @@ def save_result(tx: Transaction, lease: Lease, result: str) -> bool:
 
 
 def finish(tx: Transaction, lease: Lease, verdict: str, result: str) -> bool:
-    if not save_result(tx, lease, result):
+    if not _end_round(tx, lease, result):
         return False
     tx.change("DELETE FROM holds WHERE job = :job", job=lease.job)
-    tx.change(
-        "UPDATE rounds SET finished_at = :now WHERE job = :job AND number = :round",
-        now=tx.now,
-        job=lease.job,
-        round=lease.round,
-    )
     ended = "state = 'finished', verdict = :verdict, pid = NULL, phase = NULL, activity = NULL"
     return _update(tx, lease, ended, verdict=verdict)
 
@@ -136,6 +138,12 @@ def _select(tx: Transaction, clause: str, **values: object) -> list[JobRow]:
 def _update(tx: Transaction, lease: Lease, changes: str, **values: object) -> bool:
     sql = f"UPDATE jobs SET {changes} WHERE {HELD}"
     return bool(tx.change(sql, job=lease.job, round=lease.round, **values))
+
+
+def _end_round(tx: Transaction, lease: Lease, result: str) -> bool:
+    sql = "UPDATE rounds SET finished_at = :now WHERE job = :job AND number = :round"
+    saved = save_result(tx, lease, result)
+    return saved and bool(tx.change(sql, now=tx.now, job=lease.job, round=lease.round))
 
 
 def _add_round(tx: Transaction, lease: Lease, kind: str, message: str | None) -> Lease:

@@ -1,0 +1,49 @@
+"""Agents that must not be started: at a vendor's usage limit, or with a model that was refused."""
+
+import hashlib
+
+from signoff.agents.base import Failure
+from signoff.config.durations import format_duration
+from signoff.config.user import AgentConfig
+from signoff.errors import SignoffError, Unavailable
+from signoff.jobs.record import iso
+from signoff.store import pauses
+from signoff.store.db import Transaction
+
+UNSTATED_RESET = 15 * 60
+
+
+def note_failure(tx: Transaction, name: str, agent: AgentConfig, failure: Failure) -> None:
+    if failure.code == "model-limit":
+        until = failure.reset_at or tx.now + UNSTATED_RESET
+        pauses.add(tx, pauses.Pause(f"agent:{name}", until, failure.message))
+    elif failure.code == "model-refused":
+        pauses.add(tx, pauses.Pause(model_scope(agent), None, failure.message))
+
+
+def require_unpaused(tx: Transaction, name: str, agent: AgentConfig) -> None:
+    if pause := pauses.find(tx, model_scope(agent)):
+        raise SignoffError(
+            "model-refused",
+            f"The model of `{name}` was refused before: {pause.cause} Choose another, or fix the "
+            "cause and run `signoff doctor`, which tries it again.",
+        )
+    if (pause := pauses.find(tx, f"agent:{name}")) and pause.until:
+        raise Unavailable(
+            "agent-paused",
+            f"`{name}` is at its vendor's usage limit until {iso(pause.until)}, which is in "
+            f"{format_duration(pause.until - tx.now)}. Wait, or choose another agent.",
+        )
+
+
+def model_scope(agent: AgentConfig) -> str:
+    """Any change to how the model is reached counts as a fix."""
+    parts = (
+        agent.kind,
+        agent.command,
+        agent.base_url,
+        agent.api_key_env,
+        agent.model,
+        agent.reasoning,
+    )
+    return f"model:{hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]}"

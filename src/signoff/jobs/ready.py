@@ -1,0 +1,59 @@
+"""What a job needs from this machine and from the user's config."""
+
+import glob
+import shutil
+from pathlib import Path
+
+from signoff.agents.drivers import require_ready
+from signoff.config.home import Home
+from signoff.config.user import AgentConfig, UserConfig
+from signoff.errors import SignoffError
+from signoff.git.repo import Repo
+from signoff.jobs.spec import Spec
+from signoff.sandbox.choose import choose_sandbox
+from signoff.sandbox.toolchain import configured_mounts
+
+
+def require_outside(home: Home, repo: Repo) -> None:
+    if repo.sees(home.repo(repo.id)):
+        raise SignoffError(
+            "home-in-repository",
+            f"Signoff's own folder, {home.state}, would be part of every change here. "
+            "Set SIGNOFF_HOME to a folder outside the repository, or have git ignore that one.",
+        )
+
+
+def require_startable(config: UserConfig, spec: Spec) -> None:
+    """What a round needs from the machine, which may have changed since the last one."""
+    configured_mounts(config.mounts)
+    choose_sandbox(spec.sandbox)
+    if spec.agent:
+        settings = spec.agent_in(config)
+        _require_allowed(spec, settings)
+        require_ready(settings)
+        configured_mounts(settings.mounts)
+        spec.repo.require_room(spec.head)
+        if settings.kind == "command":
+            _require_program(settings.command[0], spec.repo.root)
+
+
+def _require_allowed(spec: Spec, agent: AgentConfig) -> None:
+    if agent.owner and (spec.on_behalf_of or "").casefold() != agent.owner.casefold():
+        raise SignoffError(
+            "not-owner",
+            f"The agent `{spec.agent}` works only for {agent.owner}. If this job is theirs, say so "
+            "with `--on-behalf-of`; otherwise choose another agent.",
+        )
+    if agent.kind == "command" and (spec.model or spec.reasoning or agent.max_usd is not None):
+        raise SignoffError(
+            "usage",
+            f"`{spec.agent}` is a command, so Signoff cannot set its model, reasoning or spending "
+            "limit. Leave those out, or choose another agent.",
+        )
+
+
+def _require_program(name: str, root: Path) -> None:
+    in_checkout = "/" in name and (root / name).is_relative_to(root)
+    if not (in_checkout or shutil.which(name) or any(root.glob(f"*/bin/{glob.escape(name)}"))):
+        message = f"The agent's program `{name}` was not found. Fix `command` in your config.toml."
+        raise SignoffError("no-agent", message)

@@ -1,0 +1,20 @@
+"""Tokens and their cost. What is not known stays None."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+
+class Usage(Struct, frozen=True):
+    input_tokens: int | None = None  # all of them, the cached ones included
+    cached_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+
+
+def total(parts: Iterable[Usage]) -> Usage:
+    """A part that used nothing is left out. A figure that any other lacks is unknown."""
+    rows = [astuple(part) for part in parts if part != Usage()]
+    columns = zip(*rows, strict=True)
+    return Usage(*(None if None in column else round(sum(column), 8) for column in columns))
