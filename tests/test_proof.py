@@ -311,3 +311,12 @@ def test_endless_output_is_a_clear_failure(project, judge):
     project.configure("[limits]\nmax_output_mb = 1\n")
     job = judge(HONEST, test=f"{QUICK}; yes")
     assert (job["verdict"], codes(job)) == ("rejected", ["check-over-limit"])
+
+
+def test_a_linter_before_the_tests_does_not_hide_what_a_knockout_shows(judge):
+    test = "from pager import fee\n\n\ndef test_fee():\n    assert fee(61) == 2\n"
+    files = {"pager.py": BUGGY + LATE, "test_fee.py": test}
+    # The rule allows no branch, and a knock-out adds one.
+    lint = "ruff check --no-cache --select C901 --config lint.mccabe.max-complexity=1"
+    job = judge(files, test=f"{lint} && {QUICK}")
+    assert (job["verdict"], notes(job)) == ("proven", [])

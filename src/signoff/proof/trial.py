@@ -14,6 +14,7 @@ from signoff.proof.testrun import TestRun, merge_runs
 
 # A variant may loop for ever, so it gets the whole suite's time by this factor, plus a start.
 SLOWDOWN, START_SECONDS = 3, 20
+TESTS_ONLY = {"SIGNOFF_TESTS_ONLY": "1"}  # the shims then skip linters
 
 
 class Trial:
@@ -54,7 +55,7 @@ class Trial:
         for standing in filter(lambda each: _holds(each, selection), self.standings):
             usual = max(standing.before.seconds, standing.after.seconds)
             limit = min(standing.check.timeout, usual * SLOWDOWN + START_SECONDS)
-            check = replace(standing.check, timeout=limit)
+            check = replace(standing.check, timeout=limit, env=standing.check.env | TESTS_ONLY)
             runs.append(self.lab.run(purpose, check, tree, selection))
         return merge_runs(runs)
 

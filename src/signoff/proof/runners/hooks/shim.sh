@@ -19,6 +19,21 @@ done
 export SIGNOFF_SHIM="$$ $name"
 [ -n "${SIGNOFF_PROBE-}" ] || exec "$real" "$@"
 
+# A variant of the change need not be tidy, and in `lint && test` a linter would hide every test.
+if [ -n "${SIGNOFF_TESTS_ONLY-}" ]; then
+    case "$name ${1-}" in
+        *" -m" | *" run") tool=${2-} ;;
+        "node "*/node_modules/*) tool=${1##*/} tool=${tool%.*js} ;;
+        "cargo "* | "go "*) tool=$name-${1-} ;;
+        *) tool=$name ;;
+    esac
+    case "$tool $*" in "tsc "*--noEmit*) exit 0 ;; esac
+    case $tool in
+        ruff | flake8 | black | isort | pylint | mypy | pyright | eslint | prettier | biome | xo) exit 0 ;;
+        standard | oxlint | cargo-fmt | cargo-clippy | go-vet | golangci-lint) exit 0 ;;
+    esac
+fi
+
 case ${PYTHONPATH-} in
     "$hooks" | "$hooks":*) ;;
     *) export PYTHONPATH="$hooks${PYTHONPATH:+:$PYTHONPATH}" ;;
