@@ -257,6 +257,7 @@ NEW_TESTS = table(
         ("py", "def same(a, b): assert a == b\n    same(share(5, 'a'), 5)"),
         ("py", "with patch('shop.money.share', return_value=5):\n        assert bill() == 5"),
         ("js", "try { share(); assert.fail(); } catch (e) { expect(e.code).toBe(3); }"),
+        ("js", "try { jwt.verify(a); } catch (e) { error = e; } expect(error.code).toBe(3);"),
         ("js", "expectTypeOf(share).toBeFunction();"),
         ("js", "const bill = () => share(5); expect(bill()).toBe(5);"),
         ("js", "jest.spyOn(m, 'share'); expect(m.share(5)).toBe(5);"),
@@ -402,6 +403,7 @@ def test_a_definition_that_only_tests_use(inspect):
 
     assert not inspect(*change("is_valid"), "Let callers check an amount.")
     assert not inspect(*change("is_valid"), "Add is_valid, for callers of share().")
+    assert not inspect(*change("share_all"), "A shortcut for share().")
     assert inspect(*change("is_valid"), "money.share must refuse 0.")
     assert codes(inspect(*change("_is_valid"))) == {"unused-definition"}
     assert codes(inspect(*change("is_valid"), "share() must refuse 0.")) == {"unused-definition"}

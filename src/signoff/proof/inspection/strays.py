@@ -37,6 +37,7 @@ CONVENTION = re.compile(
 GO_INTERFACE = re.compile(
     r"(?:Go)?String|Error|Unwrap|Is|As|Format|(?:Unm|M)arshal\w+|ServeHTTP|RoundTrip|Len|Less|Swap"
     r"|Push|Pop|(?:Read|Write)(?:From|To|At|Header)?|Close|Seek|Flush|Hijack|Scan|Value|Set|Type"
+    r"|Deadline|Done|Err"
 )
 APART = r"(?:^|/)(?:(?:_?examples?|docs?|bench\w*|fuzz)/|test)|\.pyi$|\.d\.ts$"
 PASSES_ON = (*nodes.IMPORTS, "export_clause")
@@ -139,7 +140,7 @@ def unused_definitions(scene: Scene) -> Iterator[Reason]:
             message = f"Nothing uses {quoted(name)}."
         elif "export" not in users and _is_private(file, name, node):
             message = f"Only tests use {quoted(name)}, which is private."
-        elif name not in words(scene.task) and (meant := _untouched_subject(scene)):
+        elif name not in words(scene.task) and (meant := _untouched_subject(scene, name)):
             message = f"Only tests use {quoted(name)}, and {quoted(meant)} is unchanged."
         else:
             continue
@@ -213,10 +214,11 @@ def _is_private(file: File, name: str, node: Node) -> bool:
     return name.startswith("_") or node.text().startswith(("#", "private "))
 
 
-def _untouched_subject(scene: Scene) -> str | None:
+def _untouched_subject(scene: Scene, added: str) -> str | None:
     """An existing function that the task is about, if the change touches none that it names."""
     spelled = r"^\W*(\w+)|`(\w+)|(?<=\w)\.(\w+)|(\w+)\(|\b(\w+_\w+|[A-Za-z][a-z]+[A-Z]\w*)"
-    names = {name for found in re.findall(spelled, scene.task[:2000]) for name in found if name}
+    opening = scene.task.strip().partition("\n\n")[0][:500]
+    names = {name for found in re.findall(spelled, opening) for name in found if name}
     if ASKS_FOR_NEW.search(scene.task):
         return None
     old = {
@@ -229,5 +231,6 @@ def _untouched_subject(scene: Scene) -> str | None:
     for file, function in scene.defined(names):
         if file.path in changed and (file.path, function.title, tokens(function.node)) not in old:
             return None
-        meant = meant or function.title
+        if not added.startswith(function.name):  # that would be a sibling for callers to choose
+            meant = meant or function.title
     return meant

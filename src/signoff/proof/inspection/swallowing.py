@@ -11,6 +11,7 @@ from signoff.proof.inspection.scene import File, Scene, Sign
 
 BROAD = {"Exception", "BaseException"}
 NOTHING = re.compile(r"pass|\.\.\.|continue|(?:return)?(?:None|null|undefined)?")
+MAYBE = re.compile(r"(?i)verify|check|ensure")  # as often the code under test as an assertion
 # Tidying up is allowed to fail.
 TIDYING = re.compile(
     r"(?i)close|unlink|remove|^rm|kill|terminate|clean|dispose|destroy|cancel|stop"
@@ -31,7 +32,8 @@ def swallowed(scene: Scene, file: File) -> Iterator[Sign]:
             if _hides_import(scene, file, guarded, imports[0], handler):
                 yield Sign("swallowed-import", node, "If this import fails, nothing says so.")
         elif file.is_test(node):
-            if (broad or "AssertionError" in caught) and assertions_in(file, guarded):
+            checks = [each for each in assertions_in(file, guarded) if not MAYBE.match(each.verb)]
+            if (broad or "AssertionError" in caught) and checks:
                 message = "This catches the failure of the test's own assertions."
                 yield Sign("swallowed-error", node, message)
         elif broad and idle and not _may_fail(file, guarded):
