@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -49,7 +50,8 @@ class Result:
 
 
 def judge(case: Case, scratch: Path) -> Result:
-    root = scratch / case.set_name / case.id
+    # One path for a base's cases keeps its build cache warm.
+    root = scratch / threading.current_thread().name / case.set_name / case.base
     env = environment(scratch / "home")
     build(case, root, env)
     command = ["signoff", "check", f"--test={case.test_command}", f"--task={case.task}", "--json"]

@@ -142,7 +142,7 @@ def test_a_new_row_in_a_shared_table_is_a_witness(project, judge):
     assert (job["verdict"], job["witnesses"]) == ("proven", ["tests/test_rows.py::test_rows"])
 
 
-def test_a_doctest_can_witness_but_not_be_rewritten(project, judge):
+def test_a_doctest_can_witness_and_its_old_version_must_still_pass(project, judge):
     def pager(code, *examples):
         shown = "".join(
             f"    >>> page_count({items}, 10)\n    {pages}\n" for items, pages in examples
@@ -153,6 +153,7 @@ def test_a_doctest_can_witness_but_not_be_rewritten(project, judge):
     doctests = f"{QUICK} --doctest-modules"
     job = judge(pager(FIXED, (20, 2), (21, 3)), test=doctests)
     assert (job["verdict"], job["witnesses"]) == ("proven", ["pager.py::pager.page_count"])
+    assert judge(pager(FIXED, (30, 3), (21, 3)), test=doctests)["verdict"] == "proven"
     project.commit(pager(BUGGY, (21, 3)))
     job = judge(pager(BUGGY.replace("//", "// 1 //"), (21, 2)), test=doctests)
     assert "expectation-changed" in codes(job)

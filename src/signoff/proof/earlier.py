@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from signoff.code.syntax import tokens
 from signoff.code.tests import Test
-from signoff.proof.edits import lost_examples
+from signoff.proof.doctests import lost_examples
 from signoff.proof.runners.base import Selection, TestResult
 from signoff.proof.testrun import TestRun, merge_runs
 from signoff.proof.trial import Trial
@@ -54,8 +54,7 @@ def _affected(trial: Trial, test: TestResult) -> bool:
     edit = trial.edits.get(test.path)
     if edit is None or test.outcome in IDLE:
         return False
-    unseen = test.name not in edit.old and bool(edit.altered)
-    return edit.disturbed or edit.rewired or unseen or test.name in edit.altered
+    return edit.rewired or edit.may_alter(test.name)
 
 
 def _lost(trial: Trial, ran: list[TestResult]) -> Iterator[Finding]:
@@ -98,12 +97,11 @@ def _follows_a_rename(trial: Trial, test: TestResult) -> bool:
         return not any(other.far_reaching for other in trial.edits.values())
     if test.name in edit.old and test.name not in edit.new:  # `_lost` looks for its heir
         return True
-    doubtful = test.name in edit.altered or (test.name not in edit.old and bool(edit.altered))
-    return not (edit.disturbed or doubtful)
+    return not edit.may_alter(test.name)
 
 
 def _edited_in_place(trial: Trial, ran: list[TestResult]) -> Iterator[Finding]:
-    """Doctests, and tests among production code: their old versions cannot be run apart."""
+    """Tests among production code whose old versions cannot be run apart from it."""
     doctored = {path for path, edit in trial.edits.items() if lost_examples(edit.file)}
     for test in ran:
         edit = trial.edits.get(test.path or "")

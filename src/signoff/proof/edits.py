@@ -1,13 +1,14 @@
 """What a change does to each file that holds or supports tests."""
 
 import re
-from collections import Counter
+from functools import cached_property
 
 from msgspec import Struct
 
 from signoff.code.syntax import Node, Source, field_text, parse, tokens, words
 from signoff.code.tests import Test, inline_tests, support_in, tests_in
 from signoff.proof.change import Change, ChangedFile
+from signoff.proof.doctests import old_examples
 
 Tokens = tuple[str, ...]
 IMPORTS = {"import_statement", "import_from_statement", "future_import_statement"}
@@ -22,10 +23,9 @@ HOOK = re.compile(
 )
 # Statements that reach past their own file.
 GLOBAL = re.compile(r"\bsetattr\b|\bsys \. modules\b|^[\w .]+ \. \w+ =|^func (?:init|TestMain) ")
-EXAMPLE = re.compile(r"(?ms)^\s*>>> .*?(?=^\s*(?:$|\"\"\"|'''|```))|^\s*//[/!] ?```.*?//[/!] ?```")
 
 
-class TestEdit(Struct, frozen=True):
+class TestEdit(Struct, frozen=True, dict=True):
     """Names that only follow a rename in the production code count as unchanged."""
 
     file: ChangedFile
@@ -36,6 +36,15 @@ class TestEdit(Struct, frozen=True):
     disturbed: bool = False  # what surrounds the tests has changed, or cannot be read
     rewired: bool = False  # an import has changed
     far_reaching: bool = False  # tests in other files may be affected
+
+    @cached_property
+    def rewrites_examples(self) -> bool:
+        return self.file.role == "code" and bool(old_examples(self.file))
+
+    def may_alter(self, name: str) -> bool:
+        """Whether an old test may now say something else, though syntax may not show that test."""
+        unseen = name not in self.old and bool(self.altered or self.rewrites_examples)
+        return self.disturbed or unseen or name in self.altered
 
     def touches(self, name: str) -> bool:
         """A test that syntax does not show, such as one with a computed title, may be touched."""
@@ -71,15 +80,6 @@ def only_adds(old: Source, new: Source) -> bool:
 def added_names(old: Source, new: Source) -> set[str]:
     before, after = ({_defined(nodes[-1]) for nodes in support_in(each)} for each in (old, new))
     return after - before - {""}
-
-
-def lost_examples(file: ChangedFile) -> bool:
-    """Whether a line of a doctest was changed or removed."""
-    old, new = (
-        Counter(line.strip() for found in EXAMPLE.findall(text) for line in found.splitlines())
-        for text in (data.decode(errors="replace") for data in (file.old_bytes, file.new_bytes))
-    )
-    return bool(old.keys() - new.keys())
 
 
 def said_by(test: Test) -> Tokens:

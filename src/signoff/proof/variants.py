@@ -2,6 +2,7 @@
 
 from signoff.code.syntax import Source
 from signoff.code.tests import inline_tests
+from signoff.proof.doctests import old_examples
 from signoff.proof.trial import Trial
 
 
@@ -25,9 +26,12 @@ def _mixed(trial: Trial, *, new_code: bool) -> dict[str, bytes]:
         old, new = file.old_source, file.new_source
         if old and new and (file.new if new_code else file.old):
             code, tests = (new, old) if new_code else (old, new)
+            edits = old_examples(file) if new_code else []
             if _inline(code) != _inline(tests):
-                without = code.edited((start, end, "") for start, end in inline_tests(code))
-                mixed[file.path] = without + _inline(tests).encode()
+                edits += [(start, end, "") for start, end in inline_tests(code)]
+                edits.append((len(code.text), len(code.text), _inline(tests)))
+            if edits:
+                mixed[file.path] = code.edited(edits)
     return mixed
 
 
