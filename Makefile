@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 NPM_TOOLS := @agentclientprotocol/codex-acp@2.13.0 jest@30.5.2 pnpm@10.34.10 vitest@3.2.7
-CONDA_TOOLS := go-nocgo=1.26
+CONDA_TOOLS := go-nocgo=1.26 postgresql
+AGENTS := @agentclientprotocol/claude-agent-acp@0.101.0 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
+SLOW_CONDA_TOOLS := llama.cpp=9222=cpu*
+SLOW_AGENTS := openclaw@2026.9.6
 
 .PHONY: demo test test-slow lint bench corpus tools
 
@@ -11,7 +14,7 @@ demo: .venv/installed
 test: tools
 	$(BIN)/pytest -q -n auto
 
-test-slow: tools
+test-slow: tools .tools/slow-installed
 	$(BIN)/pytest -q -m slow
 
 lint: .venv/dev-installed
@@ -40,5 +43,13 @@ tools: .venv/dev-installed .tools/installed
 	touch $@
 
 .tools/installed: Makefile scripts/install-tools
-	scripts/install-tools "$(NPM_TOOLS)" "$(CONDA_TOOLS)"
+	scripts/install-tools system
+	scripts/install-tools npm $(NPM_TOOLS)
+	scripts/install-tools conda $(CONDA_TOOLS)
+	scripts/install-tools agents $(AGENTS)
+	touch $@
+
+.tools/slow-installed: .tools/installed
+	scripts/install-tools conda "$(SLOW_CONDA_TOOLS)"
+	scripts/install-tools agents --ignore-scripts=false $(SLOW_AGENTS)
 	touch $@
