@@ -155,7 +155,7 @@ def test_after_a_time_out_it_can_be_asked_again_and_nothing_outlives_the_block(t
 
 def test_a_refusal_by_the_model_is_a_failure_though_the_turn_ends_as_usual(tmp_path):
     cases = {
-        "model-limit": (refuse(429, "Slow down"), "Wait for the limit"),
+        "model-failed": (refuse(429, "Slow down"), "Resume"),
         "model-refused": (refuse(400, "No such model", code="model_not_found"), "`model`"),
         "key-refused": (refuse(401, f"Incorrect key: {KEY}"), "OPENAI_API_KEY"),
     }

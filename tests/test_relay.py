@@ -139,18 +139,18 @@ def test_an_event_arrives_before_the_next_and_a_hang_up_reaches_the_model():
         assert hung_up.wait(20)
 
 
-def test_large_bodies_are_never_held_whole():
+def test_a_large_reply_is_never_held_whole():
     block, count = b"x" * 2**16, 512
 
     def respond(request):
-        received = sum(len(request.rfile.read(len(block))) for _ in range(count))
-        request.answer(200, [block] * (received // len(block)))
+        request.read()
+        request.answer(200, [b'{"usage":{"a":"', *[block] * count])
 
-    size = count * len(block)
+    size = count * len(block) + 15
     with relay_to(respond) as (relay, _):
         tracemalloc.start()
         try:
-            with call(relay, body=iter([block] * count), content_length=str(size)) as reply:
+            with call(relay) as reply:
                 assert sum(map(len, iter(lambda: reply.read(2**16), b""))) == size
             held = tracemalloc.get_traced_memory()[1]
         finally:

@@ -6,7 +6,7 @@ from typing import Any
 from signoff.agents.preset import Preset, Setup
 from signoff.config.user import AgentConfig
 from signoff.sandbox.bridge import URL
-from signoff.sandbox.upstream import Api
+from signoff.sandbox.upstream import RESPONSES
 
 # A login shell would reset PATH, and a web search would be a way out of the sandbox.
 CONFIG = f"""\
@@ -48,7 +48,7 @@ CODEX = Preset(
     install="npm install -g @agentclientprotocol/codex-acp",
     base_url="https://api.openai.com/v1",
     api_key_env="OPENAI_API_KEY",
-    api=Api(routes="POST /v1/responses(/compact)?"),
+    api=RESPONSES,
     setup=_setup,
     mode="agent-full-access",  # Signoff's sandbox is the boundary; Codex's own litters the checkout
     shows_failure=_shows_failure,

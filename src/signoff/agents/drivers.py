@@ -38,6 +38,9 @@ def require_ready(config: AgentConfig) -> None:
     if config.kind != "command":
         find_command(_preset(config), config)
         find_upstream(_preset(config), config)
+    elif config.max_usd is not None:
+        message = "`max_usd` cannot be held for an agent that does not use Signoff's relay."
+        raise SignoffError("bad-config", f"{message} Remove it from your config.toml.")
 
 
 def context_window(config: AgentConfig) -> int | None:

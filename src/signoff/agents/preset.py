@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from signoff.config.user import AgentConfig
 from signoff.errors import SignoffError
-from signoff.sandbox.upstream import Api, Upstream
+from signoff.sandbox.upstream import Api, Upstream, price_advice
 
 
 class Setup(Struct, frozen=True):
@@ -60,7 +60,13 @@ def find_upstream(preset: Preset, config: AgentConfig) -> Upstream:
         )
     variable = key_variable(preset, config)
     key = _read_key(variable) if variable else None
-    return Upstream(preset.api, url.rstrip("/").removesuffix("/v1"), key)
+    url = url.rstrip("/").removesuffix("/v1").removesuffix("/v1beta")
+    if config.max_usd is not None and config.model not in config.prices:
+        choose = "" if config.model else " Also name its `model`."
+        raise SignoffError("bad-config", price_advice(config.model) + choose)
+    return Upstream(
+        preset.api, url, key, config.prices, config.max_usd, config.model, config.reasoning
+    )
 
 
 def _is_plain_url(url: str) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from signoff.agents.base import Failure, Workplace
+from signoff.agents.base import Failure, Status, Workplace
 from signoff.agents.preset import Preset, find_command, key_variable
 from signoff.config.user import AgentConfig
 from signoff.process import Process
@@ -39,23 +39,36 @@ def spawn(
     return place.sandbox.spawn(box, [*start, *command])
 
 
+def status(relay: Relay) -> Status:
+    """What the wire shows of a conversation. Its driver adds the tools."""
+    return Status(relay.events, 0, None, relay.meter.usage, relay.model, relay.reasoning)
+
+
 def model_failure(fault: Fault, preset: Preset, config: AgentConfig) -> Failure:
-    variable = key_variable(preset, config)
-    match fault.status:
-        case None:
-            code, fix = "model-unreachable", "Check `base_url`, the server and the network."
-        case 401 | 403 if variable:
-            code, fix = "key-refused", f"Check the key in {variable}, and what it may use."
-        case 401 | 403:
-            code, fix = "key-refused", "Name the variable that holds its key as `api_key_env`."
-        case 429:
-            code, fix = "model-limit", "Wait for the limit to reset or raise it, then resume."
-        case status if status < 400:
-            code, fix = "model-refused", "Set `base_url` to the address that it redirects to."
-        case status if status < 500:
-            code, fix = "model-refused", "Check the agent's `model` and `base_url`."
-        case _:
-            code, fix = "model-failed", "Resume the job when the server is well again."
+    if fault.kind in ("budget", "unpriced", "replaced"):
+        return Failure("model-refused" if fault.kind == "replaced" else "over-budget", fault.detail)
+    code, fix = _meaning(fault, key_variable(preset, config))
     outcome = f"answered {fault.status}" if fault.status else "did not answer"
     detail = f" ({fault.detail})" if fault.detail else ""
-    return Failure(code, f"{config.base_url or preset.base_url} {outcome}{detail}. {fix}")
+    passing = fault.status is None or fault.status in (408, 429) or fault.status >= 500
+    message = f"{config.base_url or preset.base_url} {outcome}{detail}. {fix}"
+    return Failure(code, message, passing and not (fault.final or fault.kind), fault.reset_at)
+
+
+def _meaning(fault: Fault, variable: str | None) -> tuple[str, str]:
+    if fault.kind == "limit":
+        return "model-limit", "Wait for the limit to reset or raise it, then resume."
+    if fault.kind == "model":
+        return "model-refused", "Check the agent's `model` and `reasoning`."
+    match fault.status:
+        case None:
+            return "model-unreachable", "Check `base_url`, the server and the network."
+        case 401 | 403 if variable:
+            return "key-refused", f"Check the key in {variable}, and what it may use."
+        case 401 | 403:
+            return "key-refused", "Name the variable that holds its key as `api_key_env`."
+        case status if status < 400:
+            return "model-failed", "Set `base_url` to the address that it redirects to."
+        case status if status < 500 and status not in (408, 429):
+            return "model-failed", "Check the agent's `base_url` and `context_window`, then resume."
+    return "model-failed", "Resume the job when the server is well again."

@@ -13,10 +13,13 @@ from typing import Any
 
 import httpx2
 import uvicorn
+from msgspec.structs import replace
 
 from signoff.errors import SignoffError
 from signoff.files import temporary
-from signoff.sandbox.upstream import Fault, Upstream
+from signoff.sandbox.meter import Meter
+from signoff.sandbox.upstream import Fault, Refusal, Upstream, read_fault
+from signoff.sandbox.wire import Call, Tally, read_call
 
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -24,15 +27,17 @@ Send = Callable[[Message], Awaitable[None]]
 
 # Headers pass by name, because some (X-Original-URL) would choose another route at a gateway.
 REQUEST_HEADERS = re.compile(
-    rb"accept|content-(type|length|encoding)|user-agent|originator|(session|thread)[-_]id"
-    rb"|openai-beta|x-client-request-id|x-codex-.*"
+    rb"accept|content-(type|encoding)|user-agent|originator|(session|thread)[-_]id"
+    rb"|openai-beta|x-client-request-id|x-codex-.*|anthropic-(version|beta)|x-app"
     rb"|x-openai-(internal-codex|subagent|tool|encrypted).*"
 )
 REPLY_HEADERS = re.compile(
     rb"content-type|retry-after.*|x-request-id|x-ratelimit-.*"
-    rb"|openai-model|x-codex-.*|x-reasoning-included"
+    rb"|openai-model|x-codex-.*|x-reasoning-included|x-should-retry|request-id"
 )
 MAX_CONNECTIONS = 64
+MAX_REQUESTS = 8  # at once, as each is held whole; the others wait
+MAX_REQUEST_MB = 32
 MAX_ERROR_BYTES = 2**16
 SHORTEST_KEY = 12  # a local server's "ollama" or "x" is a word that a good reply may hold
 
@@ -45,6 +50,12 @@ class Relay:
         self.token = f"signoff-{secrets.token_hex(16)}"
         self.fault: Fault | None = None  # of the conversation's latest request
         self.fault_size = 0
+        self.meter = Meter(upstream.prices, upstream.max_usd)
+        self.events = 0  # grows as the model answers
+        self.model: str | None = None  # of the conversation's latest request
+        self.reasoning: str | None = None
+        self.tools = 0  # the conversation offers the most: side requests and subagents have fewer
+        self.places = asyncio.Semaphore(MAX_REQUESTS)
         self.reached = False
         self.hides_always = len(upstream.key or "") >= SHORTEST_KEY
         self.client = _client()
@@ -62,57 +73,106 @@ class Relay:
         headers.append(("accept-encoding", "identity"))
         if self.upstream.key:
             headers.append((api.key_header, api.key_prefix + self.upstream.key))
-        caller = _Caller(receive)
-        request = self.client.build_request(
-            scope["method"], self.upstream.url + target, headers=headers, content=caller.body()
-        )
-        # A model goes on writing, and charging, until its connection closes.
-        async with asyncio.TaskGroup() as group:
-            forward = group.create_task(self._forward(request, send))
-            gone = group.create_task(caller.gone())
-            forward.add_done_callback(lambda _: gone.cancel())
-            gone.add_done_callback(lambda _: forward.cancel())
+        async with self.places:
+            if (body := await _read(receive)) is None:
+                return await _refuse(send, 413, f"A request may hold {MAX_REQUEST_MB} MB at most.")
+            call = read_call(scope["method"], scope["path"], body)
+            request = self.client.build_request(
+                scope["method"], self.upstream.url + target, headers=headers, content=call.body
+            )
+            # A model goes on writing, and charging, until its connection closes.
+            async with asyncio.TaskGroup() as group:
+                forward = group.create_task(self._admit(call, request, send))
+                gone = group.create_task(_gone(receive))
+                forward.add_done_callback(lambda _: gone.cancel())
+                gone.add_done_callback(lambda _: forward.cancel())
         return None
 
-    async def _forward(self, request: httpx2.Request, send: Send) -> None:
+    async def _admit(self, call: Call, request: httpx2.Request, send: Send) -> None:
+        try:
+            if not call.free and call.tools >= self.tools:
+                self.tools = call.tools
+                self._require_chosen(call)
+                self.model, self.reasoning = call.model, call.reasoning
+            async with self.meter.charge(call) as tally:
+                await self._forward(call, request, send, tally)
+        except Refusal as refusal:
+            self._note(call, refusal.fault)
+            await _refuse(send, 400, refusal.fault.detail)  # a status that no agent retries
+
+    def _require_chosen(self, call: Call) -> None:
+        model, reasoning = self.upstream.model, self.upstream.reasoning
+        if model and model.isalpha() and model in (call.model or ""):  # an alias, like "sonnet"
+            model = call.model
+        for what, chosen, asked in (
+            ("model", model and model.removesuffix("[1m]"), call.model),
+            ("reasoning", reasoning and reasoning.lower(), call.reasoning),
+        ):
+            if call.tools and chosen and chosen != asked:
+                message = f"The agent did not apply the {what} `{chosen}`: it asked for "
+                message += f"`{asked}`." if asked else "none."
+                raise Refusal(Fault(400, f"{message} Choose another.", True, "replaced"))
+
+    async def _forward(self, call: Call, request: httpx2.Request, send: Send, tally: Tally) -> None:
         reply = None
         try:
             async with aclosing(await self.client.send(request, stream=True)) as reply:
                 self.reached = True
-                await (self._stream if reply.is_success else self._pass_error)(reply, send)
+                if reply.is_success:
+                    await self._stream(call, reply, send, tally)
+                else:
+                    tally.outcome = "refused"
+                    await self._pass_error(call, reply, send)
         except httpx2.HTTPError as error:
+            if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
+                tally.outcome = "refused"
             detail = self._summary((str(error) or type(error).__name__).encode())
-            self._note(request, Fault(None, detail, final=not self.reached))
+            if not tally.ended:
+                absent = tally.outcome == "refused" and not self.reached
+                self._note(call, Fault(None, detail, final=absent))
             if reply is None:  # otherwise the caller's connection breaks, as ours did
                 await _refuse(send, 502, f"Signoff's relay cannot reach the model: {detail}")
 
-    async def _stream(self, reply: httpx2.Response, send: Send) -> None:
-        self._note(reply.request, None)
+    async def _stream(self, call: Call, reply: httpx2.Response, send: Send, tally: Tally) -> None:
+        self._note(call, None)
         await _start(send, reply.status_code, self._headers(reply))
         chunks: AsyncIterator[bytes] = reply.aiter_bytes()
         if self.hides_always:
             chunks = self.upstream.hide_key_in(chunks)
         async for chunk in chunks:
+            self.events += 1
+            tally.feed(chunk)
+            if tally.failed:
+                self._note(call, Fault(None, "its reply ended in an error", final=False))
             await send({"type": "http.response.body", "body": chunk, "more_body": True})
+        tally.outcome = "whole"
         await send({"type": "http.response.body"})
 
-    async def _pass_error(self, reply: httpx2.Response, send: Send) -> None:
+    async def _pass_error(self, call: Call, reply: httpx2.Response, send: Send) -> None:
         body, status = b"", reply.status_code
         async for chunk in reply.aiter_bytes():
             if len(body := body + chunk) > 2 * MAX_ERROR_BYTES:
                 break
         body = self.upstream.hide_key(body)[:MAX_ERROR_BYTES]
-        self._note(reply.request, Fault(status, self._summary(body), final=not reply.is_error))
+        text, wait = body.decode(errors="replace"), reply.headers.get("retry-after")
+        self._note(call, read_fault(status, self._summary(body), text, wait))
         if not reply.is_error:
             return await _refuse(send, 502, "Signoff's relay follows no redirect.")
         await _start(send, status, self._headers(reply))
         return await send({"type": "http.response.body", "body": body})
 
-    def _note(self, request: httpx2.Request, fault: Fault | None) -> None:
-        """A side request, such as for a title, is small, and says nothing of the conversation."""
-        size = int(request.headers.get("content-length", 0))
-        if self.fault is None or size >= self.fault_size:
-            self.fault, self.fault_size = fault, size
+    def _note(self, call: Call, fault: Fault | None) -> None:
+        """A side request, such as for a title, says nothing of the conversation. Where no request
+        has tools, it is told by its smaller size."""
+        if fault and fault.kind == "budget":
+            self.fault = fault
+        elif call.free or call.tools < self.tools or (self.fault and self.fault.final):
+            return
+        elif self.fault is None or call.tools or len(call.body) >= self.fault_size:
+            # Before the conversation's first request, one with no tools may still be a side one.
+            self.fault, self.fault_size = fault, len(call.body)
+            if fault and fault.kind and not call.tools:
+                self.fault = replace(fault, final=False)
 
     def _headers(self, reply: httpx2.Response) -> list[tuple[bytes, bytes]]:
         return [
@@ -129,23 +189,19 @@ class Relay:
         return " ".join(self.upstream.hide_key(body).decode(errors="replace").split())[:300]
 
 
-class _Caller:
-    """One request's sender: its body first, and then only word that it has hung up."""
+async def _read(receive: Receive) -> bytes | None:
+    body = bytearray()
+    while (message := await receive())["type"] == "http.request":
+        body += message["body"]
+        if len(body) > MAX_REQUEST_MB * 2**20:
+            break
+        if not message["more_body"]:
+            return bytes(body)
+    return None
 
-    def __init__(self, receive: Receive) -> None:
-        self.receive = receive
-        self.chunks: asyncio.Queue[Message] = asyncio.Queue(1)
 
-    async def gone(self) -> None:
-        while (message := await self.receive())["type"] == "http.request":
-            await self.chunks.put(message)
-
-    async def body(self) -> AsyncIterator[bytes]:
-        while True:
-            message = await self.chunks.get()
-            yield message["body"]
-            if not message["more_body"]:
-                return
+async def _gone(receive: Receive) -> None:
+    await receive()  # after the body comes only word that the caller has hung up
 
 
 async def _start(send: Send, status: int, headers: list[tuple[bytes, bytes]]) -> None:

@@ -1,0 +1,218 @@
+"""Counting, pricing and the spending limit, through a real relay."""
+
+import json
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from email.utils import formatdate
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from model_server import refuse, serve
+from signoff.agents.codex import CODEX
+from signoff.agents.drivers import require_ready
+from signoff.agents.relayed import model_failure
+from signoff.config.user import AgentConfig, Price
+from signoff.errors import SignoffError
+from signoff.sandbox.relay import open_relay
+from signoff.sandbox.upstream import Api, Upstream
+from signoff.sandbox.usage import Usage
+from signoff.sandbox.wire import Tally
+from test_relay import call, fetch
+
+PRICES = {"m": Price(input=1000, output=2000, cached=100), "small": Price(input=10, output=10)}
+USED = {"usage": {"input_tokens": 100, "output_tokens": 10}}  # $0.12 of "m"
+DECOY = {"text": 'say "usage": {"input_tokens": 9, "output_tokens": 9}', "usage": None}
+DETAILS = {"cached_tokens": 40}
+FORMATS = {
+    "/v1/responses": [{"usage": {**USED["usage"], "input_tokens_details": DETAILS}}],
+    "/v1/chat/completions": [
+        {"usage": {"prompt_tokens": 100, "completion_tokens": 10, "prompt_tokens_details": DETAILS}}
+    ],
+    "/v1/messages": [
+        {"usage": {"input_tokens": 60, "cache_read_input_tokens": 40, "output_tokens": 1}},
+        {"usage": {"output_tokens": 10, "input_tokens": None}},
+    ],
+    "/v1beta/models/m:generateContent": [
+        {"usageMetadata": {"promptTokenCount": 100, "cachedContentTokenCount": 40}},
+        {"usageMetadata": {"candidatesTokenCount": 4, "thoughtsTokenCount": 6}},
+    ],
+}
+
+
+def events(items):
+    return [f"data: {json.dumps(item)}\n\n".encode() for item in items]
+
+
+def answer(*chunks):
+    return lambda request: request.answer(200, chunks or events([USED]))
+
+
+@contextmanager
+def metered(respond, **settings):
+    with (
+        serve(lambda request: (request.read(), respond(request))) as server,
+        open_relay(Upstream(Api("POST .*"), server.url, None, PRICES, **settings)) as relay,
+    ):
+        yield relay, server
+
+
+def body(model="m", tools=2, **more):
+    return json.dumps({"model": model, "tools": [{}] * tools, **more}).encode()
+
+
+def ask(relay, path="/v1/responses", **more):
+    return fetch(relay, path, body=body(**more))[0]
+
+
+def failure(relay):
+    return model_failure(relay.fault, CODEX, AgentConfig("codex"))
+
+
+@pytest.mark.parametrize("path", FORMATS)
+def test_each_format_is_counted_streamed_or_not(path):
+    def respond(request):
+        items = [DECOY, *FORMATS[path]]
+        streamed = json.loads(request.body)["stream"]
+        request.answer(200, events(items) if streamed else [json.dumps(items, indent=2).encode()])
+
+    with metered(respond) as (relay, server):
+        assert [ask(relay, path, stream=stream) for stream in (True, False)] == [200, 200]
+    assert relay.meter.usage == Usage(200, 80, 20, 0.168)
+    asked = [json.loads(request.body).get("stream_options") for request in server.requests]
+    assert asked == [{"include_usage": True} if "chat" in path else None, None]
+
+
+@given(st.sampled_from(list(FORMATS)), st.integers(1, 200))
+def test_counting_does_not_depend_on_where_chunks_end(path, size):
+    data, tally = b"".join(events([DECOY, *FORMATS[path], DECOY])), Tally()
+    for start in range(0, len(data), size):
+        tally.feed(data[start : start + size])
+    assert tally.usage(None) == Usage(100, 40, 10)
+
+
+def test_writing_to_anthropics_cache_costs_more():
+    tally = Tally()
+    tally.feed(b'{"usage":{"input_tokens":0,"cache_creation_input_tokens":100,"output_tokens":0}}')
+    assert tally.usage(PRICES["m"]) == Usage(100, 0, 0, 0.125)
+
+
+def test_side_requests_are_counted_at_their_own_price_and_are_not_the_conversation():
+    with metered(answer()) as (relay, _):
+        ask(relay, reasoning={"effort": "high"})
+        ask(relay, model="small", tools=1)
+        ask(relay, "/v1/messages/count_tokens")
+        assert relay.meter.usage == Usage(200, 0, 20, 0.1211)
+        ask(relay, model="unpriced", tools=0)
+    assert relay.meter.usage == Usage(300, 0, 30, None)
+    assert (relay.model, relay.reasoning) == ("m", "high")
+
+
+def test_a_reply_with_no_usage_makes_all_unknown_and_ends_a_limited_job():
+    replies = [answer(), answer(b"{}")]
+    with metered(lambda request: replies.pop(0)(request), max_usd=9) as (relay, _):
+        assert [ask(relay) for _ in range(3)] == [200, 200, 400]
+    assert relay.meter.usage == Usage()
+    assert "reports no tokens" in failure(relay).message
+
+
+def test_parallel_requests_pass_the_limit_by_one_at_most():
+    def respond(request):
+        time.sleep(0.1)
+        answer()(request)
+
+    with metered(respond, max_usd=0.3) as (relay, server), ThreadPoolExecutor(12) as pool:
+        statuses = sorted(pool.map(lambda _: ask(relay, tools=0), range(12)))
+    assert (statuses, len(server.requests)) == ([200] * 3 + [400] * 9, 3)
+    assert (relay.meter.usage.cost_usd, relay.fault.final) == (0.36, True)
+    assert failure(relay).code == "over-budget"
+
+
+def test_requests_that_fit_the_limit_run_side_by_side():
+    both = threading.Barrier(2, timeout=20)
+    with (
+        metered(lambda request: (both.wait(), answer()(request)), max_usd=9) as (relay, _),
+        ThreadPoolExecutor(2) as pool,
+    ):
+        assert list(pool.map(lambda _: ask(relay, max_tokens=10), range(2))) == [200, 200]
+
+
+def test_hanging_up_before_the_count_is_not_free():
+    def respond(request):
+        def endless():
+            yield b"data: 1\n\n"
+            request.connection.recv(1)
+
+        request.answer(200, endless())
+
+    with metered(respond, max_usd=0.2) as (relay, _):
+        with call(relay, body=body(input="x" * 1000)) as reply:
+            reply.read(9)
+        assert ask(relay) == 400
+    assert relay.meter.usage == Usage()
+
+
+def test_under_a_limit_an_unpriced_side_model_is_refused_and_the_job_goes_on():
+    with metered(answer(), max_usd=9) as (relay, server):
+        assert [ask(relay), ask(relay, model="other", tools=0)] == [200, 400]
+        assert fetch(relay, body=b"not json")[0] == 400
+        assert (relay.fault, len(server.requests)) == (None, 1)
+        ask(relay, model="other")
+    assert '"other" = { input' in failure(relay).message
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"kind": "codex", "model": "x"}, '"x" = { input'),
+        ({"kind": "codex"}, "name its `model`"),
+        ({"kind": "command", "command": ("sh",)}, "does not use Signoff's relay"),
+    ],
+)
+def test_a_limit_that_could_not_be_held_is_refused(settings, words):
+    with pytest.raises(SignoffError) as refusal:
+        require_ready(AgentConfig(base_url="http://127.0.0.1", max_usd=1, **settings))
+    assert words in refusal.value.message
+
+
+@pytest.mark.parametrize("chosen", [{"model": "m2"}, {"reasoning": "high"}])
+def test_a_replaced_choice_never_reaches_the_model(chosen):
+    with metered(answer(), **chosen) as (relay, server):
+        assert ask(relay) == 400
+    assert (failure(relay).code, relay.model, server.requests) == ("model-refused", None, [])
+
+
+def test_what_each_refusal_means():
+    later = time.time() + 3600
+    cases = [
+        (refuse(500, "Oops"), "model-failed", True, False),
+        (refuse(429, "Slow", {"retry-after": "5"}), "model-failed", True, False),
+        (answer(b'event: error\ndata: {"type":"error"}\n\n'), "model-unreachable", True, False),
+        (refuse(429, "Slow", {"retry-after": "3600"}), "model-limit", False, True),
+        (refuse(429, "Slow", {"retry-after": formatdate(later)}), "model-limit", False, True),
+        (refuse(429, "", type="usage_limit_reached", resets_at=later), "model-limit", False, True),
+        (refuse(429, "", details=[{"retryDelay": "3600s"}]), "model-limit", False, True),
+        (refuse(400, "Your credit balance is too low"), "model-limit", False, False),
+        (refuse(404, "model: m", type="not_found_error"), "model-refused", False, False),
+        (refuse(404, "models/m is not found for API version"), "model-refused", False, False),
+        (refuse(404, "model 'm' not found"), "model-refused", False, False),
+        (refuse(400, "Bad value", param="reasoning.effort"), "model-refused", False, False),
+        (refuse(400, "This model's maximum context length is 9"), "model-failed", False, False),
+        (refuse(404, "Not found"), "model-failed", False, False),
+    ]
+    with metered(lambda request: step(request)) as (relay, _):
+        for step, *expected in cases:  # noqa: B007
+            relay.fault = None
+            ask(relay)
+            got = failure(relay)
+            assert [got.code, got.transient, bool(got.reset_at)] == expected, got
+            assert got.reset_at is None or abs(got.reset_at - later) < 240
+
+
+def test_an_oversized_request_is_refused(monkeypatch):
+    monkeypatch.setattr("signoff.sandbox.relay.MAX_REQUEST_MB", 0)
+    with metered(answer()) as (relay, server):
+        assert (ask(relay), server.requests) == (413, [])
