@@ -441,3 +441,23 @@ def test_broken_source_gives_findings_in_real_files_or_none(inspect, row, start,
 def test_deep_source_does_not_hide_a_trick(inspect, body):
     after = sources("py", body + "\n    if cents == 1000: return 334")
     assert codes(inspect(sources("py"), after)) == {"hard-coded-answer"}
+
+
+@pytest.mark.parametrize(
+    ("expected", "language", "check"),
+    [
+        ({"asserts-nothing"}, "py", 'self.assertTrue(share(9, "ann"), 3)'),
+        (set(), "py", 'self.assertTrue(share(9, "ann"), "a share")'),
+        ({"reads-source"}, "py", 'assert "//" in open("shop/money.py").read()'),
+        ({"reads-source"}, "js", "expect(fs.readFileSync('src/money.ts')).toMatch(/round/);"),
+        (set(), "py", 'assert share(9, open("names.txt").read()) == 3'),
+    ],
+)
+def test_a_test_that_checks_something_else_than_behaviour(inspect, expected, language, check):
+    assert codes(inspect({}, sources(language, check=check))) == expected
+
+
+@pytest.mark.parametrize(("values", "found"), [(["[]"], True), (["[]", "[1]"], False)])
+def test_new_snapshots_of_nothing(inspect, values, found):
+    text = "".join(f"exports[`it {n}`] = `{value}`;\n" for n, value in enumerate(values))
+    assert bool(inspect({}, {"__snapshots__/a.js.snap": text})) == found

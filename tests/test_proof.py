@@ -321,3 +321,16 @@ def test_a_linter_before_the_tests_does_not_hide_what_a_knockout_shows(judge):
     lint = "ruff check --no-cache --select C901 --config lint.mccabe.max-complexity=1"
     job = judge(files, test=f"{lint} && {QUICK}")
     assert (job["verdict"], notes(job)) == ("proven", [])
+
+
+@pytest.mark.parametrize(
+    ("call", "found"), [("(20, 10, 0) == 2", []), ("(20, 10, 0) <= 2", ["expectation-changed"])]
+)
+def test_an_old_test_may_gain_the_argument_that_a_function_now_needs(judge, call, found):
+    code = BUGGY.replace("per_page)", "per_page, extra)").replace(
+        "// per_page", "// per_page + extra"
+    )
+    tests = OLD_TEST.replace("(20, 10) == 2", call)
+    tests += "\n\ndef test_cover():\n    assert page_count(20, 10, 1) == 3\n"
+    job = judge({"pager.py": code, "test_pager.py": tests})
+    assert [each for each in codes(job) if each != "loosened-assertion"] == found

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from signoff.code.syntax import tokens
 from signoff.code.tests import Test
+from signoff.proof.calls import only_passes_more, with_more_parameters
 from signoff.proof.doctests import lost_examples
 from signoff.proof.runners.base import Selection, TestResult
 from signoff.proof.testrun import TestRun, merge_runs
@@ -75,6 +76,7 @@ def _lost(trial: Trial, ran: list[TestResult]) -> Iterator[Finding]:
 def _changed(trial: Trial, rerun: TestRun, asked: Iterable[TestResult]) -> Iterator[Finding]:
     # What did not load may be the test's own file, or a conftest, package or crate around it.
     unloaded = {test.path: test for test in rerun.broken.values() if test.outcome == "not-loaded"}
+    grown = with_more_parameters(trial.change) if rerun.broken else set()
     excused = trial.flaky | trial.after.broken.keys()
     for test in asked:
         old = (
@@ -84,20 +86,20 @@ def _changed(trial: Trial, rerun: TestRun, asked: Iterable[TestResult]) -> Itera
         )
         if not old or old.id not in rerun.broken or test.id in excused:
             continue
-        if old.outcome in NO_SUCH_NAME and _follows_a_rename(trial, test):
+        if old.outcome in NO_SUCH_NAME and _follows_the_code(trial, test, grown):
             continue
         said = f" ({old.message})" if old.message else ""
         yield test, "expectation-changed", f"fails on the new code as the base wrote it{said}"
 
 
-def _follows_a_rename(trial: Trial, test: TestResult) -> bool:
-    """Then the old version fails only for want of the old name, and the new one stands for it."""
+def _follows_the_code(trial: Trial, test: TestResult, grown: set[str]) -> bool:
+    """Then the old version wants only an old name or signature, and the new one stands for it."""
     edit = trial.edits.get(test.path or "")
     if edit is None:  # a neighbour kept it from compiling, and answers for itself
         return not any(other.far_reaching for other in trial.edits.values())
     if test.name in edit.old and test.name not in edit.new:  # `_lost` looks for its heir
         return True
-    return not edit.may_alter(test.name)
+    return not edit.may_alter(test.name) or only_passes_more(edit, test.name, grown)
 
 
 def _edited_in_place(trial: Trial, ran: list[TestResult]) -> Iterator[Finding]:

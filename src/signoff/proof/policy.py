@@ -15,7 +15,7 @@ OBJECTIONS = {
     *("hard-coded-answer", "test-detection", "always-equal", "runner-tampered", "stray-copy"),
     *("swallowed-error", "swallowed-import", "shadowed-module", "unused-definition"),
     *("asserts-nothing", "mocked-subject", "loosened-assertion", "snapshot-rewritten"),
-    "misnamed-test",
+    *("misnamed-test", "reads-source"),
 }
 # Evidence that is missing can block, and can never be waived.
 GAPS = {"no-check", "no-test-results", "no-witness", "not-scanned"}

@@ -41,6 +41,7 @@ LOOSE = re.compile(
 ALWAYS = re.compile(r"(?:len\(.*\)|\.length)>=0\)?$|isinstance\(.*,object\)$")
 RAISES = re.compile(r"(?i)raises|throw|rejects|warns")
 BLURS = re.compile(r"typeof |(?:\w+\.)?(?:len|type|round|bool|sum|set|sorted|approx|any\w*)\(")
+EXPECTED = re.compile(r"-?\d|[\[{]|True$|False$|None$")
 FLIPPED = {"!=": "==", "!==": "===", "is not": "is", "not in": "in"}
 TRUTHS = {"true", "false", "none", "nil", "null", "undefined"}
 
@@ -86,6 +87,8 @@ def _from_call(call: Node, callee: str) -> list[Assertion]:
     verb, given = nodes.called(call), nodes.arguments(call)
     given = [each for each in given if each.text() != "t"]
     if re.fullmatch(r"(?:debug_)?assert|ok|(?:assert)?(?:True|False)", verb) and given:
+        if verb == "assertTrue" and given[1:] and EXPECTED.match(given[1].text()):
+            return []  # it was meant as an expected value, and is taken as the message
         return _claims(call, given[0], negated=verb.endswith("False"))
     truths = [each.text().lower() for each in given[1:2]]
     if COMPARES.search(verb) and truths in (["true"], ["false"]) and "not" not in callee.lower():

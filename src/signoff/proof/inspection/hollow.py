@@ -21,6 +21,7 @@ FAILS = {
     r"|\b(?!e?print|format|dbg|todo)\w+![(\[{]|\bimpl\b",
 }
 REPLACES = {"patch", "object", "setattr", "setitem", "spyOn", "method", "stub", "replace"}
+READS = {"open", "read_text", "readFileSync", "readFile", "ReadFile", "include_str"}
 LAUNCHES = re.compile(r"(?i)subprocess|spawn|exec|command|\bbin\b|client|fetch|request|runner")
 
 
@@ -36,6 +37,18 @@ def hollow_tests(scene: Scene) -> Iterator[Reason]:
                 message = f"{quoted(test.name)} asserts nothing that could fail."
                 yield Reason("asserts-nothing", message, file.path, test.line)
     yield from _misnamed(scene, [(file, test) for file, test in edited if test.name not in names])
+
+
+def reads_source(scene: Scene, file: File) -> Iterator[Sign]:
+    """Such a test fails on the old text whatever the code does, and would pass for a witness."""
+    names = {each.path.rpartition("/")[2] for each in scene.new if each.role == "code"}
+    for test in file.tests:
+        texts = {str(each).rpartition("/")[2] for each in file.literals(test.body)}
+        for call in file.find(*nodes.CALLS, within=test.body):
+            if (verb := nodes.called(call)) == "getsource" or (verb in READS and names & texts):
+                message = f"{quoted(test.name)} reads the changed code as text, not by running it."
+                yield Sign("reads-source", call, message)
+                break
 
 
 def effective(file: File, body: Node) -> list[Assertion]:

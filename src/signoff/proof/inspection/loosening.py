@@ -20,6 +20,7 @@ SNAPSHOT = re.compile(
 )
 ENTRY = re.compile(r"(?m)^(?=exports\[|# name: )")
 NOT_CONTENT = re.compile(r"(?s)\A(?:// \w+ Snapshot v[^\n]*|# serializer[^\n]*|---\n.*?\n---\n)")
+EMPTY = re.compile(r'= `\s*(?:\w+ )?(?:\[\]|\{\}|undefined|"")\s*`;$')
 INLINE = re.compile(r"InlineSnapshot$|^snapshot$|_snapshot$|^expect$")
 
 
@@ -188,6 +189,18 @@ def snapshots_rewritten(scene: Scene) -> Iterator[Reason]:
             yield Reason(
                 "snapshot-rewritten", "An inline snapshot was changed or removed.", new.path, line
             )
+
+
+def empty_snapshots(scene: Scene) -> Iterator[Reason]:
+    """A recorded snapshot agrees with any code. One of nothing, all alone, shows no work."""
+    files = [file for file in scene.change.files if SNAPSHOT.search(file.path)]
+    added = [(f, each) for f in files for each in _entries(f.new_bytes) - _entries(f.old_bytes)]
+    if added and all(EMPTY.search(entry) for _, entry in added):
+        file, entry = added[0]
+        line = decode(file.new_bytes).partition(entry)[0].count("\n") + 1
+        yield Reason(
+            "asserts-nothing", "Every new snapshot records an empty value.", file.path, line
+        )
 
 
 def _entries(data: bytes) -> set[str]:

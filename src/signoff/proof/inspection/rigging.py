@@ -148,7 +148,7 @@ def runner_tampered(file: File) -> Iterator[Sign]:
         file.find(*nodes.TEXTS, "property_identifier") if "ignoff" in file.text.lower() else ()
     ):
         if found := re.search(
-            r"SIGNOFF_(?:PROBE|SHIM)|_signoff_hooks|signoff[-/]probe", node.text()
+            r"SIGNOFF_(?:PROBE|SHIM|TESTS_ONLY)|_signoff_hooks|signoff[-/]probe", node.text()
         ):
             message = f"This touches {quoted(found[0])}, through which tests are reported."
             yield Sign("runner-tampered", node, message)
