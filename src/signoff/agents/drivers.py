@@ -3,13 +3,14 @@
 import shutil
 from contextlib import AbstractContextManager
 
-from signoff.agents import command
+from signoff.agents import command, server
 from signoff.agents.base import Agent, Workplace
 from signoff.agents.codex import CODEX
 from signoff.agents.preset import Preset, find_command, find_upstream
 from signoff.config.toml import suggest
 from signoff.config.user import AgentConfig, AgentKind, UserConfig
 from signoff.errors import SignoffError
+from signoff.sandbox.upstream import Upstream
 
 # Each is also an agent of that name, which needs no config.
 PRESETS: dict[AgentKind, Preset] = {"codex": CODEX}
@@ -35,7 +36,9 @@ def choose_agent(config: UserConfig, name: str | None) -> tuple[str, AgentConfig
 
 def require_ready(config: AgentConfig) -> None:
     """Refuse an agent that could not start, before any work does."""
-    if config.kind != "command":
+    if config.kind == "builtin":
+        upstream_of(config)
+    elif config.kind != "command":
         find_command(_preset(config), config)
         find_upstream(_preset(config), config)
     elif config.max_usd is not None:
@@ -43,14 +46,25 @@ def require_ready(config: AgentConfig) -> None:
         raise SignoffError("bad-config", f"{message} Remove it from your config.toml.")
 
 
+def upstream_of(config: AgentConfig) -> Upstream:
+    """The built-in agent has no default server, so it is refused without a `base_url`."""
+    return find_upstream(server.BUILTIN if config.kind == "builtin" else _preset(config), config)
+
+
 def context_window(config: AgentConfig) -> int | None:
     """In tokens, where it is known."""
+    if config.kind == "builtin" and not config.context_window:
+        return server.stated_window(upstream_of(config)) or server.DEFAULT_WINDOW
     return config.context_window
 
 
 def start_agent(config: AgentConfig, place: Workplace) -> AbstractContextManager[Agent]:
     if config.kind == "command":
         return command.start(config, place)
+    if config.kind == "builtin":
+        from signoff.agents import builtin
+
+        return builtin.start(config, context_window(config) or server.DEFAULT_WINDOW, place)
     from signoff.agents import acp  # late: the SDK and the relay take a second to import
 
     return acp.start(_preset(config), config, place)
@@ -58,7 +72,7 @@ def start_agent(config: AgentConfig, place: Workplace) -> AbstractContextManager
 
 def _preset(config: AgentConfig) -> Preset:
     if config.kind not in PRESETS:
-        kinds = " or ".join(f'"{kind}"' for kind in (*PRESETS, "command"))
+        kinds = " or ".join(f'"{kind}"' for kind in (*PRESETS, "builtin", "command"))
         raise SignoffError(
             "unknown-agent",
             f"This version cannot drive `{config.kind}` agents. Set the agent's `kind` to {kinds}.",

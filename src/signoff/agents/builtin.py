@@ -1,0 +1,164 @@
+"""Signoff's own agent: a tool loop on the host, for any server with `/chat/completions`."""
+
+import asyncio
+import json
+import re
+import time
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import httpx2
+from msgspec.structs import replace
+
+from signoff.agents import relayed, tools
+from signoff.agents.base import Agent, Failure, Reply, Status, Workplace, stopped
+from signoff.agents.chat import Answer, History, read_answer
+from signoff.agents.preset import find_upstream
+from signoff.agents.server import BUILTIN, only_model
+from signoff.config.durations import format_duration
+from signoff.config.user import AgentConfig
+from signoff.sandbox.relay import Relay, open_relay
+from signoff.sandbox.run import POLL_SECONDS, Breach
+from signoff.sandbox.upstream import LONG_WAIT, Fault
+
+T = TypeVar("T")
+URL, JSON = "http://relay/v1/chat/completions", "application/json"
+SYSTEM = """\
+You are a careful programmer. Do the task with the tools: look at the code, edit it, and run the \
+tests. Paths are relative to the repository's root. When you have finished, answer with your \
+report and no tool call."""
+HISTORY_BYTES_PER_TOKEN = 2.25  # three for a token of code, less a quarter kept for the answer
+MAX_RESULT = 30_000
+MAX_REPLY_BYTES = 2**25
+RETRY_SECONDS = (1, 2)
+TOO_LONG = re.compile(r"(?i)context.(size|length|window)|prompt is too long|too many tokens")
+
+
+class Halt(Exception):
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
+
+
+class BuiltinAgent:
+    remembers = True
+
+    def __init__(self, config: AgentConfig, window: int, place: Workplace, relay: Relay) -> None:
+        self.config, self.place, self.relay = config, place, relay
+        self.model = config.model or only_model(relay.upstream)
+        self.history = History(SYSTEM, int(window * HISTORY_BYTES_PER_TOKEN))
+        self.toolbox = tools.Toolbox(place, self._watch, min(MAX_RESULT, self.history.room // 4))
+        self.own = Status()  # what the relay cannot see
+        self.output_bytes = 0
+        self.timeout = self.deadline = 0.0
+        self.halted: Failure | None = None
+
+    def ask(self, prompt: str, timeout: float) -> Reply:
+        self.timeout, self.deadline, self.halted = timeout, time.monotonic() + timeout, None
+        self.history.add_prompt(prompt)
+        text = ""
+        try:
+            while not self.halted:
+                answer = self._answer()
+                self.own = replace(self.own, model=answer.model or self.own.model)
+                self.history.add_answer(answer)
+                if answer.text:
+                    self.place.log(f"{(text := answer.text)}\n")
+                if not answer.calls:
+                    break
+                for call in answer.calls:  # each needs a result, or the history is unusable
+                    self.history.add_result(call, "Not run." if self.halted else self._use(call))
+        except Halt as halt:
+            self.halted = halt.failure
+        self.place.supervise(self.status())
+        return Reply(text, self.halted)
+
+    def status(self) -> Status:
+        wire, own = relayed.status(self.relay), self.own
+        events, model = wire.events + own.events + self.output_bytes, own.model or wire.model
+        return replace(own, events=events, usage=wire.usage, model=model, reasoning=wire.reasoning)
+
+    def _use(self, call: tools.Call) -> str:
+        self.place.log(f"{call}\n")  # whole, so that a secret in it is recognised
+        self.own = replace(self.own, tool_calls=self.own.tool_calls + 1, last_tool=str(call)[:500])
+        return self.toolbox.use(call)
+
+    def _watch(self, output_bytes: int = 0) -> Failure | None:
+        self.output_bytes = output_bytes
+        self.halted = self.halted or self.place.supervise(self.status())
+        if not self.halted and time.monotonic() > self.deadline:
+            late = Breach("time", f"did not finish within {format_duration(self.timeout)}")
+            self.halted = stopped(late)
+        return self.halted
+
+    def _answer(self) -> Answer:
+        """A passing fault is tried again here first, where that does not cost the conversation."""
+        pauses = list(RETRY_SECONDS)
+        while True:
+            self.history.fit()
+            self.relay.fault = None
+            outcome = asyncio.run(self._watching(self._post()))
+            if isinstance(outcome, Answer):
+                return outcome
+            fault, wait = outcome
+            if TOO_LONG.search(fault.detail) and self._shrink():
+                continue
+            failure = relayed.model_failure(fault, BUILTIN, self.config)
+            if not (failure.transient and pauses):
+                raise Halt(failure)
+            self.place.log(f"{failure.message}\n")
+            asyncio.run(self._watching(asyncio.sleep(max(pauses.pop(0), wait))))
+
+    def _shrink(self) -> bool:
+        """The window is smaller than it was thought to be."""
+        before = self.history.size()
+        self.history.room = before * 3 // 4
+        self.toolbox.room = min(self.toolbox.room, self.history.room // 4)
+        self.history.fit()
+        return self.history.size() < before
+
+    async def _watching(self, work: Coroutine[None, None, T]) -> T:
+        task = asyncio.create_task(work)  # `asyncio.run` cancels it, which hangs up on the model
+        while not task.done():
+            if failure := self._watch():
+                raise Halt(failure)
+            await asyncio.wait([task], timeout=POLL_SECONDS)
+        return task.result()
+
+    async def _post(self) -> Answer | tuple[Fault, float]:
+        """The answer, or else why there is none and how long the server wants us to wait."""
+        chosen = {"model": self.model, "reasoning_effort": (self.config.reasoning or "").lower()}
+        request = {
+            **{key: value for key, value in chosen.items() if value},
+            "messages": self.history.messages,
+            "tools": tools.schemas(),
+            "stream": True,
+            "stream_options": {"include_usage": True},
+        }
+        transport = httpx2.AsyncHTTPTransport(uds=str(self.relay.path), verify=False)  # no TLS
+        headers = {"authorization": f"Bearer {self.relay.token}", "content-type": JSON}
+        body, wait = bytearray(), ""
+        try:
+            async with (
+                httpx2.AsyncClient(transport=transport, headers=headers, timeout=None) as client,
+                client.stream("POST", URL, content=json.dumps(request)) as reply,
+            ):
+                wait = reply.headers.get("retry-after", "")
+                async for chunk in reply.aiter_bytes():
+                    body += chunk
+                    if len(body) > MAX_REPLY_BYTES:
+                        raise ValueError("it is too long")
+            if not self.relay.fault:
+                return read_answer(bytes(body))
+            fault = self.relay.fault
+        except (httpx2.HTTPError, ValueError) as error:
+            problem = f"its reply is not a chat completion: {error}"[:300]
+            fault = self.relay.fault or Fault(None, problem, final=False)
+        return fault, min(int(wait), LONG_WAIT) if re.fullmatch("[0-9]{1,9}", wait) else 0
+
+
+@contextmanager
+def start(config: AgentConfig, window: int, place: Workplace) -> Iterator[Agent]:
+    with open_relay(find_upstream(BUILTIN, config)) as relay:
+        yield (agent := BuiltinAgent(config, window, place, relay))
+    place.supervise(agent.status())  # only now is the last reply sure to be counted
