@@ -1,0 +1,34 @@
+from pathlib import Path
+
+import click
+
+from signoff.cli import options
+from signoff.cli.output import print_json, say
+from signoff.config.home import find_home
+from signoff.setup.doctor import examine
+from signoff.setup.findings import Finding
+
+COLORS = {"ok": "green", "warning": "yellow", "fault": "red"}
+
+
+@click.command("doctor")
+@options.as_json
+def command(as_json: bool) -> int:
+    """Look for what would stop a job, and say how to fix it.
+
+    It looks at git, the disk, the store, your config, the sandbox, each agent with its login and
+    model, and this repository's check. It exits 1 if it finds a fault.
+    """
+    findings = examine(find_home(), Path())
+    healthy = all(each.status != "fault" for each in findings)
+    if as_json:
+        print_json({"ok": healthy, "findings": findings})
+    else:
+        show(findings)
+    return 0 if healthy else 1
+
+
+def show(findings: list[Finding]) -> None:
+    for each in findings:
+        say(f"{each.status:8}", color=COLORS[each.status], nl=False)
+        say(f"{each.subject}: {each.message}")

@@ -1,0 +1,140 @@
+"""Everything that a job needs, looked at in turn. No fault stops the rest."""
+
+import re
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from signoff.agents.drivers import choose_agent
+from signoff.config.home import Home
+from signoff.config.user import UserConfig, load_user_config
+from signoff.errors import SignoffError
+from signoff.git.repo import Repo, find_repo
+from signoff.git.run import Git
+from signoff.jobs.checks import project_config
+from signoff.jobs.record import spec_of
+from signoff.sandbox.choose import choose_sandbox
+from signoff.sandbox.toolchain import configured_mounts
+from signoff.setup.agents import look_at_agents, look_at_model
+from signoff.setup.findings import Finding, caught
+from signoff.setup.trial import try_checks
+from signoff.store.db import Store
+from signoff.store.jobs import newest
+
+OLDEST_GIT = (2, 38)
+LOW_MB, TOO_LOW_MB = 2000, 200
+RECENT_JOBS = 50
+EVERY_SECONDS = 6 * 3600
+
+
+def examine(home: Home, folder: Path) -> list[Finding]:
+    found = [*caught("git", _git()), *caught("disk", _disk(home)), *caught("store", _store(home))]
+    usable = all(each.status != "fault" for each in found)
+    try:
+        repo = find_repo(folder)
+    except SignoffError as error:
+        repo = None
+        found.append(Finding("check", "warning", f"It was not tried: {error.message}"))
+    found.append(settings := next(caught("config", _config(home))))
+    if settings.status == "fault":
+        return [*found, *caught("sandbox", look_at_sandbox(UserConfig()))]
+    config = load_user_config(home)
+    found += caught("sandbox", look_at_sandbox(config))
+    isolated = found[-1].status != "fault"
+    found += (agents := list(look_at_agents(home, config)))
+    ready = [each.subject.removeprefix("agent ") for each in agents if each.status == "ok"]
+    if usable:
+        found += caught("models", _models(home, config, repo, ready))
+    if repo:
+        found += caught("check", try_checks(home, repo) if usable and isolated else _untried(repo))
+    return found
+
+
+def look_at_sandbox(config: UserConfig) -> Iterator[Finding]:
+    configured_mounts(config.mounts)
+    if (name := choose_sandbox(config.sandbox).name) == "none":
+        message = 'Agents run with all of your rights. Take `sandbox = "none"` out of your config.'
+        yield Finding("sandbox", "warning", message)
+    else:
+        yield Finding("sandbox", "ok", f"{name} works.")
+
+
+def _git() -> Iterator[Finding]:
+    version = Git(Path("/")).text("version")
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
+        raise SignoffError("no-git", f"{version} is too old. Install 2.38 or later.")
+    yield Finding("git", "ok", f"{version}.")
+
+
+def _disk(home: Home) -> Iterator[Finding]:
+    home.create()
+    free = shutil.disk_usage(home.state).free // 2**20
+    message = f"{free:,} MB are free for {home.state}."
+    if free >= LOW_MB:
+        yield Finding("disk", "ok", message)
+    else:
+        fix = "Free some space, or set SIGNOFF_HOME to a larger disk."
+        yield Finding("disk", "fault" if free < TOO_LOW_MB else "warning", f"{message} {fix}")
+
+
+def _store(home: Home) -> Iterator[Finding]:
+    home.create()
+    with Store(home.state) as store, store.transaction() as tx:
+        sound = tx.rows("PRAGMA quick_check(1)") == [{"quick_check": "ok"}]
+    if not sound:
+        message = f"{store.path} is damaged. Restore a backup, or move it away to start afresh."
+        raise SignoffError("store-unavailable", message)
+    yield Finding("store", "ok", f"{store.path} is sound.")
+
+
+def _config(home: Home) -> Iterator[Finding]:
+    load_user_config(home)
+    state = "is valid" if home.config.exists() else "is absent, so the defaults apply"
+    yield Finding("config", "ok", f"{home.config} {state}.")
+
+
+def _models(
+    home: Home, config: UserConfig, repo: Repo | None, ready: list[str]
+) -> Iterator[Finding]:
+    with Store(home.state) as store:
+        with store.transaction(write=False) as tx:
+            rows = newest(tx, repo.id, checks=False, limit=RECENT_JOBS) if repo else []
+        for name in ready:
+            if (agent := choose_agent(config, name)[1]).kind == "command":
+                continue
+            yield from caught(f"model of {name}", look_at_model(store, name, agent))
+            # What a job chose with `--model` may have been refused too. That is no fault here.
+            specs = [spec for spec in map(spec_of, rows) if spec.agent == name]
+            others = {(spec.model, spec.reasoning): spec.agent_in(config) for spec in specs}
+            with suppress(SignoffError):
+                for other in (each for key, each in others.items() if any(key)):
+                    list(look_at_model(store, name, other))
+
+
+def _untried(repo: Repo) -> Iterator[Finding]:
+    project_config(repo, None, local=True)
+    yield Finding("check", "warning", "It was not tried. Fix the faults above first.")
+
+
+class Rounds:
+    """For a long-lived process, which calls `changes` as often as it likes."""
+
+    def __init__(
+        self, look: Callable[[], list[Finding]], clock: Callable[[], float] = time.time
+    ) -> None:
+        self.look, self.clock = look, clock
+        self.due = clock()
+        self.known: dict[str, str] = {}
+
+    def changes(self) -> list[Finding]:
+        """Looks at once, and then every six hours. Gives what went wrong or came right."""
+        if self.clock() < self.due:
+            return []
+        self.due = self.clock() + EVERY_SECONDS
+        found, before = self.look(), self.known
+        self.known = {each.subject: each.status for each in found}
+        ended = [name for name in before if before[name] != "ok" and name not in self.known]
+        changed = [each for each in found if each.status != before.get(each.subject, "ok")]
+        return changed + [Finding(name, "ok", "This no longer applies.") for name in ended]

@@ -1,0 +1,28 @@
+"""What `init` and `doctor` tell the user."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from signoff.errors import explain
+from signoff.files import printable
+
+Level = Literal["ok", "warning", "fault"]
+
+
+class Finding(Struct, frozen=True):
+    subject: str
+    status: Level
+    message: str  # unless all is well, the cause and then the fix
+
+
+def caught(subject: str, findings: Iterable[Finding]) -> Iterator[Finding]:
+    """A generator's findings. The error that ends it is one more."""
+    try:
+        for each in findings:
+            yield Finding(printable(each.subject), each.status, printable(each.message))
+    except Exception as error:
+        if not (known := explain(error)):
+            raise
+        yield Finding(subject, "fault", printable(known.message))

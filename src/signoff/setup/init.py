@@ -1,0 +1,97 @@
+"""A first config for a repository and for its user, from what the machine has."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from signoff.config.home import Home
+from signoff.config.project import SHARED_FILE
+from signoff.config.user import UserConfig, load_user_config
+from signoff.files import printable
+from signoff.git.repo import find_repo
+from signoff.jobs.checks import Tree
+from signoff.proof.detect import detect_command
+from signoff.setup import nomarmy
+from signoff.setup.agents import installed, look_at_agents
+from signoff.setup.doctor import look_at_sandbox
+from signoff.setup.findings import Finding, caught
+from signoff.setup.trial import last_commit, try_checks
+
+NO_CHECK = '# [checks.default]\n# commands = ["make test"]\n'
+LOCAL_MODEL = """\
+# A model of your own, behind llama.cpp, Ollama or vLLM:
+# [agents.local]
+# kind = "builtin"
+# base_url = "http://127.0.0.1:8080/v1"
+"""
+
+
+class Outcome(Struct, frozen=True):
+    written: list[str]
+    findings: list[Finding]
+    next: str  # the command to type
+
+
+def initialise(home: Home, folder: Path, *, force: bool = False) -> Outcome:
+    """`force` replaces signoff.toml. The user's config serves other repositories, so it stays."""
+    repo = find_repo(folder)
+    load_user_config(home)  # a broken one is refused before anything is written
+    base, shared = last_commit(home, repo), repo.root / SHARED_FILE
+    files: dict[Path, str] = {}
+    found: list[Finding] = []
+    if force or not os.path.lexists(shared):
+        checks = _find_checks(repo.root, base, found)
+        files[shared] = "\n".join(_table(*check) for check in checks.items()) or NO_CHECK
+    else:
+        found.append(Finding(SHARED_FILE, "ok", "It was kept. `--force` writes it anew."))
+    if not os.path.lexists(home.config):
+        files[home.config] = "\n".join(_user_config(home))
+    for path, text in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)  # a cloned link could point at any file of the user's
+        path.write_text(text, encoding="utf-8")
+    config = load_user_config(home)
+    found += (agents := list(look_at_agents(home, config)))
+    found += caught("sandbox", look_at_sandbox(config))
+    if found[-1].status != "fault":
+        found += caught("check", try_checks(home, repo))
+    ready = [each.subject.removeprefix("agent ") for each in agents if each.status == "ok"]
+    option = "" if config.default_agent or len(ready) < 2 else f" --agent {ready[0]}"
+    faulty = any(each.status == "fault" for each in found)
+    command = "signoff doctor" if faulty else f'signoff run "Your task, in plain words"{option}'
+    return Outcome([printable(str(path)) for path in files], found, command)
+
+
+def _find_checks(root: Path, base: Tree, found: list[Finding]) -> dict[str, list[str]]:
+    checks, left = nomarmy.carry_over(root) if os.path.lexists(root / nomarmy.FILE) else ({}, [])
+    if checks:
+        message = f"These became checks: {', '.join(checks)}."
+        if len(checks) > 1 and "default" not in checks:
+            message += f" `default` is a copy of {next(iter(checks))}."
+            checks = {"default": next(iter(checks.values())), **checks}
+        found.append(Finding(nomarmy.FILE, "ok", message))
+    if left:
+        message = f"Not carried over: {', '.join(left)}. Set what you need in {SHARED_FILE}."
+        found.append(Finding(nomarmy.FILE, "warning", printable(message)))
+    command = None if checks else detect_command(base.entries, base.text)
+    return {"default": [command]} if command else checks
+
+
+def _table(name: str, commands: list[str]) -> str:
+    key = name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _toml(name)
+    return f"[checks.{key}]\ncommands = {_toml(commands)}\n"
+
+
+def _toml(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _user_config(home: Home) -> Iterator[str]:
+    ready = [each.subject for each in look_at_agents(home, UserConfig()) if each.status == "ok"]
+    if names := sorted(installed(), key=lambda name: f"agent {name}" not in ready):
+        yield f'default_agent = "{names[0]}"\n'
+    yield LOCAL_MODEL

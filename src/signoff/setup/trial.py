@@ -1,0 +1,79 @@
+"""Trying a repository's checks on its last commit, just as a job would run them."""
+
+from collections.abc import Iterator
+from contextlib import closing
+
+from signoff.config.home import Home
+from signoff.config.project import SHARED_FILE, Check
+from signoff.config.user import load_user_config
+from signoff.files import temporary
+from signoff.git.repo import Repo
+from signoff.git.vault import Vault
+from signoff.jobs.bench import Bench
+from signoff.jobs.checks import Tree, choose_checks, project_config
+from signoff.jobs.prove import open_lab
+from signoff.jobs.ready import require_outside
+from signoff.jobs.spec import Spec
+from signoff.proof.suite import red_base, unexcused
+from signoff.proof.testrun import TestRun
+from signoff.sandbox.choose import choose_sandbox
+from signoff.setup.findings import Finding, Level
+from signoff.store.db import Store
+from signoff.store.jobs import Lease
+
+
+class _Unrecorded(Bench):
+    def announce(self, phase: str, activity: str) -> None:
+        """A trial is no job, so the store has no row for it."""
+
+
+def last_commit(home: Home, repo: Repo) -> Tree:
+    require_outside(home, repo)
+    home.create()
+    vault, head = Vault(home.repo(repo.id)), repo.users_own(repo.commit("HEAD"))
+    vault.import_commit(repo, head)
+    return Tree(vault, head)
+
+
+def try_checks(home: Home, repo: Repo) -> Iterator[Finding]:
+    base = last_commit(home, repo)
+    on_a_job = base.commit != repo.commit("HEAD")  # the working tree is then an agent's
+    project = project_config(repo, base if on_a_job else None, local=True)
+    if not (checks := choose_checks(project, None, None, base)[0]):
+        fix = f"Add [checks.default] with its `commands` to {SHARED_FILE}."
+        yield Finding("check", "warning", f"No test command was found. {fix}")
+        return
+    spec = Spec(
+        mode="check",
+        repo_id=repo.id,
+        root=str(repo.root),
+        git_dir=str(repo.shared),
+        base=base.commit,
+        head=base.commit,
+        sandbox=choose_sandbox(load_user_config(home).sandbox).name,
+        checks=checks,
+    )
+    with Store(home.state) as store, temporary(home.state / "jobs") as folder:
+        bench = _Unrecorded(home, store, Lease(folder.name, 0), spec)
+        with closing(open_lab(bench)) as lab:
+            for name, check in checks.items():
+                status, message = _outcome(check, lab.run("", check, base.vault.tree(base.commit)))
+                yield Finding(f"check {name}", status, bench.scanner.redact(message))
+
+
+def _outcome(check: Check, run: TestRun) -> tuple[Level, str]:
+    if run.breach:
+        return "fault", f"`{run.command}` {run.breach.message}. Raise the limit, or run less."
+    if failed := [test.id for test in unexcused(check, run)]:
+        fix = "Fix them, or list them as the check's `known_failures`."
+        return "fault", f"Tests fail ({len(failed)}), such as {', '.join(failed[:3])}. {fix}"
+    if red_base(check, run):
+        last = run.output.strip().rpartition("\n")[2][:300] or "no output"
+        return "fault", (
+            f"`{run.command}` exited with {run.exit_code} in the sandbox ({last}). Install what it "
+            "needs, add a folder to `mounts` in your config.toml, or correct the command."
+        )
+    if not run.tests:
+        fix = "Add a test, or name the runner's reports as the check's `junit`."
+        return "warning", f"`{run.command}` reports no tests, so nothing can be proven. {fix}"
+    return "ok", f"`{run.command}` passes in the sandbox. Tests passed: {len(run.passed)}."
