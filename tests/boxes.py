@@ -12,7 +12,8 @@ from signoff.sandbox.run import run
 from signoff.sandbox.toolchain import dependency_folders, find_toolchain
 
 # Every sandbox that isolates belongs here, and so runs under the same tests.
-ISOLATING = ["bubblewrap"]
+# A container takes a second to start, so test_container.py holds its quick ones.
+ISOLATING = ["bubblewrap", pytest.param("container", marks=pytest.mark.slow)]
 OLD_BUBBLEWRAP = "bubblewrap before overlays"
 
 

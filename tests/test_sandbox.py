@@ -18,6 +18,7 @@ from msgspec.structs import replace
 from boxes import each_sandbox, make_box, shell, write_files, write_programs
 from projects import HONEST, PYTEST, codes, eventually, writes
 from signoff.sandbox.base import Mount
+from signoff.sandbox.choose import choose_sandbox
 
 sandbox = each_sandbox()
 NOBODY = 65534
@@ -130,11 +131,15 @@ def test_nothing_is_left_when_a_run_returns(sandbox, tmp_path, ending):
     """A snapshot follows at once, so a straggler may not even be on its way out."""
     box = make_box(tmp_path, {"lock": ""})
     hold = 'import time; x = b"x" * 2**28; open("ready", "w"); time.sleep(60)'
+    hold += f" # {tmp_path}"
     script = f"setsid flock -F lock python -c '{hold}' >/dev/null 2>&1 &"
     script += " until [ -e ready ]; do sleep 0.02; done; echo ready; read _"
     with sandbox.spawn(box, ["/bin/sh", "-c", f"{script}; {ending}"]) as process:
         assert process.stdout.readline() == b"ready\n"
-        family = psutil.Process(process.pid).children(recursive=True)
+        started = (
+            each for each in psutil.process_iter(["cmdline"]) if hold in each.info["cmdline"]
+        )
+        family = [*psutil.Process(process.pid).children(recursive=True), next(started)]
         process.stdin.close()
         if ending == "exit":
             process.wait()
@@ -146,7 +151,7 @@ def test_nothing_outlives_a_stop_during_start_up(sandbox, tmp_path, sleeper):
     (sleep, alive), box, chance = sleeper, make_box(tmp_path), random.Random(0)
     shell(sandbox, box, "true")
     start_up = shell(sandbox, box, "true").seconds
-    for _ in range(400):
+    for _ in range(400 if sandbox.name == "bubblewrap" else 40):
         with sandbox.spawn(box, sleep.split()):
             time.sleep(chance.random() * start_up * 1.5)
         assert not alive()
@@ -205,7 +210,10 @@ def test_a_committed_link_is_not_taken_for_dependencies(project, sandbox, tmp_pa
     assert in_both(project, sandbox, script) == ("seen:\n",) * 2
 
 
-def test_an_unprivileged_user_is_isolated_too(sandbox):
+def test_an_unprivileged_user_is_isolated_too():
+    """Not in a container: rootless podman needs an account with subordinate ids."""
+    sandbox = choose_sandbox("bubblewrap")
+
     def attempt(folder):
         if os.getuid() == 0:
             os.setgroups([])

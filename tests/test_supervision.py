@@ -35,9 +35,7 @@ def rounds(job):
 
 
 def test_a_failed_check_gets_one_repair_round_with_the_evidence(project, run):
-    job = run(
-        in_two_goes(writes(WRONG), f"{WITNESS} fails: .*2 == 3", writes(HONEST)), exits=0
-    )
+    job = run(in_two_goes(writes(WRONG), f"{WITNESS} fails: .*2 == 3", writes(HONEST)), exits=0)
     assert rounds(job) == [("first", "rejected"), ("repair", "proven")]
     assert project.git("rev-list", "--count", f"main..{job['branch']}") == "1"
 

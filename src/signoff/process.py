@@ -6,11 +6,27 @@ import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from subprocess import DEVNULL, PIPE
+from typing import Any
 
 Process = subprocess.Popen[bytes]
 
 # Our end of its pipe closes however we die, `kill -9` included, and it then ends its group.
 LIFELINE = ["/bin/sh", "-c", "read _; kill -9 0"]
+# A container is no child of ours. Its client is left to end by itself, because one that is killed
+# half-way may leave a container that the engine does not know of.
+REMOVER = """read client; read _
+for _ in $(seq 50); do
+    gone=; [ -z "$client" ] || kill -0 "$client" || gone=yes
+    "$@"; [ -z "$gone" ] || exit; sleep 0.1
+done
+kill -9 "$client"; "$@"
+"""
+
+
+class Client(Process):
+    """It stands for a container, whose first process has a command line that starts like this."""
+
+    first: list[str]
 
 
 @contextmanager
@@ -39,3 +55,21 @@ def owned(
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(lifeline.pid, signal.SIGKILL)
             process.kill()
+
+
+@contextmanager
+def contained(
+    argv: Sequence[str], remove: Sequence[str], first: list[str], env: Mapping[str, str]
+) -> Iterator[Process]:
+    """A container's client, with three pipes. `remove` is run when the block or we end."""
+    pipes: dict[str, Any] = {"stdin": PIPE, "bufsize": 0, "env": env, "start_new_session": True}
+    removal = ["/bin/sh", "-c", REMOVER, "remover", *remove]
+    with (
+        subprocess.Popen(removal, stdout=DEVNULL, stderr=DEVNULL, **pipes) as remover,
+        Client(argv, stdout=PIPE, stderr=PIPE, **pipes) as client,
+    ):
+        assert remover.stdin
+        client.first = first
+        with remover.stdin:
+            os.write(remover.stdin.fileno(), b"%d\n" % client.pid)
+            yield client

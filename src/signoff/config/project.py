@@ -1,5 +1,6 @@
 """A repository's signoff.toml: how its changes are judged."""
 
+import re
 from collections.abc import Iterable
 from posixpath import normpath
 from typing import Annotated, Literal
@@ -15,6 +16,50 @@ LOCAL_FILE = "signoff.local.toml"
 Expect = Literal["refactor", "docs", "tests"]  # changes that no test can witness
 
 
+class Setup(Struct, frozen=True):
+    commands: tuple[str, ...] = ()
+    inputs: tuple[str, ...] = ()  # paths, beside the usual manifests and lock files
+    outputs: tuple[str, ...] = ()  # folders; by default each project's .venv and node_modules
+    timeout: Seconds = 1200.0
+
+    def __post_init__(self) -> None:
+        for path in self.outputs:
+            if normpath(path).split("/")[0] in ("", ".", "..", ".git"):
+                raise ValueError(f'write {path!r} as a folder in the repository, like ".venv"')
+
+
+class Service(Struct, frozen=True):
+    """Started in the sandbox by `command`, or else reached at `address`."""
+
+    command: str = ""
+    ready: str = ""
+    timeout: Seconds = 60.0
+    address: str = ""
+    port: Annotated[int, Meta(ge=1024, le=65535)] | None = None  # on the sandbox's loopback
+
+    def __post_init__(self) -> None:
+        if (bool(self.command), bool(self.ready)) != (not self.address,) * 2:
+            raise ValueError("give either `command` and `ready`, or an `address`")
+        if self.address:
+            if not re.fullmatch(r"[][\w.:-]+:[0-9]{1,5}", self.address) or self.endpoint[1] >> 16:
+                raise ValueError('write its `address` like "db.example:5432"')
+            if self.local_port < 1024:
+                raise ValueError("give a `port` from 1024 up, where the tests will find it")
+
+    @property
+    def endpoint(self) -> tuple[str, int]:
+        host, _, port = self.address.rpartition(":")
+        return host.strip("[]"), int(port)
+
+    @property
+    def local_port(self) -> int:
+        return self.port or self.endpoint[1]
+
+    @property
+    def is_on_loopback(self) -> bool:
+        return self.address in (f"localhost:{self.local_port}", f"127.0.0.1:{self.local_port}")
+
+
 class Check(Struct, frozen=True):
     commands: Annotated[tuple[str, ...], Meta(min_length=1)]
     timeout: Seconds = 600.0
@@ -23,6 +68,7 @@ class Check(Struct, frozen=True):
     env: dict[str, str] = {}
     paths: tuple[str, ...] = ()
     junit: tuple[str, ...] = ()  # globs, from `cwd`
+    services: dict[str, Service] = {}
 
     def __post_init__(self) -> None:
         for path in (self.cwd, *self.junit):
@@ -50,6 +96,7 @@ class Policy(Struct, frozen=True):
 class ProjectConfig(Struct, frozen=True):
     checks: dict[str, Check] = {}
     policy: Policy = Policy()
+    setup: Setup = Setup()
 
 
 def load_project_config(sources: Iterable[toml.Source | None]) -> ProjectConfig:

@@ -55,14 +55,36 @@ class Limits(Struct, frozen=True):
     max_output_mb: Count = 100
 
 
+class ContainerConfig(Struct, frozen=True):
+    engine: str | None = None  # by default podman, or else docker
+    image: str | None = None  # by default the host's own programs
+    args: tuple[str, ...] = ()  # for the engine's `run`
+
+
+class Consent(Struct, frozen=True):
+    """What one repository may have from outside its sandbox."""
+
+    network: Literal["never", "own", "any"] = "never"  # for `setup`, by whose manifests it reads
+    env: tuple[str, ...] = ()  # variables for a `setup` that has network
+    files: tuple[str, ...] = ()  # ignored ones, to be shown
+    services: tuple[str, ...] = ()  # host:port
+
+    def __post_init__(self) -> None:
+        for path in self.files:
+            if {"", ".", "..", ".git"} & set(path.split("/")):
+                raise ValueError(f'write {path!r} as a path in the repository, like ".env.test"')
+
+
 class UserConfig(Struct, frozen=True):
     default_agent: str | None = None
     sandbox: SandboxKind = "auto"
     mounts: FullPaths = ()
+    container: ContainerConfig = ContainerConfig()
+    repos: dict[str, Consent] = {}  # by path
     limits: Limits = Limits()
     agents: dict[str, AgentConfig] = {}
 
 
 def load_user_config(home: Home) -> UserConfig:
-    misplaced = {"checks": "belongs in the repository's signoff.toml."}
+    misplaced = dict.fromkeys(("checks", "setup"), "belongs in the repository's signoff.toml.")
     return toml.load(UserConfig, [toml.read_source(home.config)], misplaced)

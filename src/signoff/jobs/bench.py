@@ -12,13 +12,21 @@ from signoff.config.user import AgentConfig, UserConfig, load_user_config
 from signoff.errors import Unavailable
 from signoff.git.views import history_view, submodule_views
 from signoff.jobs.checks import Tree
+from signoff.jobs.consent import consent_for, shown_files
 from signoff.jobs.folder import job_folder
 from signoff.jobs.log import Log
 from signoff.jobs.record import Result, encode
+from signoff.jobs.setup import Installer
 from signoff.jobs.spec import Spec
 from signoff.sandbox.base import Box, Mount, Sandbox
 from signoff.sandbox.choose import choose_sandbox
-from signoff.sandbox.toolchain import configured_mounts, dependency_folders, find_toolchain
+from signoff.sandbox.toolchain import (
+    FIXED,
+    Toolchain,
+    configured_mounts,
+    dependency_folders,
+    find_toolchain,
+)
 from signoff.store import jobs
 from signoff.store.db import Store
 
@@ -65,17 +73,35 @@ class Bench:
 
     @cached_property
     def sandbox(self) -> Sandbox:
-        return choose_sandbox(self.spec.sandbox)
+        return choose_sandbox(self.spec.sandbox, self.config.container)
 
     @cached_property
     def dependencies(self) -> list[Path]:
-        return dependency_folders(self.spec.repo.root, self.start.entries)
+        """What is shown in the checkout, and is no part of a change."""
+        root, tracked = self.spec.repo.root, {".git", *self.start.entries}
+        inside = (m.target for m in self.box.mounts if root in m.target.parents)
+        shown = (path for path in inside if str(path.relative_to(root)) not in tracked)
+        return list(dict.fromkeys([*dependency_folders(root, self.start.entries), *shown]))
 
     @cached_property
     def box(self) -> Box:
         """What the agent and the checks share. Each puts in a checkout and scratch of its own."""
-        root = self.spec.repo.root
-        toolchain = find_toolchain(root, self.dependencies, [self.home.state, self.home.config])
+        spec, box = self.spec, self._bare_box()
+        consent = consent_for(self.config, box.root)
+        files = shown_files(consent, box.root, self.start.entries)
+        if not spec.setup.commands:
+            return replace(box, mounts=(*box.mounts, *files))
+        self.announce("prepare", "Getting the dependencies")
+        own = Tree(self.vault, spec.own or spec.base)
+        installer = Installer(spec.setup, own, consent, self.sandbox, box, self.log.write)
+        return installer.equip(spec.base, files)
+
+    def _bare_box(self) -> Box:
+        root, private = self.spec.repo.root, [self.home.state, self.home.config]
+        if image_env := self.sandbox.image_env:
+            toolchain = Toolchain((), FIXED | image_env)
+        else:
+            toolchain = find_toolchain(root, dependency_folders(root, self.start.entries), private)
         views = [(".git", history_view(self.vault, self.spec.base))]
         views += submodule_views(self.vault, root, self.start.entries)
         mounts = (
@@ -84,4 +110,5 @@ class Bench:
             *(Mount(view, root / path) for path, view in views),
         )
         checkout, scratch = self.folder.checkout.tree, self.folder.scratch
-        return Box(checkout, root, scratch, mounts, toolchain.env, self.config.limits)
+        box = Box(checkout, root, scratch, mounts, toolchain.env, self.config.limits)
+        return replace(box, never_root=any(check.services for check in self.spec.checks.values()))

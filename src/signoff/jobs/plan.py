@@ -18,6 +18,7 @@ from signoff.git.snapshot import edited_paths, ignore_rules, snapshot_working_tr
 from signoff.git.vault import SUBMODULE, Vault
 from signoff.git.views import available_submodules
 from signoff.jobs.checks import Tree, choose_checks, project_config
+from signoff.jobs.consent import consent_for, require_consent
 from signoff.jobs.ready import require_startable
 from signoff.jobs.request import Request, require_short
 from signoff.jobs.spec import Spec
@@ -99,7 +100,9 @@ class Planner:
             repair_rounds=request.repair_rounds,
             evidence=tuple(map(printable, request.evidence)),
             timeout=request.timeout,
-            sandbox=choose_sandbox(request.sandbox or self.config.sandbox).name,
+            sandbox=choose_sandbox(
+                request.sandbox or self.config.sandbox, self.config.container
+            ).name,
             checks={},
         )
         require_startable(self.config, spec)
@@ -111,6 +114,10 @@ class Planner:
         test = self.request.test and printable(self.request.test)
         checks, remark = choose_checks(config, test, self.request.check, base)
         self.warnings += [remark, *self._gaps(base)]
+        require_consent(consent_for(self.config, self.repo.root), self.repo.root, checks.values())
+        if config.setup.commands:
+            own = self._tree(self.repo.users_own(spec.base)).commit
+            spec = replace(spec, setup=config.setup, own=own if own != spec.base else None)
         return replace(spec, checks=checks, policy=config.policy)
 
     def _with_budget(self, spec: Spec) -> Spec:

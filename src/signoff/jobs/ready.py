@@ -9,6 +9,7 @@ from signoff.config.home import Home
 from signoff.config.user import AgentConfig, UserConfig
 from signoff.errors import SignoffError
 from signoff.git.repo import Repo
+from signoff.jobs.consent import consent_for, require_consent
 from signoff.jobs.spec import Spec
 from signoff.sandbox.choose import choose_sandbox
 from signoff.sandbox.toolchain import configured_mounts
@@ -26,15 +27,21 @@ def require_outside(home: Home, repo: Repo) -> None:
 def require_startable(config: UserConfig, spec: Spec) -> None:
     """What a round needs from the machine, which may have changed since the last one."""
     configured_mounts(config.mounts)
-    choose_sandbox(spec.sandbox)
+    in_image = choose_sandbox(spec.sandbox, config.container).image_env
+    root = spec.repo.root
+    require_consent(consent_for(config, root), root, spec.checks.values())
     if spec.agent:
         settings = spec.agent_in(config)
         _require_allowed(spec, settings)
-        require_ready(settings)
+        try:
+            require_ready(settings)
+        except SignoffError as error:
+            if not (in_image and error.code == "no-agent"):  # the image has the program
+                raise
         configured_mounts(settings.mounts)
         spec.repo.require_room(spec.head)
-        if settings.kind == "command":
-            _require_program(settings.command[0], spec.repo.root)
+        if settings.kind == "command" and not in_image:
+            _require_program(settings.command[0], root)
 
 
 def _require_allowed(spec: Spec, agent: AgentConfig) -> None:

@@ -1,5 +1,7 @@
 """What is frozen when a job is admitted. It is stored as JSON, and holds no key."""
 
+import shlex
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -9,7 +11,7 @@ from msgspec.structs import replace
 from signoff.agents.brief import Brief
 from signoff.agents.budget import Budget
 from signoff.agents.drivers import choose_agent
-from signoff.config.project import Check, Expect, Policy
+from signoff.config.project import Check, Expect, Policy, Setup
 from signoff.config.user import AgentConfig, UserConfig
 from signoff.git.repo import Repo
 
@@ -38,6 +40,8 @@ class Spec(Struct, frozen=True, kw_only=True):
     sandbox: str
     checks: dict[str, Check]
     policy: Policy = Policy()
+    setup: Setup = Setup()
+    own: str | None = None  # for `setup`, if the base holds an agent's work: the commit before
     warnings: tuple[str, ...] = ()
 
     @property
@@ -50,10 +54,26 @@ class Spec(Struct, frozen=True, kw_only=True):
 
     @property
     def brief(self) -> Brief:
-        return Brief(self.task, self.accept, self.commands, self.expect, self.evidence, self.budget)
+        facts = (*self.evidence, *(fact for each in self.checks.values() for fact in _facts(each)))
+        return Brief(self.task, self.accept, self.commands, self.expect, facts, self.budget)
 
     def agent_in(self, config: UserConfig) -> AgentConfig:
         """Read anew for each round, so that a fixed config helps a resumed job."""
         names = ("model", "reasoning", "max_usd", "repair_rounds")
         chosen = {name: value for name in names if (value := getattr(self, name)) is not None}
         return replace(choose_agent(config, self.agent)[1], **chosen)
+
+
+def _facts(check: Check) -> Iterator[str]:
+    """What an agent must know to run a check that has services."""
+    if check.services and check.env:
+        pairs = (f"{name}={shlex.quote(value)}" for name, value in check.env.items())
+        yield f"The check and its services run after `export {' '.join(pairs)}`."
+    for name, service in check.services.items():
+        if service.address:
+            yield f"The check gets the service `{name}`, which you cannot reach."
+        else:
+            yield (
+                f"The check needs the service `{name}`. Start it in the background with "
+                f"`{service.command}`; it is ready when `{service.ready}` succeeds."
+            )

@@ -17,7 +17,8 @@ from signoff.git.checkout import Checkout
 from signoff.proof.runners.base import Selection
 from signoff.proof.testrun import TestRun, run_check
 from signoff.sandbox.base import Box, Sandbox
-from signoff.sandbox.run import Write
+from signoff.sandbox.run import Breach, Write
+from signoff.sandbox.services import NotReady
 
 KEPT_SECONDS = 86400  # an upgrade of the system's own tools shows in no key
 # What changes, under a mount, when a dependency is installed.
@@ -42,10 +43,14 @@ class Lab:
         self.builds = box.scratch / "builds"
         self.box = replace(box, checkout=checkout.tree, cache=self.builds)
         self._baselines: dict[Path, TestRun] = {}
+        self._judged: str | None = None  # the first tree after a base; the rest are its variants
 
     def run(
         self, purpose: str, check: Check, tree: str, selection: Selection | None = None
     ) -> TestRun:
+        self._judged = self._judged or tree
+        variant = tree != self._judged
+        mounts = self.box.mounts_for(tree, variant) if self.box.mounts_for else self.box.mounts
         with self._slot(), temporary(self.box.scratch) as scratch:
             self.announce(purpose)
             if self.checkout.folder.exists():
@@ -53,15 +58,23 @@ class Lab:
             else:
                 self.checkout.create(tree)
                 self._borrow_builds()
-            box = replace(self.box, scratch=scratch)
-            return run_check(self.sandbox, box, check, selection, self.log)
+            box = replace(self.box, scratch=scratch, mounts=mounts)
+            try:
+                return run_check(self.sandbox, box, check, selection, self.log)
+            except NotReady:
+                if not variant:
+                    raise
+        # The service may be the very code that was taken out. As a time-out, that shows nothing.
+        return TestRun(None, Breach("time", "had a service that did not get ready"), "", "", 0.0)
 
     def baseline(self, check: Check, tree: str) -> TestRun:
         """The whole run of a base, cached by tree, command and environment."""
         file = self.checkout.vault.folder / "runs" / self._key(check, tree)
+        self._judged = tree
         if file not in self._baselines:
             with locked(file):  # jobs that share a base wait for one run
                 self._baselines[file] = _cached(file) or self._run_base(check, tree, file)
+        self._judged = None
         return self._baselines[file]
 
     def close(self) -> None:
@@ -98,6 +111,7 @@ class Lab:
     def _key(self, check: Check, tree: str) -> str:
         sources = [mount.source for mount in self.box.mounts if mount.target.name != ".git"]
         marks = [mark for path in sources for glob in INSTALL_MARKS for mark in path.glob(glob)]
+        marks += (m.source for m in self.box.mounts if m.source.is_file())
         marks += (Path(__file__).parent / "runners").glob("*.py")  # they spell the ids
         installed = sorted((str(mark), mark.stat().st_mtime_ns) for mark in marks)
         command = replace(check, known_failures=(), paths=(), timeout=0)

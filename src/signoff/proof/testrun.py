@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from functools import cached_property
 from posixpath import normpath
 
@@ -24,6 +25,7 @@ from signoff.proof.runners.base import (
 from signoff.proof.runners.junit import JUnit
 from signoff.sandbox.base import Box, Sandbox
 from signoff.sandbox.run import Breach, Finished, Write, run
+from signoff.sandbox.services import with_services
 
 # A missing name outranks an error, since an error in the teardown after it proves nothing.
 BROKEN = ("errored", "missing-name", "failed", "not-loaded")
@@ -105,16 +107,24 @@ def _make_probe(sandbox: Sandbox, box: Box, selection: Selection | None) -> Prob
 def _run_commands(
     sandbox: Sandbox, box: Box, check: Check, write: Write
 ) -> Iterator[tuple[str, Finished]]:
-    deadline = time.monotonic() + check.timeout
-    for command in check.commands:
-        left = deadline - time.monotonic()
-        finished = run(sandbox, box, ["/bin/sh", "-c", command], timeout=left, write=write)
-        if finished.breach and finished.breach.limit == "time":  # name the whole limit
-            late = Breach("time", f"did not finish within {format_duration(check.timeout)}")
-            finished = replace(finished, breach=late)
-        yield command, finished
-        if finished.breach:
-            return
+    with ExitStack() as stack:
+        services = with_services(sandbox, box, check.services, write)
+        shell = stack.enter_context(services) if check.services else None
+        deadline = time.monotonic() + check.timeout
+        for number, command in enumerate(check.commands, 1):
+            left, argv = deadline - time.monotonic(), ["/bin/sh", "-c", command]
+            if shell:
+                finished = shell.run(command, left)
+            else:
+                finished = run(sandbox, box, argv, timeout=left, write=write)
+            if finished.breach and finished.breach.limit == "time":  # name the whole limit
+                late = Breach("time", f"did not finish within {format_duration(check.timeout)}")
+                finished = replace(finished, breach=late)
+            if finished.breach or number == len(check.commands):
+                stack.close()  # the results that are kept are read when nothing can still write
+            yield command, finished
+            if finished.breach:
+                return
 
 
 def read_results(

@@ -1,6 +1,6 @@
 """What a sandbox is given, and what it must do."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
@@ -10,6 +10,12 @@ from msgspec import Struct
 from signoff.config.user import Limits
 from signoff.files import is_plain
 from signoff.process import Process
+
+SCRATCH = Path("/run/signoff")
+CACHE = Path("/run/signoff-cache")
+IN_MEMORY = ("/tmp", "/var/tmp", "/dev/shm")
+THREADS_PER_PROCESS = 8
+NOBODY = 65534
 
 
 class Mount(Struct, frozen=True):
@@ -35,10 +41,26 @@ class Box(Struct, frozen=True):
     limits: Limits = Limits()
     cwd: str = "."
     cache: Path | None = None  # build output that the runs of one proof share
+    network: bool = False
+    never_root: bool = False  # root appears as nobody, since databases refuse to run as root
+    # The mounts for a tree with other dependencies, given whether it is only a variant.
+    mounts_for: Callable[[str, bool], tuple[Mount, ...]] | None = None
 
     @property
     def home(self) -> Path:
         return self.scratch / "home"
+
+    @property
+    def places(self) -> list[tuple[Path, Path]]:
+        """The writable folders, and where an isolating sandbox shows each."""
+        places = ((self.scratch, SCRATCH), (self.cache, CACHE), (self.checkout, self.root))
+        return [(outside, inside) for outside, inside in places if outside]
+
+    def relocated(self, path: Path) -> Path:
+        for outside, inside in sorted(self.places, reverse=True):  # the innermost first
+            if path.is_relative_to(outside):
+                return inside / path.relative_to(outside)
+        return path
 
     def mount_point(self, mount: Mount) -> Path | None:
         """Where a mount under `root` goes in the checkout, unless something stands in its way.
@@ -52,6 +74,7 @@ class Box(Struct, frozen=True):
 
 class Sandbox(Protocol):
     name: str
+    image_env: dict[str, str] | None  # its PATH and id, where programs come from an image
 
     def inside(self, box: Box, path: Path) -> Path:
         """How a process in the box names this host path."""

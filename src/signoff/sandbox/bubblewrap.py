@@ -13,35 +13,21 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from signoff.process import Process, owned
-from signoff.sandbox.base import Box, Mount
-from signoff.sandbox.installations import SYSTEM
+from signoff.sandbox.base import IN_MEMORY, NOBODY, THREADS_PER_PROCESS, Box, Mount
+from signoff.sandbox.installations import SYSTEM, masked_files, system_paths
 
-SCRATCH = Path("/run/signoff")
-CACHE = Path("/run/signoff-cache")
 ISOLATION = ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
-# Named one by one, because /etc also holds password hashes and registry tokens.
-ETC = [
-    *("alternatives", "ld.so.*", "passwd", "group", "nsswitch.conf", "hosts", "localtime"),
-    *("os-release", "mime.types", "protocols", "services", "fonts", "terminfo", "crypto-policies"),
-    *("ssl/certs", "ssl/openssl.cnf", "pki/tls/certs", "pki/ca-trust", "ca-certificates"),
-    *("java*", "maven/m2.conf", "maven/logging", "python3*", "perl", "php", "R"),
-]
-MASKED = ["/usr/etc/npmrc", "/usr/local/etc/npmrc"]
 SYSTEM_PATH = "/usr/bin:/bin"
-THREADS_PER_PROCESS = 8
 MAX_BINDS = 2500  # bubblewrap takes 9,000 arguments
 PATIENCE = 10
 
 
 class Bubblewrap:
     name = "bubblewrap"
+    image_env: dict[str, str] | None = None
 
     def inside(self, box: Box, path: Path) -> Path:
-        places = ((box.checkout, box.root), (box.scratch, SCRATCH), (box.cache, CACHE))
-        for outside, inside in places:
-            if outside and path.is_relative_to(outside):
-                return inside / path.relative_to(outside)
-        return path
+        return box.relocated(path)
 
     @contextmanager
     def spawn(self, box: Box, argv: Sequence[str]) -> Iterator[Process]:
@@ -49,6 +35,8 @@ class Bubblewrap:
             box.home.mkdir(parents=True)
         # The host name is one that resolves without a network.
         options = [*_layout(box), "--hostname", "localhost", "--chdir", str(box.root / box.cwd)]
+        if box.never_root and os.getuid() == 0:
+            options += ["--unshare-user", "--uid", str(NOBODY), "--gid", str(NOBODY)]
         # bubblewrap itself runs on the host, so it must not start with a check's LD_PRELOAD.
         for name, value in {**box.env, "HOME": str(self.inside(box, box.home))}.items():
             options += ["--setenv", name, value]
@@ -58,7 +46,8 @@ class Bubblewrap:
             listed.write(os.fsencode("".join(f"{option}\0" for option in options)))
             listed.seek(0)
             files = [listed.fileno(), info.fileno()]
-            command = [_program(), *_system(), "--args", str(files[0]), "--info-fd", str(files[1])]
+            command = [_program(), *_system(box.network)]
+            command += ["--args", str(files[0]), "--info-fd", str(files[1])]
             command += [*_new_session(), *_process_limit(box), *argv]
             try:
                 with owned(command, env={}, pass_fds=files) as process:
@@ -97,16 +86,15 @@ def _supports(*options: str) -> bool:
 
 
 @functools.cache
-def _system() -> list[str]:
-    args = [*ISOLATION, "--proc", "/proc", "--dev", "/dev"]
-    for path in [*SYSTEM, *(found for name in ETC for found in Path("/etc").glob(name))]:
+def _system(network: bool = False) -> list[str]:
+    args = [*ISOLATION, *["--share-net"] * network, "--proc", "/proc", "--dev", "/dev"]
+    for path in system_paths(network=network):
         if path.is_symlink() and path in SYSTEM:
             args += ["--symlink", str(path.readlink()), str(path)]
-        elif os.access(path, os.F_OK):
+        else:
             args += ["--ro-bind", str(path), str(path)]
-    for name in MASKED:
-        if os.access(name, os.R_OK) and not Path(name).is_symlink():
-            args += ["--dev-bind", os.devnull, name]
+    for path in masked_files():
+        args += ["--dev-bind", os.devnull, str(path)]
     # Root keeps the right to write kernel settings even with every capability dropped.
     return [*args, "--ro-bind", "/proc/sys", "/proc/sys"]
 
@@ -128,15 +116,14 @@ def _in_memory(box: Box, folder: str) -> tuple[str, ...]:
 
 
 def _layout(box: Box) -> Iterator[str]:
-    for folder in ("/tmp", "/var/tmp", "/dev/shm"):
+    for folder in IN_MEMORY:
         yield from _in_memory(box, folder)
     within = [mount for mount in box.mounts if mount.target.is_relative_to(box.root)]
     for mount in box.mounts:
         if mount not in within:
             yield from _mount(box, mount)
-    yield from ("--bind", str(box.scratch), str(SCRATCH))
-    yield from ("--bind", str(box.cache), str(CACHE)) if box.cache else ()
-    yield from ("--bind", str(box.checkout), str(box.root))
+    for outside, inside in box.places:
+        yield from ("--bind", str(outside), str(inside))
     for mount in within:
         if box.mount_point(mount):
             yield from _mount(box, mount)

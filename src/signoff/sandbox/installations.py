@@ -9,6 +9,14 @@ from pathlib import Path
 from signoff.sandbox.base import Mount
 
 SYSTEM = [Path(p) for p in ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")]
+# Named one by one, because /etc also holds password hashes and registry tokens.
+ETC = [
+    *("alternatives", "ld.so.*", "passwd", "group", "nsswitch.conf", "hosts", "localtime"),
+    *("os-release", "mime.types", "protocols", "services", "fonts", "terminfo", "crypto-policies"),
+    *("ssl/certs", "ssl/openssl.cnf", "pki/tls/certs", "pki/ca-trust", "ca-certificates"),
+    *("java*", "maven/m2.conf", "maven/logging", "python3*", "perl", "php", "R"),
+]
+MASKED = ["/usr/etc/npmrc", "/usr/local/etc/npmrc"]
 ALTERNATIVES = Path("/etc/alternatives")
 SEEN_ANYWAY = tuple(f"{folder}/" for folder in (*SYSTEM, ALTERNATIVES))
 # What is shown beside a `bin`. Its other neighbours may be somebody's files, and installations
@@ -81,6 +89,18 @@ class Finder:
         if (config := prefix / "pyvenv.cfg").is_file():
             for home in re.findall(r"(?m)^home *= *(/.*)", config.read_text(errors="replace")):
                 self.add_programs(Path(home))
+
+
+def system_paths(*, network: bool) -> list[Path]:
+    names = [*ETC, *["resolv.conf"] * network]
+    paths = [*SYSTEM, *(found for name in names for found in Path("/etc").glob(name))]
+    return [path for path in paths if os.access(path, os.F_OK)]
+
+
+def masked_files() -> list[Path]:
+    return [
+        path for path in map(Path, MASKED) if os.access(path, os.R_OK) and not path.is_symlink()
+    ]
 
 
 def outermost_modules(path: Path) -> Path | None:

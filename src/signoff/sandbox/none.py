@@ -12,6 +12,7 @@ from signoff.sandbox.base import Box, Mount
 
 class NoSandbox:
     name = "none"
+    image_env: dict[str, str] | None = None
 
     def inside(self, box: Box, path: Path) -> Path:
         return path
@@ -25,6 +26,7 @@ class NoSandbox:
         sources = [box.env.get("PYTHONPATH"), *map(str, _editable_sources(box))]
         env = {
             **box.env,
+            "PATH": _search_path(box),
             "HOME": str(box.home),
             "PYTHONPATH": os.pathsep.join(filter(None, sources)),
         }
@@ -32,6 +34,16 @@ class NoSandbox:
         enter = ["/bin/sh", "-c", 'cd "$0" && exec "$@"', str(box.checkout / box.cwd)]
         with owned([*enter, *argv], env=env) as process:
             yield process
+
+
+def _search_path(box: Box) -> str:
+    """PATH names what `setup` made by its place in the user's checkout."""
+    path = box.env.get("PATH", os.defpath)
+    for mount in box.mounts:
+        if mount.source != mount.target and mount.target.is_relative_to(box.root):
+            copy = box.checkout / mount.target.relative_to(box.root)
+            path = path.replace(f"{mount.target}/bin", f"{copy}/bin")
+    return path
 
 
 def _editable_sources(box: Box) -> Iterator[Path]:

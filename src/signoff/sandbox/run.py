@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from signoff.config.durations import format_duration
 from signoff.config.user import Limits
-from signoff.process import Process
+from signoff.process import Client, Process
 from signoff.sandbox.base import Box, Sandbox
 
 if TYPE_CHECKING:
@@ -44,6 +44,7 @@ class Watch:
         self.process, self.limits, self.timeout = process, limits, timeout
         self.started = self.measured = time.monotonic()
         self.output_bytes = 0
+        self.pid = None if isinstance(process, Client) else process.pid
 
     def breach(self) -> Breach | None:
         now = time.monotonic()
@@ -61,8 +62,11 @@ class Watch:
 
         family = []
         with suppress(psutil.Error):
-            parent = psutil.Process(self.process.pid)
-            family = [parent, *parent.children(recursive=True)]
+            if isinstance(self.process, Client):
+                self.pid = self.pid or _first_process(self.process)
+            if self.pid:
+                parent = psutil.Process(self.pid)
+                family = [parent, *parent.children(recursive=True)]
         if len(family) > self.limits.max_processes:
             return self._over("processes", "max_processes", "processes")
         # The exact figure is slow to get, and never above the rough one.
@@ -74,6 +78,15 @@ class Watch:
     def _over(self, limit: Literal["memory", "processes", "output"], key: str, unit: str) -> Breach:
         amount = getattr(self.limits, key)
         return Breach(limit, f"passed the limit of {amount} {unit} (`{key}` under [limits])")
+
+
+def _first_process(client: Client) -> int | None:
+    """None until the container has started, and always where it runs in a virtual machine."""
+    import psutil
+
+    seen = (each.info for each in psutil.process_iter(["cmdline", "create_time", "pid"]))
+    found = [one for one in seen if (one["cmdline"] or [])[: len(client.first)] == client.first]
+    return min(found, key=lambda one: one["create_time"])["pid"] if found else None
 
 
 def _memory(process: "psutil.Process", exact: bool) -> int:
@@ -99,28 +112,42 @@ def run(
 ) -> Finished:
     """Run to the end or to a breach. `write` is given the output as it comes, in whole lines.
     `stop` is told often how many bytes there have been, and may end the run."""
+    with sandbox.spawn(box, argv) as process:
+        return follow(process, box.limits, timeout, stdin, write, stop)
+
+
+def follow(
+    process: Process,
+    limits: Limits,
+    timeout: float,
+    stdin: bytes,
+    write: Write,
+    stop: Callable[[int], object],
+    *,
+    more: bool = False,
+) -> Finished:
+    """With `more`, standard input stays open for another call."""
     stdout, output = bytearray(), bytearray()
     lines = {True: bytearray(), False: bytearray()}
-    with sandbox.spawn(box, argv) as process:
-        watch = Watch(process, box.limits, timeout)
-        breach, exit_code = None, None
-        for is_stdout, data in _exchange(process, stdin):
-            watch.output_bytes += len(data)
-            for kept in (stdout, output) if is_stdout else (output,):
-                kept += data
-                del kept[:-KEPT_BYTES]
-            _write_lines(lines[is_stdout], data, write)
-            if (breach := watch.breach()) or stop(watch.output_bytes):
-                break
-        else:
-            exit_code = process.wait()
+    watch = Watch(process, limits, timeout)
+    breach, exit_code = None, None
+    for is_stdout, data in _exchange(process, stdin, more):
+        watch.output_bytes += len(data)
+        for kept in (stdout, output) if is_stdout else (output,):
+            kept += data
+            del kept[:-KEPT_BYTES]
+        _write_lines(lines[is_stdout], data, write)
+        if (breach := watch.breach()) or stop(watch.output_bytes):
+            break
+    else:
+        exit_code = process.wait()
     for rest in filter(None, lines.values()):
         write(_text(rest) + "\n")
     seconds = time.monotonic() - watch.started
     return Finished(exit_code, breach, _text(stdout), _text(output), seconds)
 
 
-def _exchange(process: Process, stdin: bytes) -> Iterator[tuple[bool, bytes]]:
+def _exchange(process: Process, stdin: bytes, more: bool) -> Iterator[tuple[bool, bytes]]:
     """Feed the process and yield what it prints, or nothing at each poll, until it exits."""
     assert process.stdin and process.stdout and process.stderr
     unsent = memoryview(stdin)
@@ -140,7 +167,8 @@ def _exchange(process: Process, stdin: bytes) -> Iterator[tuple[bool, bytes]]:
                 if key.fileobj is process.stdin:
                     if not (unsent := _send(key.fd, unsent)):
                         selector.unregister(process.stdin)
-                        process.stdin.close()
+                        if not more:
+                            process.stdin.close()
                 elif data := os.read(key.fd, 2**16):
                     yield key.fileobj is process.stdout, data
                 else:

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from signoff.errors import SignoffError
-from signoff.sandbox.base import Mount
+from signoff.sandbox.base import Box, Mount, Sandbox
 from signoff.sandbox.installations import ALTERNATIVES, Finder, outermost_modules
 
 MANIFESTS = {"package.json", "pyproject.toml", "setup.py", "requirements.txt"}
@@ -24,21 +25,25 @@ PASSED_ON = [
     *("TZ", "USER", "PYENV_ROOT", "PYENV_VERSION", "RBENV_ROOT", "VOLTA_HOME", "ASDF_DATA_DIR"),
     *("CONDA_PREFIX", "JAVA_HOME", "GOROOT", "RUSTUP_TOOLCHAIN", "UV_PROJECT_ENVIRONMENT"),
 ]
+OFFLINE = {
+    "UV_OFFLINE": "1",
+    "CARGO_NET_OFFLINE": "true",
+    "GOPROXY": "off",
+    "NPM_CONFIG_FETCH_RETRIES": "0",
+    "PIP_RETRIES": "0",
+}
 FIXED = {
     "LANG": "C.UTF-8",
     "TERM": "dumb",
     "NO_COLOR": "1",
     "PYTHONDONTWRITEBYTECODE": "1",  # a stale .pyc hides a same-size edit within one second
     "UV_NO_SYNC": "1",
-    "UV_OFFLINE": "1",
-    "CARGO_NET_OFFLINE": "true",
-    "GOPROXY": "off",
     "GOTOOLCHAIN": "local",
     "npm_config_update_notifier": "false",
     "pnpm_config_verify_deps_before_run": "false",
     "npm_config_manage_package_manager_versions": "false",
     "NPM_CONFIG_MANAGE_PACKAGE_MANAGER_VERSIONS": "false",  # pnpm blanks the other for scripts
-    "NPM_CONFIG_FETCH_RETRIES": "0",
+    **OFFLINE,
 }
 
 
@@ -93,6 +98,19 @@ def mounts_for_program(program: Path, root: Path) -> tuple[Mount, ...]:
     finder = Finder(root)
     finder.add_file(program)
     return tuple(finder.mounts())
+
+
+def with_program(sandbox: Sandbox, box: Box, program: Path) -> Box:
+    """The box, with what it lacks for one of the host's programs. An image must bring its own."""
+    needed = () if sandbox.image_env else mounts_for_program(program, box.root)
+    missing = (m for m in needed if not any(m.target.is_relative_to(k.target) for k in box.mounts))
+    return replace(box, mounts=(*missing, *box.mounts))
+
+
+def with_python(sandbox: Sandbox, box: Box) -> tuple[str, Box]:
+    """An interpreter for Signoff's own scripts, and a box that has it."""
+    python = Path(sys.executable).resolve()
+    return "python3" if sandbox.image_env else str(python), with_program(sandbox, box, python)
 
 
 def configured_mounts(paths: Iterable[str]) -> tuple[Mount, ...]:

@@ -1,0 +1,193 @@
+"""The container sandbox, on podman or docker: an image's programs, or else the host's."""
+
+import functools
+import os
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from signoff.config.user import ContainerConfig
+from signoff.files import temporary
+from signoff.process import Process, contained
+from signoff.sandbox.base import IN_MEMORY, NOBODY, THREADS_PER_PROCESS, Box, Mount
+from signoff.sandbox.installations import masked_files, system_paths
+from signoff.sandbox.run import run
+
+EMPTY_IMAGE = "localhost/signoff-empty:1"
+ISOLATION = [
+    *("--rm", "--interactive", "--pull=never", "--log-driver=none", "--read-only"),
+    *("--cap-drop=ALL", "--security-opt=no-new-privileges", "--security-opt=label=disable"),
+    *("--hostname=localhost", "--stop-signal=SIGKILL", "--ulimit=core=0", "--tmpfs=/run:size=1m"),
+]
+# How an engine finds its own storage and server. It would pass the proxy variables on.
+ENGINE_ENV = ("PATH", "HOME", "USER", "XDG_", "DBUS_", "DOCKER_", "CONTAINER", "SSH_AUTH_SOCK")
+# The first process adopts orphans and ignores signals, so the program must be the second.
+FIRST = '"$@"; exit $?'
+LINUX = sys.platform == "linux"
+HEADROOM_MB = 1024 * LINUX  # where the watch sees the container, it acts first and says why
+RLIMIT = 2**14  # podman asks for more files and processes than it may have
+TRIAL_SECONDS = 120
+
+
+class NoContainer(Exception):
+    """Why a container cannot be used here."""
+
+
+class Container:
+    name = "container"
+
+    def __init__(self, engine: str, image: str | None, flags: Sequence[str]) -> None:
+        self.engine, self.image, self.flags = engine, image, flags
+        self.podman = "podman" in Path(engine).name
+        self.image_env: dict[str, str] | None = None
+
+    def inside(self, box: Box, path: Path) -> Path:
+        return box.relocated(path)
+
+    @contextmanager
+    def spawn(self, box: Box, argv: Sequence[str]) -> Iterator[Process]:
+        with suppress(FileExistsError):
+            box.home.mkdir(parents=True)
+        name, env = f"signoff-{uuid.uuid4().hex}", box.env | {"HOME": str(box.relocated(box.home))}
+        first = ["/bin/sh", "-c", FIRST, name]
+        with temporary(box.scratch.parent) as private:
+            command = [
+                *(self.engine, "run", f"--name={name}", *ISOLATION, *_limits(box)),
+                *(*self._user(box), *self._layout(box, private).values()),
+                *(f"--env={variable}={value}" for variable, value in env.items()),
+                f"--network={'host' if box.network else 'none'}",
+                *(f"--workdir={box.root / box.cwd}", f"--entrypoint={first[0]}", *self.flags),
+                *(self.image or EMPTY_IMAGE, *first[1:], *argv),
+            ]
+            remove = [self.engine, "rm", "--force", name]
+            with contained(command, remove, first, _engine_env()) as process:
+                yield process
+
+    def _user(self, box: Box) -> list[str]:
+        user = f"--user={os.getuid()}:{os.getgid()}"
+        if self.podman and os.getuid():
+            return [user, "--userns=keep-id"]
+        if not (self.podman and box.never_root):
+            return [user]
+        swap = [f"uidmap={NOBODY}:0:1", f"uidmap=0:1:{NOBODY}"]
+        swap += [f"gidmap={NOBODY}:0:1", f"gidmap=0:1:{NOBODY}"]
+        return [f"--user={NOBODY}:{NOBODY}", *(f"--{each}" for each in swap)]
+
+    def _layout(self, box: Box, private: Path) -> dict[Path, str]:
+        """By target, since an engine refuses to mount twice on one."""
+        size = f"exec,mode=1777,size={box.limits.max_memory_mb}m"
+        layout = {Path(folder): f"--tmpfs={folder}:{size}" for folder in IN_MEMORY}
+        if self.podman:
+            layout[Path("/dev")] = "--tmpfs=/dev:size=1m"
+        if not self.image:
+            layout |= {path: _bind(path, path) for path in system_paths(network=box.network)}
+            layout |= {path: _bind(Path(os.devnull), path) for path in masked_files()}
+        for mount in box.mounts:
+            if not mount.target.is_relative_to(box.root) or _make_mount_point(box, mount):
+                layout |= self._mount(mount, private)
+        return layout | {to: _bind(path, to, writable=True) for path, to in box.places}
+
+    def _mount(self, mount: Mount, private: Path) -> dict[Path, str]:
+        source, target = mount.source, mount.target
+        if not mount.scribble:
+            return {target: _bind(source, target)}
+        if self.podman and LINUX and not {":", ","} & set(f"{source}{target}"):
+            return {target: f"--volume={source}:{target}:O"}
+        top = Path(tempfile.mkdtemp(dir=private))
+        layout = {target: _bind(top, target, writable=True)}
+        for entry in mount.entries():
+            if entry.is_symlink():
+                (top / entry.name).symlink_to(entry.readlink())
+            else:
+                layout[target / entry.name] = _bind(entry, target / entry.name)
+        return layout
+
+
+def _bind(source: Path, target: Path, *, writable: bool = False) -> str:
+    fields = (field.replace('"', '""') for field in (f"source={source}", f"target={target}"))
+    return '--mount=type=bind,"{}","{}"'.format(*fields) + ("" if writable else ",readonly")
+
+
+def _make_mount_point(box: Box, mount: Mount) -> bool:
+    """One that the engine made would belong to root."""
+    if (point := box.mount_point(mount)) and not point.exists():
+        point.parent.mkdir(parents=True, exist_ok=True)
+        (point.mkdir if mount.source.is_dir() else point.touch)()
+    return bool(point)
+
+
+def _limits(box: Box) -> list[str]:
+    memory = f"{box.limits.max_memory_mb + HEADROOM_MB}m"
+    threads = min(box.limits.max_processes * THREADS_PER_PROCESS, 2**22)
+    return [f"--memory={memory}", f"--memory-swap={memory}", f"--pids-limit={threads}"]
+
+
+def _engine_env() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name.startswith(ENGINE_ENV)}
+
+
+def find_container(config: ContainerConfig) -> Container:
+    names = [config.engine] if config.engine else ["podman", "docker"]
+    if not (engine := next(filter(None, map(shutil.which, names)), None)):
+        raise NoContainer(f"{' or '.join(names)} is not installed")
+    if not (config.image or LINUX):
+        raise NoContainer("a container needs an `image` under [container] in your config.toml")
+    return _tried(engine, config)
+
+
+@functools.cache
+def _tried(engine: str, config: ContainerConfig) -> Container:
+    image_id, complaints = _image_id(engine, config.image), []
+    for flags in ([], _fallback(engine)):
+        sandbox = Container(engine, config.image, [*flags, *config.args])
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name).resolve()
+            (folder / "checkout").mkdir()
+            box = Box(folder / "checkout", Path("/trial"), folder / "scratch")
+            trial = ["/bin/sh", "-c", ': > made; printf %s "$PATH"']
+            done, made = run(sandbox, box, trial, timeout=TRIAL_SECONDS), box.checkout / "made"
+            if done.exit_code == 0 and made.exists() and made.stat().st_uid == os.getuid():
+                if config.image:
+                    sandbox.image_env = {"PATH": done.stdout, "SIGNOFF_IMAGE": image_id}
+                return sandbox
+        problem = done.output if done.exit_code != 0 else "its files would not be yours"
+        complaints.append(problem.strip()[-300:])
+    raise NoContainer(f"{engine} cannot start a container ({'; '.join(dict.fromkeys(complaints))})")
+
+
+def _fallback(engine: str) -> list[str]:
+    """For podman inside another container, and for a rootless docker, whose root is the user."""
+    if "podman" not in Path(engine).name:
+        return ["--user=0:0"]
+    kinds = {"nofile": resource.RLIMIT_NOFILE, "nproc": resource.RLIMIT_NPROC}
+    hard = {name: resource.getrlimit(kind)[1] for name, kind in kinds.items()}
+    held = (f"--ulimit={name}={n if 0 < n < RLIMIT else RLIMIT}" for name, n in hard.items())
+    return ["--cgroup-manager=cgroupfs", "--runtime=runc", *held]
+
+
+def _image_id(engine: str, image: str | None) -> str:
+    inspect = ("image", "inspect", "--format={{.Id}}", "--", image or EMPTY_IMAGE)
+    try:
+        return _ask(engine, *inspect)
+    except NoContainer as error:
+        if image:
+            raise NoContainer(f"{error}; get the image with `{engine} pull {image}`") from None
+    return _ask(engine, "import", "-", EMPTY_IMAGE, stdin=bytes(10240))  # an empty tar file
+
+
+def _ask(*command: str, stdin: bytes = b"") -> str:
+    try:
+        done = subprocess.run(
+            command, input=stdin, capture_output=True, env=_engine_env(), timeout=TRIAL_SECONDS
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise NoContainer(f"{command[0]} cannot start ({error})") from None
+    if done.returncode:
+        raise NoContainer(f"{command[0]} says: {done.stderr.decode(errors='replace').strip()}")
+    return done.stdout.decode().strip()

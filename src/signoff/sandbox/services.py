@@ -1,0 +1,134 @@
+"""Commands that share one sandbox with services: their own, or remote ones through a tunnel."""
+
+import re
+import secrets
+import shlex
+import shutil
+import socket
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from threading import Thread
+
+from msgspec.structs import replace
+
+from signoff.config.durations import format_duration
+from signoff.config.project import Service
+from signoff.errors import SignoffError
+from signoff.process import Process
+from signoff.sandbox import bridge
+from signoff.sandbox.base import Box, Mount, Sandbox
+from signoff.sandbox.run import Finished, Write, follow
+from signoff.sandbox.toolchain import with_python
+
+LISTEN = """import os, socket, sys
+sys.path.insert(0, sys.argv[1])
+from bridge import serve
+listener = socket.create_server(("127.0.0.1", int(sys.argv[2])))
+os.fork() or serve(listener, sys.argv[1] + "/socket")"""
+# A command may go into the background and exit 0, as `pg_ctl start` does.
+START = """log={log}
+{{ /bin/sh -c {command} || {{ echo "It exited with $?."; : >"$log.end"; }}; }} >>"$log" 2>&1 &
+{{ until /bin/sh -c {ready} >"$log.ready" 2>&1; do sleep 0.1; done; : >"$log.up"; }} &
+{{ sleep {timeout:f}; echo "It was given {duration}." >>"$log"; : >"$log.end"; }} & timer=$!
+until [ -e "$log.up" ] || [ -e "$log.end" ]; do sleep 0.05; done
+kill $timer 2>/dev/null
+[ -e "$log.up" ] || {{ cat "$log.ready" "$log" | tail -n 20; exit 1; }}"""
+PATIENCE = 10
+
+
+class NotReady(SignoffError):
+    def __init__(self, name: str, why: str) -> None:
+        message = f"The service `{name}` did not get ready, so no test ran. {why}"
+        super().__init__("service-not-ready", f"{message} See its table in signoff.toml.")
+
+
+class Shell:
+    """One sandbox, whose background processes last from one command to the next."""
+
+    def __init__(self, process: Process, box: Box, write: Write) -> None:
+        self.process, self.limits, self.write = process, box.limits, write
+
+    def run(self, command: str, timeout: float) -> Finished:
+        mark, statuses = secrets.token_hex(16), list[str]()
+        ending = re.compile(rf"{mark} (\d+)\n")
+
+        def hear(text: str) -> None:
+            statuses.extend(ending.findall(text))
+            if rest := ending.sub("", text):
+                self.write(rest.removesuffix("\n") + "\n")
+
+        line = f"/bin/sh -c {shlex.quote(command)} </dev/null 2>&1; echo {mark} $?\n".encode()
+        done = follow(self.process, self.limits, timeout, line, hear, lambda _: statuses, more=True)
+        status = None if done.breach else int(statuses[0]) if statuses else done.exit_code or 1
+        output = ending.sub("", done.output)
+        return replace(done, exit_code=status, stdout=output, output=output)
+
+
+@contextmanager
+def with_services(
+    sandbox: Sandbox, box: Box, services: Mapping[str, Service], write: Write
+) -> Iterator[Shell]:
+    """They start in order, each when the one before is ready."""
+    with ExitStack() as stack:
+        commands = {name: service.command for name, service in services.items()}
+        box = replace(box, never_root=any(commands.values()))
+        for name, service in services.items():
+            if service.address and not (sandbox.name == "none" and service.is_on_loopback):
+                folder = stack.enter_context(_tunnel(name, service))
+                python, box = with_python(sandbox, box)
+                box = replace(box, mounts=(*box.mounts, Mount(folder, folder)))
+                listen = [python, "-I", "-S", "-c", LISTEN, str(folder), str(service.local_port)]
+                commands[name] = shlex.join(listen)
+        shell = Shell(stack.enter_context(sandbox.spawn(box, ["/bin/sh"])), box, write)
+        for number, (name, service) in enumerate(services.items()):
+            log = sandbox.inside(box, box.scratch / f"service-{number}")
+            script = commands[name] if service.address else _start_script(service, log)
+            if (done := shell.run(script, service.timeout + 60)).exit_code != 0:
+                said = " ".join(done.output.split())[-400:]
+                raise NotReady(name, f"It {done.breach.message}." if done.breach else said)
+        yield shell
+
+
+def _start_script(service: Service, log: Path) -> str:
+    words = {"command": service.command, "ready": service.ready, "log": str(log)}
+    quoted = {key: shlex.quote(word) for key, word in words.items()}
+    return START.format(
+        **quoted, timeout=service.timeout, duration=format_duration(service.timeout)
+    )
+
+
+@contextmanager
+def _tunnel(name: str, service: Service) -> Iterator[Path]:
+    """A folder with a socket that leads to the service's address, and nowhere else."""
+    try:
+        socket.create_connection(service.endpoint, PATIENCE).close()
+    except (OSError, UnicodeError) as error:
+        raise NotReady(name, f"{service.address} cannot be reached ({error}).") from None
+    with (
+        tempfile.TemporaryDirectory(dir="/tmp") as folder,  # a socket's path must be short
+        socket.create_server(f"{folder}/socket", family=socket.AF_UNIX) as listener,
+    ):
+        shutil.copy(bridge.__file__, folder)
+        Thread(target=_accept, args=(listener, service.endpoint), daemon=True).start()
+        try:
+            yield Path(folder)
+        finally:
+            with suppress(OSError):
+                listener.shutdown(socket.SHUT_RDWR)
+
+
+def _accept(listener: socket.socket, endpoint: tuple[str, int]) -> None:
+    with suppress(OSError, RuntimeError):
+        while True:
+            Thread(target=_join, args=(listener.accept()[0], endpoint), daemon=True).start()
+
+
+def _join(caller: socket.socket, endpoint: tuple[str, int]) -> None:
+    with suppress(OSError), caller, socket.create_connection(endpoint) as server:
+        server.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        upward = Thread(target=bridge.pour, args=(caller, server), daemon=True)
+        upward.start()
+        bridge.pour(server, caller)
+        upward.join()

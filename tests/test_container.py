@@ -1,0 +1,120 @@
+"""The container sandbox, on real podman. What it shares with bubblewrap is in test_sandbox.py."""
+
+import os
+import shutil
+import signal
+import subprocess
+import tarfile
+
+import pytest
+from msgspec.structs import replace
+
+from boxes import make_box, shell, write_files, write_programs
+from model_server import MODEL, REPORT, say, serve_model
+from model_server import shell as call_shell
+from projects import HONEST, PYTEST, WITNESS, eventually, writes
+from signoff.config.user import ContainerConfig
+from signoff.errors import SignoffError
+from signoff.sandbox.choose import choose_sandbox
+
+IMAGE = "localhost/signoff-test:1"
+
+
+def podman(*args):
+    return subprocess.run(["podman", *args], capture_output=True, text=True, check=True).stdout
+
+
+@pytest.fixture
+def image(tmp_path):
+    """A shell and one program of its own, on a PATH of its own."""
+    libraries = subprocess.check_output(["ldd", "/bin/sh"], text=True).split()
+    write_programs(tmp_path, {"only-here": "echo from the image"})
+    with tarfile.open(tmp_path / "image.tar", "w", dereference=True) as tar:
+        for path in ["/bin/sh", *(word for word in libraries if word.startswith("/"))]:
+            tar.add(path)
+        tar.add(tmp_path / "only-here", "opt/bin/only-here")
+    name = f"{IMAGE}-{os.getpid()}"
+    podman("import", "--change", "ENV PATH=/opt/bin:/bin", str(tmp_path / "image.tar"), name)
+    yield name
+    podman("rmi", name)
+
+
+def test_a_whole_job_is_proven_where_bubblewrap_cannot_work(project, tmp_path):
+    write_programs(tmp_path, {"broken/bwrap": "exit 1"})
+    env = {"PATH": f"{tmp_path}/broken:{os.environ['PATH']}"}
+    job = project.run(writes(HONEST), env=env, exits=0)
+    assert (job["verdict"], job["sandbox"], job["witnesses"]) == ("proven", "container", [WITNESS])
+
+
+@pytest.mark.slow
+def test_codex_works_through_the_relay(project):
+    steps = [call_shell(writes(HONEST)), call_shell(PYTEST), say(REPORT)]
+    with serve_model({"Fix the pager": steps}) as model:
+        project.configure(
+            f'sandbox = "container"\n[agents.codex]\nkind = "codex"\nbase_url = "{model.url}"\n'
+            f'model = "{MODEL}"\n'
+        )
+        job = project.json("run", "Fix the pager", "--test", PYTEST, exits=0)
+    assert (job["sandbox"], job["witnesses"]) == ("container", [WITNESS])
+    assert b"2 passed" in model.requests[-1].body
+
+
+def test_an_image_brings_the_programs_and_the_engine_gets_its_arguments(project, image):
+    look = (
+        f"only-here; echo $EXTRA; command -v python git; [ -e {shutil.which('pytest')} ]; echo $?"
+    )
+    project.configure(
+        f'sandbox = "container"\n[container]\nimage = "{image}"\nargs = ["--env=EXTRA=given"]\n'
+        '[agents.own]\nkind = "command"\ncommand = ["only-here"]\n'
+    )
+    job = project.json("run", "Look", "--test", look, exits=1)
+    log = project.signoff("logs", job["id"]).stdout
+    assert "from the image\ngiven\n1\n" in log
+    assert log.count("from the image\n") == 2
+
+
+@pytest.mark.parametrize(
+    ("config", "advice"),
+    [
+        (ContainerConfig(image="localhost/signoff-absent"), "podman pull localhost/signoff-absent"),
+        (ContainerConfig(engine="no-such-engine"), "no-such-engine is not installed"),
+        (ContainerConfig(args=("--no-such-flag",)), "unknown flag: --no-such-flag"),
+    ],
+)
+def test_a_container_that_cannot_start_is_refused_with_its_cause(config, advice):
+    with pytest.raises(SignoffError, match=advice) as refusal:
+        choose_sandbox("container", config)
+    assert refusal.value.code == "no-sandbox"
+
+
+@pytest.mark.parametrize("folder", ["plain", 'a,b: "c"'])
+def test_files_are_the_users_and_writes_to_node_modules_are_dropped(tmp_path, folder):
+    """An overlay cannot take the odd name, which so gets what docker gets."""
+    write_files(tmp_path / folder, {"repo/node_modules/a/index.js": "a\n"})
+    (tmp_path / folder / "repo/node_modules/link").symlink_to("a")
+    box = replace(make_box(tmp_path / folder), never_root=True)
+    script = "touch made node_modules/new && cat node_modules/link/index.js && [ $(id -u) != 0 ]"
+    done = shell(choose_sandbox("container"), box, script)
+    assert (done.output, done.exit_code) == ("a\n", 0)
+    assert {path.stat().st_uid for path in box.checkout.iterdir()} == {os.getuid()}
+    assert not list(tmp_path.rglob("new"))
+
+
+def test_the_watch_sees_into_a_container(tmp_path):
+    sandbox = choose_sandbox("container")
+    script = "for i in $(seq 20); do (setsid sleep 60 &); done; sleep 60"
+    done = shell(sandbox, make_box(tmp_path, max_processes=12), script)
+    assert "`max_processes`" in done.breach.message
+
+
+def test_no_container_is_left_by_a_killed_runner(project):
+    def containers():
+        return podman("ps", "--all", "--no-trunc", "--format={{.Command}}").count(str(project.root))
+
+    script = f"echo started; sleep 60 # {project.root}"
+    job = project.run(script, "--detach", "--sandbox", "container", test="true")
+    log = project.home / "jobs" / job["id"] / "log"
+    eventually(lambda: log.exists() and "started\n" in log.read_text())
+    assert containers() == 1
+    os.kill(job["pid"], signal.SIGKILL)
+    eventually(lambda: not containers(), seconds=20)
