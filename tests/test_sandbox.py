@@ -137,7 +137,9 @@ def test_nothing_is_left_when_a_run_returns(sandbox, tmp_path, ending):
     with sandbox.spawn(box, ["/bin/sh", "-c", f"{script}; {ending}"]) as process:
         assert process.stdout.readline() == b"ready\n"
         started = (
-            each for each in psutil.process_iter(["cmdline"]) if hold in each.info["cmdline"]
+            each
+            for each in psutil.process_iter(["cmdline"])
+            if hold in (each.info["cmdline"] or [])
         )
         family = [*psutil.Process(process.pid).children(recursive=True), next(started)]
         process.stdin.close()
