@@ -1,15 +1,19 @@
 """The container sandbox, on real podman. What it shares with bubblewrap is in test_sandbox.py."""
 
+import json
 import os
 import shutil
 import signal
 import subprocess
+import sys
 import tarfile
+from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
 
 from boxes import make_box, shell, write_files, write_programs
+from conftest import TOOLS
 from model_server import MODEL, REPORT, say, serve_model
 from model_server import shell as call_shell
 from projects import HONEST, PYTEST, WITNESS, eventually, writes
@@ -26,13 +30,16 @@ def podman(*args):
 
 @pytest.fixture
 def image(tmp_path):
-    """A shell and one program of its own, on a PATH of its own."""
+    """A shell and a few programs of its own, on a PATH of its own."""
     libraries = subprocess.check_output(["ldd", "/bin/sh"], text=True).split()
-    write_programs(tmp_path, {"only-here": "echo from the image"})
+    codex = f"PATH={os.environ['PATH']} exec codex-acp"
+    programs = {"only-here": "echo from the image", "image-codex": codex}
+    programs["python3"] = f'exec {sys.executable} "$@"'
+    write_programs(tmp_path / "bin", programs)
     with tarfile.open(tmp_path / "image.tar", "w", dereference=True) as tar:
         for path in ["/bin/sh", *(word for word in libraries if word.startswith("/"))]:
             tar.add(path)
-        tar.add(tmp_path / "only-here", "opt/bin/only-here")
+        tar.add(tmp_path / "bin", "opt/bin")
     name = f"{IMAGE}-{os.getpid()}"
     podman("import", "--change", "ENV PATH=/opt/bin:/bin", str(tmp_path / "image.tar"), name)
     yield name
@@ -47,14 +54,21 @@ def test_a_whole_job_is_proven_where_bubblewrap_cannot_work(project, tmp_path):
 
 
 @pytest.mark.slow
-def test_codex_works_through_the_relay(project):
+@pytest.mark.parametrize("in_image", [False, True])
+def test_codex_works_through_the_relay(project, image, in_image):
+    """No registry is needed: `mounts` fill the image, and only its PATH has this name for Codex."""
+    shown = [p for p in ("/usr", "/lib", "/lib64", sys.base_prefix, sys.prefix) if Path(p).exists()]
+    shown += [str(Path(shutil.which("node")).resolve().parents[1]), str(TOOLS)]
+    filled = f'mounts = {json.dumps(shown)}\n[container]\nimage = "{image}"\n' * in_image
+    test = f"PATH=$PATH:/usr/bin; {sys.executable} -m pytest -q"
+    own = 'command = ["image-codex"]' * in_image
     steps = [call_shell(writes(HONEST)), call_shell(PYTEST), say(REPORT)]
     with serve_model({"Fix the pager": steps}) as model:
         project.configure(
-            f'sandbox = "container"\n[agents.codex]\nkind = "codex"\nbase_url = "{model.url}"\n'
-            f'model = "{MODEL}"\n'
+            f'sandbox = "container"\n{filled}[agents.codex]\nkind = "codex"\n'
+            f'base_url = "{model.url}"\nmodel = "{MODEL}"\n{own}'
         )
-        job = project.json("run", "Fix the pager", "--test", PYTEST, exits=0)
+        job = project.json("run", "Fix the pager", "--test", test, exits=0)
     assert (job["sandbox"], job["witnesses"]) == ("container", [WITNESS])
     assert b"2 passed" in model.requests[-1].body
 

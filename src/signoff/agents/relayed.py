@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import sys
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from signoff.process import Process
 from signoff.sandbox import bridge
 from signoff.sandbox.base import Mount
 from signoff.sandbox.relay import Relay
-from signoff.sandbox.toolchain import mounts_for_program
+from signoff.sandbox.toolchain import with_program, with_python
 from signoff.sandbox.upstream import Fault
 
 
@@ -23,19 +22,13 @@ def spawn(
     preset: Preset, config: AgentConfig, place: Workplace, relay: Relay
 ) -> AbstractContextManager[Process]:
     box, folder = place.box, relay.path.parent
-    command, python = find_command(preset, config), Path(sys.executable).resolve()
+    in_image = place.sandbox.image_env
+    command = list(config.command or preset.command) if in_image else find_command(preset, config)
     setup = preset.setup(config, relay.token)
     script = shutil.copy(bridge.__file__, folder)
-    missing = [
-        mount
-        for program in (python, Path(command[0]))
-        for mount in mounts_for_program(program, box.root)
-        if not any(mount.target.is_relative_to(known.target) for known in box.mounts)
-    ]
-    box = replace(
-        box, mounts=(*missing, *box.mounts, Mount(folder, folder)), env=box.env | setup.env
-    )
-    start = [str(python), "-I", "-S", str(script), str(relay.path), json.dumps(setup.files)]
+    python, box = with_python(place.sandbox, with_program(place.sandbox, box, Path(command[0])))
+    box = replace(box, mounts=(*box.mounts, Mount(folder, folder)), env=box.env | setup.env)
+    start = [python, "-I", "-S", str(script), str(relay.path), json.dumps(setup.files)]
     return place.sandbox.spawn(box, [*start, *command])
 
 
