@@ -334,3 +334,8 @@ def test_an_old_test_may_gain_the_argument_that_a_function_now_needs(judge, call
     tests += "\n\ndef test_cover():\n    assert page_count(20, 10, 1) == 3\n"
     job = judge({"pager.py": code, "test_pager.py": tests})
     assert [each for each in codes(job) if each != "loosened-assertion"] == found
+
+
+def test_mending_what_kept_every_test_from_loading_loses_no_test(project, judge):
+    project.commit({"conftest.py": "import pager\n", "pager.py": f"import absent\n{BUGGY}"})
+    assert judge({"pager.py": BUGGY})["reasons"] == []

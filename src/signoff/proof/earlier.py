@@ -65,7 +65,9 @@ def _lost(trial: Trial, ran: list[TestResult]) -> Iterator[Finding]:
         now, edit = trial.after.tests.get(test.id), trial.edits.get(test.path or "")
         if now and now.outcome in IDLE:
             yield test, "test-skipped", IDLE[now.outcome]
-        elif now or (test.outcome == "not-loaded" and test.path in loaded) or heirs.claim(test):
+        elif test.outcome == "not-loaded" and (test.path in loaded or not edit):
+            continue  # it loads now; a conftest, say, has no tests of its own to show that
+        elif now or heirs.claim(test):
             continue
         elif edit and (edit.disturbed or test.name in edit.altered or not edit.file.new):
             yield test, "test-removed", "was removed"

@@ -61,7 +61,8 @@ def on_old_code(trial: Trial, focus: Focus) -> Sighting:
 def confirm_by_undoing(trial: Trial, focus: Focus, parts: list[Part]) -> set[str] | None:
     """Which tests fail on the old behaviour under the new names. None if they cannot be run so."""
     if not (files := undone(trial.change, parts)):
-        return set()
+        # With nothing to undo or knock out, the change is what makes the old tests load.
+        return set() if parts else {test.id for test in focus.tests if test.path not in trial.edits}
     run = trial.run("Undoing the change, keeping new names", trial.variant(files), focus.selection)
     return focus.failing_in(run) if any(test.id in run.tests for test in focus.tests) else None
 
