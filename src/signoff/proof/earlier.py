@@ -143,8 +143,11 @@ class _Heirs:
         edit = self.trial.edits.get(test.path or "")
         versions = (edit.new if new else edit.old).get(test.name, []) if edit else []
         bodies = [self._body(version) for version in versions]
-        # By name too, for a respelled parameter or title; its old version is run all the same.
-        return [*bodies, test.name] if test.name else [*bodies]
+        # A parameter or a computed title may be respelled. The old version is run all the same.
+        computed = (
+            [("computed", test.path)] if edit and edit.old | edit.new and not versions else []
+        )
+        return [*bodies, *filter(None, [test.name]), *computed]
 
     def _body(self, test: Test) -> tuple[str, ...]:
         renamed = self.renamed[0] | self.renamed[1]
@@ -153,9 +156,10 @@ class _Heirs:
 
 def _grouped(trial: Trial, findings: list[Finding]) -> Iterator[Reason]:
     """One reason for each test in the source, however many parameters it has."""
-    groups: dict[tuple[str | None, str], list[Finding]] = defaultdict(list)
+    groups: dict[object, list[Finding]] = defaultdict(list)
     for finding in findings:
-        groups[finding[0].path, finding[0].name or finding[0].id].append(finding)
+        test = finding[0]
+        groups[test.path, test.line or test.name or test.id].append(finding)
     for (test, code, said), *rest in groups.values():
         others = len({each.id for each, *_ in rest} - {test.id})
         edit = trial.edits.get(test.path or "")
