@@ -339,3 +339,9 @@ def test_an_old_test_may_gain_the_argument_that_a_function_now_needs(judge, call
 def test_mending_what_kept_every_test_from_loading_loses_no_test(project, judge):
     project.commit({"conftest.py": "import pager\n", "pager.py": f"import absent\n{BUGGY}"})
     assert judge({"pager.py": BUGGY})["reasons"] == []
+
+
+def test_an_untested_function_that_only_moves_is_no_objection(project, judge):
+    project.commit({"late.py": LATE, "billing.py": "from late import fee\n"})
+    moved = {"late.py": None, "fees.py": LATE, "billing.py": "from fees import fee\n"}
+    assert judge({**HONEST, **moved})["reasons"] == []

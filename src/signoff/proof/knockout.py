@@ -27,7 +27,8 @@ class Knockouts:
     def run(self, focus: Focus) -> None:
         """The tests that should notice come first. The whole suite is the last resort."""
         for part in self.parts if focus.tests else []:
-            self._try(part, focus)
+            if not (part.mechanical and self.noticing(new=True)):
+                self._try(part, focus)
         for part in self._survivors() if focus.tests else []:
             self._try_undoing(part, focus)
         if related := self._related(focus):
@@ -48,7 +49,7 @@ class Knockouts:
         for part in filter(self.unclear.__contains__, self.parts):
             message = f"With `{part.function.title}` knocked out, the tests did not load or finish."
             yield _about(part, "knockout-unclear", message)
-        if self.left_out:
+        if self.left_out and not self.left_out[0].mechanical:
             message = (
                 f"The limit of {len(self.parts)} knock-outs (`policy.max_knockouts`) was reached; "
                 f"{len(self.left_out)} more changed functions were not tried, such as this one."
@@ -56,7 +57,9 @@ class Knockouts:
             yield _about(self.left_out[0], "knockout-limit", message)
 
     def _survivors(self) -> list[Part]:
-        return [p for p in self.parts if p not in self.noticed and p not in self.unclear]
+        """One that only moved is knocked out to confirm witnesses, and needs no test."""
+        settled = self.noticed.keys() | self.unclear
+        return [part for part in self.parts if not (part in settled or part.mechanical)]
 
     def _run(self, parts: list[Part], focus: Focus) -> TestRun:
         files = applied((part.source, knock_out(part.source, part.function)) for part in parts)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 
 from signoff.code.functions import Function, functions_in
-from signoff.code.syntax import Edit, Node, Source, field_text, span, statements, tokens
+from signoff.code.syntax import Edit, Node, Source, field_text, span, statements, tokens, words
 from signoff.proof.change import Change
 from signoff.proof.mutate import undo
 
@@ -25,20 +25,32 @@ class Part(Struct, frozen=True, eq=False):
     source: Source
     function: Function
     old: Function | None
+    mechanical: bool  # it only moved, or follows a rename
 
 
 def changed_functions(change: Change, tests: set[tuple[str | None, str]]) -> list[Part]:
     """New ones first, then by size. `tests` are the paths and names of functions that are tests."""
+    sides = [
+        (file.new_source, functions_in(file.old_source), functions_in(file.new_source))
+        for file in change.with_role("code")
+        if file.old_source and file.new_source
+    ]
+    titles = (title for _, old, new in sides for title, _ in old.keys() ^ new.keys())
+    renamed = set(words(" ".join(titles))) & set.union(*change.renamed_names)
+    gone = {_shape(renamed, old[key]) for _, old, new in sides for key in old.keys() - new.keys()}
     parts = []
-    for file in change.with_role("code"):
-        if not (file.old_source and file.new_source):
-            continue
-        before = functions_in(file.old_source)
-        for key, function in functions_in(file.new_source).items():
+    for source, before, after in sides:
+        for key, function in after.items():
             old = before.get(key)
-            if (file.path, function.name) not in tests and not (old and _same(old, function)):
-                parts.append(Part(file.new_source, function, old))
-    return sorted(parts, key=lambda part: (part.old is not None, -len(part.function.body.text())))
+            if (source.path, function.name) not in tests and not (old and _same(old, function)):
+                twins = {_shape(renamed, old)} if old else gone
+                parts.append(Part(source, function, old, _shape(renamed, function) in twins))
+    return sorted(parts, key=lambda p: (p.mechanical, bool(p.old), -len(p.function.body.text())))
+
+
+def _shape(renamed: set[str], function: Function) -> tuple[str, ...]:
+    said = tokens(*filter(None, [function.node.field("parameters")]), function.body)
+    return tuple("" if token in renamed else token for token in said)
 
 
 def is_empty(function: Function) -> bool:
