@@ -144,7 +144,8 @@ def test_a_time_out_keeps_the_conversation_and_the_supervisor_informed(start, st
 
 
 def test_a_halt_runs_no_further_call(start, box):
-    calls = [{"function": {"name": "shell", "arguments": c}} for c in ("sleep 100", "touch late")]
+    wanted = {"shell": "sleep 100", "edit": {"path": "late", "new": ""}}
+    calls = [{"function": {"name": name, "arguments": given}} for name, given in wanted.items()]
     halt = Failure("agent-idle", "Idle.")
     agent = start({"Go": [whole(tool_calls=calls)]}, halt=lambda now: now.tool_calls and halt)
     assert agent.ask("Go", 60).failure == halt

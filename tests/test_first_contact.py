@@ -45,7 +45,7 @@ def programs(tmp_path, monkeypatch, clean_environment):
     """A PATH with no agent on it but those that a test writes."""
     folder = tmp_path / "bin"
     folder.mkdir()
-    for name in ("git", "bwrap", "sh"):
+    for name in ("git", "bwrap", "sh", "mkdir", "touch"):
         (folder / name).symlink_to(shutil.which(name))
     monkeypatch.setenv("PATH", os.pathsep.join([str(Path(sys.executable).parent), str(folder)]))
     return folder
@@ -128,6 +128,16 @@ def test_the_doctor_works_outside_a_repository_with_a_broken_config(project, tmp
     assert done.returncode == 1
     assert "config.toml:2: `sandbx` is not a setting. Did you mean `sandbox`?" in done.stdout
     assert "bubblewrap works" in done.stdout and "git init" in done.stdout
+
+
+def test_the_trial_runs_setup_and_reaches_no_service_without_consent(project):
+    setup = '[setup]\ncommands = ["mkdir -p lib; touch lib/a"]\noutputs = ["lib"]\n'
+    check = '[checks.default]\ncommands = ["test -f lib/a"]\n'
+    project.write({"signoff.toml": setup + check})
+    assert "reports no tests" in about(examine(project.root), "check default")
+    with serve_chat({}) as server:
+        project.write({"signoff.toml": f'{check}services.db.address = "{server.url[7:]}"'})
+        assert "fault: The check would let" in about(examine(project.root), "check")
 
 
 def test_the_doctor_names_every_fault_at_once(project, programs, monkeypatch):

@@ -13,6 +13,7 @@ from signoff.config.toml import suggest
 from signoff.config.user import AgentConfig, UserConfig
 from signoff.errors import SignoffError
 from signoff.jobs.pauses import model_scope
+from signoff.sandbox.choose import choose_sandbox
 from signoff.sandbox.toolchain import configured_mounts
 from signoff.setup.findings import Finding, caught
 from signoff.store import pauses
@@ -44,13 +45,27 @@ def look_at_agents(home: Home, config: UserConfig) -> Iterator[Finding]:
 
 def _agent(home: Home, config: UserConfig, name: str) -> Iterator[Finding]:
     agent = drivers.choose_agent(config, name)[1]
-    drivers.require_ready(agent)
     configured_mounts(agent.mounts)
+    try:
+        _require_program(agent)
+    except SignoffError as error:
+        if error.code != "no-agent" or not (config.container.image and _in_image(config)):
+            raise
+        yield Finding(f"agent {name}", "ok", "Its program is left to the container's image.")
+    else:
+        yield Finding(f"agent {name}", "ok", f"It can start, as kind `{agent.kind}`.")
+
+
+def _in_image(config: UserConfig) -> bool:
+    return bool(choose_sandbox(config.sandbox, config.container).image_env)
+
+
+def _require_program(agent: AgentConfig) -> None:
+    drivers.require_ready(agent)
     program = agent.command[0] if agent.kind == "command" else ""
     in_checkout = "/" in program and not program.startswith("/")
     if program and not in_checkout and not shutil.which(program):
         raise SignoffError("no-agent", f"`{program}` was not found. Fix the agent's `command`.")
-    yield Finding(f"agent {name}", "ok", f"It can start, as kind `{agent.kind}`.")
 
 
 def look_at_model(store: Store, name: str, agent: AgentConfig) -> Iterator[Finding]:

@@ -54,7 +54,7 @@ def examine(home: Home, folder: Path) -> list[Finding]:
 
 def look_at_sandbox(config: UserConfig) -> Iterator[Finding]:
     configured_mounts(config.mounts)
-    if (name := choose_sandbox(config.sandbox).name) == "none":
+    if (name := choose_sandbox(config.sandbox, config.container).name) == "none":
         message = 'Agents run with all of your rights. Take `sandbox = "none"` out of your config.'
         yield Finding("sandbox", "warning", message)
     else:

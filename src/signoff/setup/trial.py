@@ -12,7 +12,7 @@ from signoff.git.vault import Vault
 from signoff.jobs.bench import Bench
 from signoff.jobs.checks import Tree, choose_checks, project_config
 from signoff.jobs.prove import open_lab
-from signoff.jobs.ready import require_outside
+from signoff.jobs.ready import require_outside, require_startable
 from signoff.jobs.spec import Spec
 from signoff.proof.suite import red_base, unexcused
 from signoff.proof.testrun import TestRun
@@ -43,6 +43,7 @@ def try_checks(home: Home, repo: Repo) -> Iterator[Finding]:
         fix = f"Add [checks.default] with its `commands` to {SHARED_FILE}."
         yield Finding("check", "warning", f"No test command was found. {fix}")
         return
+    config = load_user_config(home)
     spec = Spec(
         mode="check",
         repo_id=repo.id,
@@ -50,9 +51,11 @@ def try_checks(home: Home, repo: Repo) -> Iterator[Finding]:
         git_dir=str(repo.shared),
         base=base.commit,
         head=base.commit,
-        sandbox=choose_sandbox(load_user_config(home).sandbox).name,
+        sandbox=choose_sandbox(config.sandbox, config.container).name,
         checks=checks,
+        setup=project.setup,
     )
+    require_startable(config, spec)
     with Store(home.state) as store, temporary(home.state / "jobs") as folder:
         bench = _Unrecorded(home, store, Lease(folder.name, 0), spec)
         with closing(open_lab(bench)) as lab:
