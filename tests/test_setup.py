@@ -127,6 +127,23 @@ def test_network_needs_consent_and_a_jobs_own_lock_file_needs_more(app, index):
     assert len(entries(app)) == 1
 
 
+def test_a_package_in_the_repository_installs_with_no_consent(project):
+    manifest = '{"name": "%s", "version": "1.0.0", "dependencies": %s}'
+    files = {
+        "web/package.json": manifest % ("web", '{"pad": "file:../vendor/pad"}'),
+        "vendor/pad/package.json": manifest % ("pad", "{}"),
+        "vendor/pad/index.js": "module.exports = 'old pad'",
+    }
+    install = "cd web && npm install --install-links --no-audit --no-fund"
+    project.commit(files | setup_table([install], 'inputs = ["vendor"]'))
+    test = "cd web && touch node_modules/scribble && node -p 'require(\"pad\")'"
+    job = project.check({"vendor/pad/index.js": "module.exports = 'new pad'"}, test=test)
+    pads = [line for line in log_of(project, job).splitlines() if line.endswith(" pad")]
+    assert pads == ["old pad", "new pad"]
+    assert not list(project.home.glob("repos/*/installed/*/*/scribble"))
+    assert not (project.root / "web/node_modules").exists()
+
+
 def test_a_setup_sees_no_more_of_a_change_than_its_cache_key_does(project):
     table = setup_table(
         ["mkdir out; cat pag*.py deps.lock .env.test > out/seen; true"], 'outputs = ["out"]'

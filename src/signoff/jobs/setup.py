@@ -34,6 +34,7 @@ INPUTS = [
     *("Cargo.toml", "Gemfile", "composer.json", "pom.xml"),
 ]
 OUTPUTS = (".venv", "node_modules")
+ENVIRONMENTS = ("VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT")
 KEPT_SECONDS = 14 * 86400
 Inputs = dict[str, Entry]
 
@@ -62,6 +63,7 @@ class Installer:
         env = _on_path(self.box.env, programs)
         for venv in (m.target for m in first[::-1] if os.path.lexists(m.source / "pyvenv.cfg")):
             env["VIRTUAL_ENV"] = str(venv)
+            env.pop("UV_PROJECT_ENVIRONMENT", None)
         return replace(self.box, mounts=mounts_for(base, False), env=env, mounts_for=mounts_for)
 
     def _installed(self, tree: str, variant: bool) -> list[Mount]:
@@ -117,14 +119,11 @@ class Installer:
         vault, root, outputs = self.own.vault, self.box.root, self._outputs(inputs)
         checkout = Checkout(vault, scratch / "checkout")
         checkout.reset(vault.edit(self.own.commit, dict.fromkeys(self.own_inputs) | inputs))
-        env = _on_path(self.box.env, [root / ".venv"])
-        if online:
-            env = {name: value for name, value in env.items() if name not in OFFLINE}
-            env |= {name: os.environ[name] for name in self.consent.env if name in os.environ}
-        mounts = _without(self.box.mounts, [root / name for name in outputs])
-        box = Box(
-            checkout.tree, root, scratch / "box", mounts, env, self.box.limits, network=online
-        )
+        hidden = [root / name for name in outputs]
+        mounts = _without(self.box.mounts, hidden)
+        box = Box(checkout.tree, root, scratch / "box", mounts, {}, self.box.limits, network=online)
+        venv = self.sandbox.inside(box, checkout.tree / ".venv")
+        box = replace(box, env=_on_path(self._env(hidden, online), [venv]))
         deadline = time.monotonic() + self.setup.timeout
         for command in self.setup.commands:
             self.log(f"Setting up, {'with' if online else 'without'} network: {command}\n")
@@ -133,6 +132,16 @@ class Installer:
             if done.exit_code != 0:
                 raise self._failure(command, done, inputs, online)
         return _collect(checkout.tree, outputs, scratch / "entry")
+
+    def _env(self, hidden: list[Path], online: bool) -> dict[str, str]:
+        """Nothing in it may lead an installer to the user's own environment."""
+        dropped = {*ENVIRONMENTS, *(OFFLINE if online else ())}
+        env = {name: value for name, value in self.box.env.items() if name not in dropped}
+        path = env["PATH"].split(":")
+        env["PATH"] = ":".join(p for p in path if not any(map(Path(p).is_relative_to, hidden)))
+        return env | {
+            name: os.environ[name] for name in self.consent.env if online and name in os.environ
+        }
 
     def _outputs(self, inputs: Inputs) -> list[str]:
         projects = {posixpath.dirname(p) for p in inputs if posixpath.basename(p) in MANIFESTS}

@@ -26,7 +26,7 @@ class NoSandbox:
         sources = [box.env.get("PYTHONPATH"), *map(str, _editable_sources(box))]
         env = {
             **box.env,
-            "PATH": _search_path(box),
+            **_to_copies(box),
             "HOME": str(box.home),
             "PYTHONPATH": os.pathsep.join(filter(None, sources)),
         }
@@ -36,14 +36,14 @@ class NoSandbox:
             yield process
 
 
-def _search_path(box: Box) -> str:
-    """PATH names what `setup` made by its place in the user's checkout."""
-    path = box.env.get("PATH", os.defpath)
+def _to_copies(box: Box) -> dict[str, str]:
+    """These name what `setup` made by its place in the user's checkout."""
+    env: dict[str, str] = {n: box.env[n] for n in ("PATH", "VIRTUAL_ENV") if n in box.env}
     for mount in box.mounts:
         if mount.source != mount.target and mount.target.is_relative_to(box.root):
             copy = box.checkout / mount.target.relative_to(box.root)
-            path = path.replace(f"{mount.target}/bin", f"{copy}/bin")
-    return path
+            env = {name: value.replace(str(mount.target), str(copy)) for name, value in env.items()}
+    return env
 
 
 def _editable_sources(box: Box) -> Iterator[Path]:
