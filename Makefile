@@ -47,6 +47,7 @@ tools: .venv/dev-installed .tools/installed
 	scripts/install-tools npm $(NPM_TOOLS)
 	scripts/install-tools conda $(CONDA_TOOLS)
 	scripts/install-tools agents $(AGENTS)
+	cd .tools/agents/lib/node_modules/opencode-ai && node postinstall.mjs
 	touch $@
 
 .tools/slow-installed: .tools/installed

@@ -1,4 +1,4 @@
-"""A scripted model on loopback, in OpenAI's Responses format.
+"""A scripted model on loopback, in the wire format that each request's path names.
 
 A script maps a marker to steps. The newest user message that holds a marker picks the steps, and
 the number of tool results after it picks the step. Side requests get plain text.
@@ -10,27 +10,46 @@ A step is a function of the request, so a test may also write any answer of its 
 """
 
 import json
-import secrets
 import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import model_formats
 
 MODEL = "gpt-5.5"  # the shape of Codex's tools depends on this name
 REPORT = "STATUS: done\nTESTS: pass\nNOT_DONE: none\nNOTE: Done as asked."
 
 
+# By the name of the tool that an agent offers.
+SHELLS = {
+    "exec_command": lambda command: {"cmd": command, "yield_time_ms": 30000},
+    "Bash": lambda command: {"command": command, "description": "Run it"},
+    "bash": lambda command: {"command": command, "description": "Run it"},
+    "run_shell_command": lambda command: {"command": command},
+    "exec": lambda command: {"command": command},
+}
+
+
 def say(text):
-    return lambda request: request.stream([_message(text)])
+    return lambda request: request.reply(text)
+
+
+def tool(name, saying=None, **arguments):
+    return lambda request: request.reply(saying, (name, arguments))
 
 
 def shell(command, saying=None):
-    arguments = json.dumps({"cmd": command, "yield_time_ms": 30000})
-    return _call(saying, type="function_call", name="exec_command", arguments=arguments)
+    def step(request):
+        offered = (name for name in SHELLS if f'"name":"{name}"' in request.compact())
+        name = next(offered, "exec_command")
+        request.reply(saying, (name, SHELLS[name](command)))
+
+    return step
 
 
 def patch(text, saying=None):
     whole = f"*** Begin Patch\n{text}\n*** End Patch"
-    return _call(saying, type="custom_tool_call", name="apply_patch", input=whole)
+    return lambda request: request.reply(saying, ("apply_patch", whole))
 
 
 def refuse(status, message, headers=None, **details):
@@ -38,46 +57,13 @@ def refuse(status, message, headers=None, **details):
     return lambda request: request.answer(status, [body], headers)
 
 
-def _message(text):
-    content = [{"type": "output_text", "text": text}]
-    return {"type": "message", "id": _id("msg"), "role": "assistant", "content": content}
-
-
-def _call(saying, **call):
-    def step(request):
-        words = [_message(saying)] if saying else []
-        request.stream([*words, {"id": _id("fc"), "call_id": _id("call"), **call}])
-
-    return step
-
-
-def _id(prefix):
-    return f"{prefix}_{secrets.token_hex(8)}"
-
-
-def _events(items):
-    response = {"id": _id("resp")}
-    yield {"type": "response.created", "response": response}
-    for item in items:
-        if item["type"] == "message":
-            yield {"type": "response.output_item.added", "item": {**item, "content": []}}
-            text = item["content"][0]["text"]
-            for start in range(0, len(text), 7):
-                yield {"type": "response.output_text.delta", "delta": text[start : start + 7]}
-        yield {"type": "response.output_item.done", "item": item}
-    usage = {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}
-    yield {"type": "response.completed", "response": {**response, "usage": usage}}
-
-
 def _choose(script, conversation):
     results = 0
-    for item in reversed(conversation.get("input", []) if conversation.get("tools") else []):
-        results += item.get("type", "").endswith("_call_output")
-        if item.get("role") == "user":
-            text = "".join(part.get("text", "") for part in item["content"])
-            for marker, steps in script.items():
-                if marker in text:
-                    return steps[min(results, len(steps) - 1)]
+    for text, more in reversed(list(model_formats.turns(conversation))):
+        results += more
+        for marker, steps in script.items():
+            if marker in text and conversation.get("tools"):
+                return steps[min(results, len(steps) - 1)]
     return say("Nothing is scripted for this.")
 
 
@@ -106,9 +92,13 @@ class Request(BaseHTTPRequestHandler):
             self.wfile.write(b"%x\r\n%b\r\n" % (len(chunk), chunk))
         self.wfile.write(b"0\r\n\r\n")
 
-    def stream(self, items):
-        events = (f"event: {e['type']}\ndata: {json.dumps(e)}\n\n".encode() for e in _events(items))
-        self.answer(200, events, {"content-type": "text/event-stream"})
+    def compact(self):
+        return json.dumps(json.loads(self.body), separators=(",", ":"))
+
+    def reply(self, text, call=None):
+        """Each reply reports 100 tokens in and 10 out."""
+        kind, chunks = model_formats.reply(self.path, json.loads(self.body), text, call)
+        self.answer(200, chunks, {"content-type": kind})
 
     def log_message(self, *_):
         pass

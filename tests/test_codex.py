@@ -2,10 +2,12 @@
 
 import json
 import secrets
+import shutil
 import socket
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import psutil
 import pytest
@@ -140,6 +142,7 @@ def test_the_default_model_keeps_the_header_that_names_its_request_format(tmp_pa
     with serve_model({}) as model, codex(make_box(tmp_path), model.url, model=None) as (agent, _):
         assert agent.ask("Anything", 60).failure is None
     assert "x-openai-internal-codex-responses-lite" in model.requests[0].headers
+    assert agent.relay.tools > 0
 
 
 def test_after_a_time_out_it_can_be_asked_again_and_nothing_outlives_the_block(tmp_path):
@@ -194,7 +197,7 @@ def test_a_program_that_cannot_start(tmp_path, script, words):
     with serve_model({}) as model, codex(box, model.url, command=command) as (agent, _):
         failure = agent.ask("Anything", 20).failure
         assert agent.ask("Again", 20).failure == failure
-    assert failure.code == "agent-failed"
+    assert (failure.code, failure.transient) == ("agent-failed", "status 3" in words)
     assert words in failure.message
 
 
@@ -257,7 +260,8 @@ def test_a_turn_that_goes_wrong(tmp_path, conduct, code, words):
         ({"base_url": "http://127.0.0.1:port"}, "`base_url`"),
         ({"base_url": f"http://me:{KEY}@127.0.0.1"}, "`base_url`"),
         ({"base_url": f"http://127.0.0.1/v1?key={KEY}"}, "`base_url`"),
-        ({"kind": "gemini"}, "cannot drive"),
+        ({"kind": "opencode", "command": ("sh",)}, "`--model`"),
+        ({"kind": "acp", "command": ("sh",), "max_usd": 1}, "`base_url`"),
     ],
 )
 def test_an_agent_that_could_not_start_is_refused(settings, words):
@@ -268,6 +272,7 @@ def test_an_agent_that_could_not_start_is_refused(settings, words):
 
 
 def test_installed_codex_needs_no_config_but_its_usual_key(monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(shutil.which("codex-acp")).parent))
     name, config = choose_agent(UserConfig(), None)
     assert name == "codex"
     require_ready(config)

@@ -9,10 +9,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import cast
 
 import acp
-from acp.schema import TextContentBlock
+from acp.schema import NewSessionResponse, TextContentBlock
+from msgspec.structs import replace
 
 from signoff.agents import relayed
-from signoff.agents.base import Agent, Failure, Reply, Workplace, stopped
+from signoff.agents.base import Agent, Failure, Reply, Status, Workplace, stopped
 from signoff.agents.pipes import Pipes
 from signoff.agents.preset import Preset, find_upstream
 from signoff.agents.transcript import Transcript
@@ -28,6 +29,10 @@ Turn = asyncio.Task[str]  # gives the stop reason
 logging.getLogger("acp").setLevel(logging.CRITICAL)
 
 
+class NotApplied(Exception):
+    """The program cannot use the chosen model or reasoning."""
+
+
 class AcpAgent:
     """The event loop runs only in short steps within `ask`, on the caller's thread."""
 
@@ -40,6 +45,7 @@ class AcpAgent:
         self.end = stack.close
         self.ended: Failure | None = None
         self.session: str | None = None
+        self.applied: dict[str, str] = {}
         self.lines: list[str] = []  # logged between steps: the SDK would swallow a full disk
         self.relay = stack.enter_context(open_relay(find_upstream(preset, config)))
         self.process = stack.enter_context(relayed.spawn(preset, config, place, self.relay))
@@ -53,7 +59,7 @@ class AcpAgent:
         if self.ended:
             return Reply("", self.ended)
         self.transcript.begin_turn()
-        self.relay.fault, self.pipes.bytes_read = None, 0
+        self.relay.fault = None
         turn = self.runner.get_loop().create_task(self._turn(prompt))
         failure = self._follow(turn, Watch(self.process, self.place.box.limits, timeout))
         self.transcript.end_message()
@@ -63,7 +69,19 @@ class AcpAgent:
             turn.cancel()
             self.ended = failure
             self.end()
+        relayed.settle(self.relay, self.place)
+        self.place.supervise(self._status())
         return reply
+
+    def _status(self) -> Status:
+        wire = relayed.status(self.relay)
+        return replace(
+            wire,
+            events=wire.events + self.pipes.bytes_read,
+            tool_calls=self.transcript.tool_calls,
+            last_tool=self.transcript.last_tool,
+            **({} if self.relay.upstream.url else self.applied),
+        )
 
     async def _connect(self) -> None:
         await self.pipes.open()
@@ -74,15 +92,37 @@ class AcpAgent:
             box = self.place.box
             await self.connection.initialize(acp.PROTOCOL_VERSION)  # with no capabilities
             folder = self.place.sandbox.inside(box, box.checkout / box.cwd)
-            session = (await self.connection.new_session(str(folder), mcp_servers=[])).session_id
+            opened = await self.connection.new_session(str(folder), mcp_servers=[])
+            session = opened.session_id
+            if self.config.kind == "acp":
+                await self._choose(opened)
             if self.preset.mode:
                 await self.connection.set_session_mode(session_id=session, mode_id=self.preset.mode)
             self.session = session
         text = TextContentBlock(type="text", text=printable(prompt))
         return (await self.connection.prompt(session_id=self.session, prompt=[text])).stop_reason
 
+    async def _choose(self, opened: NewSessionResponse) -> None:
+        """Through the session's options. Where there is none, only a relay can vouch for it."""
+        options = opened.config_options or []
+        for what, category in (("model", "model"), ("reasoning", "thought_level")):
+            chosen = getattr(self.config, what)
+            option = next((o for o in options if o.category == category), None)
+            if chosen and option and option.current_value != chosen:
+                with suppress(acp.RequestError):
+                    answer = await self.connection.set_config_option(
+                        option.id, opened.session_id, chosen
+                    )
+                    options = answer.config_options
+                    option = next((o for o in options if o.id == option.id), None)
+            if option:
+                self.applied[what] = printable(str(option.current_value))
+            if chosen and self.applied.get(what) != chosen and not self.relay.upstream.url:
+                raise NotApplied(f"The agent cannot apply the {what} `{chosen}`. Choose another.")
+
     def _follow(self, turn: Turn, watch: Watch) -> Failure | None:
         turn.add_done_callback(lambda _: turn.cancelled() or turn.exception())  # never "unseen"
+        read_before = self.pipes.bytes_read
         while True:
             exited = self.process.poll() is not None
             self._step(turn, POLL_SECONDS)
@@ -90,7 +130,7 @@ class AcpAgent:
                 return self._outcome(turn)
             if exited:  # a stray child holds its pipes open
                 return self._crash()
-            watch.output_bytes = self.pipes.bytes_read
+            watch.output_bytes = self.pipes.bytes_read - read_before
             if breach := watch.breach():
                 if breach.limit == "time":
                     self._interrupt(turn)
@@ -98,6 +138,9 @@ class AcpAgent:
             if (fault := self.relay.fault) and fault.final:
                 self._interrupt(turn)
                 return relayed.model_failure(fault, self.preset, self.config)
+            if failure := self.place.supervise(self._status()):
+                self._interrupt(turn)
+                return failure
 
     def _step(self, task: asyncio.Task[object], seconds: float) -> None:
         self.runner.run(asyncio.wait([task], timeout=seconds))
@@ -119,11 +162,13 @@ class AcpAgent:
             reason = turn.result()
         except ConnectionError:
             return self._crash()
+        except NotApplied as error:
+            return Failure("model-refused", str(error))
         except acp.RequestError as error:
             return self._failure(f"{error} {error.data or ''}")
         except (ValueError, TypeError, AttributeError):
             return Failure("agent-failed", "The agent's answer is not ACP. Check its `command`.")
-        if self.transcript.failed:
+        if self.transcript.failed or self.relay.fault:  # most agents just say so, and end as usual
             return self._failure(self.transcript.message)
         if reason != "end_turn":
             message = f"The agent stopped early ({reason}). Resume the job, or narrow the task."
@@ -137,6 +182,8 @@ class AcpAgent:
         return Failure("agent-failed", f"The agent failed ({words}). See its log, then resume.")
 
     def _crash(self) -> Failure:
+        if fault := self.relay.fault:
+            return relayed.model_failure(fault, self.preset, self.config)
         self._step(self.pipes.stderr, GRACE_SECONDS)
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(GRACE_SECONDS)
@@ -147,9 +194,11 @@ class AcpAgent:
         fix = (
             "The sandbox shows only PATH and the agent's `mounts`."
             if status in (126, 127)
-            else f"See its log. If it cannot start, install it again (`{self.preset.install}`)."
+            else "See its log. If it cannot start, install it again"
+            + (f" (`{self.preset.install}`)." if self.preset.install else ".")
         )
-        return Failure("agent-failed", f"The agent {what}{words}. {fix}")
+        transient = self.session is None and status not in (126, 127)
+        return Failure("agent-failed", f"The agent {what}{words}. {fix}", transient)
 
 
 @contextmanager

@@ -28,7 +28,11 @@ wire_api = "responses"
 
 
 def _setup(config: AgentConfig, token: str) -> Setup:
-    chosen = {"model": config.model, "model_context_window": config.context_window}
+    chosen = {
+        "model": config.model,
+        "model_reasoning_effort": config.reasoning,
+        "model_context_window": config.context_window,
+    }
     lines = [f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in chosen.items() if v]
     return Setup(
         env={"SIGNOFF_RELAY_KEY": token, "NO_BROWSER": "1"},
@@ -52,4 +56,5 @@ CODEX = Preset(
     setup=_setup,
     mode="agent-full-access",  # Signoff's sandbox is the boundary; Codex's own litters the checkout
     shows_failure=_shows_failure,
+    context_window=272_000,
 )

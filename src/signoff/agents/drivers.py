@@ -5,7 +5,12 @@ from contextlib import AbstractContextManager
 
 from signoff.agents import command, server
 from signoff.agents.base import Agent, Workplace
+from signoff.agents.claude import CLAUDE
 from signoff.agents.codex import CODEX
+from signoff.agents.gemini import GEMINI
+from signoff.agents.generic import GENERIC
+from signoff.agents.openclaw import OPENCLAW
+from signoff.agents.opencode import OPENCODE
 from signoff.agents.preset import Preset, find_command, find_upstream
 from signoff.config.toml import suggest
 from signoff.config.user import AgentConfig, AgentKind, UserConfig
@@ -13,7 +18,13 @@ from signoff.errors import SignoffError
 from signoff.sandbox.upstream import Upstream
 
 # Each is also an agent of that name, which needs no config.
-PRESETS: dict[AgentKind, Preset] = {"codex": CODEX}
+PRESETS: dict[AgentKind, Preset] = {
+    "claude": CLAUDE,
+    "codex": CODEX,
+    "gemini": GEMINI,
+    "opencode": OPENCODE,
+    "openclaw": OPENCLAW,
+}
 
 
 def choose_agent(config: UserConfig, name: str | None) -> tuple[str, AgentConfig]:
@@ -55,7 +66,7 @@ def context_window(config: AgentConfig) -> int | None:
     """In tokens, where it is known."""
     if config.kind == "builtin" and not config.context_window:
         return server.stated_window(upstream_of(config)) or server.DEFAULT_WINDOW
-    return config.context_window
+    return config.context_window or _preset(config).context_window
 
 
 def start_agent(config: AgentConfig, place: Workplace) -> AbstractContextManager[Agent]:
@@ -65,16 +76,11 @@ def start_agent(config: AgentConfig, place: Workplace) -> AbstractContextManager
         from signoff.agents import builtin
 
         return builtin.start(config, context_window(config) or server.DEFAULT_WINDOW, place)
-    from signoff.agents import acp  # late: the SDK and the relay take a second to import
+    from signoff.agents import acp, oneshot  # late: the SDK and the relay take a second to import
 
-    return acp.start(_preset(config), config, place)
+    start = oneshot.start if config.kind == "openclaw" else acp.start
+    return start(_preset(config), config, place)
 
 
 def _preset(config: AgentConfig) -> Preset:
-    if config.kind not in PRESETS:
-        kinds = " or ".join(f'"{kind}"' for kind in (*PRESETS, "builtin", "command"))
-        raise SignoffError(
-            "unknown-agent",
-            f"This version cannot drive `{config.kind}` agents. Set the agent's `kind` to {kinds}.",
-        )
-    return PRESETS[config.kind]
+    return PRESETS.get(config.kind, GENERIC)

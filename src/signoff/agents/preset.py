@@ -20,6 +20,7 @@ class Setup(Struct, frozen=True):
 
     env: dict[str, str]
     files: dict[str, str] = {}  # by path under the private home
+    arguments: tuple[str, ...] = ()
 
 
 class Preset(Struct, frozen=True):
@@ -32,14 +33,17 @@ class Preset(Struct, frozen=True):
     mode: str | None = None
     # Whether an update's `_meta` shows that the turn failed, though it will end as usual.
     shows_failure: Callable[[dict[str, Any]], bool] = lambda _: False
+    context_window: int | None = None  # of its usual model
+    needs_model: bool = False  # it has no usual one
 
 
 def find_command(preset: Preset, config: AgentConfig) -> list[str]:
     name, *arguments = config.command or preset.command
     if not (program := shutil.which(os.path.expanduser(name))):  # noqa: PTH111 (never raises)
+        how = f" (`{preset.install}`)" if preset.install else ""
         raise SignoffError(
             "no-agent",
-            f"The program `{name}` was not found. Install it (`{preset.install}`), or give its "
+            f"The program `{name}` was not found. Install it{how}, or give its "
             "full path as the agent's `command` in your config.toml.",
         )
     return [str(Path(program).absolute()), *arguments]
@@ -52,6 +56,14 @@ def key_variable(preset: Preset, config: AgentConfig) -> str | None:
 
 def find_upstream(preset: Preset, config: AgentConfig) -> Upstream:
     url = (config.base_url or preset.base_url).strip()
+    if config.kind == "acp" and not url:
+        if config.max_usd is None and not config.api_key_env:
+            return Upstream(Api(routes=""), "", None)  # a relay that passes nothing
+        message = "`max_usd` and `api_key_env` work through Signoff's relay, which needs the"
+        raise SignoffError("bad-config", f"{message} agent's `base_url` in your config.toml.")
+    if preset.needs_model and not config.model:
+        message = "This agent has no model of its own. Pass `--model`, or set its `model`"
+        raise SignoffError("bad-config", f"{message} in your config.toml.")
     if not _is_plain_url(url):
         raise SignoffError(  # not quoted, as it may hold a password
             "bad-config",

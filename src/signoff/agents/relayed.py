@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -12,15 +13,23 @@ from signoff.agents.preset import Preset, find_command, key_variable
 from signoff.config.user import AgentConfig
 from signoff.process import Process
 from signoff.sandbox import bridge
-from signoff.sandbox.base import Mount
+from signoff.sandbox.base import Box, Mount
 from signoff.sandbox.relay import Relay
 from signoff.sandbox.toolchain import with_program, with_python
 from signoff.sandbox.upstream import Fault
+
+SETTLE_SECONDS = 1
 
 
 def spawn(
     preset: Preset, config: AgentConfig, place: Workplace, relay: Relay
 ) -> AbstractContextManager[Process]:
+    return place.sandbox.spawn(*prepare(preset, config, place, relay))
+
+
+def prepare(
+    preset: Preset, config: AgentConfig, place: Workplace, relay: Relay
+) -> tuple[Box, list[str]]:
     box, folder = place.box, relay.path.parent
     in_image = place.sandbox.image_env
     command = list(config.command or preset.command) if in_image else find_command(preset, config)
@@ -29,12 +38,22 @@ def spawn(
     python, box = with_python(place.sandbox, with_program(place.sandbox, box, Path(command[0])))
     box = replace(box, mounts=(*box.mounts, Mount(folder, folder)), env=box.env | setup.env)
     start = [python, "-I", "-S", str(script), str(relay.path), json.dumps(setup.files)]
-    return place.sandbox.spawn(box, [*start, *command])
+    return box, [*start, *command, *setup.arguments]
 
 
 def status(relay: Relay) -> Status:
     """What the wire shows of a conversation. Its driver adds the tools."""
     return Status(relay.events, 0, None, relay.meter.usage, relay.model, relay.reasoning)
+
+
+def settle(relay: Relay, place: Workplace) -> None:
+    """An agent may end its turn a moment before the relay has counted its last reply."""
+    meter, deadline = relay.meter, time.monotonic() + SETTLE_SECONDS
+    while meter.reserved and time.monotonic() < deadline:
+        time.sleep(0.01)
+    if meter.prices and meter.unpriced:
+        place.log(f"[`prices` has nothing for {', '.join(sorted(meter.unpriced))}]\n")
+        meter.unpriced = frozenset()
 
 
 def model_failure(fault: Fault, preset: Preset, config: AgentConfig) -> Failure:

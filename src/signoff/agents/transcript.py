@@ -12,6 +12,9 @@ from signoff.sandbox.run import KEPT_BYTES, Write
 class Transcript:
     def __init__(self, log: Write, shows_failure: Callable[[dict[str, Any]], bool]) -> None:
         self.log, self.shows_failure = log, shows_failure
+        self.tool_calls = 0
+        self.last_tool: str | None = None
+        self.tool: dict[str, Any] = {}  # the latest call, as told so far
         self.begin_turn()
 
     def begin_turn(self) -> None:
@@ -32,14 +35,15 @@ class Transcript:
                 self._say(printable(text), update.message_id)
             case schema.ToolCallStart():
                 self.end_message()
-                paths = [p.path for p in update.locations or () if p.path not in update.title]
-                self._note(f"[{update.kind or 'tool'}] {' '.join([update.title, *paths])}")
-            case schema.ToolCallProgress(status="failed"):
-                self._note("[failed]")
+                self._tool(update)
+            case schema.ToolCallProgress():
+                self._tool(update)
 
     async def request_permission(
-        self, options: list[schema.PermissionOption], **_: Any
+        self, options: list[schema.PermissionOption], tool_call: schema.ToolCallUpdate, **_: Any
     ) -> schema.RequestPermissionResponse:
+        self.end_message()
+        self._tool(tool_call)  # Gemini CLI tells of a call in no other way
         # Once before always, which some agents would save in the checkout.
         for kind in ("allow_once", "allow_always"):
             for option in options:
@@ -60,5 +64,29 @@ class Transcript:
             self.log(self.unlogged + "\n")
             self.unlogged = ""
 
-    def _note(self, text: str) -> None:
-        self.log(printable(" ".join(text[:500].split())) + "\n")
+    def _tool(self, update: Any) -> None:
+        """A call is told in pieces, and named once its command or file is known."""
+        is_latest = update.tool_call_id == self.tool.get("tool_call_id")
+        if is_latest or not isinstance(update, schema.ToolCallProgress):
+            told = {name: value for name, value in update if value is not None}
+            self.tool = (self.tool if is_latest else {}) | told
+            if not self.tool.get("named") and (name := _name(self.tool)):
+                self.last_tool, self.tool["named"] = name, True
+                self.tool_calls += 1
+                self.log(f"[{self.tool.get('kind', 'tool')}] {name}\n")
+        if update.status == "failed":
+            self.log("[failed]\n")
+
+
+def _name(tool: dict[str, Any]) -> str | None:
+    match tool:
+        case {"raw_input": {"command": str(command)}}:
+            words = [command]
+        case {"raw_input": dict(given), "status": "pending"} if given.keys() <= {"cwd"}:
+            return None
+        case _:
+            title = tool.get("title", "")
+            parts = (*tool.get("locations", ()), *tool.get("content", ()))
+            paths = dict.fromkeys(part.path for part in parts if hasattr(part, "path"))
+            words = [title, *(path for path in paths if path.rpartition("/")[2] not in title)]
+    return printable(" ".join(" ".join(words)[:500].split()))

@@ -2,7 +2,8 @@
 
 It listens on a free loopback port, passes each connection to the relay's socket, and only then
 becomes the program. FILES is JSON, text by path under the home; the host itself never writes
-where an agent may have left a symlink. URL, in a file or a variable, becomes the port's address.
+where an agent may have left a symlink. URL becomes the port's address in files, variables and
+arguments.
 """
 
 import json
@@ -53,6 +54,7 @@ def main(path: str, files: str, *argv: str) -> None:
     if os.fork() == 0:
         serve(listener, path)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec would keep that
+    argv = tuple(argument.replace(URL, url) for argument in argv)
     try:
         os.execvpe(argv[0], argv, {k: v.replace(URL, url) for k, v in os.environ.items()})
     except OSError as error:

@@ -51,8 +51,8 @@ class Meter:
         try:
             yield tally
         finally:
-            self.reserved.remove(most)
             self._settle(call, tally, price)
+            self.reserved.remove(most)
             self.settled.set()
 
     def _require_room(self, call: Call, limit: float, most: float) -> None:

@@ -61,13 +61,14 @@ class Relay:
         self.client = _client()
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
-        api = self.upstream.api
         target = (scope["raw_path"] + b"?" + scope["query_string"]).decode("latin-1")
         target = target.removesuffix("?")
+        route, api = f"{scope['method']} {target}", self.upstream.api
+        api = next((other for other in api.others if re.fullmatch(other.routes, route)), api)
         shown = dict(scope["headers"]).get(api.key_header.encode(), b"")
         if not secrets.compare_digest(shown, (api.key_prefix + self.token).encode()):
             return await _refuse(send, 401, "Signoff's relay needs this job's placeholder key.")
-        if not re.fullmatch(api.routes, f"{scope['method']} {target}"):
+        if not re.fullmatch(api.routes, route):
             return await _refuse(send, 403, "Signoff's relay passes model requests only.")
         headers = [pair for pair in scope["headers"] if REQUEST_HEADERS.fullmatch(pair[0])]
         headers.append(("accept-encoding", "identity"))
@@ -96,6 +97,8 @@ class Relay:
                 self.model, self.reasoning = call.model, call.reasoning
             async with self.meter.charge(call) as tally:
                 await self._forward(call, request, send, tally)
+            if tally.outcome == "whole":  # only now, so that a caller who has it all is counted
+                await send({"type": "http.response.body"})
         except Refusal as refusal:
             self._note(call, refusal.fault)
             await _refuse(send, 400, refusal.fault.detail)  # a status that no agent retries
@@ -109,6 +112,8 @@ class Relay:
             ("reasoning", reasoning and reasoning.lower(), call.reasoning),
         ):
             if call.tools and chosen and chosen != asked:
+                if self.fault and self.model == model:  # it fell back, because of this
+                    raise Refusal(self.fault)
                 message = f"The agent did not apply the {what} `{chosen}`: it asked for "
                 message += f"`{asked}`." if asked else "none."
                 raise Refusal(Fault(400, f"{message} Choose another.", True, "replaced"))
@@ -146,7 +151,6 @@ class Relay:
                 self._note(call, Fault(None, "its reply ended in an error", final=False))
             await send({"type": "http.response.body", "body": chunk, "more_body": True})
         tally.outcome = "whole"
-        await send({"type": "http.response.body"})
 
     async def _pass_error(self, call: Call, reply: httpx2.Response, send: Send) -> None:
         body, status = b"", reply.status_code
@@ -164,14 +168,15 @@ class Relay:
     def _note(self, call: Call, fault: Fault | None) -> None:
         """A side request, such as for a title, says nothing of the conversation. Where no request
         has tools, it is told by its smaller size."""
+        # The conversation may lose a tool, as when Claude Code tries again without a feature.
+        side = call.tools < self.tools and (not call.tools or call.model != self.model)
         if fault and fault.kind == "budget":
             self.fault = fault
-        elif call.free or call.tools < self.tools or (self.fault and self.fault.final):
+        elif call.free or side or (self.fault and self.fault.final):
             return
         elif self.fault is None or call.tools or len(call.body) >= self.fault_size:
-            # Before the conversation's first request, one with no tools may still be a side one.
             self.fault, self.fault_size = fault, len(call.body)
-            if fault and fault.kind and not call.tools:
+            if fault and fault.kind and not call.tools:  # it may yet prove to be a side request
                 self.fault = replace(fault, final=False)
 
     def _headers(self, reply: httpx2.Response) -> list[tuple[bytes, bytes]]:

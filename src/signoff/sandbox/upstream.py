@@ -29,6 +29,7 @@ class Api(Struct, frozen=True):
     routes: str  # a regular expression for the whole of "METHOD /path?query"
     key_header: str = "authorization"
     key_prefix: str = "Bearer "
+    others: tuple["Api", ...] = ()  # for a program that may speak any of several
 
 
 RESPONSES = Api("POST /v1/responses(/compact)?")
@@ -39,6 +40,8 @@ GEMINI = Api(
     "x-goog-api-key",
     "",
 )
+OPENAI = Api(CHAT.routes, others=(RESPONSES,))
+ANY = Api(CHAT.routes, others=(RESPONSES, MESSAGES, GEMINI))
 
 
 class Upstream(Struct, frozen=True):

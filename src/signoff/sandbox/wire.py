@@ -37,7 +37,8 @@ def read_call(method: str, path: str, body: bytes) -> Call:
     if path.endswith("/chat/completions") and _first(object, asked, "stream"):
         options = {**(_first(dict, asked, "stream_options") or {}), "include_usage": True}
         body = json.dumps({**asked, "stream_options": options}).encode()
-    in_path = re.search(r"/models/([^:]+):", path)
+    # Gemini CLI asks for the same model under a longer name when it has tools of its own.
+    in_path = re.search(r"/models/([^:]+?)(-customtools)?:", path)
     model = in_path[1] if in_path else _first(str, asked, "model")
     efforts = ("reasoning.effort", "reasoning_effort", "output_config.effort")
     reasoning = _first(str, asked, *efforts, "generationConfig.thinkingConfig.thinkingLevel")

@@ -1,0 +1,40 @@
+"""Anthropic's Claude Code, through its ACP adapter."""
+
+import json
+
+from signoff.agents.preset import Preset, Setup
+from signoff.config.user import AgentConfig
+from signoff.sandbox.bridge import URL
+from signoff.sandbox.upstream import MESSAGES
+
+OFF = ("TELEMETRY", "AUTOUPDATER", "ERROR_REPORTING")
+SETTINGS = {"permissions": {"deny": ["WebSearch", "WebFetch"]}}
+
+
+def _setup(config: AgentConfig, token: str) -> Setup:
+    # Under a limit a model with no price is refused, so side work goes to the one that has one.
+    side = config.model if config.max_usd is not None else None
+    env = {
+        "ANTHROPIC_BASE_URL": URL,
+        "ANTHROPIC_API_KEY": token,
+        "ANTHROPIC_MODEL": config.model,
+        "ANTHROPIC_SMALL_FAST_MODEL": side,
+        "CLAUDE_CODE_SUBAGENT_MODEL": side,
+        "CLAUDE_CODE_EFFORT_LEVEL": config.reasoning,
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        **{f"DISABLE_{name}": "1" for name in OFF},
+    }
+    files = {".claude/settings.json": json.dumps(SETTINGS)}
+    return Setup({name: value for name, value in env.items() if value}, files)
+
+
+CLAUDE = Preset(
+    command=("claude-agent-acp",),
+    install="npm install -g @agentclientprotocol/claude-agent-acp",
+    base_url="https://api.anthropic.com",
+    api_key_env="ANTHROPIC_API_KEY",
+    api=MESSAGES,
+    setup=_setup,
+    mode="default",  # it starts in `auto`, which pays a model to review each action
+    context_window=200_000,
+)
