@@ -43,13 +43,16 @@ class Lab:
         self.builds = box.scratch / "builds"
         self.box = replace(box, checkout=checkout.tree, cache=self.builds)
         self._baselines: dict[Path, TestRun] = {}
-        self._judged: str | None = None  # the first tree after a base; the rest are its variants
 
     def run(
-        self, purpose: str, check: Check, tree: str, selection: Selection | None = None
+        self,
+        purpose: str,
+        check: Check,
+        tree: str,
+        selection: Selection | None = None,
+        *,
+        variant: bool = False,  # a tree of our own making, from the snapshot
     ) -> TestRun:
-        self._judged = self._judged or tree
-        variant = tree != self._judged
         mounts = self.box.mounts_for(tree, variant) if self.box.mounts_for else self.box.mounts
         with self._slot(), temporary(self.box.scratch) as scratch:
             self.announce(purpose)
@@ -70,11 +73,9 @@ class Lab:
     def baseline(self, check: Check, tree: str) -> TestRun:
         """The whole run of a base, cached by tree, command and environment."""
         file = self.checkout.vault.folder / "runs" / self._key(check, tree)
-        self._judged = tree
         if file not in self._baselines:
             with locked(file):  # jobs that share a base wait for one run
                 self._baselines[file] = _cached(file) or self._run_base(check, tree, file)
-        self._judged = None
         return self._baselines[file]
 
     def close(self) -> None:

@@ -51,12 +51,12 @@ class Trial:
 
     def run(self, purpose: str, tree: str, selection: Selection | None) -> TestRun:
         """A selection of None is the whole of every check."""
-        runs = []
+        runs, variant = [], tree != self.change.snapshot
         for standing in filter(lambda each: _holds(each, selection), self.standings):
             usual = max(standing.before.seconds, standing.after.seconds)
             limit = min(standing.check.timeout, usual * SLOWDOWN + START_SECONDS)
             check = replace(standing.check, timeout=limit, env=standing.check.env | TESTS_ONLY)
-            runs.append(self.lab.run(purpose, check, tree, selection))
+            runs.append(self.lab.run(purpose, check, tree, selection, variant=variant))
         return merge_runs(runs)
 
 
