@@ -82,6 +82,12 @@ def test_init_names_a_missing_adapter_and_a_failing_check(project, programs):
     assert outcome.next == "signoff doctor"
 
 
+def test_init_leads_an_agent_with_no_key_to_its_login(project, programs):
+    write_programs(programs, {"codex-acp": "exit 1"})
+    project.commit({"test_pager.py": None})
+    assert initialise(find_home(), project.root).next == "signoff login codex"
+
+
 def test_init_overwrites_only_by_force_and_never_through_a_link(project):
     project.configure("# mine\n")
     project.write({"other.toml": '[checks.default]\ncommands = ["exit 7"]\n'})

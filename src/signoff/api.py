@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from signoff.agents.budget import ReportLength
+from signoff.agents.login import require_login
 from signoff.config.home import find_home, home_at
 from signoff.config.project import Expect
-from signoff.config.user import SandboxKind, load_user_config
+from signoff.config.user import SandboxKind, UserConfig, load_user_config
 from signoff.errors import SignoffError
 from signoff.files import printable
 from signoff.git.repo import find_repo
@@ -113,6 +114,7 @@ class Signoff:
         config = load_user_config(self._home)
         with self._open(job) as (store, row, _):
             require_startable(config, spec_of(row))
+            self._require_login(config, spec_of(row))
             with readmit(
                 self._home, store, config, row, message and printable(message)
             ) as admitted:
@@ -181,9 +183,14 @@ class Signoff:
         require_outside(self._home, repo)
         with self._store() as store:
             spec = plan(Planner(self._home, config, repo, request))
+            self._require_login(config, spec)
             with admit(self._home, store, config, spec) as admitted:
                 LocalLauncher(self._home, store).launch(admitted)
             return self._record(store, admitted.lease.job)
+
+    def _require_login(self, config: UserConfig, spec: Spec) -> None:
+        if spec.agent:
+            require_login(self._home, spec.agent, spec.agent_in(config))
 
     def _store(self) -> Store:
         self._home.create()

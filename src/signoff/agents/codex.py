@@ -9,8 +9,7 @@ from signoff.sandbox.bridge import URL
 from signoff.sandbox.upstream import RESPONSES
 
 # A login shell would reset PATH, and a web search would be a way out of the sandbox.
-CONFIG = f"""\
-model_provider = "signoff"
+CONFIG = """\
 allow_login_shell = false
 web_search = "disabled"
 check_for_update_on_startup = false
@@ -18,6 +17,10 @@ analytics.enabled = false
 feedback.enabled = false
 features.plugins = false
 features.apps = false
+"""
+LOGIN = 'cli_auth_credentials_store = "file"\n'
+RELAY = f"""\
+model_provider = "signoff"
 
 [model_providers.signoff]
 name = "Signoff's relay"
@@ -34,9 +37,10 @@ def _setup(config: AgentConfig, token: str) -> Setup:
         "model_context_window": config.context_window,
     }
     lines = [f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in chosen.items() if v]
+    payment = LOGIN if config.subscription else RELAY
     return Setup(
         env={"SIGNOFF_RELAY_KEY": token, "NO_BROWSER": "1"},
-        files={".codex/config.toml": "".join(lines) + CONFIG},
+        files={".codex/config.toml": "".join(lines) + CONFIG + payment},
     )
 
 

@@ -9,6 +9,7 @@ from signoff.agents.claude import CLAUDE
 from signoff.agents.codex import CODEX
 from signoff.agents.gemini import GEMINI
 from signoff.agents.generic import GENERIC
+from signoff.agents.login import vendor_of
 from signoff.agents.openclaw import OPENCLAW
 from signoff.agents.opencode import OPENCODE
 from signoff.agents.preset import Preset, find_command, find_upstream
@@ -47,6 +48,8 @@ def choose_agent(config: UserConfig, name: str | None) -> tuple[str, AgentConfig
 
 def require_ready(config: AgentConfig) -> None:
     """Refuse an agent that could not start, before any work does."""
+    if config.subscription:
+        vendor_of(config)
     if config.kind == "builtin":
         upstream_of(config)
     elif config.kind != "command":
@@ -76,8 +79,10 @@ def start_agent(config: AgentConfig, place: Workplace) -> AbstractContextManager
         from signoff.agents import builtin
 
         return builtin.start(config, context_window(config) or server.DEFAULT_WINDOW, place)
-    from signoff.agents import acp, oneshot  # late: the SDK and the relay take a second to import
+    from signoff.agents import acp, oneshot, subscription  # late: they take a second to import
 
+    if config.subscription:
+        return subscription.start(_preset(config), config, place)
     start = oneshot.start if config.kind == "openclaw" else acp.start
     return start(_preset(config), config, place)
 

@@ -24,6 +24,8 @@ SETTINGS: dict[str, Any] = {
 
 def _setup(config: AgentConfig, token: str) -> Setup:
     settings = dict(SETTINGS)
+    if config.subscription:
+        settings["security"] = SETTINGS["security"] | {"auth": {"selectedType": "oauth-personal"}}
     if config.reasoning:
         thinking = {"thinkingConfig": {"thinkingLevel": config.reasoning.upper()}}
         match = {"model": config.model} if config.model else {"overrideScope": "core"}

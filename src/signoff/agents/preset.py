@@ -35,6 +35,7 @@ class Preset(Struct, frozen=True):
     shows_failure: Callable[[dict[str, Any]], bool] = lambda _: False
     context_window: int | None = None  # of its usual model
     needs_model: bool = False  # it has no usual one
+    way_out: Path | None = None  # a socket that the bridge leads to, in place of the relay's
 
 
 def find_command(preset: Preset, config: AgentConfig) -> list[str]:
@@ -56,7 +57,7 @@ def key_variable(preset: Preset, config: AgentConfig) -> str | None:
 
 def find_upstream(preset: Preset, config: AgentConfig) -> Upstream:
     url = (config.base_url or preset.base_url).strip()
-    if config.kind == "acp" and not url:
+    if config.subscription or (config.kind == "acp" and not url):
         if config.max_usd is None and not config.api_key_env:
             return Upstream(Api(routes=""), "", None)  # a relay that passes nothing
         message = "`max_usd` and `api_key_env` work through Signoff's relay, which needs the"

@@ -30,14 +30,15 @@ def spawn(
 def prepare(
     preset: Preset, config: AgentConfig, place: Workplace, relay: Relay
 ) -> tuple[Box, list[str]]:
-    box, folder = place.box, relay.path.parent
+    way_out = preset.way_out or relay.path
+    box, folder = place.box, way_out.parent
     in_image = place.sandbox.image_env
     command = list(config.command or preset.command) if in_image else find_command(preset, config)
     setup = preset.setup(config, relay.token)
     script = shutil.copy(bridge.__file__, folder)
     python, box = with_python(place.sandbox, with_program(place.sandbox, box, Path(command[0])))
     box = replace(box, mounts=(*box.mounts, Mount(folder, folder)), env=box.env | setup.env)
-    start = [python, "-I", "-S", str(script), str(relay.path), json.dumps(setup.files)]
+    start = [python, "-I", "-S", str(script), str(way_out), json.dumps(setup.files)]
     return box, [*start, *command, *setup.arguments]
 
 

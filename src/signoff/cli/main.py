@@ -16,7 +16,7 @@ from signoff.files import printable
 
 COMMANDS = [
     *("run", "check", "jobs", "show", "diff", "logs", "wait", "cancel", "resume", "apply", "demo"),
-    *("init", "doctor"),
+    *("init", "doctor", "login"),
 ]
 PIPE_CLOSED = 141
 

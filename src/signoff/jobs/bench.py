@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from signoff.code.secrets import SecretScanner
+from signoff.agents.login import LoginScanner
 from signoff.config.home import Home
 from signoff.config.user import AgentConfig, UserConfig, load_user_config
 from signoff.errors import Unavailable
@@ -38,7 +38,7 @@ class Bench:
         self.home, self.store, self.lease, self.spec = home, store, lease, spec
         self.folder = job_folder(home, spec.repo_id, lease.job)
         self.vault = self.folder.vault
-        self.scanner = SecretScanner(home.cache)
+        self.scanner = LoginScanner(home)
         self.log = Log(self.folder.log, self.scanner.redact)
         self.start = Tree(self.vault, spec.snapshot or spec.base)
         self.known = Result(snapshot=spec.snapshot)  # of this round, so far

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from signoff.agents import drivers
 from signoff.agents.codex import CODEX
+from signoff.agents.login import VENDORS, require_login
 from signoff.agents.server import list_models
 from signoff.config.home import Home
 from signoff.config.toml import suggest
@@ -46,9 +47,13 @@ def look_at_agents(home: Home, config: UserConfig) -> Iterator[Finding]:
 def _agent(home: Home, config: UserConfig, name: str) -> Iterator[Finding]:
     agent = drivers.choose_agent(config, name)[1]
     configured_mounts(agent.mounts)
+    require_login(home, name, agent)
     try:
         _require_program(agent)
     except SignoffError as error:
+        if error.code == "no-key" and name in VENDORS and name not in config.agents:
+            message = f"{error.message} For a subscription, run `signoff login {name}`."
+            raise SignoffError(error.code, message) from None
         if error.code != "no-agent" or not (config.container.image and _in_image(config)):
             raise
         yield Finding(f"agent {name}", "ok", "Its program is left to the container's image.")

@@ -61,8 +61,10 @@ def initialise(home: Home, folder: Path, *, force: bool = False) -> Outcome:
         found += caught("check", try_checks(home, repo))
     ready = [each.subject.removeprefix("agent ") for each in agents if each.status == "ok"]
     option = "" if config.default_agent or len(ready) < 2 else f" --agent {ready[0]}"
-    faulty = any(each.status == "fault" for each in found)
-    command = "signoff doctor" if faulty else f'signoff run "Your task, in plain words"{option}'
+    command = f'signoff run "Your task, in plain words"{option}'
+    if faults := [each.message for each in found if each.status == "fault"]:
+        login = re.search(r"`(signoff login \w+)`", faults[0])
+        command = login[1] if login else "signoff doctor"
     return Outcome([printable(str(path)) for path in files], found, command)
 
 

@@ -1,0 +1,169 @@
+"""A subscription's login: what each vendor's is, where it is kept, and hiding its tokens."""
+
+import json
+import os
+import re
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from signoff.code.secrets import Secret, SecretScanner
+from signoff.config.home import Home
+from signoff.config.user import AgentConfig
+from signoff.errors import SignoffError
+from signoff.files import locked, read_untrusted
+
+MAX_BYTES = 2**16
+KEPT_TOKENS = 100
+TOKEN = re.compile(r"[\w.~+/=-]{16,8192}", re.ASCII)
+TIME = re.compile(r"[0-9][0-9TZ:.+-]{0,40}")
+TELLING = 24  # characters of a token's last part: messages cut long ones short
+
+
+class Vendor(Struct, frozen=True):
+    login: tuple[str, ...]  # the arguments that make the agent's program log in
+    hosts: tuple[str, ...]
+    file: str  # JSON, under the home
+    table: str | None  # the part of it that holds the tokens
+    tokens: tuple[str, ...]  # the access token comes first
+    time: str  # the key that dates them, in that part or at the top
+
+
+VENDORS = {
+    "claude": Vendor(
+        ("--cli", "auth", "login", "--claudeai"),
+        ("api.anthropic.com:443", "platform.claude.com:443", "claude.ai:443"),
+        ".claude/.credentials.json",
+        "claudeAiOauth",
+        ("accessToken", "refreshToken"),
+        "expiresAt",
+    ),
+    "codex": Vendor(
+        ("cli", "login"),
+        ("chatgpt.com:443", "auth.openai.com:443"),
+        ".codex/auth.json",
+        "tokens",
+        ("access_token", "refresh_token", "id_token"),
+        "last_refresh",
+    ),
+    "gemini": Vendor(
+        (),  # it logs in as it starts
+        ("cloudcode-pa.googleapis.com:443", "oauth2.googleapis.com:443"),
+        ".gemini/oauth_creds.json",
+        None,
+        ("access_token", "refresh_token", "id_token"),
+        "expiry_date",
+    ),
+}
+
+
+def vendor_of(config: AgentConfig) -> Vendor:
+    if config.kind not in VENDORS:
+        message = f"Subscriptions work with {', '.join(VENDORS)}, not with kind `{config.kind}`."
+        raise SignoffError("bad-config", f"{message} Use an API key or a local model.")
+    if config.base_url or config.api_key_env or config.max_usd is not None:
+        message = "A subscription takes no `base_url`, `api_key_env` or spending limit."
+        raise SignoffError("bad-config", f"{message} Remove those, or describe a second agent.")
+    return VENDORS[config.kind]
+
+
+class Login(Struct, frozen=True):
+    """The login file under a home: Signoff's own for the agent, or a job's private one."""
+
+    vendor: Vendor
+    home: Path
+
+    def read(self) -> dict[str, Any] | None:
+        """None unless it is a plain, small file with an access token in it."""
+        data = read_untrusted(self.home, self.home / self.vendor.file, MAX_BYTES)
+        with suppress(ValueError, RecursionError, LookupError, TypeError, AttributeError):
+            document: dict[str, Any] = json.loads(data or b"")
+            return document if self.vendor.tokens[0] in self.tokens(document) else None
+        return None
+
+    def require(self, name: str) -> dict[str, Any]:
+        if (document := self.read()) is None:
+            raise SignoffError(
+                "no-login", f"`{name}` is not logged in. Run `signoff login {name}`."
+            )
+        return document
+
+    def write(self, document: dict[str, Any]) -> None:
+        _write_private(self.home / self.vendor.file, json.dumps(document))
+
+    def save(self, document: dict[str, Any]) -> None:
+        with locked(self.home / "lock"):
+            self._remember(document)
+            self.write(document)
+
+    def refresh(self, before: dict[str, Any], after: dict[str, Any]) -> None:
+        """Take a job's new tokens and their time, and nothing else that it wrote. A login that has
+        been replaced since `before` is newer, and stays."""
+        with locked(self.home / "lock"):
+            self._remember(after)
+            if (stored := self.read()) is None or self.tokens(stored) != self.tokens(before):
+                return
+            self._table(stored).update(self.tokens(after))
+            for old, new in ((stored, after), (self._table(stored), self._table(after))):
+                key = self.vendor.time
+                if (
+                    key in old
+                    and type(old[key]) is type(new.get(key))
+                    and TIME.fullmatch(str(new[key]))
+                ):
+                    old[key] = new[key]
+            self.write(stored)
+
+    def tokens(self, document: dict[str, Any]) -> dict[str, str]:
+        found = {key: self._table(document).get(key) for key in self.vendor.tokens}
+        return {k: v for k, v in found.items() if isinstance(v, str) and TOKEN.fullmatch(v)}
+
+    def _table(self, document: dict[str, Any]) -> Any:
+        return document[self.vendor.table] if self.vendor.table else document
+
+    def _remember(self, document: dict[str, Any]) -> None:
+        """A token that was replaced may still be good, and still lie in a job's checkout."""
+        new = list(self.tokens(document).values())
+        tokens = [*(token for token in _known(self.home) if token not in new), *new]
+        _write_private(self.home / "tokens", "\n".join(tokens[-KEPT_TOKENS:]))
+
+
+def require_login(home: Home, name: str, config: AgentConfig) -> None:
+    if config.subscription:
+        Login(vendor_of(config), home.login(name)).require(name)
+
+
+class LoginScanner(SecretScanner):
+    """Also knows the tokens of every login, whatever their shape."""
+
+    def __init__(self, home: Home) -> None:
+        super().__init__(home.cache)
+        self.logins = home.login("any").parent
+
+    def find(self, data: bytes) -> list[Secret]:
+        found = super().find(data)
+        for token in (token for folder in self.logins.glob("*") for token in _known(folder)):
+            last = token.rpartition(".")[2]
+            start = (last if len(last) >= TELLING else token)[:TELLING].encode()
+            if start in data:
+                pattern = b"%b|%b[\\w+/=-]*" % (re.escape(token.encode()), re.escape(start))
+                for each in re.finditer(pattern, data):
+                    line = data.count(b"\n", 0, each.start()) + 1
+                    found.append(Secret("login", each[0].decode(), line, *each.span()))
+        return sorted(found, key=lambda secret: secret.start)
+
+
+def _known(folder: Path) -> list[str]:
+    return (read_untrusted(folder, folder / "tokens", 2**20) or b"").decode().split()
+
+
+def _write_private(path: Path, text: str) -> None:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
+        draft.write(text)
+        draft.flush()
+        os.fsync(draft.fileno())
+    Path(draft.name).replace(path)

@@ -1,0 +1,100 @@
+"""An agent on a login: it gets no key, and tunnels to its vendor in place of the relay."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from msgspec.structs import replace
+
+from signoff.agents.base import Agent, Failure, Reply, Status, Workplace
+from signoff.agents.login import Login, vendor_of
+from signoff.agents.preset import Preset, Setup
+from signoff.config.user import AgentConfig
+from signoff.sandbox.bridge import URL
+from signoff.sandbox.egress import Egress, open_egress
+
+PROXY = {"HTTPS_PROXY": URL, "https_proxy": URL, "NO_PROXY": "localhost,127.0.0.1"}
+# No relay sees the vendor's answers, so the program's own words are all that there is to go by.
+MEANINGS = {
+    "model-limit": r"usage.?limit|rate.?limit|hit your limit|quota",
+    "model-refused": r"model_not_found|model is not supported",
+    "key-refused": r"authenticat|unauthorized|invalid_grant|log ?in\b|sign in",
+}
+FIXES = {
+    "model-limit": "Wait for the limit to reset, then resume.",
+    "model-refused": "Check the agent's `model`.",
+    "key-refused": "Log in again with `signoff login`, then resume.",
+}
+
+
+def keyless_setup(preset: Preset, config: AgentConfig) -> Setup:
+    """The preset's own, without the variables that lead to the relay."""
+    setup = preset.setup(config, URL)
+    return replace(
+        setup, env={name: value for name, value in setup.env.items() if URL not in value}
+    )
+
+
+class Loan:
+    """One conversation's copy of a login. Made before the sandbox starts, in a home that is new."""
+
+    def __init__(self, config: AgentConfig, place: Workplace, egress: Egress) -> None:
+        assert place.logins
+        self.place, self.egress = place, egress
+        self.stored = Login(vendor_of(config), place.logins)
+        self.lent = Login(self.stored.vendor, place.box.home)
+        self.latest = self.stored.require(config.kind)
+        self.lent.write(self.latest)
+        self.told: set[str] = set()
+
+    def look(self) -> None:
+        """A refresh is saved at once: it ends the old token, and the new one must be known as a
+        secret before anything that the agent says is stored."""
+        tokens = self.lent.tokens
+        if (now := self.lent.read()) and tokens(now) != tokens(self.latest):
+            self.stored.refresh(self.latest, now)
+            self.latest = now
+        while self.egress.notes:
+            if (note := self.egress.notes.popleft()) not in self.told and len(self.told) < 50:
+                self.told.add(note)
+                self.place.log(f"[network: {note}]\n")
+
+    def log(self, text: str) -> None:
+        self.look()
+        self.place.log(text)
+
+    def supervise(self, status: Status) -> Failure | None:
+        self.look()
+        return self.place.supervise(status)
+
+
+class Subscribed:
+    def __init__(self, agent: Agent) -> None:
+        self.agent, self.remembers = agent, agent.remembers
+
+    def ask(self, prompt: str, timeout: float) -> Reply:
+        reply = self.agent.ask(prompt, timeout)
+        if reply.failure and reply.failure.code == "agent-failed":
+            said = reply.failure.message.partition(" See its log")[0]
+            for code, signs in MEANINGS.items():
+                if re.search(signs, said, re.IGNORECASE):
+                    return replace(reply, failure=Failure(code, f"{said} {FIXES[code]}"))
+        return reply
+
+
+@contextmanager
+def start(preset: Preset, config: AgentConfig, place: Workplace) -> Iterator[Agent]:
+    from signoff.agents import acp  # late: logging in has no use for it
+
+    setup = keyless_setup(preset, config)
+    setup = replace(setup, env=setup.env | PROXY)
+    with open_egress(vendor_of(config).hosts) as egress:
+        loan = Loan(config, place, egress)
+        preset = replace(preset, setup=lambda *_: setup, way_out=egress.path)
+        try:
+            with acp.start(
+                preset, config, replace(place, log=loan.log, supervise=loan.supervise)
+            ) as agent:
+                yield Subscribed(agent)
+        finally:
+            loan.look()
