@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from signoff.code.secrets import SecretScanner
+from signoff.agents.login import LoginScanner
 from signoff.config.home import Home
 from signoff.errors import SignoffError
 from signoff.jobs.commit import conclude
@@ -88,7 +88,7 @@ def _salvage(home: Home, folder: JobFolder, row: jobs.JobRow) -> Result:
         if folder.checkout.folder.exists():
             snapshot, changed = keep_snapshot(folder, row.lease, spec_of(row).base)
             result = replace(result_of(row), snapshot=snapshot, changed_files=changed)
-            return SecretScanner(home.cache).redact_record(result)
+            return LoginScanner(home).redact_record(result)
     return result_of(row)
 
 
