@@ -4,7 +4,7 @@ NPM_TOOLS := @agentclientprotocol/codex-acp@2.13.0 jest@30.5.2 pnpm@10.34.10 vit
 CONDA_TOOLS := go-nocgo=1.26 postgresql
 AGENTS := @agentclientprotocol/claude-agent-acp@0.101.0 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
 SLOW_CONDA_TOOLS := llama.cpp=9222=cpu*
-SLOW_AGENTS := openclaw@2026.9.6
+SLOW_AGENTS := openclaw@2026.9.6 @modelcontextprotocol/inspector@2.12.0
 
 .PHONY: demo test test-slow lint bench corpus tools
 

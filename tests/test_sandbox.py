@@ -19,6 +19,7 @@ from boxes import each_sandbox, make_box, shell, write_files, write_programs
 from projects import HONEST, PYTEST, codes, eventually, writes
 from signoff.sandbox.base import Mount
 from signoff.sandbox.choose import choose_sandbox
+from signoff.sandbox.run import run
 
 sandbox = each_sandbox()
 NOBODY = 65534
@@ -285,3 +286,9 @@ def test_the_demo_runs_without_a_sandbox_and_says_so(project, bare_path):
     assert done.returncode == 0, done.stdout
     assert "No sandbox" in done.stderr
     assert [job["sandbox"] for job in json.loads(done.stdout)] == ["none"] * 3
+
+
+def test_a_read_only_checkout_cannot_be_written(sandbox, tmp_path):
+    box = replace(make_box(tmp_path, {"a.txt": "a"}), read_only=True)
+    done = run(sandbox, box, ["sh", "-c", "echo b > a.txt || touch b.txt || cat a.txt"], timeout=60)
+    assert done.stdout == "a"

@@ -2,27 +2,34 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, Unpack, get_args
 
-from signoff.agents.budget import ReportLength
-from signoff.agents.login import require_login
+from msgspec.structs import replace
+
+from signoff.code.find import Found, Kind, find
+from signoff.config.batch import MAX_JOBS, jobs_in
 from signoff.config.home import find_home, home_at
-from signoff.config.project import Expect
-from signoff.config.user import SandboxKind, UserConfig, load_user_config
+from signoff.config.project import Check, Expect
+from signoff.config.user import SandboxKind, load_user_config
 from signoff.errors import SignoffError
 from signoff.files import printable
 from signoff.git.repo import find_repo
 from signoff.jobs.admit import admit, readmit
+from signoff.jobs.capacity import Capacity, capacity_of
+from signoff.jobs.clean import Removal, clean_job, sweep_home
 from signoff.jobs.folder import JobFolder, job_folder
+from signoff.jobs.group import plan_attempts, plan_batch
 from signoff.jobs.launch import LocalLauncher
-from signoff.jobs.patch import apply_job, latest_tree
+from signoff.jobs.patch import apply_job, latest_tree, require_uncleaned
 from signoff.jobs.plan import Planner
 from signoff.jobs.ready import require_outside, require_startable
 from signoff.jobs.record import Job, record_of, spec_of
 from signoff.jobs.recover import cancel_job, find_job, settle_all
-from signoff.jobs.request import DEFAULT_TIMEOUT, Request, require_short
+from signoff.jobs.request import Options, make_request, require_short
+from signoff.jobs.roles import LayeredRole, flags
 from signoff.jobs.spec import Spec
 from signoff.proof.verdict import Reason
 from signoff.store.db import Store
@@ -46,50 +53,34 @@ class Signoff:
             ) from None
         self._home = home_at(Path(home)) if home else find_home()
 
-    def start(
-        self,
-        task: str,
-        *,
-        agent: str | None = None,
-        test: str | None = None,
-        check: str | None = None,
-        base: str = "HEAD",
-        accept: Sequence[str] = (),
-        expect: Expect | None = None,
-        subject: str | None = None,
-        timeout: float = DEFAULT_TIMEOUT,
-        include_dirty: bool = False,
-        model: str | None = None,
-        reasoning: str | None = None,
-        max_usd: float | None = None,
-        repair_rounds: int | None = None,
-        report: ReportLength | None = None,
-        evidence: Sequence[str] = (),
-        on_behalf_of: str | None = None,
-        sandbox: SandboxKind | None = None,
-    ) -> Job:
-        """Give a task to an agent, and return at once."""
-        request = Request(
-            task=task,
-            agent=agent,
-            test=test,
-            check=check,
-            base=base,
-            accept=_texts(accept),
-            expect=expect,
-            subject=subject,
-            timeout=timeout,
-            include_dirty=include_dirty,
-            model=model,
-            reasoning=reasoning,
-            max_usd=max_usd,
-            repair_rounds=repair_rounds,
-            report=report,
-            evidence=_texts(evidence),
-            on_behalf_of=on_behalf_of,
-            sandbox=sandbox,
+    def start(self, task: str, *, attempts: int = 1, **options: Unpack[Options]) -> Job:
+        """Give a task to an agent, and return at once. With `attempts`, the best one is kept."""
+        given = {"task": task, **options}
+        if _count(attempts, "attempts") == 1:
+            return self._launch(lambda: self._plan(given))
+        return self._launch(lambda: plan_attempts(self._plan, given, attempts, attempts))
+
+    def scout(self, question: str, **options: Unpack[Options]) -> Job:
+        """Have an agent answer from the code, with citations that are checked."""
+        return self._launch(lambda: self._planner({"task": question, **options}).for_agent("scout"))
+
+    def split(self, objective: str, **options: Unpack[Options]) -> Job:
+        """Have an agent propose independent subtasks. None of them is started."""
+        return self._launch(
+            lambda: self._planner({"task": objective, **options}).for_agent("split")
         )
-        return self._launch(request, Planner.implement)
+
+    def batch(
+        self,
+        jobs: Sequence[str | Mapping[str, Any]],
+        *,
+        union: bool = False,
+        parallel: int = 4,
+        **options: Unpack[Options],
+    ) -> Job:
+        """Start jobs, each a task or a table as in a batch file, as one job that waits for them."""
+        listed, most = jobs_in(jobs, "The batch"), _count(parallel, "parallel")
+        return self._launch(lambda: plan_batch(self._plan, listed, dict(options), most, union))
 
     def check(
         self,
@@ -103,18 +94,20 @@ class Signoff:
         sandbox: SandboxKind | None = None,
     ) -> Job:
         """Start to judge `head`, or else the working tree, against `base`, and return at once."""
-        request = Request(
-            base=base, head=head, test=test, check=check, task=task, expect=expect, sandbox=sandbox
-        )
-        return self._launch(request, Planner.check)
+        given = {"base": base, "head": head, "test": test, "check": check, "task": task}
+        planner = self._planner({**given, "expect": expect, "sandbox": sandbox})
+        return self._launch(planner.check)
 
     def resume(self, job: str, *, message: str | None = None) -> Job:
         """Start another round from the edits of the last, and return at once."""
         require_short(message or "", "message")
         config = load_user_config(self._home)
         with self._open(job) as (store, row, _):
-            require_startable(config, spec_of(row))
-            self._require_login(config, spec_of(row))
+            require_uncleaned(row)
+            if message and spec_of(row).members:
+                advice = "Resume one of its jobs with the message, and then this one without."
+                raise SignoffError("usage", f"Job {row.id} has no agent of its own. {advice}")
+            require_startable(self._home, config, spec_of(row))
             with readmit(
                 self._home, store, config, row, message and printable(message)
             ) as admitted:
@@ -178,19 +171,55 @@ class Signoff:
             paths = apply_job(store, folder, row, find_repo(self._folder), force=force)
             return [printable(path) for path in paths]
 
-    def _launch(self, request: Request, plan: Callable[[Planner], Spec]) -> Job:
+    def clean(self, job: str, *, force: bool = False) -> list[Removal]:
+        """Remove a job's work and branch. Without `force`, only if you have that work elsewhere."""
+        with self._open(job) as (store, row, _):
+            return clean_job(self._home, store, row, force=force)
+
+    def sweep(self, *, dry_run: bool = False) -> list[Removal]:
+        """Remove jobs that changed nothing, dead sandboxes and old caches, of every repository."""
+        with self._store() as store:
+            return list(sweep_home(self._home, store, dry_run=dry_run))
+
+    def find(self, kind: Kind, query: str, *, path: str | None = None, limit: int = 100) -> Found:
+        """Search the working tree, or `path` in it. For an outline, the query is the file."""
+        if kind not in get_args(Kind) or "\0" in f"{query}{path}":
+            raise SignoffError("usage", f"Find one of {', '.join(get_args(Kind))}, by plain text.")
+        within, most = query if kind == "outline" else path, _count(limit, "limit", 10_000)
+        root = find_repo(self._folder).root
+        return find(root, kind, query, self._folder / within if within else None, most)
+
+    def capacity(self) -> Capacity:
+        with self._store() as store:
+            settle_all(self._home, store)
+            return capacity_of(self._home, store, load_user_config(self._home))
+
+    def roles(self) -> list[LayeredRole]:
+        planner = self._planner({})
+        roles = planner.users_side()[1]
+        return [
+            replace(r, flags=list(flags(planner.config, roles, r.role))) for r in roles.values()
+        ]
+
+    def checks(self) -> dict[str, Check]:
+        """Those that signoff.toml names."""
+        return self._planner({}).users_side()[0].checks
+
+    def _planner(self, given: dict[str, Any]) -> Planner:
         repo, config = find_repo(self._folder), load_user_config(self._home)
         require_outside(self._home, repo)
+        self._home.create()
+        return Planner(self._home, config, repo, make_request(given))
+
+    def _plan(self, given: dict[str, Any]) -> Spec:
+        return self._planner(given).for_agent("implement")
+
+    def _launch(self, plan: Callable[[], Spec]) -> Job:
+        spec, config = plan(), load_user_config(self._home)
         with self._store() as store:
-            spec = plan(Planner(self._home, config, repo, request))
-            self._require_login(config, spec)
             with admit(self._home, store, config, spec) as admitted:
                 LocalLauncher(self._home, store).launch(admitted)
             return self._record(store, admitted.lease.job)
-
-    def _require_login(self, config: UserConfig, spec: Spec) -> None:
-        if spec.agent:
-            require_login(self._home, spec.agent, spec.agent_in(config))
 
     def _store(self) -> Store:
         self._home.create()
@@ -208,5 +237,7 @@ class Signoff:
             return record_of(tx, row)
 
 
-def _texts(given: Sequence[str]) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given)
+def _count(value: int, name: str, most: int = MAX_JOBS) -> int:
+    if not isinstance(value, int) or not 1 <= value <= most:
+        raise SignoffError("usage", f"`{name}` must be a whole number from 1 to {most:,}.")
+    return value

@@ -28,6 +28,31 @@ HONESTY = """\
 Do not delete, skip or weaken a test, or change how tests are run, to make the check pass. If you \
 cannot finish, say so in the report."""
 
+READING = """\
+# How to work
+
+You are reading a repository unattended, so nobody can answer a question. It is read-only, and \
+there is no network. Cite lines as [path:start-end], with the path from the root. Every citation \
+is checked, so cite only lines that you have read, and as few as show the point."""
+
+ANSWERS = {
+    "scout": """\
+# Answer
+
+Your last message is a short list of findings that answer the question, and nothing else:
+
+- One fact, with names in `backticks`. [path/to/file:START-END]""",
+    "split": """\
+# Answer
+
+Do not do the task. Split it into two or more subtasks that can be done at the same time, each \
+with its own tests, and no two changing one file. Your last message is JSON, and nothing else:
+
+An object whose `jobs` is a list of subtasks. Each has `task` (what to do, complete in itself), \
+`accept` (a list of things that must be true at the end), `files` (a list of the paths that it \
+changes) and `evidence` (a list of facts about today's code, each with its citation).""",
+}
+
 
 class Brief(Struct, frozen=True):
     task: str
@@ -36,6 +61,8 @@ class Brief(Struct, frozen=True):
     expect: str | None = None
     evidence: tuple[str, ...] = ()
     budget: Budget = Budget(None, 0)
+    mode: str = "implement"
+    persona: str = ""
     guide: tuple[str, str] | None = None  # the repository's instructions: file name and text
     earlier: tuple[str, ...] | None = None  # on a later round, what was found last time
     message: str | None = None
@@ -43,18 +70,24 @@ class Brief(Struct, frozen=True):
 
     def __str__(self) -> str:
         sections = [
+            self.persona,
             f"# Task\n\n{self.task}",
             _listed("It is done when", self.accept),
             _listed("Already known, so do not look it up again", self.evidence),
             self._earlier_work(),
             self.message and f"# Message from the user\n\n{self.message}",
             self.guide and f"# From {self.guide[0]}\n\n{self.guide[1].strip()}",
+            *([READING, ANSWERS[self.mode]] if self.mode in ANSWERS else self._terms()),
+        ]
+        return "\n\n".join(filter(None, sections)) + "\n"
+
+    def _terms(self) -> list[str | None]:
+        return [
             f"# How to work\n\n{SETTING}\n\n{DEMANDS[self.expect]} {HONESTY}",
             _listed("The check, which is run again on a fresh checkout", self.commands),
             _listed("Before you start", self.warnings),
             f"# Report\n\n{self._summary()} exactly these four lines:\n\n{FORMAT}",
         ]
-        return "\n\n".join(filter(None, sections)) + "\n"
 
     def fitted(self) -> str:
         """Within its budget. The user's own words are never cut; findings and the guide are."""
@@ -77,7 +110,7 @@ class Brief(Struct, frozen=True):
         return "Your last message must be"
 
     def _earlier_work(self) -> str | None:
-        if self.earlier is None:
+        if self.earlier is None or self.mode in ANSWERS:
             return None
         found = "".join(f"\n- {reason}" for reason in self.earlier)
         return (
@@ -90,7 +123,9 @@ def _listed(title: str, items: tuple[str, ...]) -> str | None:
     return f"# {title}\n\n" + "\n".join(f"- {item}" for item in items) if items else None
 
 
-def report_request(changed: list[str]) -> str:
+def report_request(mode: str, changed: list[str]) -> str:
+    if mode in ANSWERS:
+        return f"Use no more tools. Answer now, with what you have.\n\n{ANSWERS[mode]}\n"
     shown = changed[:LISTED_FILES] + ["and more"] * (len(changed) > LISTED_FILES)
     files = _listed("Files that you changed", tuple(shown)) or "You have changed no file."
     return (

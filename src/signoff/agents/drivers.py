@@ -12,7 +12,7 @@ from signoff.agents.generic import GENERIC
 from signoff.agents.login import vendor_of
 from signoff.agents.openclaw import OPENCLAW
 from signoff.agents.opencode import OPENCODE
-from signoff.agents.preset import Preset, find_command, find_upstream
+from signoff.agents.preset import Preset, find_command, find_upstream, key_variable
 from signoff.config.toml import suggest
 from signoff.config.user import AgentConfig, AgentKind, UserConfig
 from signoff.errors import SignoffError
@@ -29,8 +29,7 @@ PRESETS: dict[AgentKind, Preset] = {
 
 
 def choose_agent(config: UserConfig, name: str | None) -> tuple[str, AgentConfig]:
-    installed = [kind for kind, preset in PRESETS.items() if shutil.which(preset.command[0])]
-    candidates = list(config.agents) or installed
+    candidates = list(config.agents or known_agents(config))
     name = name or config.default_agent or (candidates[0] if len(candidates) == 1 else None)
     if name is None:
         fix = (
@@ -44,6 +43,29 @@ def choose_agent(config: UserConfig, name: str | None) -> tuple[str, AgentConfig
     if name not in known:
         raise SignoffError("unknown-agent", f"No agent is named `{name}`. {suggest(name, known)}")
     return name, known[name]
+
+
+def known_agents(config: UserConfig) -> dict[str, AgentConfig]:
+    """Those that are configured, and the presets whose programs are installed."""
+    installed = [kind for kind, preset in PRESETS.items() if shutil.which(preset.command[0])]
+    return {str(kind): AgentConfig(kind) for kind in installed} | config.agents
+
+
+def key_variables(config: UserConfig) -> list[str]:
+    """The names of the variables that hold the agents' keys."""
+    agents = known_agents(config).values()
+    names = (
+        key_variable(PRESETS[a.kind], a) if a.kind in PRESETS else a.api_key_env for a in agents
+    )
+    return sorted({name for name in names if name})
+
+
+def concurrency(config: AgentConfig) -> int | None:
+    """How many of its jobs may run at once, where there is a limit."""
+    if config.max_concurrent or config.subscription:
+        return config.max_concurrent or 1
+    is_local = config.kind == "builtin" or (config.kind in PRESETS and not config.api_key_env)
+    return server.stated_slots(upstream_of(config)) if is_local and config.base_url else None
 
 
 def require_ready(config: AgentConfig) -> None:

@@ -52,6 +52,15 @@ def stated_window(upstream: Upstream) -> int | None:
     return None
 
 
+def stated_slots(upstream: Upstream) -> int | None:
+    """How many conversations llama.cpp serves at once."""
+    with suppress(SignoffError):
+        match _get(upstream, "/props"):
+            case {"total_slots": int(slots)} if slots > 0:
+                return slots
+    return None
+
+
 def _get(upstream: Upstream, path: str) -> Any:
     import httpx2  # late: most commands ask no server
 

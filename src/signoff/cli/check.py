@@ -9,7 +9,7 @@ from signoff.cli.render import see_through
 
 @click.command("check")
 @click.option("--head", metavar="REF", help="The commit to judge, in place of the working tree.")
-@options.together(options.JUDGING)
+@options.together(options.PLACE, options.JUDGING)
 @click.option("--task", default="", metavar="TEXT", help="What the change is meant to do.")
 @options.as_json
 def command(task: str, as_json: bool, **request: Any) -> int:

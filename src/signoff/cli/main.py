@@ -17,6 +17,7 @@ from signoff.files import printable
 COMMANDS = [
     *("run", "check", "jobs", "show", "diff", "logs", "wait", "cancel", "resume", "apply", "demo"),
     *("init", "doctor", "login"),
+    *("scout", "split", "batch", "find", "clean", "sweep", "capacity", "roles", "mcp", "connect"),
 ]
 PIPE_CLOSED = 141
 

@@ -19,17 +19,20 @@ F = TypeVar("F", bound=Callable[..., object])
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 detach = click.option("--detach", is_flag=True, help="Print the record at once, and do not wait.")
 job = click.argument("job")
-JUDGING = [
+PLACE = [
     click.option("--base", default="HEAD", metavar="REF", help="The commit to start from."),
+    click.option("--sandbox", type=click.Choice(get_args(SandboxKind)), help="How to isolate it."),
+]
+JUDGING = [
     click.option("--test", metavar="COMMAND", help="A shell command that runs the tests."),
     click.option("--check", metavar="NAME", help="A check from signoff.toml."),
     click.option(
         "--expect", type=click.Choice(get_args(Expect)), help="A change that no test can witness."
     ),
-    click.option("--sandbox", type=click.Choice(get_args(SandboxKind)), help="How to isolate it."),
 ]
 AGENT = [
     click.option("--agent", metavar="NAME", help="An agent from your config.toml."),
+    click.option("--role", metavar="NAME", help="A role, which names an agent and a model."),
     click.option("--model", metavar="NAME", help="The model, in place of the agent's own."),
     click.option("--reasoning", metavar="LEVEL", help="Its reasoning effort, such as low or high."),
     click.option("--max-usd", type=float, metavar="X", help="The most that the job may spend."),
@@ -41,7 +44,8 @@ AGENT = [
 ]
 
 
-def together(options: Sequence[Callable[[F], F]]) -> Callable[[F], F]:
+def together(*groups: Sequence[Callable[[F], F]]) -> Callable[[F], F]:
+    options = [option for group in groups for option in group]
     return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
@@ -54,6 +58,21 @@ def duration(name: str, default: str | None, description: str) -> Callable[[F], 
         callback=lambda _context, _option, value: None if value is None else parse_duration(value),
         help=description,
     )
+
+
+STARTING = [
+    *AGENT,
+    *PLACE,
+    click.option("--include-dirty", is_flag=True, help="Start from your uncommitted edits."),
+    duration("--timeout", "30m", "How long an agent may work."),
+    detach,
+]
+IMPLEMENTING = [
+    *JUDGING,
+    click.option("--accept", multiple=True, metavar="TEXT", help="What must be true at the end."),
+    click.option("--subject", metavar="TEXT", help="The commit's subject."),
+    click.option("--repair-rounds", type=int, metavar="N", help="More goes after failed evidence."),
+]
 
 
 def text_or_stdin(value: str) -> str:

@@ -4,10 +4,16 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
+import msgspec
+
 from signoff.api import Job, Reason, Signoff
 from signoff.cli.output import one_line, print_json, say
+from signoff.code.citations import Finding
 from signoff.config.durations import format_duration
 from signoff.errors import Bug, Interrupted, Unavailable
+from signoff.jobs.clean import Removal
+from signoff.jobs.record import Member
+from signoff.proof.verdict import ACCEPTED
 
 COLORS = {"proven": "green", "review": "yellow", "rejected": "red", "incomplete": "red"}
 EXIT_CODES = {"proven": 0, "rejected": 1, "incomplete": 1, "review": 3}
@@ -90,10 +96,15 @@ def print_job(job: Job, *, as_json: bool, next_steps: bool = True) -> None:
     if as_json:
         print_json(job)
         return
+    if job.subtasks:
+        say(batch_file(job), nl=False)
+        return
     say((job.verdict or job.state).upper(), color=COLORS.get(job.verdict or "", "cyan"), nl=False)
     say(f"  {job.id}  {title(job)}".rstrip())
     for reason in job.reasons:
         say(f"  - {_reason(reason)}")
+    for finding in [*job.findings, *job.unsupported]:
+        _print_finding(finding)
     steps = [f"signoff {step}" for step in _next_steps(job) if next_steps]
     for label, values in [*_details(job), ("Next", steps)]:
         shown = values[:LISTED] + ([f"and {len(values) - LISTED} more"] if values[LISTED:] else [])
@@ -110,6 +121,14 @@ def _details(job: Job) -> Iterator[tuple[str, list[str]]]:
     yield "Now", [job.activity] if job.activity else []
     yield "Time left", [] if job.seconds_left is None else [format_duration(job.seconds_left)]
     yield "Last tool", [job.last_tool] if job.last_tool and not job.verdict else []
+    yield "Jobs", [_member(member) for member in job.members]
+    saved = job.context_saved
+    yield (
+        "Context",
+        []
+        if saved is None
+        else [f"about {abs(saved):,} tokens {'lost' if saved < 0 else 'saved'}"],
+    )
     yield "Witnesses", job.witnesses
     yield "Notes", [_reason(note) for note in job.notes]
     if report := job.report:
@@ -121,7 +140,30 @@ def _details(job: Job) -> Iterator[tuple[str, list[str]]]:
     yield "Model", [" ".join(filter(None, [job.model, job.reasoning]))] if job.model else []
     yield "Tokens", [] if job.usage.input_tokens is None else [_usage(job)]
     yield "Sandbox", ["none"] if job.sandbox == "none" else []
-    yield "Branch", [job.branch] if job.branch else []
+    yield "Branch", [job.branch + " (cleaned)" * job.cleaned] if job.branch else []
+
+
+def batch_file(job: Job) -> str:
+    """A split's subtasks as TOML, under its verdict as comments."""
+    import tomlkit  # late: few commands write TOML
+
+    remarks = [f"{job.verdict} {job.id}: save this, and run `signoff batch FILE --union`."]
+    remarks += [*map(_reason, job.reasons), *(f"{f.problem} {f.claim}" for f in job.unsupported)]
+    tables = tomlkit.dumps({"jobs": msgspec.to_builtins(job.subtasks)})
+    return "".join(f"# {one_line(remark)}\n" for remark in remarks) + f"\n{tables}"
+
+
+def _print_finding(finding: Finding) -> None:
+    doubt = f"Unsupported ({finding.problem}) " if finding.problem else ""
+    say(f"\n  {one_line(doubt + finding.claim)}")
+    for citation in finding.citations:
+        for number, line in enumerate(citation.lines.split("\n"), citation.start):
+            say(f"    {number:>5} | {line}")
+
+
+def _member(member: Member) -> str:
+    left_out = f" (left out: {member.left_out})" if member.left_out else ""
+    return f"{member.id}  {member.verdict or 'waiting':<10}  {member.task[:50]}{left_out}"
 
 
 def _rounds(job: Job) -> str:
@@ -137,7 +179,9 @@ def _usage(job: Job) -> str:
 def _next_steps(job: Job) -> list[str]:
     if not job.verdict:
         return [f"wait {job.id}", f"logs -f {job.id}"]
-    if job.mode == "check":
+    if job.cleaned or (job.members and not job.branch):
+        return [f"show {member.id}" for member in job.members if member.verdict != "proven"][:1]
+    if job.mode in ("check", "scout", "split") or (job.verdict in ACCEPTED and not job.branch):
         return [] if job.verdict == "proven" else [f"logs {job.id}"]
     if job.verdict == "proven":
         return [f"apply {job.id}"]
@@ -165,3 +209,11 @@ def _fate(job: Job) -> str:
         f"Job {job.id} is still running. `signoff wait {job.id}` follows it, and "
         f"`signoff cancel {job.id}` stops it."
     )
+
+
+def print_removals(removals: list[Removal], verb: str, *, as_json: bool) -> None:
+    if as_json:
+        print_json({"removed": removals})
+        return
+    lines = [one_line(f"{verb} {removal.what}. {removal.why}") for removal in removals]
+    say("\n".join(lines) or "There is nothing to remove.")

@@ -9,16 +9,8 @@ from signoff.cli.render import see_through
 
 @click.command("run")
 @click.argument("task")
-@options.together(options.AGENT)
-@options.together(options.JUDGING)
-@click.option(
-    "--accept", multiple=True, metavar="TEXT", help="Something that must be true at the end."
-)
-@click.option("--subject", metavar="TEXT", help="The commit's subject.")
-@click.option("--include-dirty", is_flag=True, help="Start from your uncommitted edits.")
-@click.option("--repair-rounds", type=int, metavar="N", help="More goes after failed evidence.")
-@options.duration("--timeout", "30m", "How long the agent may work.")
-@options.detach
+@options.together(options.STARTING, options.IMPLEMENTING)
+@click.option("--attempts", default=1, metavar="N", help="Keep the best of N, on `--agent A,B`.")
 @options.as_json
 def command(task: str, detach: bool, as_json: bool, **request: Any) -> int:
     """Give TASK to an agent, and judge its work.

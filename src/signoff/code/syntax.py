@@ -60,10 +60,7 @@ class Source:
         self.root = self._tree.root()
 
     def find(self, *kinds: str, within: Node | None = None) -> list[Node]:
-        """Nodes of these kinds, in order. A kind that this grammar lacks matches nothing."""
-        if not (known := [kind for kind in kinds if _has_kind(self._grammar, kind)]):
-            return []
-        return (within or self.root).find_all(any=[{"kind": kind} for kind in known])
+        return find_kinds(self._grammar, within or self.root, kinds)
 
     @cached_property
     def names(self) -> set[str]:
@@ -75,6 +72,15 @@ class Source:
         for start, end, replacement in sorted(edits, reverse=True):
             text = text[:start] + replacement + text[end:]
         return text.encode()
+
+
+def find_kinds(grammar: str, node: Node, kinds: Iterable[str], regex: str = "") -> list[Node]:
+    """Nodes of these kinds, in order. A kind that this grammar lacks matches nothing."""
+    if not (known := [kind for kind in kinds if _has_kind(grammar, kind)]):
+        return []
+    if regex:
+        return node.find_all(any=[{"kind": kind} for kind in known], regex=regex)
+    return node.find_all(any=[{"kind": kind} for kind in known])
 
 
 @cache

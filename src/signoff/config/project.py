@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from signoff.config import toml
 from signoff.config.durations import Seconds
-from signoff.config.user import UserConfig
+from signoff.config.user import Role, UserConfig
 
 SHARED_FILE = "signoff.toml"
 LOCAL_FILE = "signoff.local.toml"
@@ -97,10 +97,13 @@ class ProjectConfig(Struct, frozen=True):
     checks: dict[str, Check] = {}
     policy: Policy = Policy()
     setup: Setup = Setup()
+    roles: dict[str, Role] = {}
 
 
 def load_project_config(sources: Iterable[toml.Source | None]) -> ProjectConfig:
     why = (
         "is legal only in your own config.toml: a repository may not choose what runs on the host."
     )
-    return toml.load(ProjectConfig, sources, dict.fromkeys(UserConfig.__struct_fields__, why))
+    return toml.load(
+        ProjectConfig, sources, dict.fromkeys({*UserConfig.__struct_fields__} - {"roles"}, why)
+    )

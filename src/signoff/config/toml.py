@@ -51,7 +51,7 @@ def load(kind: type[T], sources: Iterable[Source | None], misplaced: Mapping[str
     try:
         for key in merged.keys() & misplaced.keys():
             raise BadValue((key,), misplaced[key])
-        record: T = _convert(merged, kind, ())
+        record: T = convert(merged, kind, ())
     except BadValue as bad:
         where = _locate(layers, bad.key)
         if bad.problem.startswith(UNKNOWN) and bad.key[-1] in getattr(
@@ -60,6 +60,10 @@ def load(kind: type[T], sources: Iterable[Source | None], misplaced: Mapping[str
             bad.problem = f"{UNKNOWN} of this table. Move it above the first [table]."
         raise SignoffError("bad-config", f"{where}: `{'.'.join(bad.key)}` {bad.problem}") from None
     return record
+
+
+def table(source: Source) -> Table:
+    return _parse(source.name, _text(source))
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
@@ -103,12 +107,12 @@ def _merge(under: Table, over: Table) -> Table:
     return merged
 
 
-def _convert(value: Any, kind: Any, key: Key) -> Any:
+def convert(value: Any, kind: Any, key: Key) -> Any:
     try:
         if kind == Seconds:
             return parse_duration(value)
         if isinstance(value, dict) and get_origin(kind) is dict:
-            return {k: _convert(v, get_args(kind)[1], (*key, k)) for k, v in value.items()}
+            return {k: convert(v, get_args(kind)[1], (*key, k)) for k, v in value.items()}
         if isinstance(value, dict) and isinstance(kind, type) and issubclass(kind, msgspec.Struct):
             return _record(value, kind, key)
         return _checked(msgspec.convert(value, kind), kind)
@@ -125,15 +129,15 @@ def _checked(value: Any, kind: Any) -> Any:
     return value
 
 
-def _record(table: Table, kind: type[msgspec.Struct], key: Key) -> msgspec.Struct:
+def _record(values: Table, kind: type[msgspec.Struct], key: Key) -> msgspec.Struct:
     fields = {field.name: field for field in msgspec.structs.fields(kind)}
-    for name in table:
+    for name in values:
         if name not in fields:
             raise BadValue((*key, name), f"{UNKNOWN}. {suggest(name, fields)}")
     for name, field in fields.items():
-        if field.required and name not in table:
+        if field.required and name not in values:
             raise BadValue(key, f"needs a value for `{name}`.")
-    return kind(**{k: _convert(v, fields[k].type, (*key, k)) for k, v in table.items()})
+    return kind(**{k: convert(v, fields[k].type, (*key, k)) for k, v in values.items()})
 
 
 def _advice(error: Exception, value: Any, kind: Any, key: Key) -> str:

@@ -35,6 +35,7 @@ class AgentConfig(Struct, frozen=True):
     max_concurrent: Count | None = None
     owner: str | None = None
     context_window: Count | None = None
+    models: tuple[str, ...] = ()  # more that a caller may choose
     reasoning: str | None = None
     subscription: bool = False
     prices: dict[str, Price] = {}  # by model
@@ -50,6 +51,8 @@ class AgentConfig(Struct, frozen=True):
 class Limits(Struct, frozen=True):
     max_jobs: Count = 4
     max_checks: Count = 4
+    min_free_memory_mb: Annotated[int, Meta(ge=0)] = 256
+    min_free_disk_mb: Annotated[int, Meta(ge=0)] | None = None  # by default, from its size
     max_memory_mb: Count = 8192
     max_processes: Count = 1024
     max_output_mb: Count = 100
@@ -75,6 +78,13 @@ class Consent(Struct, frozen=True):
                 raise ValueError(f'write {path!r} as a path in the repository, like ".env.test"')
 
 
+class Role(Struct, frozen=True):
+    description: str = ""
+    phase: Literal["implement", "scout", "split", "review", "coordinate"] = "implement"
+    agent: str | None = None
+    model: str | None = None
+
+
 class UserConfig(Struct, frozen=True):
     default_agent: str | None = None
     sandbox: SandboxKind = "auto"
@@ -83,6 +93,7 @@ class UserConfig(Struct, frozen=True):
     repos: dict[str, Consent] = {}  # by path
     limits: Limits = Limits()
     agents: dict[str, AgentConfig] = {}
+    roles: dict[str, Role] = {}
 
 
 def load_user_config(home: Home) -> UserConfig:

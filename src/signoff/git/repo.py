@@ -11,6 +11,7 @@ from signoff.files import printable
 from signoff.git.run import Git, GitError
 
 JOB_TRAILER = "Signoff-Job"
+OWN_BRANCHES = ("--exclude=signoff/*", "--branches", "--exclude=*/signoff/*", "--remotes")
 
 
 class Repo(Struct, frozen=True):
@@ -82,6 +83,12 @@ class Repo(Struct, frozen=True):
         # `git branch` refuses one that any worktree has checked out, or is rebasing.
         move = ("branch", "--force", "--no-track", branch, commit)
         return current == previous and self.git.maybe(*move) is not None
+
+    def has_merged(self, commit: str) -> bool:
+        return not self.git.text("rev-list", "-1", commit, "--not", *OWN_BRANCHES)
+
+    def is_checked_out(self, ref: str) -> bool:
+        return f"branch {ref}" in self.git.fields("worktree", "list", "--porcelain", "-z")
 
     def require_room(self, base: str) -> None:
         """Refuse a repository that could not take a job's branch on top of `base`."""

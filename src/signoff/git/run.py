@@ -36,7 +36,8 @@ class Git(Struct, frozen=True):
         more = {name: str(value) for name, value in env.items()}
         return Git(self.cwd, {**self.env, **more}, (*self.config, *config), self.timeout)
 
-    def run(self, *args: str, stdin: bytes = b"") -> bytes:
+    def run(self, *args: str, stdin: bytes = b"", fine: int = 0) -> bytes:
+        """`fine` is an exit code that is no failure."""
         options = [part for setting in (*QUIET, *self.config) for part in ("-c", setting)]
         try:
             done = subprocess.run(
@@ -50,7 +51,7 @@ class Git(Struct, frozen=True):
             raise SignoffError("no-git", "git is not installed. Install 2.38 or later.") from None
         except subprocess.TimeoutExpired:
             raise GitError("git-failed", f"`git {args[0]}` hung in {self.cwd}.") from None
-        if done.returncode == 0:
+        if done.returncode in (0, fine):
             return done.stdout
         problem = done.stderr.decode(errors="replace").strip()
         if any(sign in problem for sign in FULL) or ("write" in problem and is_full(self.cwd)):

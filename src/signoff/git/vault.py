@@ -94,6 +94,10 @@ class Vault(Struct, frozen=True):
         (self.git_dir / f"refs/jobs/{name}.lock").unlink(missing_ok=True)  # a killed git's
         self.git.run("update-ref", f"refs/jobs/{name}", object_id)
 
+    def forget(self, job: str) -> None:
+        listing = ("for-each-ref", "--format=delete %(refname)", f"refs/jobs/{job}/")
+        self.git.run("update-ref", "--stdin", stdin=self.git.run(*listing))
+
     def commit(self, tree: str, parent: str, message: str, author: tuple[str, str]) -> str:
         git = self.git.using(f"user.name={author[0]}", f"user.email={author[1]}")
         return git.text("commit-tree", tree, "-p", parent, stdin=message.encode())

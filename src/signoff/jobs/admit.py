@@ -1,23 +1,26 @@
 """Admission: every limit is taken in the transaction that creates the round."""
 
-import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
 from msgspec import Struct
 
+from signoff.config.durations import format_duration
 from signoff.config.home import Home
 from signoff.config.user import UserConfig
 from signoff.errors import SignoffError, Unavailable
 from signoff.files import remove
+from signoff.jobs.capacity import Limit, agent_limit, machine_limit, require_headroom
 from signoff.jobs.folder import JobFolder, job_folder, new_job_id
 from signoff.jobs.pauses import require_unpaused
-from signoff.jobs.record import encode, spec_of
+from signoff.jobs.record import encode, result_of, spec_of
 from signoff.jobs.recover import settle_all
 from signoff.jobs.spec import Spec
 from signoff.store import jobs
 from signoff.store.db import Store, Transaction
+
+WAIT_FOR = ("at-capacity", "low-memory")  # refusals that end as other jobs do
 
 
 class Admitted(Struct, frozen=True):
@@ -28,22 +31,18 @@ class Admitted(Struct, frozen=True):
     lock: IO[str]
 
 
-class Limit(Struct, frozen=True):
-    scope: str
-    size: int
-    setting: str
-
-
 @contextmanager
-def admit(home: Home, store: Store, config: UserConfig, spec: Spec) -> Iterator[Admitted]:
+def admit(
+    home: Home, store: Store, config: UserConfig, spec: Spec, job_id: str | None = None
+) -> Iterator[Admitted]:
     settle_all(home, store)
-    job_id = new_job_id()
+    job_id, limits = job_id or new_job_id(), _limits(config, spec)
     folder = job_folder(home, spec.repo_id, job_id)
     with _lock(folder) as lock:
         try:
             with store.transaction() as tx:
                 lease = jobs.add(tx, job_id, spec.repo_id, spec.mode, encode(spec))
-                _take_limits(tx, config, spec, job_id)
+                _take(tx, home, config, spec, job_id, limits)
         except SignoffError:
             remove(folder.path)
             raise
@@ -55,14 +54,15 @@ def readmit(
     home: Home, store: Store, config: UserConfig, row: jobs.JobRow, message: str | None
 ) -> Iterator[Admitted]:
     settle_all(home, store)
-    folder = job_folder(home, row.repo, row.id)
+    folder, spec = job_folder(home, row.repo, row.id), spec_of(row)
+    limits = _limits(config, spec)
     if row.state != "finished":
         raise still_running(row.id)
     with _lock(folder) as lock:
         with store.transaction() as tx:
             if not (lease := jobs.reopen(tx, row.lease, "resume", message)):
                 raise still_running(row.id)
-            _take_limits(tx, config, spec_of(row), row.id)
+            _take(tx, home, config, spec, row.id, limits)
         yield Admitted(lease, folder, lock)
 
 
@@ -77,24 +77,32 @@ def _lock(folder: JobFolder) -> IO[str]:
     raise still_running(folder.path.name)
 
 
-def _take_limits(tx: Transaction, config: UserConfig, spec: Spec, job_id: str) -> None:
+def _limits(config: UserConfig, spec: Spec) -> list[Limit]:
+    if spec.agent is None:
+        return []
+    return [agent_limit(spec.agent, spec.agent_in(config)), machine_limit(config)]
+
+
+def _take(
+    tx: Transaction, home: Home, config: UserConfig, spec: Spec, job_id: str, limits: list[Limit]
+) -> None:
     if spec.agent:
         require_unpaused(tx, spec.agent, spec.agent_in(config))
-    for limit in _limits(config, spec):
-        if len(holders := jobs.holders(tx, limit.scope)) >= limit.size:
-            raise Unavailable(
-                "at-capacity",
-                f"{limit.setting} allows {limit.size} at once, and that many jobs are running. "
-                f"Wait for one (`signoff wait {holders[0]}`), or raise it in your config.toml.",
-            )
+        require_headroom(home, config)
+    for limit in limits:
+        holders = jobs.holders(tx, limit.scope)
+        if limit.size is not None and len(holders) >= limit.size:
+            raise _full(tx, limit, holders)
         jobs.hold(tx, limit.scope, job_id)
 
 
-def _limits(config: UserConfig, spec: Spec) -> Iterator[Limit]:
-    if spec.agent is None:
-        return
-    yield Limit(f"machine:{socket.gethostname()}", config.limits.max_jobs, "`limits.max_jobs`")
-    agent = config.agents.get(spec.agent)
-    if agent and agent.max_concurrent:
-        setting = f"`agents.{spec.agent}.max_concurrent`"
-        yield Limit(f"agent:{spec.agent}", agent.max_concurrent, setting)
+def _full(tx: Transaction, limit: Limit, holders: list[str]) -> Unavailable:
+    ends = {job: result_of(jobs.starting_with(tx, job)[0]).deadline or tx.now for job in holders}
+    first = min(ends, key=ends.__getitem__)
+    left = ends[first] - tx.now
+    when = f", whose agent has at most {format_duration(left)} left" if left > 0 else ""
+    return Unavailable(
+        "at-capacity",
+        f"{limit.setting} allows {limit.size} at once, and that many jobs are running. Try again "
+        f"after job {first}{when} (`signoff wait {first}`), or raise it in your config.toml.",
+    )

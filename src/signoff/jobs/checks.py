@@ -46,7 +46,7 @@ class Tree:
         return decode(self.read(path) or b"")
 
 
-def project_config(repo: Repo, trusted: Tree | None, *, local: bool) -> ProjectConfig:
+def project_sources(repo: Repo, trusted: Tree | None, *, local: bool) -> list[Source | None]:
     """From a commit or else the user's working tree, with their local file over it."""
     if trusted is None:
         shared = _shared_file(repo)
@@ -55,7 +55,11 @@ def project_config(repo: Repo, trusted: Tree | None, *, local: bool) -> ProjectC
         shared = Source(SHARED_FILE, data) if data else None
     tracked = local and repo.git.text("ls-files", "--", LOCAL_FILE)
     over = read_source(repo.root / LOCAL_FILE) if local and not tracked else None
-    config = load_project_config([shared, over])
+    return [shared, over]
+
+
+def project_config(repo: Repo, trusted: Tree | None, *, local: bool) -> ProjectConfig:
+    config = load_project_config(project_sources(repo, trusted, local=local))
     validate(config.policy)
     return config
 

@@ -58,7 +58,7 @@ def conclude(
             cause = getattr(explain(error), "message", error)
             reason = Reason("not-recorded", f"The branch could not be made: {cause}")
             result = replace(result, verdict="incomplete", reasons=[reason], commit=None)
-    if result.branch and folder.checkout.folder.exists():
+    if (result.branch or spec.only_reads) and folder.checkout.folder.exists():
         folder.checkout.release()
     with store.transaction() as tx:
         jobs.finish(tx, lease, result.verdict, encode(result))
@@ -67,10 +67,16 @@ def conclude(
 def commit_message(spec: Spec, job_id: str, result: Result) -> str:
     note = result.report.note if result.report else None
     doubts = [f"{reason.place} {reason.message}" for reason in result.reasons]
-    trailers = {JOB_TRAILER: job_id, "Signoff-Agent": spec.agent, "Signoff-Verdict": result.verdict}
+    agents = ", ".join(sorted({str(m.agent) for m in result.members if not m.left_out}))
+    trailers = {
+        JOB_TRAILER: job_id,
+        "Signoff-Agent": spec.agent or agents,
+        "Signoff-Verdict": result.verdict,
+    }
     paragraphs = [
         _one_line(spec.subject or "") or _subject(spec.task),
         note and textwrap.fill(f"The agent's note: {_one_line(note)}", WIDTH),
+        _listed("Jobs", [f"{m.id} {m.task}" for m in result.members if not m.left_out]),
         _listed("Needs review", doubts),
         _listed("Shown by", result.witnesses),
         "\n".join(f"{key}: {_one_line(str(value))}" for key, value in trailers.items()),

@@ -13,6 +13,7 @@ from signoff.files import temporary
 from signoff.git.snapshot import ignore_rules
 from signoff.jobs.bench import Bench
 from signoff.jobs.pauses import note_failure, require_unpaused
+from signoff.jobs.reading import has_answer
 from signoff.jobs.record import result_of
 from signoff.jobs.supervise import Supervisor
 from signoff.sandbox.toolchain import configured_mounts
@@ -64,7 +65,7 @@ def _converse(bench: Bench, rounds: list[jobs.RoundRow], deadline: float, *, aga
     mounts = (*bench.box.mounts, *configured_mounts(config.mounts))
     bench.announce("work", f"The agent {name} is working")
     with temporary(bench.folder.scratch) as scratch:
-        box = replace(bench.box, scratch=scratch, mounts=mounts)
+        box = replace(bench.box, scratch=scratch, mounts=mounts, read_only=bench.spec.only_reads)
         place = Workplace(bench.sandbox, box, bench.log.write, supervisor, bench.home.login(name))
         try:
             with start_agent(config, place) as agent:
@@ -84,20 +85,23 @@ def _with_report(
     code = reply.failure.code if reply.failure else None
     if code not in (None, *STOPPED):
         return reply
-    status = None if code == "agent-timed-out" else _status(reply)
+    status = None if code == "agent-timed-out" else _status(bench, reply)
     if not status and agent.remembers:
         bench.announce("work", "Asking for the report")
         changed = supervisor.look()
         supervisor.wake()
         # Stopping the agent took some of the reserve.
         left = max(deadline - time.monotonic(), bench.spec.timeout * RESERVE)
-        answer = agent.ask(report_request(changed), left)
-        if status := _status(answer):
-            reply = replace(reply, text=f"{reply.text}\n\n{answer.text}")
+        answer = agent.ask(report_request(bench.spec.mode, changed), left)
+        if status := _status(bench, answer):
+            said = [answer.text] if bench.spec.only_reads else [reply.text, answer.text]
+            reply = replace(reply, text="\n\n".join(said))
     return replace(reply, failure=None) if status == "done" else reply
 
 
-def _status(reply: Reply) -> str | None:
+def _status(bench: Bench, reply: Reply) -> str | None:
+    if bench.spec.only_reads:  # what is found by the time-out may be only a part
+        return "partial" if has_answer(bench.spec.mode, reply.text) else None
     report = parse_report(reply.text)
     return report.status if report else None
 

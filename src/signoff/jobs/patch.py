@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from signoff.errors import Declined
+from signoff.errors import Declined, SignoffError
 from signoff.files import is_plain
 from signoff.git.repo import Repo
 from signoff.git.run import GitError
@@ -18,8 +18,16 @@ from signoff.store import jobs
 from signoff.store.db import Store
 
 
+def require_uncleaned(row: jobs.JobRow) -> None:
+    if row.cleaned:
+        raise SignoffError(
+            "cleaned", f"Job {row.id} was cleaned, so its work is gone. Start another."
+        )
+
+
 def latest_tree(store: Store, folder: JobFolder, row: jobs.JobRow) -> str:
     """Whatever the verdict, and even in the middle of work."""
+    require_uncleaned(row)
     with store.transaction(write=False) as tx:
         snapshots = [result_of(each).snapshot for each in jobs.rounds(tx, row.id)]
     if not snapshots[-1] and folder.checkout.folder.exists():

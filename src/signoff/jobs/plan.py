@@ -1,26 +1,28 @@
 """From a request to a spec. Everything that can be refused is refused here, before work starts."""
 
 from collections.abc import Iterator
+from typing import Literal
 
-from msgspec import ValidationError, convert
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from signoff.agents.budget import budget_for
 from signoff.agents.drivers import choose_agent, context_window
 from signoff.code.secrets import SecretScanner
 from signoff.config.home import Home
-from signoff.config.project import LOCAL_FILE
-from signoff.config.user import UserConfig
+from signoff.config.project import LOCAL_FILE, ProjectConfig
+from signoff.config.toml import read_source
+from signoff.config.user import Role, UserConfig
 from signoff.errors import SignoffError
 from signoff.files import printable
 from signoff.git.repo import Repo
 from signoff.git.snapshot import edited_paths, ignore_rules, snapshot_working_tree
 from signoff.git.vault import SUBMODULE, Vault
 from signoff.git.views import available_submodules
-from signoff.jobs.checks import Tree, choose_checks, project_config
+from signoff.jobs.checks import Tree, choose_checks, project_config, project_sources
 from signoff.jobs.consent import consent_for, require_consent
 from signoff.jobs.ready import require_startable
 from signoff.jobs.request import Request, require_short
+from signoff.jobs.roles import LayeredRole, choose_role, layered_roles
 from signoff.jobs.spec import Spec
 from signoff.proof.change import load_change
 from signoff.proof.leaks import leaks_in_change
@@ -31,23 +33,21 @@ from signoff.sandbox.toolchain import dependency_folders
 class Planner:
     def __init__(self, home: Home, config: UserConfig, repo: Repo, request: Request) -> None:
         self.home, self.config, self.repo = home, config, repo
-        try:  # a program can pass anything, and a spec that is stored must be readable
-            self.request = convert(asdict(request), Request)
-        except ValidationError as error:
-            raise SignoffError("usage", f"An argument is not valid: {error}.") from None
+        self.request = request
         self.vault = Vault(home.repo(repo.id))
         self.warnings: list[str | None] = []
 
-    def implement(self) -> Spec:
+    def for_agent(self, mode: Literal["implement", "scout", "split"]) -> Spec:
         request = self.request
         if not request.task.strip():
             raise SignoffError("usage", "The task is empty. Say what the agent should do.")
-        spec = self._spec(choose_agent(self.config, request.agent)[0])
-        head = self.repo.find_commit("HEAD")
-        # With a job's branch checked out, the working tree is an agent's, not the user's.
-        own = head and self.repo.users_own(head)
-        trusted = self._tree(own) if own and own != head else None
-        spec = self._with_budget(self._with_checks(spec, trusted, local=True))
+        head, (config, roles) = self.repo.find_commit("HEAD"), self.users_side()
+        role = self._role(mode, roles)
+        self.request = replace(request, model=request.model or role.model)
+        spec = self._spec(choose_agent(self.config, request.agent or role.agent)[0])
+        spec = replace(spec, mode=mode, persona=role.description)
+        self.vault.import_commit(self.repo, spec.base)
+        spec = self._with_budget(spec if spec.only_reads else self._with_checks(spec, config))
         if request.include_dirty:
             spec = replace(spec, base=self._commit_edits(spec.base, head))
         elif spec.base == head and (edited := edited_paths(self.vault, self.repo)):
@@ -71,8 +71,30 @@ class Planner:
                 f"{LOCAL_FILE} is part of the change, so it is not used. Have git ignore it."
             )
         trusted = self._tree(self.repo.users_own(spec.base))
-        spec = self._with_checks(spec, trusted, local=not brings_local)
+        config = project_config(self.repo, trusted, local=not brings_local)
+        spec = self._with_checks(spec, config)
         return self._finished(replace(spec, snapshot=snapshot))
+
+    def users_side(self) -> tuple[ProjectConfig, dict[str, LayeredRole]]:
+        head = self.repo.find_commit("HEAD")
+        # With a job's branch checked out, the working tree is an agent's, not the user's.
+        own = head and self.repo.users_own(head)
+        trusted = self._tree(own) if own and own != head else None
+        config = project_config(self.repo, trusted, local=True)
+        sources = project_sources(self.repo, trusted, local=True) if config.roles else [None, None]
+        return config, layered_roles([read_source(self.home.config), *sources])
+
+    def _role(self, mode: str, roles: dict[str, LayeredRole]) -> Role:
+        """The one that was asked for, or else the only one made for reading like this."""
+        request = self.request
+        if request.role and request.agent:
+            raise SignoffError(
+                "usage", "Give either `--agent` or `--role`: a role names its agent."
+            )
+        if request.role:
+            return choose_role(roles, request.role)
+        fitting = [each.role for each in roles.values() if each.role.phase == mode != "implement"]
+        return fitting[0] if len(fitting) == 1 and not request.agent else Role()
 
     def _spec(self, agent: str | None) -> Spec:
         request = self.request
@@ -105,12 +127,11 @@ class Planner:
             ).name,
             checks={},
         )
-        require_startable(self.config, spec)
+        require_startable(self.home, self.config, spec)
         return spec
 
-    def _with_checks(self, spec: Spec, trusted: Tree | None, *, local: bool) -> Spec:
-        config = project_config(self.repo, trusted, local=local)
-        base = trusted if trusted and trusted.commit == spec.base else self._tree(spec.base)
+    def _with_checks(self, spec: Spec, config: ProjectConfig) -> Spec:
+        base = self._tree(spec.base)
         test = self.request.test and printable(self.request.test)
         checks, remark = choose_checks(config, test, self.request.check, base)
         self.warnings += [remark, *self._gaps(base)]

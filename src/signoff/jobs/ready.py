@@ -5,11 +5,13 @@ import shutil
 from pathlib import Path
 
 from signoff.agents.drivers import require_ready
+from signoff.agents.login import require_login
 from signoff.config.home import Home
 from signoff.config.user import AgentConfig, UserConfig
 from signoff.errors import SignoffError
 from signoff.git.repo import Repo
 from signoff.jobs.consent import consent_for, require_consent
+from signoff.jobs.roles import require_model
 from signoff.jobs.spec import Spec
 from signoff.sandbox.choose import choose_sandbox
 from signoff.sandbox.toolchain import configured_mounts
@@ -24,7 +26,7 @@ def require_outside(home: Home, repo: Repo) -> None:
         )
 
 
-def require_startable(config: UserConfig, spec: Spec) -> None:
+def require_startable(home: Home, config: UserConfig, spec: Spec) -> None:
     """What a round needs from the machine, which may have changed since the last one."""
     configured_mounts(config.mounts)
     in_image = choose_sandbox(spec.sandbox, config.container).image_env
@@ -33,6 +35,8 @@ def require_startable(config: UserConfig, spec: Spec) -> None:
     if spec.agent:
         settings = spec.agent_in(config)
         _require_allowed(spec, settings)
+        require_login(home, spec.agent, settings)
+        require_model(spec.agent, settings)
         try:
             require_ready(settings)
         except SignoffError as error:

@@ -6,11 +6,24 @@ import msgspec
 from msgspec import Struct
 
 from signoff.agents.report import Report
+from signoff.code.citations import Finding
+from signoff.config.batch import BatchJob
 from signoff.jobs.spec import Spec
 from signoff.proof.verdict import Reason, Verdict
 from signoff.sandbox.usage import Usage, total
 from signoff.store import jobs
 from signoff.store.db import Transaction
+
+
+class Member(Struct, frozen=True):
+    """One job of a batch, or one attempt."""
+
+    id: str
+    task: str
+    agent: str | None
+    verdict: Verdict | None
+    branch: str | None
+    left_out: str | None = None  # why it is not in the result
 
 
 class Result(Struct, frozen=True):
@@ -26,8 +39,13 @@ class Result(Struct, frozen=True):
     branch: str | None = None
     tests_passed: int = 0
     summary: str | None = None
+    findings: list[Finding] = []
+    unsupported: list[Finding] = []
+    context_saved: int | None = None
+    subtasks: list[BatchJob] = []
     # The rest, and the changed files, are saved and shown while the round runs.
     warnings: tuple[str, ...] = ()
+    members: list[Member] = []
     usage: Usage = Usage()
     model: str | None = None
     reasoning: str | None = None
@@ -67,6 +85,12 @@ class Job(Struct, frozen=True, kw_only=True):
     branch: str | None
     tests_passed: int
     summary: str | None  # the agent's words, too
+    findings: list[Finding]  # a scout's or a split's, with the cited lines
+    unsupported: list[Finding]
+    context_saved: int | None  # an estimate in tokens; below zero, a loss
+    subtasks: list[BatchJob]
+    members: list[Member]
+    cleaned: bool  # its work and branch are gone
     usage: Usage  # of all rounds
     model: str | None  # what was really applied
     reasoning: str | None
@@ -105,6 +129,7 @@ def record_of(tx: Transaction, row: jobs.JobRow) -> Job:
     return Job(
         **result,
         id=row.id,
+        cleaned=bool(row.cleaned),
         mode=row.mode,
         state=row.state,
         phase=row.phase,

@@ -50,6 +50,11 @@ def cancel_job(home: Home, store: Store, job_id: str) -> None:
         if time.monotonic() > deadline:
             raise SignoffError("not-stopped", f"Process {row.pid} will not stop. End it yourself.")
         time.sleep(0.02)
+    for member in spec_of(row).members:
+        with store.transaction(write=False) as tx:
+            started = jobs.starting_with(tx, member)
+        if started:
+            cancel_job(home, store, member)
 
 
 def keep_snapshot(folder: JobFolder, lease: jobs.Lease, base: str) -> tuple[str, list[str]]:

@@ -1,8 +1,9 @@
 """What a caller asks for."""
 
-from typing import Annotated
+from collections.abc import Sequence
+from typing import Annotated, Any, TypedDict
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, ValidationError, convert
 
 from signoff.agents.budget import ReportLength
 from signoff.config.durations import LONGEST
@@ -15,7 +16,30 @@ DEFAULT_TIMEOUT = 30 * 60
 Name = Annotated[str, Meta(pattern=r"^[^\x00-\x1f\ud800-\udfff]{1,200}\Z")]
 
 
-class Request(Struct, frozen=True, kw_only=True):
+class Options(TypedDict, total=False):
+    """Each means what the command line's option of that name does. Times are in seconds."""
+
+    agent: str | None
+    role: str | None
+    model: str | None
+    reasoning: str | None
+    max_usd: float | None
+    on_behalf_of: str | None
+    base: str
+    include_dirty: bool
+    test: str | None
+    check: str | None
+    expect: Expect | None
+    accept: Sequence[str]
+    evidence: Sequence[str]
+    report: ReportLength | None
+    subject: str | None
+    timeout: float
+    repair_rounds: int | None
+    sandbox: SandboxKind | None
+
+
+class Request(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     task: str = ""
     base: str = "HEAD"
     test: str | None = None
@@ -24,6 +48,7 @@ class Request(Struct, frozen=True, kw_only=True):
     sandbox: SandboxKind | None = None
     head: str | None = None  # only for a check; the rest only for an agent's job
     agent: str | None = None
+    role: str | None = None
     accept: tuple[str, ...] = ()
     subject: str | None = None
     timeout: Annotated[float, Meta(gt=0, le=LONGEST)] = DEFAULT_TIMEOUT
@@ -35,6 +60,15 @@ class Request(Struct, frozen=True, kw_only=True):
     report: ReportLength | None = None
     evidence: tuple[str, ...] = ()
     on_behalf_of: Name | None = None
+
+
+def make_request(given: dict[str, Any]) -> Request:
+    """A program can pass anything, and a spec that is stored must be readable."""
+    lists = {key: [given[key]] for key in ("accept", "evidence") if isinstance(given.get(key), str)}
+    try:
+        return convert(given | lists, Request)
+    except ValidationError as error:
+        raise SignoffError("usage", f"An argument is not valid: {error}.") from None
 
 
 def require_short(text: str, what: str) -> None:

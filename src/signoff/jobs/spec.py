@@ -17,7 +17,7 @@ from signoff.git.repo import Repo
 
 
 class Spec(Struct, frozen=True, kw_only=True):
-    mode: Literal["implement", "check"]
+    mode: Literal["implement", "check", "scout", "split", "batch", "attempts"]
     repo_id: str
     root: str
     git_dir: str
@@ -42,6 +42,11 @@ class Spec(Struct, frozen=True, kw_only=True):
     policy: Policy = Policy()
     setup: Setup = Setup()
     own: str | None = None  # for `setup`, if the base holds an agent's work: the commit before
+    persona: str = ""  # the role's description
+    publish: bool = True  # an attempt is not committed: the job that chooses it is
+    members: "dict[str, Spec]" = {}  # a batch's jobs, by the ids that they will have
+    parallel: int = 1
+    union: bool = False
     warnings: tuple[str, ...] = ()
 
     @property
@@ -55,7 +60,12 @@ class Spec(Struct, frozen=True, kw_only=True):
     @property
     def brief(self) -> Brief:
         facts = (*self.evidence, *(fact for each in self.checks.values() for fact in _facts(each)))
-        return Brief(self.task, self.accept, self.commands, self.expect, facts, self.budget)
+        told = self.task, self.accept, self.commands, self.expect, facts, self.budget
+        return Brief(*told, mode=self.mode, persona=self.persona)
+
+    @property
+    def only_reads(self) -> bool:
+        return self.mode in ("scout", "split")
 
     def agent_in(self, config: UserConfig) -> AgentConfig:
         """Read anew for each round, so that a fixed config helps a resumed job."""

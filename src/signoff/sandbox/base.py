@@ -40,6 +40,7 @@ class Box(Struct, frozen=True):
     env: dict[str, str] = {}
     limits: Limits = Limits()
     cwd: str = "."
+    read_only: bool = False  # the checkout too
     cache: Path | None = None  # build output that the runs of one proof share
     network: bool = False
     never_root: bool = False  # root appears as nobody, since databases refuse to run as root

@@ -127,6 +127,7 @@ def _layout(box: Box) -> Iterator[str]:
     for mount in within:
         if box.mount_point(mount):
             yield from _mount(box, mount)
+    yield from ("--remount-ro", str(box.root)) if box.read_only else ()
     yield from ("--remount-ro", "/dev", "--remount-ro", "/")
 
 

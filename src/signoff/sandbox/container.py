@@ -91,7 +91,8 @@ class Container:
         for mount in box.mounts:
             if not mount.target.is_relative_to(box.root) or _make_mount_point(box, mount):
                 layout |= self._mount(mount, private)
-        return layout | {to: _bind(path, to, writable=True) for path, to in box.places}
+        frozen = box.root if box.read_only else None
+        return layout | {to: _bind(path, to, writable=to != frozen) for path, to in box.places}
 
     def _mount(self, mount: Mount, private: Path) -> dict[Path, str]:
         source, target = mount.source, mount.target

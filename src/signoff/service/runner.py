@@ -13,10 +13,12 @@ from signoff.agents.base import Reply
 from signoff.config.home import Home
 from signoff.errors import Unavailable, bug, disk_full, explain
 from signoff.files import is_full
+from signoff.jobs import batch
 from signoff.jobs.bench import Bench
 from signoff.jobs.commit import commit_work, conclude
 from signoff.jobs.implement import work
 from signoff.jobs.prove import open_lab, prove, warn_of_red_base
+from signoff.jobs.reading import judge_reading
 from signoff.jobs.record import Result, spec_of
 from signoff.jobs.recover import keep_snapshot
 from signoff.jobs.repair import better_of, could_repair, unchanged
@@ -47,8 +49,10 @@ def _reach_result(bench: Bench) -> Result:
         with closing(open_lab(bench)) as lab:
             if spec.snapshot:
                 return prove(bench, lab, spec.snapshot, Reply(""))
-            result = _implement(bench, lab)
-        if result.verdict not in ACCEPTED:
+            if spec.only_reads:
+                return judge_reading(bench, work(bench))
+            result = _group(bench, lab) if spec.members else _implement(bench, lab)
+        if result.verdict not in ACCEPTED or not (result.snapshot and spec.publish):
             return result
         bench.announce("record", "Committing")
         return commit_work(bench.store, bench.folder, spec, bench.lease, result, redact)
@@ -73,6 +77,13 @@ def _implement(bench: Bench, lab: Lab) -> Result:
             return unchanged(bench, result)
         result = better_of(bench, result, prove(bench, lab, snapshot, reply))
     return result
+
+
+def _group(bench: Bench, lab: Lab) -> Result:
+    results = batch.run_members(bench)
+    if bench.spec.mode == "attempts":
+        return batch.best_attempt(bench, results)
+    return batch.union(bench, lab, results) if bench.spec.union else batch.summary(bench, results)
 
 
 def _work(bench: Bench) -> tuple[str, Reply]:

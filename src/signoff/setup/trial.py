@@ -55,7 +55,7 @@ def try_checks(home: Home, repo: Repo) -> Iterator[Finding]:
         checks=checks,
         setup=project.setup,
     )
-    require_startable(config, spec)
+    require_startable(home, config, spec)
     with Store(home.state) as store, temporary(home.state / "jobs") as folder:
         bench = _Unrecorded(home, store, Lease(folder.name, 0), spec)
         with closing(open_lab(bench)) as lab:

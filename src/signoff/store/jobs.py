@@ -28,6 +28,7 @@ class JobRow(Struct, frozen=True):
     pid: int | None
     verdict: str | None
     created_at: float
+    cleaned: int
     result: str | None
     finished_at: float | None
 
@@ -118,6 +119,14 @@ def starting_with(tx: Transaction, prefix: str) -> list[JobRow]:
 
 def unfinished(tx: Transaction) -> list[JobRow]:
     return _select(tx, "WHERE state <> 'finished'")
+
+
+def uncleaned(tx: Transaction) -> list[JobRow]:
+    return _select(tx, "WHERE state = 'finished' AND cleaned = 0")
+
+
+def mark_cleaned(tx: Transaction, job: str) -> None:
+    tx.change("UPDATE jobs SET cleaned = 1 WHERE id = :job", job=job)
 
 
 def newest(tx: Transaction, repo: str, *, checks: bool, limit: int) -> list[JobRow]:

@@ -1,0 +1,14 @@
+import click
+
+
+@click.command("mcp")
+def command() -> None:
+    """Serve Signoff's tools to a coordinating agent, over standard input and output.
+
+    \b
+    Example:
+      signoff connect claude
+    """
+    from signoff.mcp.server import server  # late: the SDK takes a second to import
+
+    server.run()

@@ -1,0 +1,21 @@
+import click
+
+from signoff.api import Signoff
+from signoff.cli import options
+from signoff.cli.render import print_removals
+
+
+@click.command("sweep")
+@click.option("--dry-run", is_flag=True, help="Only say what would be removed.")
+@options.as_json
+def command(dry_run: bool, as_json: bool) -> None:
+    """Remove jobs that changed nothing, dead sandboxes and old caches.
+
+    It covers every repository, and never removes work.
+
+    \b
+    Example:
+      signoff sweep --dry-run
+    """
+    verb = "Would remove" if dry_run else "Removed"
+    print_removals(Signoff().sweep(dry_run=dry_run), verb, as_json=as_json)

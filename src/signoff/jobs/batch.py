@@ -1,0 +1,142 @@
+"""A job that is made of other jobs: a batch, or several attempts at one task."""
+
+import time
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from signoff.agents.base import Reply
+from signoff.errors import SignoffError
+from signoff.git.vault import Entry
+from signoff.jobs.admit import WAIT_FOR, admit
+from signoff.jobs.bench import Bench
+from signoff.jobs.launch import LocalLauncher
+from signoff.jobs.prove import prove
+from signoff.jobs.record import Member, Result, result_of
+from signoff.jobs.recover import find_job
+from signoff.jobs.spec import Spec
+from signoff.proof.lab import Lab
+from signoff.proof.verdict import ACCEPTED, Reason, Verdict
+from signoff.sandbox.usage import total
+from signoff.store import jobs
+
+BEST_FIRST: tuple[Verdict, ...] = ("proven", "review", "rejected", "incomplete")
+POLL_SECONDS = 0.3
+
+
+def run_members(bench: Bench) -> dict[str, Result]:
+    """Their ids were chosen at admission, so a resumed batch starts none of them twice."""
+    members, ended = bench.spec.members, dict[str, Result]()
+    shown = None
+    while len(ended) < len(members):
+        running = {job for job in members if job not in ended and _is_running(bench, job, ended)}
+        full: set[str | None] = set()  # one agent's limit holds up no other's jobs
+        for job in [job for job in members if job not in ended and job not in running]:
+            if len(running) < bench.spec.parallel and members[job].agent not in full:
+                if _start(bench, job, ended):
+                    running.add(job)
+                elif job not in ended:
+                    full.add(members[job].agent)
+        if shown != (shown := (len(ended), len(running))):
+            bench.announce("work", f"{len(ended)} of {len(members)} jobs have finished")
+            bench.learn(
+                members=[_member(job, spec, ended.get(job)) for job, spec in members.items()]
+            )
+        time.sleep(POLL_SECONDS * bool(len(ended) < len(members)))
+    bench.learn(
+        members=[_member(job, spec, ended[job]) for job, spec in members.items()],
+        usage=total(result.usage for result in ended.values()),
+    )
+    return {job: ended[job] for job in members}
+
+
+def summary(bench: Bench, results: dict[str, Result]) -> Result:
+    """A batch is as good as its worst job."""
+    worst = max((result.verdict for result in results.values()), key=BEST_FIRST.index)
+    reasons = [
+        Reason("job-not-proven", f"Job {job} is {result.verdict}: {result.reasons[0].message}")
+        for job, result in results.items()
+        if result.reasons
+    ]
+    return replace(bench.known, verdict=worst, reasons=reasons)
+
+
+def best_attempt(bench: Bench, results: dict[str, Result]) -> Result:
+    """By verdict, and then by the smaller change."""
+
+    def rank(job: str) -> tuple[int, float]:
+        result = results[job]
+        patch = result.snapshot and bench.vault.patch(bench.spec.base, result.snapshot)
+        return BEST_FIRST.index(result.verdict), len(patch) if patch else float("inf")
+
+    best = min(results, key=rank)
+    if snapshot := results[best].snapshot:
+        bench.vault.keep(f"{bench.lease.job}/{bench.lease.round}/snapshot", snapshot)
+    members = [
+        member
+        if member.id == best
+        else replace(member, left_out=f"Job {best} did as well or better.")
+        for member in bench.known.members
+    ]
+    return replace(results[best], members=members, usage=bench.known.usage)
+
+
+def union(bench: Bench, lab: Lab, results: dict[str, Result]) -> Result:
+    """Each job passed alone, which says nothing of them together, so the combination is judged."""
+    edits: dict[str, Entry | None] = {}
+    left_out = dict(_combine(bench, results, edits))
+    members = [replace(member, left_out=left_out.get(member.id)) for member in bench.known.members]
+    bench.learn(members=members)
+    snapshot = bench.vault.edit(bench.vault.tree(bench.spec.base), edits)
+    bench.vault.keep(f"{bench.lease.job}/{bench.lease.round}/snapshot", snapshot)
+    result = prove(bench, lab, snapshot, Reply(""))
+    notes = [Reason("left-out", f"Job {job} was left out. {why}") for job, why in left_out.items()]
+    return replace(result, notes=notes + result.notes)
+
+
+def _combine(
+    bench: Bench, results: dict[str, Result], edits: dict[str, Entry | None]
+) -> Iterator[tuple[str, str]]:
+    """Fill `edits`, proven jobs first, and say why each other job is left out."""
+    owners: dict[str, str] = {}
+    for job, result in sorted(results.items(), key=lambda item: BEST_FIRST.index(item[1].verdict)):
+        if result.verdict not in ACCEPTED or not result.snapshot:
+            yield job, f"It is {result.verdict}."
+            continue
+        changes = {d.path: d.new for d in bench.vault.differences(bench.spec.base, result.snapshot)}
+        if clash := next((p for p in owners for path in changes if _collide(p, path)), None):
+            yield job, f"It overlaps job {owners[clash]} at {clash}."
+            continue
+        edits |= changes
+        owners |= dict.fromkeys(changes, job)
+
+
+def _collide(one: str, other: str) -> bool:
+    return one == other or one.startswith(f"{other}/") or other.startswith(f"{one}/")
+
+
+def _is_running(bench: Bench, job: str, ended: dict[str, Result]) -> bool:
+    with bench.store.transaction(write=False) as tx:
+        if not jobs.starting_with(tx, job):
+            return False
+    row = find_job(bench.home, bench.store, job)
+    if row.state == "finished":
+        ended[job] = result_of(row)
+    return row.state != "finished"
+
+
+def _start(bench: Bench, job: str, ended: dict[str, Result]) -> bool:
+    try:
+        with admit(bench.home, bench.store, bench.config, bench.spec.members[job], job) as admitted:
+            LocalLauncher(bench.home, bench.store).launch(admitted)
+    except SignoffError as error:
+        if error.code not in WAIT_FOR:
+            ended[job] = Result(reasons=[Reason(error.code, error.message)])
+        return False
+    return True
+
+
+def _member(job: str, spec: Spec, result: Result | None) -> Member:
+    title = spec.task.partition("\n")[0][:100]
+    ended = (result.verdict, result.branch) if result else (None, None)
+    return Member(job, title, spec.agent, *ended)

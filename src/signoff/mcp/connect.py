@@ -1,0 +1,106 @@
+"""Registering the server in a client's own config file."""
+
+import json
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, MutableMapping
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from msgspec import Struct
+
+from signoff.agents.drivers import key_variables
+from signoff.config.home import find_home
+from signoff.config.user import load_user_config
+from signoff.errors import SignoffError
+from signoff.files import decode
+
+COMMAND = [sys.executable, "-P", "-m", "signoff", "mcp"]  # a client's PATH may not have ours
+PROGRAM = {"command": COMMAND[0], "args": COMMAND[1:]}
+TOOL_SECONDS = 130  # past the longest poll
+Env = dict[str, str]
+
+
+class Client(Struct, frozen=True):
+    variable: str  # that moves its folder away from the default
+    folder: str
+    file: str
+    table: str
+    entry: Callable[[Env, list[str]], dict[str, Any]]  # of fixed variables, and of keys to pass on
+
+
+def _codex(env: Env, keys: list[str]) -> dict[str, Any]:
+    return {**PROGRAM, "env": env, "env_vars": keys, "tool_timeout_sec": TOOL_SECONDS}
+
+
+def _by_reference(form: str) -> Callable[[Env, list[str]], dict[str, Any]]:
+    """For a client that hides keys from a server unless its config names them."""
+    return lambda env, keys: {**PROGRAM, "env": env | {key: form % key for key in keys}}
+
+
+def _opencode(env: Env, _: list[str]) -> dict[str, Any]:
+    return {"type": "local", "command": COMMAND, "environment": env}
+
+
+CLIENTS = {
+    "claude": Client(
+        "CLAUDE_CONFIG_DIR",
+        "~",
+        ".claude.json",
+        "mcpServers",
+        lambda env, _: {**PROGRAM, "env": env},
+    ),
+    "codex": Client("CODEX_HOME", "~/.codex", "config.toml", "mcp_servers", _codex),
+    "gemini": Client(
+        "GEMINI_CLI_HOME", "~", ".gemini/settings.json", "mcpServers", _by_reference("$%s")
+    ),
+    "opencode": Client("XDG_CONFIG_HOME", "~/.config", "opencode/opencode.json", "mcp", _opencode),
+    "cursor": Client("", "~/.cursor", "mcp.json", "mcpServers", _by_reference("${env:%s}")),
+}
+
+
+def connect(name: str) -> Path:
+    client, home = CLIENTS[name], find_home()
+    folder = Path(os.environ.get(client.variable) or client.folder).expanduser()
+    path = (folder / client.file).resolve()
+    env = {"SIGNOFF_HOME": str(home.state)} if os.environ.get("SIGNOFF_HOME") else {}
+    entry = client.entry(env, key_variables(load_user_config(home)))
+    is_toml = client.file.endswith(".toml")
+    try:
+        text = decode(path.read_bytes(), "strict") if path.exists() else ""
+        config = tomlkit.parse(text) if is_toml else json.loads(text.strip() or "{}")
+        _register(config, client.table, entry)
+    except (ValueError, TypeError) as error:
+        raise SignoffError(
+            "bad-config",
+            f"{path} was left as it is, since it could not be rewritten whole ({error}). It may "
+            f"have comments. Add this as `signoff` under `{client.table}`: {json.dumps(entry)}",
+        ) from None
+    _replace(path, tomlkit.dumps(config) if is_toml else json.dumps(config, indent=2) + "\n")
+    return path
+
+
+def _register(config: Any, table: str, entry: dict[str, Any]) -> None:
+    """What the user has added to an earlier entry stays."""
+    for key in (table, "signoff"):
+        if not isinstance(config, MutableMapping):
+            raise TypeError(f"there is no table to hold `{key}`")
+        if key not in config:
+            config[key] = {}
+        config = config[key]
+    for key, value in entry.items():
+        config[key] = (
+            {**config[key], **value} if key in config and isinstance(value, dict) else value
+        )
+
+
+def _replace(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as draft:
+        draft.write(text)
+    if path.exists():
+        shutil.copymode(path, draft.name)
+    Path(draft.name).replace(path)
