@@ -301,7 +301,7 @@ def test_the_route_for_a_refactor(project, judge):
 
 
 def test_a_language_with_no_grammar_is_named(judge):
-    job = judge({**HONEST, "query.sql": "select 1;", "rates.json": "{}", "tool.rb": "puts 1"})
+    job = judge({**HONEST, "query.sql": "select 1;", "rates.dat": "1", "tool.rb": "puts 1"})
     assert [(each["code"], each["path"]) for each in job["reasons"] + job["notes"]] == [
         ("no-grammar", "query.sql"),
         ("not-inspected", "tool.rb"),

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from signoff.code.syntax import MAX_BYTES, grammar_of, tokens
 from signoff.code.tests import inline_tests
 from signoff.config.project import Expect
+from signoff.git.vault import SYMLINK
 from signoff.proof.change import Change, ChangedFile
 from signoff.proof.verdict import Reason
 
@@ -17,6 +18,7 @@ DATA = re.compile(
     r"""(?ix) ^\.?[^.]*$ | \.(?:
         jsonc?|json5|jsonl|ya?ml|toml|ini|cfg|conf|env|example|xml|csv|tsv|txt|lock|sum|in|typed
       | properties|po|pot|html?|s?css|less|svg|map|snap|golden|j2|jinja2?|te?mpl|hbs|mdx|proto|\d
+      | bin|dat|data|log|out|tmp|text|patch|diff|pem|crt|png|jpe?g|gif|ico|pdf|zip|gz|db|sample
     )$"""
 )
 
@@ -61,6 +63,8 @@ def unread(change: Change) -> Iterator[Reason]:
     """Production files that could be neither inspected nor knocked out."""
     for file in change.with_role("code"):
         name, is_text = posixpath.basename(file.path), b"\0" not in file.new_bytes[:8000]
+        if file.new and file.new.mode == SYMLINK:
+            continue
         if file.new_source or not file.new_bytes or not is_text or DATA.search(name):
             continue
         if grammar_of(file.path) and len(file.new_bytes) <= MAX_BYTES:
