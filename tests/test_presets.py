@@ -7,6 +7,7 @@ import sys
 from contextlib import contextmanager
 
 import pytest
+from msgspec.structs import replace
 
 from boxes import make_box
 from conftest import TOOLS
@@ -166,6 +167,18 @@ def test_a_server_error_is_transient(tmp_path, kind):
     ):
         failure = agent.ask("Anything", 200).failure
     assert (failure.code, failure.transient) == ("model-failed", True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["opencode", "openclaw"])
+def test_with_no_base_url_it_speaks_responses(tmp_path, kind, monkeypatch):
+    box, settings = make_box(tmp_path), {"api_key_env": "MODEL_API_KEY"}
+    with serve_model({"Touch it": [shell("touch it"), say(REPORT)]}) as model:
+        monkeypatch.setitem(PRESETS, kind, replace(PRESETS[kind], base_url=model.url))
+        with running(box, kind, None, **settings) as (agent, _, _):
+            assert agent.ask("Touch it", 200).failure is None
+    assert (box.checkout / "it").exists()
+    assert {request.path for request in model.requests} == {"/v1/responses"}
 
 
 def test_a_reasoning_that_the_program_drops_is_an_error(tmp_path):

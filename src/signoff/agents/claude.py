@@ -21,6 +21,7 @@ def _setup(config: AgentConfig, token: str) -> Setup:
         "ANTHROPIC_SMALL_FAST_MODEL": side,
         "CLAUDE_CODE_SUBAGENT_MODEL": side,
         "CLAUDE_CODE_EFFORT_LEVEL": config.reasoning,
+        "CLAUDE_CODE_MAX_RETRIES": "6",  # ten take minutes, and Signoff tries again too
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         **{f"DISABLE_{name}": "1" for name in OFF},
     }
