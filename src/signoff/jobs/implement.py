@@ -14,10 +14,9 @@ from signoff.git.snapshot import ignore_rules
 from signoff.jobs.bench import Bench
 from signoff.jobs.pauses import note_failure, require_unpaused
 from signoff.jobs.reading import has_answer
-from signoff.jobs.record import result_of
+from signoff.jobs.record import Result, result_of
 from signoff.jobs.supervise import Supervisor
 from signoff.sandbox.toolchain import configured_mounts
-from signoff.sandbox.usage import total
 from signoff.store import jobs
 
 RESERVE = 0.12  # of the time-out, for asking what was done
@@ -110,8 +109,16 @@ def _within_budget(bench: Bench, rounds: list[jobs.RoundRow]) -> AgentConfig:
     """The spending limit is the job's, over all of its rounds."""
     if (limit := bench.agent.max_usd) is None:
         return bench.agent
-    spent = total([*(result_of(row).usage for row in rounds[:-1]), bench.known.usage])
-    return replace(bench.agent, max_usd=max(0, limit - (spent.cost_usd or 0)))
+    results = [*map(result_of, rounds[:-1]), bench.known]
+    spent = sum(_charge(result, limit) for result in results)
+    return replace(bench.agent, max_usd=max(0, limit - spent))
+
+
+def _charge(result: Result, limit: float) -> float:
+    """A round that was cut off at a cost that is not known has spent it all."""
+    if result.usage.cost_usd is not None:
+        return result.usage.cost_usd
+    return limit if any(reason.code == "over-budget" for reason in result.reasons) else 0
 
 
 def _brief(bench: Bench, rounds: list[jobs.RoundRow], again: bool) -> str:
