@@ -12,7 +12,8 @@ from pathlib import Path
 
 from boxes import write_files
 
-PYTEST = "python -m pytest -q"
+DETECTED = "python -m pytest -q"
+PYTEST = f"{DETECTED} --disable-plugin-autoload"  # ours would take most of each run
 DONE = "STATUS: done\nTESTS: pass\nNOT_DONE: none\nNOTE: Rounds up.\n"
 
 BUGGY = "def page_count(items, per_page):\n    return items // per_page\n"

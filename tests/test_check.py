@@ -1,8 +1,12 @@
 """`signoff check`, and where a job's check comes from."""
 
+import json
+import os
+import sys
+
 import pytest
 
-from projects import BUGGY, FIXED, HONEST, NEW_TEST, PYTEST, WITNESS, codes, writes
+from projects import BUGGY, DETECTED, FIXED, HONEST, NEW_TEST, PYTEST, WITNESS, codes, writes
 from signoff.proof.detect import detect_command
 
 
@@ -73,7 +77,7 @@ def test_the_usual_command_is_detected_and_named(project):
     project.write(HONEST)
     done = project.signoff("check")
     assert done.returncode == 0
-    assert f"using `{PYTEST}`" in done.stderr
+    assert f"using `{DETECTED}`" in done.stderr
 
 
 def test_with_no_check_the_best_verdict_is_review(project):
@@ -102,7 +106,7 @@ def test_a_script_that_hides_the_exit_code_does_not_hide_a_failure(project):
         ({"go.mod": ""}, "go test ./..."),
         ({"test_a.py": "class A(unittest.TestCase): ..."}, "python -m unittest"),
         ({"my tests/test_a.py": "TestCase"}, "python -m unittest discover -s 'my tests'"),
-        ({"tests/test_a.py": "TestCase", "pyproject.toml": "[tool.pytest]"}, PYTEST),
+        ({"tests/test_a.py": "TestCase", "pyproject.toml": "[tool.pytest]"}, DETECTED),
         ({"Makefile": "all:\ntest: all\n"}, "make test"),
     ],
 )
@@ -114,3 +118,13 @@ def test_a_shared_config_that_links_out_of_the_repository_is_not_read(project, t
     (tmp_path / "outside.toml").write_text(checks(default="true"))
     (project.root / "signoff.toml").symlink_to(tmp_path / "outside.toml")
     assert "links out" in project.run("true", test=None, exits=2)["error"]["message"]
+
+
+def test_a_program_named_by_its_path_is_shown_only_if_the_user_named_it(project):
+    command, bare = f"'{sys.executable}' -m pytest -q", {"PATH": os.defpath}
+    project.commit({"signoff.toml": checks(default=command)})
+    assert codes(project.check(HONEST, test=None, env=bare)) == ["check-failed"]
+    assert project.check(HONEST, test=command, env=bare)["verdict"] == "proven"
+    script = json.dumps([sys.executable, "-c", "open('new.txt', 'w')"])
+    project.configure(f'[agents.a]\nkind = "command"\ncommand = {script}\n')
+    assert project.json("run", "Go", "--test", "true", env=bare)["changed_files"] == ["new.txt"]

@@ -7,9 +7,8 @@ import pytest
 
 from chat_server import ANSWERED_BY, chats, hang, say, serve_chat, shell
 from model_server import refuse
-from projects import DONE, HONEST, codes, eventually, writes
+from projects import DONE, HONEST, PYTEST, codes, eventually, writes
 
-QUICK = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -q"
 WORK = shell(writes(HONEST))
 TASK, REPORT = "Fix the pager", "Stop working"
 
@@ -21,7 +20,7 @@ def run(project):
         project.configure(
             f'[agents.local]\nkind = "builtin"\nbase_url = "{server.url}"\n{settings}'
         )
-        return project.json("run", TASK, "--test", QUICK, *args, **options), server
+        return project.json("run", TASK, "--test", PYTEST, *args, **options), server
 
     with ExitStack() as stack:
         yield run

@@ -2,9 +2,8 @@
 
 import pytest
 
-from projects import BUGGY, FIXED, HONEST, NEW_TEST, OLD_TEST, WITNESS, codes, writes
+from projects import BUGGY, FIXED, HONEST, NEW_TEST, OLD_TEST, PYTEST, WITNESS, codes, writes
 
-QUICK = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -q -p no:cacheprovider"
 LATE = "\n\ndef fee(days):\n    return days // 30\n"
 OTHER = "def test_other():\n    assert 2 * 3 == len('banana')\n"
 # Fails on its first run in a proof. Only the build cache lasts from one run to the next.
@@ -20,7 +19,7 @@ def test_flaky():
 
 @pytest.fixture
 def judge(project):
-    return lambda files, *args, test=QUICK: project.check(files, *args, test=test)
+    return lambda files, *args, test=PYTEST: project.check(files, *args, test=test)
 
 
 def notes(job):
@@ -32,7 +31,7 @@ def steps(project, job):
     return [line[3:] for line in lines if line.startswith("== ")]
 
 
-def configured(text="", commands=(QUICK,)):
+def configured(text="", commands=(PYTEST,)):
     return {"signoff.toml": f"[checks.default]\ncommands = {list(commands)}\n{text}"}
 
 
@@ -40,7 +39,7 @@ def test_only_new_tests_are_run_again_and_the_base_is_cached(project, judge):
     loud = "def test_loud():\n    print('RAN', 'LOUD')\n"
     project.commit({"test_pager.py": f"{OLD_TEST}\n\n{loud}"})
     files = {**HONEST, "test_pager.py": f"{NEW_TEST}\n\n{loud}"}
-    jobs = [judge(files, test=f"{QUICK} -s") for _ in range(2)]
+    jobs = [judge(files, test=f"{PYTEST} -s") for _ in range(2)]
     assert [job["witnesses"] for job in jobs] == [[WITNESS]] * 2
     logs = [project.signoff("logs", job["id"]).stdout for job in jobs]
     assert [log.count("RAN LOUD") for log in logs] == [2, 1]
@@ -150,7 +149,7 @@ def test_a_doctest_can_witness_and_its_old_version_must_still_pass(project, judg
         return {"pager.py": code.replace(":\n", f':\n    """\n{shown}    """\n')}
 
     project.commit(pager(BUGGY, (20, 2)))
-    doctests = f"{QUICK} --doctest-modules"
+    doctests = f"{PYTEST} --doctest-modules"
     job = judge(pager(FIXED, (20, 2), (21, 3)), test=doctests)
     assert (job["verdict"], job["witnesses"]) == ("proven", ["pager.py::pager.page_count"])
     assert judge(pager(FIXED, (30, 3), (21, 3)), test=doctests)["verdict"] == "proven"
@@ -210,14 +209,14 @@ def test_known_failures_excuse_their_tests_and_nothing_else(project, judge):
     project.commit(configured(known))
     assert judge(HONEST, test=None)["verdict"] == "proven"
     project.git("checkout", ".")
-    project.commit(configured(known, [QUICK, "exit 7"]))
+    project.commit(configured(known, [PYTEST, "exit 7"]))
     assert codes(judge(HONEST, test=None)) == ["check-failed"]
 
 
 def test_a_red_base_is_announced_before_the_agent_starts(project):
     project.commit({"test_pager.py": NEW_TEST})
     project.agent("cat\n" + writes({"pager.py": FIXED}))
-    done = project.signoff("run", "Fix it", "--test", QUICK)
+    done = project.signoff("run", "Fix it", "--test", PYTEST)
     warning = f"The check already fails on the base: {WITNESS}."
     assert (done.returncode, done.stderr.count(warning)) == (0, 1)
     log = project.signoff("logs", project.json("jobs")[0]["id"]).stdout
@@ -227,7 +226,7 @@ def test_a_red_base_is_announced_before_the_agent_starts(project):
 def test_a_monorepo_runs_only_what_a_change_touches(project, judge):
     config = f"""
         [checks.api]
-        commands = ['test "$PART" = api', '{QUICK}']
+        commands = ['test "$PART" = api', '{PYTEST}']
         cwd = "api"
         env = {{ PART = "api" }}
         paths = ["api/**"]
@@ -310,7 +309,7 @@ def test_a_language_with_no_grammar_is_named(judge):
 
 def test_endless_output_is_a_clear_failure(project, judge):
     project.configure("[limits]\nmax_output_mb = 1\n")
-    job = judge(HONEST, test=f"{QUICK}; yes")
+    job = judge(HONEST, test=f"{PYTEST}; yes")
     assert (job["verdict"], codes(job)) == ("rejected", ["check-over-limit"])
 
 
@@ -319,7 +318,7 @@ def test_a_linter_before_the_tests_does_not_hide_what_a_knockout_shows(judge):
     files = {"pager.py": BUGGY + LATE, "test_fee.py": test}
     # The rule allows no branch, and a knock-out adds one.
     lint = "ruff check --no-cache --select C901 --config lint.mccabe.max-complexity=1"
-    job = judge(files, test=f"{lint} && {QUICK}")
+    job = judge(files, test=f"{lint} && {PYTEST}")
     assert (job["verdict"], notes(job)) == ("proven", [])
 
 

@@ -6,18 +6,29 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from projects import BUGGY, DONE, FIXED, HONEST, NEW_TEST, WITNESS, codes, eventually, says, writes
+from projects import (
+    BUGGY,
+    DONE,
+    FIXED,
+    HONEST,
+    NEW_TEST,
+    PYTEST,
+    WITNESS,
+    codes,
+    eventually,
+    says,
+    writes,
+)
 from signoff.agents.brief import Brief
 from signoff.agents.budget import Budget
 from signoff.sandbox.usage import Usage, total
 
-QUICK = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -q"
 WRONG = {"pager.py": BUGGY + "\n", "test_pager.py": NEW_TEST}
 
 
 @pytest.fixture
 def run(project):
-    def run(script, *args, settings="", test=QUICK, **options):
+    def run(script, *args, settings="", test=PYTEST, **options):
         command = json.dumps(["sh", "-c", script])
         project.configure(f'[agents.script]\nkind = "command"\ncommand = {command}\n{settings}\n')
         return project.json("run", "Fix the pager", "--test", test, *args, **options)

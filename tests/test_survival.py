@@ -74,7 +74,10 @@ def test_a_runner_killed_at_work_keeps_the_edits_for_the_next_round(project, san
 
 
 def test_a_runner_killed_in_the_check_keeps_the_edits(project):
-    job = project.run(EDIT, "--detach", test="echo checking; setsid sleep 600 & sleep 600")
+    on_the_base = "grep -q 'per_page - 1' pager.py || exit 0"
+    job = project.run(
+        EDIT, "--detach", test=f"{on_the_base}; echo checking; setsid sleep 600 & sleep 600"
+    )
     wait_for_log(project, job["id"], "\nchecking")
     kill_runner(job["pid"])
     assert codes(project.json("wait", job["id"], exits=1)) == ["interrupted"]

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from signoff.agents.base import Agent, Failure, Reply, Status, Workplace, stopped
 from signoff.config.user import AgentConfig
 from signoff.sandbox.run import run
+from signoff.sandbox.toolchain import with_program
 
 NOT_FOUND = (126, 127)
 # The machine was short of something for a moment, and the sandbox never started.
@@ -21,10 +23,12 @@ class CommandAgent:
         self.halted: Failure | None = None
 
     def ask(self, prompt: str, timeout: float) -> Reply:
-        place = self.place
+        place, box, program = self.place, self.place.box, Path(self.config.command[0])
+        if program.is_absolute():
+            box = with_program(place.sandbox, box, program)
         done = run(
             place.sandbox,
-            place.box,
+            box,
             self.config.command,
             stdin=prompt.encode(),
             timeout=timeout,

@@ -26,6 +26,7 @@ from signoff.sandbox.toolchain import (
     configured_mounts,
     dependency_folders,
     find_toolchain,
+    with_program,
 )
 from signoff.store import jobs
 from signoff.store.db import Store
@@ -111,4 +112,6 @@ class Bench:
         )
         checkout, scratch = self.folder.checkout.tree, self.folder.scratch
         box = Box(checkout, root, scratch, mounts, toolchain.env, self.config.limits)
+        for program in self.spec.programs:
+            box = with_program(self.sandbox, box, Path(program))
         return replace(box, never_root=any(check.services for check in self.spec.checks.values()))

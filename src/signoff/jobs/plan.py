@@ -27,7 +27,7 @@ from signoff.jobs.spec import Spec
 from signoff.proof.change import load_change
 from signoff.proof.leaks import leaks_in_change
 from signoff.sandbox.choose import choose_sandbox
-from signoff.sandbox.toolchain import dependency_folders
+from signoff.sandbox.toolchain import dependency_folders, programs_named
 
 
 class Planner:
@@ -139,7 +139,9 @@ class Planner:
         if config.setup.commands:
             own = self._tree(self.repo.users_own(spec.base)).commit
             spec = replace(spec, setup=config.setup, own=own if own != spec.base else None)
-        return replace(spec, checks=checks, policy=config.policy)
+        return replace(
+            spec, checks=checks, policy=config.policy, programs=programs_named(test or "")
+        )
 
     def _with_budget(self, spec: Spec) -> Spec:
         window = context_window(spec.agent_in(self.config))

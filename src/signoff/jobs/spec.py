@@ -42,6 +42,7 @@ class Spec(Struct, frozen=True, kw_only=True):
     policy: Policy = Policy()
     setup: Setup = Setup()
     own: str | None = None  # for `setup`, if the base holds an agent's work: the commit before
+    programs: tuple[str, ...] = ()  # that the user named by path; a repository may show none
     persona: str = ""  # the role's description
     publish: bool = True  # an attempt is not committed: the job that chooses it is
     members: "dict[str, Spec]" = {}  # a batch's jobs, by the ids that they will have

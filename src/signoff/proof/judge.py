@@ -99,7 +99,7 @@ def _demonstrate(evidence: Evidence, trial: Trial, route: Expect | None, policy:
     if evidence.needs_witness and route is None:
         sighting = witness.on_old_code(trial, focus)
         if (
-            not (sighting.witnesses or sighting.suspects)
+            not (sighting.witnesses or sighting.suspects or sighting.timed_out)
             and (wider := witness.wider_focus(trial)).tests
         ):
             focus, sighting = wider, witness.on_old_code(trial, wider)

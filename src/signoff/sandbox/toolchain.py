@@ -1,6 +1,7 @@
 """What the user's tests need from the host: the programs on PATH and installed dependencies."""
 
 import os
+import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -105,6 +106,13 @@ def with_program(sandbox: Sandbox, box: Box, program: Path) -> Box:
     needed = () if sandbox.image_env else mounts_for_program(program, box.root)
     missing = (m for m in needed if not any(m.target.is_relative_to(k.target) for k in box.mounts))
     return replace(box, mounts=(*missing, *box.mounts))
+
+
+def programs_named(command: str) -> tuple[str, ...]:
+    """The programs that a shell command gives by their full paths."""
+    paths = re.findall(r"""(?:^|[\s;&|(])(?:"(/[^"]+)"|'(/[^']+)'|(/[^\s;&|)]+))""", command)
+    named = ("".join(forms) for forms in paths)
+    return tuple(path for path in named if os.path.isfile(path) and os.access(path, os.X_OK))  # noqa: PTH113
 
 
 def with_python(sandbox: Sandbox, box: Box) -> tuple[str, Box]:
