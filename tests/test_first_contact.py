@@ -1,5 +1,6 @@
 """`signoff init` and `signoff doctor`."""
 
+import itertools
 import os
 import shutil
 import sys
@@ -196,10 +197,7 @@ def test_the_doctor_also_lifts_the_refusal_of_a_model_that_one_job_chose(project
 def test_rounds_look_every_six_hours_and_report_only_a_change():
     well, ill = Finding("disk", "ok", "9 MB"), Finding("disk", "fault", "2 MB")
     looks = [[well], [ill], [Finding("disk", "fault", "1 MB")], [well], [ill], []]
-    now = 0
-    rounds, told = doctor.Rounds(lambda: looks.pop(0), lambda: now), {}
-    for hour in range(31):
-        now = hour * 3600
-        told[hour] = [each.status for each in rounds.changes()]
-    changes = {hour: statuses for hour, statuses in told.items() if statuses}
-    assert changes == {6: ["fault"], 18: ["ok"], 24: ["fault"], 30: ["ok"]}
+    slept = []
+    told = doctor.changes(lambda: looks.pop(0), slept.append)
+    changes = {sum(slept) // 3600: [each.status] for each in itertools.islice(told, 4)}
+    assert changes == {12: ["fault"], 24: ["ok"], 30: ["fault"], 36: ["ok"]}

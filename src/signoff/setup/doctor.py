@@ -118,23 +118,15 @@ def _untried(repo: Repo) -> Iterator[Finding]:
     yield Finding("check", "warning", "It was not tried. Fix the faults above first.")
 
 
-class Rounds:
-    """For a long-lived process, which calls `changes` as often as it likes."""
-
-    def __init__(
-        self, look: Callable[[], list[Finding]], clock: Callable[[], float] = time.time
-    ) -> None:
-        self.look, self.clock = look, clock
-        self.due = clock()
-        self.known: dict[str, str] = {}
-
-    def changes(self) -> list[Finding]:
-        """Looks at once, and then every six hours. Gives what went wrong or came right."""
-        if self.clock() < self.due:
-            return []
-        self.due = self.clock() + EVERY_SECONDS
-        found, before = self.look(), self.known
-        self.known = {each.subject: each.status for each in found}
-        ended = [name for name in before if before[name] != "ok" and name not in self.known]
-        changed = [each for each in found if each.status != before.get(each.subject, "ok")]
-        return changed + [Finding(name, "ok", "This no longer applies.") for name in ended]
+def changes(
+    look: Callable[[], list[Finding]], sleep: Callable[[float], None] = time.sleep
+) -> Iterator[Finding]:
+    """For a long-lived process: every six hours, what has gone wrong or come right."""
+    known: dict[str, str] = {}
+    while True:
+        sleep(EVERY_SECONDS)  # first, so that a short run pays for no look
+        found, before = look(), known
+        known = {each.subject: each.status for each in found}
+        yield from (each for each in found if each.status != before.get(each.subject, "ok"))
+        ended = (name for name in before if before[name] != "ok" and name not in known)
+        yield from (Finding(name, "ok", "This no longer applies.") for name in ended)
