@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from signoff.agents.preset import Preset, Setup
 from signoff.errors import SignoffError
-from signoff.sandbox.upstream import CHAT, Upstream
+from signoff.sandbox.upstream import CHAT, DIRECT, Upstream
 
 PATIENCE = 10
 MAX_BYTES = 2**23
@@ -66,10 +66,9 @@ def _get(upstream: Upstream, path: str) -> Any:
 
     api, body = upstream.api, b""
     headers = {api.key_header: api.key_prefix + upstream.key} if upstream.key else {}
-    direct = dict.fromkeys(["all://localhost", "all://127.0.0.1", "all://[::1]"])
     try:
         with (
-            httpx2.Client(timeout=PATIENCE, mounts=direct, headers=headers) as client,
+            httpx2.Client(timeout=PATIENCE, mounts=DIRECT, headers=headers) as client,
             client.stream("GET", upstream.url + path) as reply,
         ):
             for chunk in reply.iter_bytes():

@@ -1,7 +1,7 @@
 """Whether a job's change is already on one of the user's own branches."""
 
 from signoff.git.repo import OWN_BRANCHES, Repo
-from signoff.git.run import Git
+from signoff.git.run import Git, line_separated
 from signoff.git.vault import Vault
 
 MAX_COMMITS = 2000
@@ -21,7 +21,9 @@ def integrated_into(
     candidates = git.text(*walk).split()
     # The same patch, wherever it was applied: a cherry-pick, or a squash of this job alone.
     wanted = git.text("patch-id", "--stable", stdin=vault.patch(base, tree)).split()[:1]
-    patches = git.run("diff-tree", "--stdin", "-r", "-p", "--binary", stdin=_lines(candidates))
+    patches = git.run(
+        "diff-tree", "--stdin", "-r", "-p", "--binary", stdin=line_separated(candidates)
+    )
     for line in git.text("patch-id", "--stable", stdin=patches).splitlines():
         if line.split()[:1] == wanted:
             return _branch_with(git, line.split()[1])
@@ -29,7 +31,7 @@ def integrated_into(
     if any("\n" in change.path for change in changes):
         return None
     for candidate in candidates[:50]:
-        asked = _lines([f"{candidate}:{change.path}" for change in changes])
+        asked = line_separated([f"{candidate}:{change.path}" for change in changes])
         found = git.text("cat-file", "--batch-check=%(objectname)", stdin=asked).splitlines()
         ids = [None if line.endswith(" missing") else line for line in found]
         if ids == [change.new and change.new.id for change in changes]:
@@ -41,7 +43,3 @@ def _branch_with(git: Git, commit: str) -> str | None:
     listing = ("for-each-ref", f"--contains={commit}", "--format=%(refname:short)")
     names = git.text(*listing, "refs/heads", "refs/remotes").split("\n")
     return next((name for name in names if name and "/signoff/" not in f"/{name}"), None)
-
-
-def _lines(items: list[str]) -> bytes:
-    return "".join(f"{item}\n" for item in items).encode(errors="surrogateescape")

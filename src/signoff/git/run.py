@@ -78,3 +78,7 @@ def scrubbed_environment() -> dict[str, str]:
 
 def nul_separated(items: list[str]) -> bytes:
     return os.fsencode("".join(f"{item}\0" for item in items))
+
+
+def line_separated(items: list[str]) -> bytes:
+    return os.fsencode("".join(f"{item}\n" for item in items))

@@ -11,7 +11,7 @@ from msgspec import Struct
 from signoff.errors import SignoffError
 from signoff.files import locked, remove, temporary
 from signoff.git.repo import Repo
-from signoff.git.run import Git, GitError, nul_separated
+from signoff.git.run import Git, GitError, line_separated, nul_separated
 
 HISTORY = 50  # commits before a base that are copied, and that its agent can read
 SUBMODULE, SYMLINK, FILE = "160000", "120000", "100644"
@@ -121,14 +121,16 @@ class Vault(Struct, frozen=True):
 
     def sizes(self, blobs: Iterable[str]) -> dict[str, int]:
         wanted = list(dict.fromkeys(blobs))
-        listing = self.git.text("cat-file", "--batch-check=%(objectsize)", stdin=_lines(wanted))
+        listing = self.git.text(
+            "cat-file", "--batch-check=%(objectsize)", stdin=line_separated(wanted)
+        )
         return dict(zip(wanted, map(int, listing.split()), strict=True))
 
     def read(self, blobs: Iterable[str]) -> dict[str, bytes]:
         wanted = list(dict.fromkeys(blobs))
         if not wanted:
             return {}
-        stream = self.git.run("cat-file", "--batch=%(objectsize)", stdin=_lines(wanted))
+        stream = self.git.run("cat-file", "--batch=%(objectsize)", stdin=line_separated(wanted))
         contents, position = {}, 0
         for blob in wanted:
             start = stream.index(b"\n", position) + 1
@@ -172,7 +174,9 @@ def fetch(git: Git, source: Path, commit: str, ref: str) -> None:
 
 
 def copy_objects(source: Git, target: Git, tip: str, known: str) -> None:
-    pack = source.run("pack-objects", "-q", "--revs", "--stdout", stdin=_lines([tip, f"^{known}"]))
+    pack = source.run(
+        "pack-objects", "-q", "--revs", "--stdout", stdin=line_separated([tip, f"^{known}"])
+    )
     target.run("unpack-objects", "-q", stdin=pack)
 
 
@@ -183,7 +187,3 @@ def list_tree(git: Git, tree: str) -> dict[str, Entry]:
 
 def _entry(mode: str, object_id: str) -> Entry | None:
     return None if mode == "000000" else Entry(mode, object_id)
-
-
-def _lines(items: list[str]) -> bytes:
-    return "".join(f"{item}\n" for item in items).encode()

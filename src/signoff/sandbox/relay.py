@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from signoff.errors import SignoffError
 from signoff.files import temporary
 from signoff.sandbox.meter import Meter
-from signoff.sandbox.upstream import Fault, Refusal, Upstream, read_fault
+from signoff.sandbox.upstream import DIRECT, Fault, Refusal, Upstream, read_fault
 from signoff.sandbox.wire import Call, Tally, read_call
 
 Message = dict[str, Any]
@@ -223,7 +223,7 @@ def _client() -> httpx2.AsyncClient:
     try:
         return httpx2.AsyncClient(
             timeout=httpx2.Timeout(None, connect=20),  # a model may think until the job's time-out
-            mounts=dict.fromkeys(["all://localhost", "all://127.0.0.1", "all://[::1]"]),  # no proxy
+            mounts=DIRECT,
         )
     except (ImportError, OSError, ValueError, httpx2.InvalidURL) as error:
         raise SignoffError(

@@ -12,6 +12,8 @@ from msgspec import Struct
 
 from signoff.config.user import Price
 
+# As a client's `mounts`, these keep a server on this machine away from any proxy.
+DIRECT: dict[str, None] = dict.fromkeys(["all://localhost", "all://127.0.0.1", "all://[::1]"])
 HIDDEN = b"[key]"
 LONG_WAIT = 60
 LONGEST_WAIT = 35 * 24 * 3600
