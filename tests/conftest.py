@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-pytest.register_assert_rewrite("projects")
+pytest.register_assert_rewrite("judging", "projects")
 
 TOOLS = Path(__file__).resolve().parent.parent / ".tools"
 
@@ -36,6 +36,12 @@ def project(tmp_path, clean_environment):
     from projects import Project
 
     return Project(tmp_path / "pager")
+
+
+@pytest.fixture
+def judge(project):
+    """`judge(files, *args, test=PYTEST)` gives the record of `signoff check --json`."""
+    return project.check
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 from boxes import write_files
+from judging import check_here
 
 DETECTED = "python -m pytest -q"
 PYTEST = f"{DETECTED} --disable-plugin-autoload"  # ours would take most of each run
@@ -117,8 +118,12 @@ class Project:
         return self.json("run", "Fix the off-by-one in pager.py", *check, *args, **options)
 
     def check(self, files, *args, test=PYTEST, **options):
+        """Write the files and judge them, in this process unless given an `env` or a `stdin`."""
         self.write(files)
-        return self.json("check", *(["--test", test] if test else []), *args, **options)
+        args = [*(["--test", test] if test else []), *args]
+        if options.keys() & {"env", "stdin"}:
+            return self.json("check", *args, **options)
+        return check_here(options.pop("cwd", None) or self.root, *args, **options)
 
     def branches(self):
         return self.git("for-each-ref", "--format=%(refname:short)", "refs/heads").split()

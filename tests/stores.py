@@ -9,11 +9,11 @@ import socket
 import subprocess
 import time
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
-from io import StringIO
 from pathlib import Path
 
 import psycopg
 
+from judging import Stream
 from signoff.cli.main import run
 from signoff.store.db import Store
 
@@ -65,10 +65,6 @@ class Postgres:
         with psycopg.connect(f"{self.url}/postgres", autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return f"{self.url}/{name}"
-
-
-class Stream(StringIO):
-    encoding = "utf-8"
 
 
 def cli(*args, exits=0):

@@ -1,0 +1,52 @@
+"""`signoff check` in this process. Git, the sandbox and the test runners are the real ones."""
+
+import json
+from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
+from functools import cache
+from io import StringIO
+from unittest import mock
+
+import kingfisher_sdk
+
+from signoff.cli.main import run
+from signoff.jobs.launch import LocalLauncher
+from signoff.service.runner import run_round
+
+load_rules_once = cache(kingfisher_sdk.Rules)
+
+
+class Stream(StringIO):
+    encoding = "utf-8"
+
+
+@contextmanager
+def checks_run_here():
+    """Run a check's round where its runner would be started. Other jobs get their runners."""
+    start_runner = LocalLauncher.launch
+
+    def launch(launcher, admitted):
+        if admitted.spec.mode != "check":
+            return start_runner(launcher, admitted)
+        with chdir(admitted.folder.path):
+            return run_round(launcher.home, admitted.lease)
+
+    with (
+        mock.patch.object(LocalLauncher, "launch", launch),
+        mock.patch.object(kingfisher_sdk, "Rules", load_rules_once),
+    ):
+        yield
+
+
+def check_here(folder, *args, exits=None):
+    """What `signoff check ARGS --json` prints in `folder`."""
+    with (
+        chdir(folder),
+        checks_run_here(),
+        redirect_stdout(Stream()) as out,
+        redirect_stderr(Stream()) as err,
+    ):
+        code = run(["check", *args, "--json"])
+    said = out.getvalue() + err.getvalue()
+    assert code != 70, said
+    assert exits in (None, code), said
+    return json.loads(out.getvalue())
