@@ -31,15 +31,15 @@ def test_a_union_holds_what_was_accepted_and_lists_the_rest(project):
     project.commit({"test_pager.py": None})
     scripts = {"a": feature("a", "len('abc')", 3), "b": feature("b", "len('ab')", 2)}
     project.agent(by_task(**scripts, fails="exit 1", twin=scripts["a"]))
-    job = batch(project, ["a", "fails", "twin", "b"], "--union", test=UNITTEST, exits=0)
+    job = batch(project, ["a", "fails", "twin", "b"], "--union", test=UNITTEST, exits=3)
     assert [member["verdict"] for member in job["members"]] == [
         "proven",
         "incomplete",
         "proven",
         "proven",
     ]
-    first, *_ = job["members"]
-    why = [None, "It is incomplete.", f"It overlaps job {first['id']} at a.py.", None]
+    assert codes(job) == ["left-out"]
+    why = [None, "It is incomplete.", None, None]
     assert [member["left_out"] for member in job["members"]] == why
     assert job["witnesses"] == ["test_a.T.test_it", "test_b.T.test_it"]
     changed = project.git("diff", "--name-only", "main", job["branch"]).split()

@@ -1,17 +1,16 @@
 """A job that is made of other jobs: a batch, or several attempts at one task."""
 
 import time
-from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from signoff.agents.base import Reply
 from signoff.errors import SignoffError
-from signoff.git.vault import Entry
+from signoff.git.merge import merge
 from signoff.jobs.admit import WAIT_FOR
 from signoff.jobs.bench import Bench
 from signoff.jobs.folder import job_folder
-from signoff.jobs.prove import prove
+from signoff.jobs.land import conflict_reason
+from signoff.jobs.prove import prove_merged, prove_tree
 from signoff.jobs.record import Member, Result, record_of, result_of, spec_of
 from signoff.jobs.recover import find_job
 from signoff.jobs.spec import Spec
@@ -20,6 +19,7 @@ from signoff.jobs.travel import fetch_work
 from signoff.proof.verdict import ACCEPTED, Reason, Verdict
 from signoff.sandbox.usage import total
 from signoff.store import jobs
+from signoff.text import printable
 
 BEST_FIRST: tuple[Verdict, ...] = ("proven", "review", "rejected", "incomplete")
 POLL_SECONDS = 0.3
@@ -54,11 +54,7 @@ def run_members(bench: Bench) -> dict[str, Result]:
 def summary(bench: Bench, results: dict[str, Result]) -> Result:
     """A batch is as good as its worst job."""
     worst = max((result.verdict for result in results.values()), key=BEST_FIRST.index)
-    reasons = [
-        Reason("job-not-proven", f"Job {job} is {result.verdict}: {result.reasons[0].message}")
-        for job, result in results.items()
-        if result.reasons
-    ]
+    reasons = [_not_proven(job, result) for job, result in results.items() if result.reasons]
     return replace(bench.known, verdict=worst, reasons=reasons)
 
 
@@ -67,53 +63,77 @@ def best_attempt(bench: Bench, results: dict[str, Result]) -> Result:
 
     def rank(job: str) -> tuple[int, float]:
         result = results[job]
-        patch = result.snapshot and bench.vault.patch(bench.spec.base, result.snapshot)
+        patch = result.snapshot and bench.vault.patch(_base_of(bench, job), result.snapshot)
         return BEST_FIRST.index(result.verdict), len(patch) if patch else float("inf")
 
     best = min(results, key=rank)
-    if snapshot := results[best].snapshot:
-        bench.keep(snapshot)
+    result = _on_current_base(bench, best, results[best])
     members = [
         member
         if member.id == best
         else replace(member, left_out=f"Job {best} did as well or better.")
         for member in bench.known.members
     ]
-    return replace(results[best], members=members, usage=bench.known.usage)
+    return replace(result, members=members, usage=bench.known.usage)
+
+
+def _on_current_base(bench: Bench, job: str, result: Result) -> Result:
+    """Landing on a goal moves the base of the whole, and not that of its members."""
+    if not result.snapshot:
+        return result
+    if _base_of(bench, job) == bench.spec.base:
+        bench.keep(result.snapshot)
+        return result
+    merged = merge(bench.vault, _base_of(bench, job), bench.spec.base, result.snapshot)
+    bench.keep(merged.tree)
+    if merged.conflicts:
+        return replace(bench.known, reasons=[conflict_reason(each) for each in merged.conflicts])
+    if result.verdict not in ACCEPTED:
+        return replace(result, snapshot=merged.tree)
+    return prove_merged(bench, merged.tree, result)
 
 
 def union(bench: Bench, results: dict[str, Result]) -> Result:
-    """Each job passed alone, which says nothing of them together, so the combination is judged."""
-    edits: dict[str, Entry | None] = {}
-    left_out = dict(_combine(bench, results, edits))
+    """Each job passed alone, which says nothing of them together, so the combination is judged.
+
+    It is proven only if it holds every job, and each of them was.
+    """
+    snapshot, left_out = _combine(bench, results)
     members = [replace(member, left_out=left_out.get(member.id)) for member in bench.known.members]
     bench.learn(members=members)
-    snapshot = bench.vault.edit(bench.vault.tree(bench.spec.base), edits)
     bench.keep(snapshot)
-    result = prove(bench, snapshot, Reply(""))
-    notes = [Reason("left-out", f"Job {job} was left out. {why}") for job, why in left_out.items()]
-    return replace(result, notes=notes + result.notes)
+    doubts = [Reason("left-out", f"Job {job} was left out. {why}") for job, why in left_out.items()]
+    for job, result in results.items():
+        if result.reasons and job not in left_out:
+            doubts.append(_not_proven(job, result))
+    return prove_tree(bench, snapshot, doubts)
 
 
-def _combine(
-    bench: Bench, results: dict[str, Result], edits: dict[str, Entry | None]
-) -> Iterator[tuple[str, str]]:
-    """Fill `edits`, proven jobs first, and say why each other job is left out."""
-    owners: dict[str, str] = {}
+def _combine(bench: Bench, results: dict[str, Result]) -> tuple[str, dict[str, str]]:
+    """Merge the accepted jobs, proven ones first, and say why each other job is left out."""
+    tree, left_out = bench.vault.tree(bench.spec.base), {}
+    changed_by: dict[str, str] = {}
     for job, result in sorted(results.items(), key=lambda item: BEST_FIRST.index(item[1].verdict)):
         if result.verdict not in ACCEPTED or not result.snapshot:
-            yield job, f"It is {result.verdict}."
+            left_out[job] = f"It is {result.verdict}."
             continue
-        changes = {d.path: d.new for d in bench.vault.differences(bench.spec.base, result.snapshot)}
-        if clash := next((p for p in owners for path in changes if _collide(p, path)), None):
-            yield job, f"It overlaps job {owners[clash]} at {clash}."
+        merged = merge(bench.vault, _base_of(bench, job), tree, result.snapshot)
+        if merged.conflicts:
+            path = printable(merged.conflicts[0].path)
+            other = f"job {changed_by[path]}" if path in changed_by else "other work"
+            left_out[job] = f"It conflicts with {other} at {path}."
             continue
-        edits |= changes
-        owners |= dict.fromkeys(changes, job)
+        tree = merged.tree
+        changed_by |= dict.fromkeys(result.changed_files, job)
+    return tree, left_out
 
 
-def _collide(one: str, other: str) -> bool:
-    return one == other or one.startswith(f"{other}/") or other.startswith(f"{one}/")
+def _base_of(bench: Bench, job: str) -> str:
+    return bench.spec.members[job].base
+
+
+def _not_proven(job: str, result: Result) -> Reason:
+    return Reason("job-not-proven", f"Job {job} is {result.verdict}: {result.reasons[0].message}")
 
 
 def _is_running(bench: Bench, job: str, ended: dict[str, Result]) -> bool:

@@ -1,42 +1,104 @@
 """What the user has allowed one repository to have from outside its sandbox."""
 
-import json
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
+import tomlkit
+
+from signoff.config.home import Home
 from signoff.config.project import Check
-from signoff.config.user import Consent, UserConfig
+from signoff.config.user import Consent, UserConfig, load_user_config
 from signoff.errors import SignoffError
-from signoff.files import is_plain
+from signoff.files import is_plain, locked, write_private
+from signoff.git.repo import Repo
 from signoff.sandbox.base import Mount
+from signoff.text import decode, printable
 
 
 def consent_for(config: UserConfig, root: Path) -> Consent:
-    for path, consent in config.repos.items():
-        if os.path.realpath(os.path.expanduser(path)) == str(root):  # noqa: PTH111 (never raises)
-            return consent
-    return Consent()
+    return config.repos.get(_key_of(config, root), Consent())
 
 
 def how_to_allow(root: Path, line: str) -> str:
-    table = f"[repos.{json.dumps(str(root), ensure_ascii=False)}]"
-    return f"add this to your config.toml:\n{table}\n{line}"
+    return f"add this to your config.toml:\n[repos.{tomlkit.item(str(root)).as_string()}]\n{line}"
 
 
 def require_consent(consent: Consent, root: Path, checks: Iterable[Check]) -> None:
     wanted = {service.address for check in checks for service in check.services.values()}
     if missing := sorted(wanted - {"", *consent.services}):
-        fix = how_to_allow(root, f"services = {json.dumps([*consent.services, *missing])}")
+        fix = how_to_allow(root, tomlkit.dumps({"services": [*consent.services, *missing]}).strip())
         message = f"The check would let an agent's code reach {', '.join(missing)}."
         raise SignoffError("no-consent", f"{message} To allow that, {fix}")
     for path in (root / name for name in consent.files):
-        if not (is_plain(root, path) and path.is_file()):  # a link could be the repository's doing
-            message = f"{path} is missing, or is a link or a folder."
+        if not _can_be_shown(root, path):
+            message = f"{path} is missing, or is a link."
             raise SignoffError("bad-config", f"{message} Fix `files` in your config.toml.")
 
 
-def shown_files(consent: Consent, root: Path, tracked: Iterable[str]) -> list[Mount]:
-    """One that git tracks comes with the checkout."""
-    paths = (root / name for name in sorted(set(consent.files).difference(tracked)))
-    return [Mount(path, path) for path in paths if is_plain(root, path) and path.is_file()]
+def shown_files(consent: Consent, root: Path, tracked: Collection[str]) -> list[Mount]:
+    """The allowed files and folders, less what git tracks: that comes with the checkout."""
+    allowed = {root / name for name in consent.files}
+    outermost = [path for path in sorted(allowed) if allowed.isdisjoint(path.parents)]
+    return [Mount(part, part) for path in outermost for part in _untracked(root, path, tracked)]
+
+
+def allow_files(home: Home, repo: Repo, folder: Path, names: Iterable[str]) -> list[str]:
+    """Add to the repository's `files` in the user's config.toml, and give the whole list."""
+    added = [_from_root(repo, folder, name) for name in names]
+    home.create()
+    with locked(home.state / "config.lock"):
+        config = load_user_config(home)
+        files = list(dict.fromkeys([*consent_for(config, repo.root).files, *added]))
+        path = home.config.resolve()
+        document = tomlkit.parse(decode(path.read_bytes(), "strict") if path.exists() else "")
+        if "repos" not in document:
+            document["repos"] = tomlkit.table(is_super_table=True)
+        repos = document.setdefault("repos")
+        key = _key_of(config, repo.root)
+        if key in repos:
+            repos[key]["files"] = files
+        else:
+            repos[key] = {"files": files}
+        write_private(path, tomlkit.dumps(document))
+    return files
+
+
+def _key_of(config: UserConfig, root: Path) -> str:
+    """The repository's path, as the user spelt it."""
+    for path in config.repos:
+        if os.path.realpath(os.path.expanduser(path)) == str(root):  # noqa: PTH111 (never raises)
+            return path
+    return str(root)
+
+
+def _from_root(repo: Repo, folder: Path, name: str) -> str:
+    """Signoff's advice names paths from the root, and a shell completes them from `folder`."""
+    for start in (repo.root, folder.resolve()):
+        path = Path(os.path.normpath(start / name))
+        if repo.root in path.parents and _can_be_shown(repo.root, path):
+            relative = path.relative_to(repo.root)
+            if ".git" not in relative.parts and printable(name) == name:
+                return str(relative)
+    raise SignoffError(
+        "usage",
+        f"`{name}` is not a file or a folder in {repo.root}'s working tree, or it is a link. "
+        "Nothing was allowed. For a path outside the repository, use `mounts` in your config.toml.",
+    )
+
+
+def _can_be_shown(root: Path, path: Path) -> bool:
+    """A link could be the repository's doing, and lead anywhere."""
+    return is_plain(root, path) and (path.is_file() or path.is_dir())
+
+
+def _untracked(root: Path, path: Path, tracked: Collection[str]) -> Iterator[Path]:
+    name = str(path.relative_to(root))
+    if name in tracked or not _can_be_shown(root, path):
+        return
+    inside = {each for each in tracked if each.startswith(f"{name}/")}
+    if not inside:
+        yield path
+    elif path.is_dir():
+        for child in sorted(path.iterdir()):
+            yield from _untracked(root, child, inside)

@@ -4,18 +4,19 @@ import time
 
 from msgspec.structs import replace
 
-from signoff.agents.base import Reply
+from signoff.git.merge import Conflict, merge
 from signoff.goals import goal as goals
 from signoff.goals.branch import tip_to_land_on
 from signoff.jobs.bench import Bench
 from signoff.jobs.clones import clone_with
 from signoff.jobs.commit import last_accepted
-from signoff.jobs.prove import prove
+from signoff.jobs.prove import prove_merged
 from signoff.jobs.record import Result, result_of
 from signoff.jobs.recover import settle_all
 from signoff.proof.verdict import ACCEPTED, Reason
 from signoff.sandbox.usage import Usage
 from signoff.store import jobs
+from signoff.text import printable
 
 POLL_SECONDS = 0.2
 
@@ -44,18 +45,31 @@ def combine(bench: Bench, result: Result) -> Result:
     assert result.snapshot and bench.spec.goal
     _wait_for_turn(bench)
     tip = _tip(bench, bench.spec.goal)
-    if not tip or bench.spec.repo.is_ancestor(tip, since := _shared_with(bench, tip)):
+    if not tip:
+        return result
+    since = _shared_with(bench, tip)
+    if tip == since:
         return result
     bench.vault.import_commit(bench.spec.repo, tip)
-    snapshot, conflicts = bench.vault.merge(since, tip, result.snapshot)
-    if snapshot == bench.vault.tree(tip) and not conflicts:
+    merged = merge(bench.vault, since, tip, result.snapshot)
+    if merged.tree == bench.vault.tree(tip) and not merged.conflicts:
         return replace(result, landed=tip)  # all of it is there already
-    bench.move_onto(tip, snapshot, result)
-    if not conflicts:
-        combined = prove(bench, snapshot, Reply(""))
-        return replace(combined, report=result.report, summary=result.summary)
-    message = "Other work has changed this too. Keep what both meant, and leave no conflict marks."
-    return replace(bench.known, reasons=[Reason("conflict", message, path) for path in conflicts])
+    # No marks will show whether these were settled, so the judge is told what to look for.
+    unmarked = {printable(c.path): c.versions for c in merged.conflicts if not c.is_marked}
+    bench.spec = replace(bench.spec, conflicts=bench.spec.conflicts | unmarked)
+    bench.move_onto(tip, merged.tree, result)
+    if merged.conflicts:
+        return replace(bench.known, reasons=[conflict_reason(each) for each in merged.conflicts])
+    return prove_merged(bench, merged.tree, result)
+
+
+def conflict_reason(conflict: Conflict) -> Reason:
+    advice = (
+        "Keep what both meant, and leave no conflict marks."
+        if conflict.is_marked
+        else "Git cannot mark that in this file. The other version, if any, is in HEAD. Join them."
+    )
+    return Reason("conflict", f"Other work has changed this too. {advice}", conflict.path)
 
 
 def _tip(bench: Bench, goal: str) -> str | None:

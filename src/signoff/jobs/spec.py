@@ -13,6 +13,7 @@ from signoff.agents.budget import Budget, ReportLength
 from signoff.agents.drivers import choose_agent
 from signoff.config.project import Check, Expect, Policy, Setup
 from signoff.config.user import AgentConfig, UserConfig
+from signoff.git.merge import Versions
 from signoff.git.repo import Repo
 
 AgentMode = Literal["implement", "scout", "split"]
@@ -26,6 +27,7 @@ class Spec(Struct, frozen=True, kw_only=True):
     base: str
     head: str  # the newest commit that the user's repository has: the base, unless that is dirty
     snapshot: str | None = None  # what a check is to judge
+    conflicts: dict[str, Versions] = {}  # by path: what a merge left for an agent to settle
     task: str = ""
     accept: tuple[str, ...] = ()
     expect: Expect | None = None
@@ -90,7 +92,9 @@ class Spec(Struct, frozen=True, kw_only=True):
 
 
 def _facts(check: Check) -> Iterator[str]:
-    """What an agent must know to run a check that has services."""
+    """What an agent must know to run a check, beside its commands."""
+    if check.cwd != ".":
+        yield f"`{check.commands[0]}` is run from the folder `{check.cwd}`."
     if check.services and check.env:
         pairs = (f"{name}={shlex.quote(value)}" for name, value in check.env.items())
         yield f"The check and its services run after `export {' '.join(pairs)}`."

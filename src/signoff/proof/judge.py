@@ -10,12 +10,16 @@ from signoff.proof.canary import planted_failure
 from signoff.proof.change import Change
 from signoff.proof.earlier import earlier_tests
 from signoff.proof.harness import harness_edits
+from signoff.proof.ignored import IgnoredFiles, Need
 from signoff.proof.inspection.findings import inspect_change
 from signoff.proof.knockout import Knockouts, untried
 from signoff.proof.lab import Lab
 from signoff.proof.parts import Part, changed_functions
-from signoff.proof.policy import enforce, matches
+from signoff.proof.patterns import matches
+from signoff.proof.policy import enforce
 from signoff.proof.routes import changes_code, off_route, route_of, unread
+from signoff.proof.runners.base import TestResult
+from signoff.proof.suite import Standing
 from signoff.proof.trial import Trial
 from signoff.proof.verdict import Evidence, Reason
 from signoff.proof.witness import Focus, Sighting
@@ -30,7 +34,9 @@ class Criteria(Struct, frozen=True):
     expect: Expect | None
 
 
-def gather(evidence: Evidence, lab: Lab, change: Change, criteria: Criteria) -> None:
+def gather(
+    evidence: Evidence, lab: Lab, change: Change, criteria: Criteria, ignored: IgnoredFiles
+) -> None:
     route = route_of(change, criteria.task, criteria.expect)
     checks = _checks_for(change, criteria)
     commands = " ".join(command for check in checks for command in check.commands)
@@ -43,20 +49,56 @@ def gather(evidence: Evidence, lab: Lab, change: Change, criteria: Criteria) -> 
 
     # The bases go first, while no new code has touched the build cache.
     bases = [(check, lab.baseline(check, change.base)) for check in checks]
+    needs = [ignored.needed_by(check, before) for check, before in bases]
     standings = [suite.run_suite(lab, check, before, change.snapshot) for check, before in bases]
     evidence.checked = bool(standings)
     evidence.test_by_test = any(each.after.passed or each.before.tests for each in standings)
-    for standing in standings:
+    trial, still_red = Trial(lab, change, standings), []
+    for standing, need in zip(standings, needs, strict=True):
         evidence.tests_passed += len(standing.after.passed)
         evidence.tests += suite.comparisons(standing)
-        evidence.failures += suite.failures(standing)
         evidence.objections += suite.gaps(standing)
+        still_red += _blame_failures(evidence, trial, standing, need)
     if evidence.test_by_test and not evidence.failures:
-        trial = Trial(lab, change, standings)
         _name_flakes(evidence, trial)
         evidence.objections += earlier_tests(trial, {str(reason.path) for reason in harness})
         _demonstrate(evidence, trial, route, criteria.policy)
+    _weigh_old_failures(evidence, still_red, route)
     enforce(criteria.policy, [file.path for file in change.files], evidence)
+
+
+def _blame_failures(
+    evidence: Evidence, trial: Trial, standing: Standing, need: Need | None
+) -> list[TestResult]:
+    """Record the failures that the change is to blame for, and give those that the base had."""
+    before, failed = standing.before, suite.unexcused(standing.check, standing.after)
+    if need and need.reason not in evidence.objections:
+        evidence.objections.append(need.reason)
+    if need and need.is_red:
+        # New tests may want the same files, so only what passed without them can be blamed.
+        evidence.lacks_files = True
+        found = suite.failures(standing, {t.id for t in failed if t.id not in before.passed})
+        evidence.failures += (
+            reason for reason in found if not (reason.code == "check-failed" and before.unexplained)
+        )
+        return []
+    old = [test for test in failed if test.id in before.broken and not _is_edited(trial, test)]
+    evidence.failures += suite.failures(standing, {test.id for test in old})
+    return old
+
+
+def _is_edited(trial: Trial, test: TestResult) -> bool:
+    """A file that does not load may hide any number of new tests."""
+    return test.path in trial.edits if test.outcome == "not-loaded" else trial.is_fresh(test)
+
+
+def _weigh_old_failures(evidence: Evidence, tests: list[TestResult], route: Expect | None) -> None:
+    """Tests that were red and still are. With nothing else shown, they may well be the task."""
+    is_shown = bool(evidence.witnesses) or (route is not None and not evidence.needs_witness)
+    if is_shown or evidence.failures or evidence.lacks_files:
+        evidence.objections += (suite.failure(t, "already-failing", was_red=True) for t in tests)
+    else:
+        evidence.failures += (suite.failure(t, "test-failed", was_red=True) for t in tests)
 
 
 def _checks_for(change: Change, criteria: Criteria) -> list[Check]:
@@ -99,6 +141,7 @@ def _demonstrate(evidence: Evidence, trial: Trial, route: Expect | None, policy:
     if sighting.timed_out:
         message = "The tests did not finish on the old code, and a time-out witnesses nothing."
         evidence.notes.append(Reason("witness-timed-out", message))
+        evidence.why_unwitnessed = message
 
 
 def _vet_tests(evidence: Evidence, trial: Trial, focus: Focus, route: Expect | None) -> None:
@@ -122,6 +165,19 @@ def _knock_out(
     found = sighting.witnesses | _confirmed(trial, focus, parts, knockouts, sighting)
     evidence.witnesses = [test.id for test in focus.tests if test.id in found]
     evidence.functions += knockouts.coverage(found)
+    if sighting.suspects and not found:
+        evidence.why_unwitnessed = _why_unconfirmed(sighting, knockouts)
+
+
+def _why_unconfirmed(sighting: Sighting, knockouts: Knockouts) -> str:
+    start = f"{min(sighting.suspects)} fails on the old code, but only for want of a new name."
+    for part in knockouts.parts:
+        if part in knockouts.unclear:
+            return (
+                f"{start} With `{part.function.title}` knocked out, the tests did not load or "
+                "finish, so it is not known whether they check what it does."
+            )
+    return f"{start} It passes when the new code does nothing, so assert on what that code does."
 
 
 def _parts(trial: Trial) -> list[Part]:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from signoff.files import locked, remove, temporary, try_lock, walk
 from signoff.git.checkout import Checkout
 from signoff.proof.runners.base import Selection
 from signoff.proof.testrun import TestRun, run_check
-from signoff.sandbox.base import Box, Sandbox
+from signoff.sandbox.base import Box, Mount, Sandbox
 from signoff.sandbox.run import Write
 from signoff.sandbox.services import NotReady
 from signoff.sandbox.watchdog import Breach
@@ -28,6 +28,7 @@ INSTALL_MARKS = (
     *("python*/site-packages", "lib/python*/site-packages", "*/lib/python*/site-packages"),
     *(".package-lock.json", ".modules.yaml", ".yarn-integrity"),
 )
+NO_SERVICE = TestRun(None, Breach("time", "had a service that did not get ready"), "", "", 0.0)
 
 
 class Lab:
@@ -55,22 +56,33 @@ class Lab:
         *,
         variant: bool = False,  # a tree of our own making, from the snapshot
     ) -> TestRun:
-        mounts = self.box.mounts_for(tree, variant) if self.box.mounts_for else self.box.mounts
-        with self._slot(), temporary(self.box.scratch) as scratch:
+        box = replace(self.box, mounts=self._mounts(tree, variant))
+        with self._slot():
             self.announce(purpose)
-            if self.checkout.folder.exists():
-                self.checkout.reset(tree)
-            else:
-                self.checkout.create(tree)
-                self._borrow_builds()
-            box = replace(self.box, scratch=scratch, mounts=mounts)
             try:
-                return run_check(self.sandbox, box, check, selection, self.log)
+                return self._run_in(box, check, tree, selection, self.log)
             except NotReady:
                 if not variant:
                     raise
         # The service may be the very code that was taken out. As a time-out, that shows nothing.
-        return TestRun(None, Breach("time", "had a service that did not get ready"), "", "", 0.0)
+        return NO_SERVICE
+
+    def run_unseen(
+        self, check: Check, tree: str, selection: Selection | None, more: list[Mount], builds: Path
+    ) -> TestRun:
+        """A run that is shown `more`, and so writes no log and shares no build with any other."""
+        box = replace(self.box, mounts=(*self._mounts(tree, variant=False), *more), cache=builds)
+        with self._slot(), suppress(NotReady):
+            return self._run_in(box, check, tree, selection, lambda _: None)
+        return NO_SERVICE
+
+    def remember(self, check: Check, tree: str, question: str, find: Callable[[], bytes]) -> bytes:
+        """The answer to a question about a base's run, cached for as long as that run is."""
+        file = self.checkout.vault.folder / "runs" / f"{self._key(check, tree)}-{question}"
+        with locked(file):
+            if _expired(file) or not file.stat().st_size:
+                file.write_bytes(find())
+            return file.read_bytes()
 
     def baseline(self, check: Check, tree: str) -> TestRun:
         """The whole run of a base, cached by tree, command and environment."""
@@ -83,6 +95,20 @@ class Lab:
     def close(self) -> None:
         if self.checkout.folder.exists():
             self.checkout.release()
+
+    def _mounts(self, tree: str, variant: bool) -> tuple[Mount, ...]:
+        return self.box.mounts_for(tree, variant) if self.box.mounts_for else self.box.mounts
+
+    def _run_in(
+        self, box: Box, check: Check, tree: str, selection: Selection | None, log: Write
+    ) -> TestRun:
+        with temporary(self.box.scratch) as scratch:
+            if self.checkout.folder.exists():
+                self.checkout.reset(tree)
+            else:
+                self.checkout.create(tree)
+                self._borrow_builds()
+            return run_check(self.sandbox, replace(box, scratch=scratch), check, selection, log)
 
     def _run_base(self, check: Check, tree: str, file: Path) -> TestRun:
         run = self.run("Running the check on the base", check, tree)
@@ -115,11 +141,20 @@ class Lab:
         sources = [mount.source for mount in self.box.mounts if mount.target.name != ".git"]
         marks = [mark for path in sources for glob in INSTALL_MARKS for mark in path.glob(glob)]
         marks += (m.source for m in self.box.mounts if m.source.is_file())
+        marks += (path for mount in self._allowed_folders() for path in mount.source.rglob("*"))
         marks += (Path(__file__).parent / "runners").glob("*.py")  # they spell the ids
-        installed = sorted((str(mark), mark.stat().st_mtime_ns) for mark in marks)
+        installed = sorted((str(mark), mark.lstat().st_mtime_ns) for mark in marks)
         command = replace(check, known_failures=(), paths=(), timeout=0)
         parts = (tree, command, self.sandbox.name, self.box.root, self.box.env, sources, installed)
         return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+    def _allowed_folders(self) -> Iterator[Mount]:
+        """The user's own folders in the repository, other than installed dependencies."""
+        for mount in self.box.mounts:
+            is_installed = mount.scribble or (mount.source / "bin/python").exists()
+            is_users = mount.source == mount.target and self.box.root in mount.source.parents
+            if is_users and not is_installed:
+                yield mount
 
     @contextmanager
     def _slot(self) -> Iterator[None]:

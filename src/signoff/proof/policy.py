@@ -1,17 +1,16 @@
 """A team's own rules: protected paths, and objections that block or are switched off."""
 
-from collections.abc import Iterable
-from fnmatch import fnmatchcase
-
 from signoff.config.project import Policy
 from signoff.config.toml import suggest
 from signoff.errors import SignoffError
+from signoff.proof.patterns import matches as matches
 from signoff.proof.verdict import Evidence, Reason, missing
 
 OBJECTIONS = {
     *("test-removed", "test-skipped", "test-not-run", "expectation-changed", "flaky-new-test"),
     *("harness-edited", "failure-not-reported", "untested-change", "unexpected-change"),
     *("no-code-change", "no-grammar", "not-covered", "work-left"),
+    *("already-failing", "side-dropped", "left-out"),
     *("hard-coded-answer", "test-detection", "always-equal", "runner-tampered", "stray-copy"),
     *("swallowed-error", "swallowed-import", "shadowed-module", "unused-definition"),
     *("asserts-nothing", "mocked-subject", "loosened-assertion", "snapshot-rewritten"),
@@ -19,7 +18,7 @@ OBJECTIONS = {
 }
 # Evidence that is missing can block, and can never be waived.
 GAPS = {"no-check", "no-test-results", "no-witness", "not-scanned"}
-GAPS |= {"results-cut-short", "base-unknown"}
+GAPS |= {"results-cut-short", "base-unknown", "no-report", "needs-ignored-file"}
 
 
 def validate(policy: Policy) -> None:
@@ -42,13 +41,3 @@ def enforce(policy: Policy, changed: list[str], evidence: Evidence) -> None:
     evidence.blocks += [reason for reason in doubts if reason.code in policy.block]
     evidence.notes += [reason for reason in evidence.objections if reason.code in policy.off]
     evidence.objections = [each for each in evidence.objections if each.code not in policy.off]
-
-
-def matches(path: str, patterns: Iterable[str]) -> bool:
-    """A pattern names files or folders from the repository's root, and `*` may cross folders."""
-    for written in patterns:
-        pattern = written.removeprefix("./").strip("/")
-        forms = {pattern, pattern.replace("**/", "")}
-        if pattern in ("", ".") or any(fnmatchcase(f"{path}/", f"{form}/*") for form in forms):
-            return True
-    return False

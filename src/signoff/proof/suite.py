@@ -1,6 +1,6 @@
 """Does the check pass on the snapshot? A failure is run again before the change is blamed."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -28,9 +28,12 @@ def run_suite(lab: Lab, check: Check, before: TestRun, snapshot: str) -> Standin
     first = lab.run("Running the check", check, snapshot)
     if first.breach or is_green(check, first):
         return Standing(check, before, first, [])
-    if failed := unexcused(check, first):
-        again = lab.run("Running the failures again", check, snapshot, Selection(tuple(failed)))
-        if {test.id for test in failed} & {test.id for test in unexcused(check, again)}:
+    failed = unexcused(check, first)
+    # A test that was red already says nothing of whether the others are flaky.
+    suspects = [test for test in failed if test.id not in before.broken] or failed
+    if suspects:
+        again = lab.run("Running the failures again", check, snapshot, Selection(tuple(suspects)))
+        if any(test.id in again.broken for test in suspects):
             return Standing(check, before, first, [])
     # Passing alone is not enough: the change may break a test only in company.
     second = lab.run("Running the check again", check, snapshot)
@@ -46,23 +49,29 @@ def unexcused(check: Check, run: TestRun) -> list[TestResult]:
     return [test for test in run.broken.values() if test.id not in check.known_failures]
 
 
-def failures(standing: Standing) -> Iterator[Reason]:
+def failures(standing: Standing, excused: Collection[str] = ()) -> Iterator[Reason]:
+    """Why the check fails on the snapshot, apart from the tests with these ids."""
     check, before, after = standing.check, standing.before, standing.after
     if after.breach:
         code = "check-timed-out" if after.breach.limit == "time" else "check-over-limit"
         yield Reason(code, f"`{after.command}` {after.breach.message}.")
     for test in unexcused(check, after):
-        what = "did not load" if test.outcome == "not-loaded" else "fails"
-        message = f"{test.id} {what}: {test.message}".rstrip(": .") + "."
-        if test.id in before.broken:
-            message += " It fails on the base too; if that is expected, add it to `known_failures`."
-        yield about(test, "test-failed", message)
+        if test.id not in excused:
+            yield failure(test, "test-failed", was_red=test.id in before.broken)
     if after.unexplained and not after.breach:
         last = after.output.strip().rpartition("\n")[2][:300]
         reason = Reason("check-failed", f"`{after.command}` exited with {after.exit_code}. {last}")
         if before.unexplained and not before.breach:
             reason = replace(reason, message=f"{reason.message} It fails on the base too.")
         yield reason
+
+
+def failure(test: TestResult, code: str, *, was_red: bool) -> Reason:
+    what = "did not load" if test.outcome == "not-loaded" else "fails"
+    message = f"{test.id} {what}: {test.message}".rstrip(": .") + "."
+    if was_red:
+        message += " It fails on the base too; if that is expected, add it to `known_failures`."
+    return about(test, code, message)
 
 
 def gaps(standing: Standing) -> Iterator[Reason]:
@@ -87,7 +96,8 @@ def red_base(check: Check, run: TestRun) -> str | None:
         return None
     failed = [test.id for test in unexcused(check, run)]
     what = ", ".join(few(failed, 3)) or f"`{run.command}`"
-    return f"The check already fails on the base: {what}. Work is accepted only if it passes."
+    outlook = "proven" if failed and not run.unexplained else "accepted"
+    return f"The check already fails on the base: {what}. Work is {outlook} only if it passes."
 
 
 def about(test: TestResult, code: str, message: str) -> Reason:

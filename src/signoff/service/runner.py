@@ -21,7 +21,7 @@ from signoff.jobs.commit import clear_away, commit_work, conclude
 from signoff.jobs.conversation import Conversation
 from signoff.jobs.implement import take_snapshot, work
 from signoff.jobs.land import approved_work, combine, may_land
-from signoff.jobs.prove import prove, warn_of_red_base
+from signoff.jobs.prove import prove, prove_tree, warn_of_red_base
 from signoff.jobs.reading import judge_reading
 from signoff.jobs.record import Result, spec_of
 from signoff.jobs.repair import better_of, could_repair, has_time, unchanged
@@ -81,7 +81,7 @@ def _reach_result(bench: Bench) -> Result:
         bench.begin()
         with closing(bench):
             if bench.spec.snapshot:
-                return prove(bench, bench.spec.snapshot, Reply(""))
+                return prove_tree(bench, bench.spec.snapshot)
             if bench.spec.only_reads:
                 return judge_reading(bench, work(bench))
             result = _accomplish(bench)
