@@ -112,6 +112,11 @@ class Repo(Struct, frozen=True):
             message = f"{self.shared} is read-only, so no branch can be added. Work in a clone."
             raise SignoffError("no-access", message)
 
+    def inside(self, folder: Path) -> str:
+        """A folder of the working tree, from its root. The root itself is ""."""
+        path = folder.resolve()
+        return str(path.relative_to(self.root)) if self.root in path.parents else ""
+
     def sees(self, path: Path) -> bool:
         """Whether a file there would be part of the working tree."""
         inside = path.is_relative_to(self.root) and not path.is_relative_to(self.shared)

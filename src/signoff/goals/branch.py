@@ -27,6 +27,12 @@ def starting_point(goal: Goal) -> str:
     return _tip(goal, repo_of(goal)) or goal.terms.base
 
 
+def target_of(goal: Goal) -> str:
+    """The newest commit of the branch that the goal is for. If that is gone, the goal's own."""
+    repo = repo_of(goal)
+    return repo.find_commit(goal.terms.base) or repo.commit(starting_point(goal))
+
+
 def catch_up(home: Home, store: Store, name: str) -> None:
     """Move the branch to the tip, if it lags and may be moved."""
     with _current(home, store, name) as (goal, repo):
@@ -51,20 +57,23 @@ def tip_to_land_on(home: Home, store: Store, name: str) -> str | None:
 
 
 def _tip(goal: Goal, repo: Repo) -> str | None:
+    """Where the branch is, unless it only lags behind work that has landed."""
     seen = repo.find_commit(f"refs/heads/{goal.branch}")
     if goal.tip:
         Origin(repo).bring(goal.tip)  # if a worker made it
-    if seen in (None, goal.tip, goal.published) or (
-        goal.tip and repo.is_ancestor(str(seen), goal.tip)
-    ):
+    if seen is None or seen in (goal.tip, goal.published):
         return goal.tip
-    if goal.tip and goal.tip != goal.published and not repo.is_ancestor(goal.tip, str(seen)):
-        raise SignoffError(
-            "goal-diverged",
-            f"Work landed on {goal.branch} while you were adding commits to it. Join them: with it "
-            f"checked out, run `git merge {goal.tip[:12]}`.",
-        )
-    return seen
+    if goal.tip is None or goal.tip == goal.published or repo.is_ancestor(goal.tip, seen):
+        return seen  # a person has moved it, forwards or back
+    was_reset = goal.published is not None and not repo.is_ancestor(goal.published, seen)
+    if repo.is_ancestor(seen, goal.tip) and not was_reset:
+        return goal.tip
+    undo = " Then `git revert` the commits that you took off." if was_reset else ""
+    raise SignoffError(
+        "goal-diverged",
+        f"Work landed on {goal.branch} while you were changing it. Join the two: with it checked "
+        f"out, run `git merge {goal.tip[:12]}`.{undo}",
+    )
 
 
 @contextmanager

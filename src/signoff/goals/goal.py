@@ -22,7 +22,8 @@ STALL_AFTER = 8
 class Terms(Struct, frozen=True, omit_defaults=True):
     """How a goal's todos become jobs."""
 
-    base: str = "HEAD"  # until something has landed
+    base: str = "HEAD"  # the branch that it is for: its checks, and its start until work has landed
+    folder: str = ""  # where it was made, from the repository's root
     options: dict[str, str | float] = {}  # as for any job: agent, test, timeout and the like
     manual: bool = False  # someone's own loop works it, so `serve` does not
     needs_prices: bool = False  # its dollar limit was chosen, so an unpriced API key is refused

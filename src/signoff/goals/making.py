@@ -7,7 +7,7 @@ import msgspec
 
 from signoff.config.batch import BatchJob
 from signoff.errors import SignoffError
-from signoff.git.repo import find_repo
+from signoff.git.repo import Repo, find_repo
 from signoff.goals import goal as goals
 from signoff.goals import todos
 from signoff.goals.goal import Goal, Terms
@@ -20,9 +20,16 @@ def goal_here(folder: Path, name: str, objective: str, base: str | None, **terms
     repo = find_repo(folder)
     if base:
         repo.commit(base)
-    if base in (None, "HEAD"):
-        base = repo.git.maybe("symbolic-ref", "-q", "HEAD") or repo.commit("HEAD")
-    return Goal(name, objective, str(repo.root), Terms(str(base), **terms))
+    target = _lasting_name(repo, base or "HEAD")
+    return Goal(name, objective, str(repo.root), Terms(target, repo.inside(folder), **terms))
+
+
+def _lasting_name(repo: Repo, ref: str) -> str:
+    """A name that means the same after the user has switched branches, as `HEAD~1` does not."""
+    if ref == "HEAD":
+        return repo.git.maybe("symbolic-ref", "-q", "HEAD") or repo.commit("HEAD")
+    full = repo.git.maybe("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", ref)
+    return full if full and full.startswith("refs/") else repo.commit(ref)
 
 
 def attach(tx: Transaction, goal: Goal, asked: dict[str, float]) -> Goal:

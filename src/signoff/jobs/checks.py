@@ -1,94 +1,100 @@
 """Choosing the checks for a job, from the user's side only."""
 
 import posixpath
-from functools import cached_property
 
 from msgspec.structs import replace
 
-from signoff.config.project import (
-    LOCAL_FILE,
-    SHARED_FILE,
-    Check,
-    ProjectConfig,
-    load_project_config,
-)
-from signoff.config.toml import Source, read_source, suggest
+from signoff.config.project import SHARED_FILE, Check, ProjectConfig
+from signoff.config.toml import suggest
 from signoff.errors import SignoffError
-from signoff.git.repo import Repo
-from signoff.git.vault import SUBMODULE, SYMLINK, Entry, Vault
-from signoff.proof.detect import detect_command
-from signoff.proof.policy import validate
-from signoff.text import decode
+from signoff.git.tree import Tree as Tree
+from signoff.jobs.request import Request
+from signoff.proof.patterns import matches
+from signoff.proof.projects import command_in, project_around
+from signoff.text import printable
 
-
-class Tree:
-    """A commit's files."""
-
-    def __init__(self, vault: Vault, commit: str) -> None:
-        self.vault, self.commit = vault, commit
-
-    @cached_property
-    def entries(self) -> dict[str, Entry]:
-        return self.vault.entries(self.commit)
-
-    def read(self, path: str, hops: int = 4) -> bytes | None:
-        """A link is followed within the commit, never on the host."""
-        entry = self.entries.get(path)
-        if entry is None or entry.mode == SUBMODULE or not hops:
-            return None
-        data = self.vault.read([entry.id])[entry.id]
-        if entry.mode != SYMLINK:
-            return data
-        target = posixpath.join(posixpath.dirname(path), decode(data))
-        return self.read(posixpath.normpath(target), hops - 1)
-
-    def text(self, path: str) -> str:
-        return decode(self.read(path) or b"")
-
-
-def project_sources(repo: Repo, trusted: Tree | None, *, local: bool) -> list[Source | None]:
-    """From a commit or else the user's working tree, with their local file over it."""
-    if trusted is None:
-        shared = _shared_file(repo)
-    else:
-        data = trusted.read(SHARED_FILE)
-        shared = Source(SHARED_FILE, data) if data else None
-    tracked = local and repo.git.text("ls-files", "--", LOCAL_FILE)
-    over = read_source(repo.root / LOCAL_FILE) if local and not tracked else None
-    return [shared, over]
-
-
-def project_config(repo: Repo, trusted: Tree | None, *, local: bool) -> ProjectConfig:
-    config = load_project_config(project_sources(repo, trusted, local=local))
-    validate(config.policy)
-    return config
-
-
-def _shared_file(repo: Repo) -> Source | None:
-    path = repo.root / SHARED_FILE
-    if not path.resolve().is_relative_to(repo.root):
-        message = f"{path} links out of the repository. Put the file itself there."
-        raise SignoffError("bad-config", message)
-    return read_source(path)
+NONE_FOUND = "No test command was found, so the best verdict is review. Pass `--test COMMAND`."
 
 
 def choose_checks(
-    config: ProjectConfig, test: str | None, name: str | None, base: Tree
+    config: ProjectConfig, request: Request, folder: str, trees: list[Tree]
 ) -> tuple[dict[str, Check], str | None]:
-    """The checks by name, and what to tell the user if they did not choose."""
-    if test is not None:
-        if name is not None or not test.strip():
+    """The checks by name, and what to tell the user if they did not choose.
+
+    `folder` is where the job was started. A command is detected in the first of `trees` with one.
+    """
+    project = project_around(folder, trees[-1].entries, trees[-1].text)
+    remark = None
+    if request.test is not None:
+        if request.check is not None:
             raise SignoffError("usage", "Give either a command to `--test` or a name to `--check`.")
-        return {"test": Check((test,))}, None
-    usual = {key: each for key, each in config.checks.items() if each.paths or key == "default"}
-    if name is None and (usual or len(config.checks) == 1):
-        return usual or config.checks, None
-    if name is not None or config.checks:
-        name = name or "default"
-        if name not in config.checks:
-            fix = suggest(name, config.checks) or f"Add [checks.{name}] to {SHARED_FILE}."
-            raise SignoffError("unknown-check", f"No check is named `{name}`. {fix}")
-        return {name: replace(config.checks[name], paths=())}, None
-    if command := detect_command(base.entries, base.text):
-        return {"detected": Check((command,))}, f"No check is configured; using `{command}`."
-    return {}, "No test command was found, so the best verdict is review. Pass `--test COMMAND`."
+        checks = {"test": _given(request.test, project)}
+    elif request.check is not None:
+        checks = {request.check: _named(config, request.check)}
+    else:
+        checks = _usual(config, project, request.extra_check)
+        if not _cover(checks, project):
+            detected = next(filter(None, (detect_check(project, tree) for tree in trees)), None)
+            checks |= {"detected": detected} if detected else {}
+            remark = _remark_on(detected) if detected else None
+    if request.extra_check is not None:
+        checks[request.extra_check] = _named(config, request.extra_check)
+    if request.extra_test is not None:
+        extra = _given(request.extra_test, project)
+        if extra not in checks.values():
+            checks["extra test"] = extra
+    return checks, remark if checks else NONE_FOUND
+
+
+def detect_check(project: str, tree: Tree) -> Check | None:
+    """The usual command of a project. It vouches for no file outside that project."""
+    command = command_in(project, tree.entries, tree.text)
+    if command is None:
+        return None
+    return Check((command,), cwd=project, paths=(project,)) if project else Check((command,))
+
+
+def _usual(config: ProjectConfig, project: str, fallback: str | None) -> dict[str, Check]:
+    """The configured checks that run unless another is asked for."""
+    checks = config.checks
+    usual = {name: check for name, check in checks.items() if check.paths or name == "default"}
+    if usual or len(checks) <= 1:
+        return usual or dict(checks)
+    here = [name for name, check in checks.items() if project and _runs_in(check) == project]
+    return {name: _named(config, name) for name in here or [fallback or "default"]}
+
+
+def _cover(checks: dict[str, Check], project: str) -> bool:
+    """Whether any of the checks is meant for this project."""
+    if not project:
+        return bool(checks)
+    return any(_is_for(check, project) for check in checks.values())
+
+
+def _is_for(check: Check, project: str) -> bool:
+    if not check.paths:
+        return _runs_in(check) == "." or matches(project, [_runs_in(check)])
+    inside = any(posixpath.normpath(path).startswith(f"{project}/") for path in check.paths)
+    return inside or matches(project, check.paths)
+
+
+def _runs_in(check: Check) -> str:
+    return posixpath.normpath(check.cwd)
+
+
+def _named(config: ProjectConfig, name: str) -> Check:
+    if name not in config.checks:
+        fix = suggest(name, config.checks) or f"Add [checks.{name}] to {SHARED_FILE}."
+        raise SignoffError("unknown-check", f"No check is named `{name}`. {fix}")
+    return replace(config.checks[name], paths=())
+
+
+def _given(command: str, project: str) -> Check:
+    if not command.strip():
+        raise SignoffError("usage", "Give either a command to `--test` or a name to `--check`.")
+    return Check((printable(command),), cwd=project or ".")
+
+
+def _remark_on(detected: Check) -> str:
+    where = f" in {detected.cwd}" if detected.paths else ""
+    return f"No check is configured; using `{detected.commands[0]}`{where}."

@@ -8,15 +8,18 @@ from signoff.agents.budget import budget_for
 from signoff.agents.drivers import choose_agent, context_window
 from signoff.code.secrets import SecretScanner
 from signoff.config.home import Home
-from signoff.config.project import LOCAL_FILE, ProjectConfig
+from signoff.config.project import LOCAL_FILE, SHARED_FILE, ProjectConfig
 from signoff.config.toml import read_source
 from signoff.config.user import Role, UserConfig
 from signoff.errors import SignoffError
+from signoff.git.merge import merge
 from signoff.git.repo import Repo
 from signoff.git.snapshot import edited_paths, ignore_rules, snapshot_working_tree
+from signoff.git.tree import Tree
 from signoff.git.vault import SUBMODULE, Vault
 from signoff.git.views import available_submodules
-from signoff.jobs.checks import Tree, choose_checks, project_config, project_sources
+from signoff.jobs import settings
+from signoff.jobs.checks import choose_checks
 from signoff.jobs.clones import allowed_url, origin_of, send_base, shared_id
 from signoff.jobs.consent import consent_for, require_consent
 from signoff.jobs.ready import require_startable
@@ -27,14 +30,24 @@ from signoff.proof.change import load_change
 from signoff.proof.leaks import leaks_in_change
 from signoff.sandbox.choose import choose_sandbox
 from signoff.sandbox.toolchain import dependency_folders, programs_named
-from signoff.text import printable
+from signoff.text import decode, printable
 from signoff.words import few
 
 
 class Planner:
-    def __init__(self, home: Home, config: UserConfig, repo: Repo, request: Request) -> None:
+    def __init__(
+        self,
+        home: Home,
+        config: UserConfig,
+        repo: Repo,
+        request: Request,
+        folder: str = "",
+        target: str | None = None,
+    ) -> None:
         self.home, self.config, self.repo = home, config, repo
         self.request = request
+        self.folder = folder  # where the job was started, from the repository's root
+        self.target = target  # the newest commit of the branch that unattended work is for
         self.origin: str | None = None  # if a fleet is to run it
         self.vault = Vault(home.repo(repo.id))
         self.warnings: list[str | None] = []
@@ -48,10 +61,16 @@ class Planner:
         self.request = replace(request, model=request.model or role.model)
         spec = self._spec(self._agent(request.agent or role.agent))
         spec = replace(spec, mode=mode, persona=role.description)
+        if self.folder:
+            fact = f"The task was given from the folder `{printable(self.folder)}`."
+            spec = replace(spec, evidence=(*spec.evidence, fact))
         self.vault.import_commit(self.repo, spec.base)
         spec = self._with_budget(spec if spec.only_reads else self._with_checks(spec, config))
         if request.include_dirty:
             spec = replace(spec, base=self._commit_edits(spec.base, head))
+        elif self.target:
+            if self.target == head:
+                self._warn_of_unused_edits(self.target)
         elif spec.base == head and (edited := self._edited()):
             self.warnings.append(
                 f"Your uncommitted edits ({_some(edited)}) are not in this job, which starts from "
@@ -61,30 +80,62 @@ class Planner:
 
     def check(self) -> Spec:
         spec = self._spec(None)
-        if self.request.head is None:
-            snapshot = self._working_tree(self.repo.commit("HEAD"))
+        head = self.repo.commit(self.request.head or "HEAD")
+        work = self._tree(head).commit if self.request.head else self._working_tree(head)
+        spec = self._merged(spec, head, work)
+        config, snapshot = self._config_for_check(spec.base, Tree(self.vault, str(spec.snapshot)))
+        return self._finished(replace(self._with_checks(spec, config), snapshot=snapshot))
+
+    def users_side(self) -> tuple[ProjectConfig, dict[str, LayeredRole]]:
+        if self.target:
+            shared = settings.on_branch(self.repo, self.vault, self.target)
         else:
-            snapshot = self.vault.tree(self._tree(self.repo.commit(self.request.head)).commit)
-        brings_local = (
-            self.vault.git.maybe("cat-file", "-e", f"{snapshot}:{LOCAL_FILE}") is not None
+            shared = settings.in_checkout(self.repo, self.vault)
+        local = settings.local_file(self.repo)
+        config = settings.project_config(shared, local)
+        layers = [shared, local] if config.roles else [None, None]
+        return config, layered_roles([read_source(self.home.config), *layers])
+
+    def _merged(self, spec: Spec, head: str, work: str) -> Spec:
+        """The spec with what the base would be after the work is merged into it."""
+        since = self.repo.git.maybe("merge-base", spec.base, head)
+        if since is None:
+            self.warnings.append(
+                "This clone has no history that the work and its base share, so their files are "
+                "compared as they are. To judge their merge, run `git fetch --unshallow`."
+            )
+        if since in (None, spec.base):
+            return replace(spec, snapshot=self.vault.tree(work))
+        self.warnings.append(f"`{self.request.base}` has moved on, so the merge with it is judged.")
+        merged = merge(
+            self.vault, self._tree(str(since)).commit, self._tree(spec.base).commit, work
         )
-        if brings_local:
+        conflicts = {printable(each.path): each.versions for each in merged.conflicts}
+        return replace(spec, snapshot=merged.tree, conflicts=conflicts)
+
+    def _config_for_check(self, base: str, snapshot: Tree) -> tuple[ProjectConfig, str]:
+        """The config, and the snapshot less a signoff.toml that is only `init`'s work."""
+        if self.target:
+            return self.users_side()[0], snapshot.commit
+        local = None
+        if snapshot.read(LOCAL_FILE) is None:
+            local = settings.local_file(self.repo)
+        else:
             self.warnings.append(
                 f"{LOCAL_FILE} is part of the change, so it is not used. Have git ignore it."
             )
-        trusted = self._tree(self.repo.users_own(spec.base))
-        config = project_config(self.repo, trusted, local=not brings_local)
-        spec = self._with_checks(spec, config)
-        return self._finished(replace(spec, snapshot=snapshot))
-
-    def users_side(self) -> tuple[ProjectConfig, dict[str, LayeredRole]]:
-        head = self.repo.find_commit("HEAD")
-        # With a job's branch checked out, the working tree is an agent's, not the user's.
-        own = head and self.repo.users_own(head)
-        trusted = self._tree(own) if own and own != head else None
-        config = project_config(self.repo, trusted, local=True)
-        sources = project_sources(self.repo, trusted, local=True) if config.roles else [None, None]
-        return config, layered_roles([read_source(self.home.config), *sources])
+        shared, tree = settings.in_commit(self.repo, self.vault, base), snapshot.commit
+        offered = snapshot.read(SHARED_FILE)
+        if shared is None and offered is not None:
+            shared = settings.from_init(self.vault)
+            if shared and shared.data == offered and self._tree(base).read(SHARED_FILE) is None:
+                tree = self.vault.edit(tree, {SHARED_FILE: None})
+        if offered is not None and offered != (shared.data if shared else None):
+            self.warnings.append(
+                f"The change edits {SHARED_FILE}, and may not choose its own check. If that edit "
+                "is yours, commit it first."
+            )
+        return settings.project_config(shared, local), tree
 
     def _role(self, mode: str, roles: dict[str, LayeredRole]) -> Role:
         """The one that was asked for, or else the only one made for reading like this."""
@@ -153,20 +204,19 @@ class Planner:
         return spec
 
     def _with_checks(self, spec: Spec, config: ProjectConfig) -> Spec:
-        base = self._tree(spec.base)
-        test = self.request.test and printable(self.request.test)
-        checks, remark = choose_checks(config, test, self.request.check, base)
+        base, own = self._tree(spec.base), self._tree(self.repo.users_own(spec.base))
+        trees = [base] if own.commit == base.commit else [own, base]
+        checks, remark = choose_checks(config, self.request, self.folder, trees)
         self.warnings += [remark, *self._gaps(base)]
         if not self.origin:
             require_consent(
                 consent_for(self.config, self.repo.root), self.repo.root, checks.values()
             )
         if config.setup.commands:
-            own = self._tree(self.repo.users_own(spec.base)).commit
-            spec = replace(spec, setup=config.setup, own=own if own != spec.base else None)
-        return replace(
-            spec, checks=checks, policy=config.policy, programs=programs_named(test or "")
-        )
+            before = None if own.commit == base.commit else own.commit
+            spec = replace(spec, setup=config.setup, own=before)
+        programs = programs_named(f"{self.request.test or ''} {self.request.extra_test or ''}")
+        return replace(spec, checks=checks, policy=config.policy, programs=programs)
 
     def _with_budget(self, spec: Spec) -> Spec:
         window = None if self.origin else context_window(spec.agent_in(self.config))
@@ -187,8 +237,15 @@ class Planner:
         return replace(spec, warnings=tuple(printable(text) for text in self.warnings if text))
 
     def _edited(self) -> list[str]:
-        paths = [] if self.request.goal else edited_paths(self.vault, self.repo)
-        return [path for path in paths if path != LOCAL_FILE]
+        return [path for path in edited_paths(self.vault, self.repo) if path != LOCAL_FILE]
+
+    def _warn_of_unused_edits(self, target: str) -> None:
+        committed = settings.in_commit(self.repo, self.vault, target)
+        edited = settings.in_checkout(self.repo, self.vault)
+        if committed and edited and decode(committed.data) != decode(edited.data):
+            self.warnings.append(
+                f"Your edits to {SHARED_FILE} do not apply to a goal's jobs yet. Commit them."
+            )
 
     def _tree(self, commit: str) -> Tree:
         self.vault.import_commit(self.repo, commit)

@@ -45,6 +45,8 @@ class Request(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     base: str = "HEAD"
     test: str | None = None
     check: str | None = None
+    extra_test: str | None = None  # these two run beside the usual checks, not in their place
+    extra_check: str | None = None
     expect: Expect | None = None
     sandbox: SandboxKind | None = None
     head: str | None = None  # only for a check; the rest only for an agent's job

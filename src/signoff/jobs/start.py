@@ -7,6 +7,8 @@ from signoff.config.home import Home
 from signoff.config.user import load_user_config
 from signoff.errors import SignoffError
 from signoff.git.repo import find_repo
+from signoff.goals.branch import repo_of, target_of
+from signoff.goals.goal import Goal
 from signoff.jobs.admit import admit, readmit
 from signoff.jobs.join import joined, with_goal_options
 from signoff.jobs.launch import Admitted, launcher_for
@@ -22,19 +24,27 @@ from signoff.store.jobs import JobRow
 from signoff.text import printable
 
 
-def planner(home: Home, folder: Path, given: dict[str, Any]) -> Planner:
+def planner(home: Home, folder: Path, given: dict[str, Any], target: str | None = None) -> Planner:
+    """Unattended work has a `target`: the newest commit of the branch that it is for."""
     repo, config = find_repo(folder), load_user_config(home)
     require_outside(home, repo)
     home.create()
-    return Planner(home, config, repo, make_request(given))
+    return Planner(home, config, repo, make_request(given), repo.inside(folder), target)
+
+
+def goal_planner(home: Home, goal: Goal, given: dict[str, Any]) -> Planner:
+    """Nothing that it plans depends on what the user has checked out."""
+    planning = planner(home, repo_of(goal).root, given, target_of(goal))
+    planning.folder = goal.terms.folder
+    return planning
 
 
 def plan(home: Home, folder: Path, mode: AgentMode, given: dict[str, Any]) -> Spec:
-    goal, given = (
-        with_goal_options(home, find_repo(folder), given) if given.get("goal") else (None, given)
-    )
-    spec = (planning := planner(home, folder, given)).for_agent(mode)
-    return joined(spec, goal, planning.config) if goal else spec
+    if not given.get("goal"):
+        return planner(home, folder, given).for_agent(mode)
+    goal, given = with_goal_options(home, find_repo(folder), given)
+    planning = goal_planner(home, goal, given)
+    return joined(planning.for_agent(mode), goal, planning.config)
 
 
 def start(

@@ -16,15 +16,24 @@ from signoff.config.home import find_home
 from signoff.config.project import Expect
 from signoff.files import absolute
 from signoff.jobs import survey
+from signoff.jobs.spec import AgentMode, Spec
 from signoff.mcp.compact import compact
 from signoff.mcp.tools import attached, call, tool
 
 LONGEST_POLL = 110  # Claude Code moves a call that takes 120 s to the background
 PROGRESS_SECONDS = 2
 PAGE = 8000
+BESIDE = {"test": "extra_test", "check": "extra_check"}
 Wait = Annotated[
     float, Field(description=f"Seconds to wait, up to {LONGEST_POLL}; 0 returns at once")
 ]
+
+
+class _Coordinator(Signoff):
+    """A coordinator is an agent too, so it may add to the user's checks and never replace them."""
+
+    def _plan(self, given: dict[str, Any], mode: AgentMode = "implement") -> Spec:
+        return super()._plan({BESIDE.get(key, key): value for key, value in given.items()}, mode)
 
 
 async def _poll(context: Context, job: Job, seconds: float, since: float) -> dict[str, Any]:
@@ -46,8 +55,8 @@ async def run(
     agent: str = "",
     model: str = "",
     reasoning: str = "",
-    check: Annotated[str, Field(description="A check's name, from the config tool")] = "",
-    test: Annotated[str, Field(description="A test command, in place of a check")] = "",
+    check: Annotated[str, Field(description="A check to run beside the usual ones")] = "",
+    test: Annotated[str, Field(description="A test command to run beside the checks")] = "",
     expect: Expect | None = None,
     base: str = "HEAD",
     include_dirty: bool = False,
@@ -59,7 +68,7 @@ async def run(
 ) -> object:
     """Start a job in a sandbox. implement: an agent does the task, and its work is judged. scout:
     it answers a question with checked citations. split: it proposes subtasks for batch."""
-    since, signoff = time.monotonic(), Signoff(repo)
+    since, signoff = time.monotonic(), _Coordinator(repo)
     given = {"role": role, "agent": agent, "model": model, "reasoning": reasoning, "base": base}
     given |= {"check": check, "test": test, "on_behalf_of": on_behalf_of}
     options: Any = {key: value for key, value in given.items() if value}
@@ -87,7 +96,8 @@ async def batch(
     repo: str = ".",
 ) -> object:
     """Run independent jobs side by side. One failure stops no other."""
-    since, start = time.monotonic(), functools.partial(Signoff(repo).batch, jobs, union=union)
+    since = time.monotonic()
+    start = functools.partial(_Coordinator(repo).batch, jobs, union=union)
     job = await call(
         start,
         parallel=parallel,

@@ -76,7 +76,7 @@ def start_check(home: Home, store: Store, name: str) -> str:
     tip = repo.commit(starting_point(goal))
     base = repo.git.maybe("merge-base", "--end-of-options", goal.terms.base, tip) or tip
     given = {key: value for key, value in goal.terms.options.items() if key in ("test", "check")}
-    spec = start.planner(home, repo.root, {**given, "base": base, "head": tip}).check()
+    spec = start.goal_planner(home, goal, {**given, "base": base, "head": tip}).check()
     return start.start(home, store, replace(spec, goal=name, checks_tip=tip))
 
 

@@ -13,7 +13,8 @@ from signoff.config.user import UserConfig, load_user_config
 from signoff.errors import SignoffError
 from signoff.git.repo import Repo, find_repo
 from signoff.git.run import Git
-from signoff.jobs.checks import project_config
+from signoff.git.vault import Vault
+from signoff.jobs import settings
 from signoff.jobs.launch import fleet_launcher
 from signoff.jobs.record import spec_of
 from signoff.sandbox.choose import choose_sandbox
@@ -39,8 +40,9 @@ def examine(home: Home, folder: Path, tell: Tell, *, send: bool = False) -> list
     except SignoffError as error:
         repo = None
         found.append(Finding("check", "warning", f"It was not tried: {error.message}"))
-    found.append(settings := next(caught("config", _config(home))))
-    if settings.status == "fault":
+    validity = next(caught("config", _config(home)))
+    found.append(validity)
+    if validity.status == "fault":
         return [*found, *caught("sandbox", look_at_sandbox(UserConfig()))]
     config = load_user_config(home)
     found += caught("sandbox", look_at_sandbox(config))
@@ -56,9 +58,10 @@ def examine(home: Home, folder: Path, tell: Tell, *, send: bool = False) -> list
             f"channel {name}", look_at_channel(home, config, name, send=send and usable)
         )
     if repo:
-        found += caught(
-            "check", try_checks(home, repo, tell) if usable and isolated else _untried(repo)
+        trial = (
+            try_checks(home, repo, folder, tell) if usable and isolated else _untried(home, repo)
         )
+        found += caught("check", trial)
     return found
 
 
@@ -134,6 +137,7 @@ def _models(
                     list(look_at_model(store, name, other))
 
 
-def _untried(repo: Repo) -> Iterator[Finding]:
-    project_config(repo, None, local=True)
+def _untried(home: Home, repo: Repo) -> Iterator[Finding]:
+    shared = settings.in_checkout(repo, Vault(home.repo(repo.id)))
+    settings.project_config(shared, settings.local_file(repo))
     yield Finding("check", "warning", "It was not tried. Fix the faults above first.")

@@ -1,20 +1,23 @@
 """A first config for a repository and for its user, from what the machine has."""
 
-import json
 import os
+import posixpath
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
+import tomlkit
 from msgspec import Struct
 
 from signoff.agents.drivers import installed
 from signoff.config.home import Home
-from signoff.config.project import SHARED_FILE
+from signoff.config.project import SHARED_FILE, Check
 from signoff.config.user import UserConfig, load_user_config
-from signoff.git.repo import find_repo
-from signoff.jobs.checks import Tree
-from signoff.proof.detect import detect_command
+from signoff.git.repo import Repo, find_repo
+from signoff.git.tree import Tree
+from signoff.jobs import settings
+from signoff.jobs.checks import detect_check
+from signoff.proof.projects import project_around
 from signoff.setup import nomarmy
 from signoff.setup.agents import look_at_agents
 from signoff.setup.doctor import look_at_sandbox
@@ -45,8 +48,9 @@ def initialise(home: Home, folder: Path, tell: Tell, *, force: bool = False) -> 
     files: dict[Path, str] = {}
     found: list[Finding] = []
     if force or not os.path.lexists(shared):
-        checks = _find_checks(repo.root, base, found)
-        files[shared] = "\n".join(_table(*check) for check in checks.items()) or NO_CHECK
+        checks = _carried_over(repo.root, found) or _detected(repo, folder, base)
+        files[shared] = _shared_file(checks) if checks else NO_CHECK
+        settings.remember_init(base.vault, files[shared])
     else:
         found.append(Finding(SHARED_FILE, "ok", "It was kept. `--force` writes it anew."))
     if not os.path.lexists(home.config):
@@ -59,17 +63,17 @@ def initialise(home: Home, folder: Path, tell: Tell, *, force: bool = False) -> 
     found += (agents := list(look_at_agents(home, config)))
     found += caught("sandbox", look_at_sandbox(config))
     if found[-1].status != "fault":
-        found += caught("check", try_checks(home, repo, tell))
+        found += caught("check", try_checks(home, repo, folder, tell))
     ready = [each.subject.removeprefix("agent ") for each in agents if each.status == "ok"]
     option = "" if config.default_agent or len(ready) < 2 else f" --agent {ready[0]}"
     command = f'signoff run "Your task, in plain words"{option}'
     if faults := [each.message for each in found if each.status == "fault"]:
-        step = re.search(r"`(signoff login \w+)`|Run `([a-z ]+)`\.$", faults[0])
+        step = re.search(r"`(signoff (?:login|allow) [^`]+)`|Run `([a-z ]+)`\.$", faults[0])
         command = (step[1] or f"{step[2]} && signoff doctor") if step else "signoff doctor"
     return Outcome([printable(str(path)) for path in files], found, command)
 
 
-def _find_checks(root: Path, base: Tree, found: list[Finding]) -> dict[str, list[str]]:
+def _carried_over(root: Path, found: list[Finding]) -> dict[str, Check]:
     checks, left = nomarmy.carry_over(root) if os.path.lexists(root / nomarmy.FILE) else ({}, [])
     if checks:
         message = f"These became checks: {', '.join(checks)}."
@@ -80,17 +84,22 @@ def _find_checks(root: Path, base: Tree, found: list[Finding]) -> dict[str, list
     if left:
         message = f"Not carried over: {', '.join(left)}. Set what you need in {SHARED_FILE}."
         found.append(Finding(nomarmy.FILE, "warning", printable(message)))
-    command = None if checks else detect_command(base.entries, base.text)
-    return {"default": [command]} if command else checks
+    return {name: Check(tuple(commands)) for name, commands in checks.items()}
 
 
-def _table(name: str, commands: list[str]) -> str:
-    key = name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _toml(name)
-    return f"[checks.{key}]\ncommands = {_toml(commands)}\n"
+def _detected(repo: Repo, folder: Path, base: Tree) -> dict[str, Check]:
+    project = project_around(repo.inside(folder), base.entries, base.text)
+    check = detect_check(project, base)
+    return {posixpath.basename(project) or "default": check} if check else {}
 
 
-def _toml(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+def _shared_file(checks: dict[str, Check]) -> str:
+    tables: dict[str, dict[str, object]] = {}
+    for name, check in checks.items():
+        tables[name] = {"commands": list(check.commands)}
+        if check.paths:
+            tables[name] |= {"cwd": check.cwd, "paths": list(check.paths)}
+    return tomlkit.dumps({"checks": tables})
 
 
 def _user_config(home: Home) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from pathlib import Path
 
 from signoff.config.durations import format_duration
 from signoff.config.home import Home
@@ -9,10 +10,14 @@ from signoff.config.project import SHARED_FILE, Check
 from signoff.config.user import load_user_config
 from signoff.files import temporary
 from signoff.git.repo import Repo
+from signoff.git.tree import Tree
 from signoff.git.vault import Vault
+from signoff.jobs import settings
 from signoff.jobs.bench import Bench
-from signoff.jobs.checks import Tree, choose_checks, project_config
+from signoff.jobs.checks import choose_checks
+from signoff.jobs.prove import ignored_files
 from signoff.jobs.ready import require_outside, require_startable
+from signoff.jobs.request import Request
 from signoff.jobs.spec import Spec
 from signoff.proof.detect import install_command
 from signoff.proof.suite import red_base, unexcused
@@ -36,11 +41,12 @@ def last_commit(home: Home, repo: Repo) -> Tree:
     return Tree(vault, head)
 
 
-def try_checks(home: Home, repo: Repo, tell: Tell) -> Iterator[Finding]:
+def try_checks(home: Home, repo: Repo, folder: Path, tell: Tell) -> Iterator[Finding]:
     base = last_commit(home, repo)
-    on_a_job = base.commit != repo.commit("HEAD")  # the working tree is then an agent's
-    project = project_config(repo, base if on_a_job else None, local=True)
-    if not (checks := choose_checks(project, None, None, base)[0]):
+    shared = settings.in_checkout(repo, base.vault)
+    project = settings.project_config(shared, settings.local_file(repo))
+    checks, _ = choose_checks(project, Request(), repo.inside(folder), [base])
+    if not checks:
         fix = f"Add [checks.default] with its `commands` to {SHARED_FILE}."
         yield Finding("check", "warning", f"No test command was found. {fix}")
         return
@@ -57,14 +63,17 @@ def try_checks(home: Home, repo: Repo, tell: Tell) -> Iterator[Finding]:
         setup=project.setup,
     )
     require_startable(home, config, spec)
-    with open_store(home) as store, temporary(home.state / "jobs") as folder:
-        bench = _Unrecorded(home, store, Lease(folder.name, 0), spec)
+    with open_store(home) as store, temporary(home.state / "jobs") as scratch:
+        bench = _Unrecorded(home, store, Lease(scratch.name, 0), spec)
         with closing(bench):
             for name, check in checks.items():
                 limit = format_duration(check.timeout)
                 tell(f"Trying the check {name} in the sandbox, for up to {limit}.")
                 run = bench.lab.run("", check, base.vault.tree(base.commit))
                 status, message = _outcome(check, run, install_command(base.entries, repo.root))
+                need = ignored_files(bench).needed_by(check, run)
+                if need:
+                    status, message = "fault", need.reason.message
                 yield Finding(f"check {name}", status, bench.scanner.redact(message))
 
 
