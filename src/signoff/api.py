@@ -16,9 +16,10 @@ from signoff.errors import SignoffError, require_count
 from signoff.files import absolute
 from signoff.git.repo import find_repo
 from signoff.jobs import clones, start, travel
+from signoff.jobs.apply import apply_job
 from signoff.jobs.clean import Removal, clean_job
 from signoff.jobs.group import plan_attempts, plan_batch
-from signoff.jobs.patch import apply_job, latest_tree, require_at_hand
+from signoff.jobs.patch import latest_tree, require_at_hand
 from signoff.jobs.record import Job, record_of, spec_of
 from signoff.jobs.recover import cancel_job, find_job, open_job, read_job, settle_all
 from signoff.jobs.request import Options
@@ -153,11 +154,25 @@ class Signoff:
                         return
                     time.sleep(POLL_SECONDS)
 
-    def apply(self, job: str, *, force: bool = False) -> list[str]:
-        """Write the job's work into the working tree, and name the files. `force` takes work
-        that was not accepted. Nothing overwrites an uncommitted edit."""
+    def apply(
+        self, job: str, *, force: bool = False, watch: Callable[[Job], None] | None = None
+    ) -> list[str]:
+        """Write the job's work into the working tree, and name the files.
+
+        If your files are no longer those that the job started from, the combination is judged
+        first, and `watch` sees that check. `force` takes work that was not accepted, and judges
+        nothing. Nothing overwrites an uncommitted edit.
+        """
+
+        def judge(spec: Spec) -> Job:
+            check = self._launch(spec)
+            try:
+                return self.wait(check.id, watch=watch)
+            finally:
+                self.cancel(check.id)  # if we were interrupted
+
         with open_job(self._home, job) as (store, row, folder):
-            paths = apply_job(store, folder, row, find_repo(self._folder), force=force)
+            paths = apply_job(store, folder, row, find_repo(self._folder), judge, force=force)
             return [printable(path) for path in paths]
 
     def clean(self, job: str, *, force: bool = False) -> list[Removal]:

@@ -1,0 +1,181 @@
+"""`signoff apply`: a job's work in the user's working tree, judged again if that has moved."""
+
+from collections.abc import Callable
+
+from signoff.config.user import load_user_config
+from signoff.errors import Declined
+from signoff.files import locked
+from signoff.git import worktree
+from signoff.git.merge import merge
+from signoff.git.repo import NOBODY, Repo
+from signoff.git.snapshot import edited_paths, ignore_rules, snapshot_working_tree
+from signoff.git.vault import Difference, Vault
+from signoff.jobs.admit import still_running
+from signoff.jobs.clones import ids_of
+from signoff.jobs.folder import JobFolder
+from signoff.jobs.patch import latest_tree
+from signoff.jobs.record import Job, spec_of
+from signoff.jobs.spec import Spec
+from signoff.proof.verdict import ACCEPTED
+from signoff.sandbox.choose import choose_sandbox
+from signoff.sandbox.toolchain import dependency_folders
+from signoff.store import jobs, summaries
+from signoff.store.db import Store
+from signoff.words import few
+
+
+def apply_job(
+    store: Store,
+    folder: JobFolder,
+    row: jobs.JobRow,
+    repo: Repo,
+    judge: Callable[[Spec], Job],
+    *,
+    force: bool,
+) -> list[str]:
+    """Write the job's change into the working tree, all or nothing. The index is not touched.
+
+    `judge` runs a check to its end. `force` takes any verdict, and asks for no new one.
+    """
+    _require_applicable(row, repo, force=force)
+    vault, spec, work = folder.vault, spec_of(row), latest_tree(store, folder, row)
+    paths = {difference.path for difference in vault.differences(spec.base, work)}
+    if not paths:
+        raise Declined("no-change", f"Job {row.id} changed nothing.")
+    with locked(vault.folder / "apply.lock"):  # the next one must be judged with this one's files
+        head, now = _users_files(vault, repo, paths if force else None)
+        merged = _merge_into(vault, row, work, head, now)
+        differences = vault.differences(now, merged)
+        _require_room(repo, differences)
+        if not force and now != vault.tree(spec.base):
+            _require_accepted(row.id, judge(_combination(folder, row, repo, head, now, merged)))
+            _require_unmoved(vault, repo, head, now, differences)
+        worktree.write_files(vault, repo, merged, differences)
+    with store.transaction() as tx:
+        summaries.dismiss(tx, row.id)
+    return [difference.path for difference in differences]
+
+
+def _require_applicable(row: jobs.JobRow, repo: Repo, *, force: bool) -> None:
+    if row.state != "finished":
+        raise still_running(row.id)
+    if row.repo not in ids_of(repo):
+        raise Declined(
+            "other-repository",
+            f"Job {row.id} belongs to {spec_of(row).origin or spec_of(row).root}. Go there, or run "
+            f"`signoff diff {row.id} | git apply`.",
+        )
+    if row.verdict not in ACCEPTED and not force:
+        raise Declined(
+            "not-accepted",
+            f"Job {row.id} is {row.verdict}. Read `signoff diff {row.id}`; `--force` applies it.",
+        )
+
+
+def _users_files(vault: Vault, repo: Repo, only: set[str] | None) -> tuple[str, str]:
+    """HEAD, and the working tree. With `only`, edits to other paths need not be read."""
+    head = repo.commit("HEAD")
+    vault.import_commit(repo, head)
+    edited = set(edited_paths(vault, repo))
+    if not (edited if only is None else edited & only):
+        return head, vault.tree(head)
+    rules = ignore_rules(repo, dependency_folders(repo.root, vault.entries(head)))
+    return head, snapshot_working_tree(vault, repo, head, rules).tree
+
+
+def _merge_into(vault: Vault, row: jobs.JobRow, work: str, head: str, now: str) -> str:
+    base = spec_of(row).base
+    merged = merge(vault, base, now, work)
+    if merged.tree == now and not merged.conflicts:
+        message = f"Job {row.id} is already applied: your files have all of its changes."
+        raise Declined("already-applied", message)
+    touched = _differing(vault, now, merged.tree) | {each.path for each in merged.conflicts}
+    # Edits that the job started from are not in its way.
+    edited = touched & _differing(vault, head, now) & _differing(vault, base, now)
+    if edited:
+        raise Declined(
+            "uncommitted-edits",
+            f"Nothing was applied: you have uncommitted edits in {_some(edited)}. "
+            "Commit or stash them first.",
+        )
+    if merged.conflicts:
+        raise Declined(
+            "does-not-apply",
+            f"Nothing was applied: you and job {row.id} have both changed "
+            f"{_some({each.path for each in merged.conflicts})}. Merge its branch, and settle the "
+            "conflict there.",
+        )
+    return merged.tree
+
+
+def _require_room(repo: Repo, differences: list[Difference]) -> None:
+    for obstacle in worktree.obstacles(repo.root, differences):
+        raise Declined("in-the-way", f"Nothing was applied: {obstacle} is in the way. Move it.")
+    unknown = set(worktree.unknown_to_git(repo, differences))
+    if unknown:
+        raise Declined(
+            "does-not-apply",
+            f"Nothing was applied: git does not watch your {_some(unknown)}, which is ignored, "
+            "outside your sparse checkout or assumed unchanged. Move it, or merge the branch.",
+        )
+
+
+def _combination(
+    folder: JobFolder, row: jobs.JobRow, repo: Repo, head: str, now: str, merged: str
+) -> Spec:
+    """A check of the work on top of the user's files, by all that the job was judged by."""
+    vault, spec, config = folder.vault, spec_of(row), load_user_config(folder.home)
+    base = head
+    if now != vault.tree(head):
+        base = vault.commit(now, [head], "Save the files that a job was applied to\n", NOBODY)
+        vault.keep(f"{row.id}/{row.round}/applied-to", base)
+    sandbox = choose_sandbox(config.sandbox if spec.origin else spec.sandbox, config.container)
+    return Spec(
+        mode="check",
+        repo_id=row.repo,
+        root=str(repo.root),
+        git_dir=str(repo.shared),
+        base=base,
+        head=head,
+        snapshot=merged,
+        task=spec.task,
+        expect=spec.expect,
+        checks=spec.checks,
+        policy=spec.policy,
+        setup=spec.setup,
+        programs=spec.programs,
+        sandbox=sandbox.name,
+        machine=folder.home.machine,
+    )
+
+
+def _require_accepted(job_id: str, check: Job) -> None:
+    if check.verdict in ACCEPTED:
+        return
+    reasons = " ".join(few([reason.message for reason in check.reasons], 3))
+    raise Declined(
+        "combination-fails",
+        f"Nothing was applied: your files have changed since job {job_id} began, and together with "
+        f"them its work is {check.verdict}. {reasons}\nSee `signoff show {check.id}`. Run the task "
+        "again from your files, or apply it all the same with `--force`.",
+    )
+
+
+def _require_unmoved(
+    vault: Vault, repo: Repo, head: str, now: str, differences: list[Difference]
+) -> None:
+    """Judging takes time, and the user may have gone on working."""
+    latest_head, latest = _users_files(vault, repo, None)
+    paths = {difference.path for difference in differences}
+    if latest_head != head or paths & _differing(vault, now, latest):
+        message = "Nothing was applied: your files changed while the work was judged. Try again."
+        raise Declined("uncommitted-edits", message)
+    _require_room(repo, differences)
+
+
+def _differing(vault: Vault, old: str, new: str) -> set[str]:
+    return {difference.path for difference in vault.differences(old, new)}
+
+
+def _some(paths: set[str]) -> str:
+    return ", ".join(few(sorted(paths), 10))
