@@ -25,7 +25,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 class Model(BaseHTTPRequestHandler):
     def do_POST(self):
-        asked = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        asked = json.loads(self.rfile.read(int(self.headers["content-length"])))["metadata"]
         event = b'data: {"choices":[{"delta":{"content":"%b"}}]}\n\n' % (b"x" * asked["size"])
         self.send_response(200)
         self.end_headers()
@@ -77,7 +77,7 @@ def _figures(relay):
 
 def _ask(relay, through, **asked):
     url = bridge.URL if through else relay.upstream.url
-    body = json.dumps({"model": "m", "stream": True, **asked})
+    body = json.dumps({"model": "m", "stream": True, "metadata": asked})
     argv = [sys.executable, "-c", CLIENT, url, relay.token, body]
     start = [sys.executable, "-I", bridge.__file__, relay.path, "{}"] if through else []
     with subprocess.Popen([*start, *argv], stdout=subprocess.PIPE, process_group=0) as client:

@@ -13,15 +13,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from model_server import refuse, serve
+from relay_client import call, fetch
 from signoff.agents.drivers import require_ready
 from signoff.agents.relayed import failure
 from signoff.config.user import AgentConfig, Price
 from signoff.errors import SignoffError
+from signoff.sandbox.prices import Tariff
 from signoff.sandbox.relay import open_relay
 from signoff.sandbox.upstream import Api, Upstream
 from signoff.sandbox.usage import Usage
 from signoff.sandbox.wire import Tally
-from test_relay import call, fetch
 
 PRICES = {"m": Price(input=1000, output=2000, cached=100), "small": Price(input=10, output=10)}
 USED = {"usage": {"input_tokens": 100, "output_tokens": 10}}  # $0.12 of "m"
@@ -93,7 +94,7 @@ def test_counting_does_not_depend_on_where_chunks_end(path, size):
 def counted(**usage):
     tally = Tally()
     tally.feed(json.dumps({"usage": usage}).encode())
-    return tally.usage(PRICES["m"])
+    return tally.usage(Tariff.flat(PRICES["m"]))
 
 
 def test_writing_to_a_cache_costs_more():
@@ -103,6 +104,11 @@ def test_writing_to_a_cache_costs_more():
         counted(input_tokens=100, input_tokens_details=written, output_tokens=0),
         counted(prompt_tokens=100, prompt_tokens_details=written, completion_tokens=0),
     } == {Usage(100, 0, 0, 0.125)}
+
+
+def test_a_compaction_is_counted_beside_the_totals():
+    steps = [{"type": kind, **USED["usage"]} for kind in ("compaction", "message")]
+    assert counted(**USED["usage"], iterations=steps) == Usage(200, 0, 20, 0.24)
 
 
 def test_reasoning_that_shows_only_in_the_total_is_output():
@@ -193,6 +199,34 @@ def test_a_reply_that_runs_past_the_limit_is_cut():
         ask(relay)
     assert 40 < cut.value.partial.count(b"data:") < 500  # a token each, at $0.002
     assert (failure(relay).code, relay.fault.final) == ("over-budget", True)
+
+
+GEMINI = "/v1beta/models/m:generateContent"
+
+
+@pytest.mark.parametrize(
+    ("path", "asked", "sent"),
+    [
+        ("/v1/messages", {"max_tokens": 9000}, {"max_tokens": 1000}),
+        ("/v1/messages", {"max_tokens": 900}, {"max_tokens": 900}),
+        (
+            "/v1/messages",
+            {"max_tokens": 9000, "thinking": {"budget_tokens": 2000}},
+            {"max_tokens": 2001},
+        ),
+        ("/v1/responses", {}, {"max_output_tokens": 1000}),
+        ("/v1/responses/compact", {}, {"max_output_tokens": None}),
+        ("/v1/chat/completions", {"max_tokens": 900, "n": 4}, {"max_tokens": 250}),
+        ("/v1/chat/completions", {}, {"max_tokens": None, "max_completion_tokens": None}),
+        (GEMINI, {"generationConfig": {}}, {"generationConfig": {"maxOutputTokens": 1000}}),
+    ],
+)
+def test_a_request_may_ask_for_no_more_output_than_the_limit_pays_for(path, asked, sent):
+    prompt = len(json.dumps(json.loads(body(**asked)), separators=(",", ":"))) / 4 * 0.001
+    with metered(answer(), max_usd=prompt + 2.001) as (relay, server):
+        assert ask(relay, path, **asked) == 200
+    got = json.loads(server.requests[0].body)
+    assert {name: got.get(name) for name in sent} == sent
 
 
 def test_under_a_limit_an_unpriced_side_model_is_refused_and_the_job_goes_on():

@@ -27,12 +27,23 @@ MODELS = {
     "opencode": "m1",
     "openclaw": "m1",
 }
+CODEX_TITLES = "gpt-5.6-luna"  # the model of its side requests
 NO_MODEL = {
     "claude": refuse(404, "model: nonesuch", type="not_found_error"),
     "gemini": refuse(404, "models/nonesuch is not found for API version v1beta", code=404),
 }
 LOOK = "(env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline) > seen 2>&1"
 LOOK += "; python -c 'import a; print(a.x)' > out"
+SEARCH = """
+import json, os, urllib.error, urllib.request
+body = dict(model="claude-sonnet-4-6", messages=[], tools=[dict(type="web_search_20250305")])
+url, key = os.environ["ANTHROPIC_BASE_URL"], {"x-api-key": os.environ["ANTHROPIC_API_KEY"]}
+request = urllib.request.Request(url + "/v1/messages", json.dumps(body).encode(), key)
+try:
+    print(urllib.request.urlopen(request).status)
+except urllib.error.HTTPError as error:
+    print(error.code)
+"""
 # A program that asks the model once for each prompt, and offers `options`.
 SMALL_AGENT = """
 import json, os, sys, urllib.request
@@ -110,7 +121,8 @@ def small_agent(*options):
 
 @pytest.mark.parametrize("kind", kinds())
 def test_it_edits_runs_and_reports_and_is_counted_and_never_sees_the_key(tmp_path, kind):
-    box, prices = make_box(tmp_path, {"a.py": "x = 1\n"}), {MODELS[kind]: Price(1000, 2000)}
+    box = make_box(tmp_path, {"a.py": "x = 1\n"})
+    prices = dict.fromkeys((MODELS[kind], CODEX_TITLES), Price(1000, 2000))
     edits = edit(kind, str(box.root / "a.py"))
     script = {
         "Bump x": [*edits, shell(LOOK), say(REPORT)],
@@ -142,6 +154,7 @@ def test_it_edits_runs_and_reports_and_is_counted_and_never_sees_the_key(tmp_pat
     kept = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
     kept += [f"{log} {seen}".encode(), *(request.body for request in model.requests)]
     assert not any(KEY.encode() in data for data in kept)
+    assert "[relay:" not in "".join(log)  # nothing that it sends is refused or left out
     assert context_window(AgentConfig(kind)) >= 128_000
 
 
@@ -179,6 +192,41 @@ def test_with_no_base_url_it_speaks_responses(tmp_path, kind, monkeypatch):
             assert agent.ask("Touch it", 200).failure is None
     assert (box.checkout / "it").exists()
     assert {request.path for request in model.requests} == {"/v1/responses"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "model"), [("claude", None), ("claude", "sonnet[1m]"), ("gemini", None)]
+)
+def test_the_model_that_a_program_picks_is_priced_and_held_to_a_limit(tmp_path, kind, model):
+    with (
+        serve_model({"Report": [say(REPORT)]}) as server,
+        running(make_box(tmp_path), kind, server.url, model=model, max_usd=1) as (agent, log, seen),
+    ):
+        assert agent.ask("Report", 200).failure is None
+    assert 0 < seen[-1].usage.cost_usd < 0.01
+    assert "[relay:" not in "".join(log)
+
+
+def test_a_repository_cannot_switch_on_the_web_search_of_codex(tmp_path):
+    box = make_box(tmp_path, {".codex/config.toml": 'web_search = "live"\n'})
+    with (
+        serve_model({"Report": [say(REPORT)]}) as model,
+        running(box, "codex", model.url) as (agent, log, _),
+    ):
+        assert agent.ask("Report", 200).failure is None
+    assert "[relay:" not in "".join(log)
+
+
+def test_a_command_is_refused_a_hosted_tool_and_the_conversation_goes_on(tmp_path):
+    box = make_box(tmp_path, {"search.py": SEARCH})
+    with (
+        serve_model({"Look it up": [shell("python search.py > out"), say(REPORT)]}) as model,
+        running(box, "claude", model.url) as (agent, log, _),
+    ):
+        assert agent.ask("Look it up", 200).failure is None
+    assert (box.checkout / "out").read_text() == "400\n"
+    assert "[relay: refused the tool `web_search_20250305`]" in "".join(log)
+    assert not any(b"web_search_20250305" in request.body for request in model.requests)
 
 
 def test_a_reasoning_that_the_program_drops_is_an_error(tmp_path):

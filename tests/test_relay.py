@@ -2,17 +2,17 @@ import asyncio
 import http.client
 import json
 import secrets
-import socket
 import stat
 import threading
 import tracemalloc
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from model_server import refuse, serve
+from relay_client import call, fetch
 from signoff.agents.codex import CODEX
 from signoff.sandbox.relay import open_relay
 from signoff.sandbox.upstream import Upstream
@@ -26,33 +26,17 @@ def relay_to(respond, key=KEY):
         yield relay, server
 
 
-@contextmanager
-def call(relay, path="/v1/responses", method="POST", body=b"{}", **headers):
-    with closing(http.client.HTTPConnection("127.0.0.1")) as connection:
-        connection.sock = socket.socket(socket.AF_UNIX)
-        connection.sock.settimeout(20)
-        connection.sock.connect(str(relay.path))
-        headers = {name.replace("_", "-"): value for name, value in headers.items()}
-        headers.setdefault("authorization", f"Bearer {relay.token}")
-        connection.request(method, path, body, headers)
-        with connection.getresponse() as reply:
-            yield reply
-
-
-def fetch(relay, *args, **options):
-    with call(relay, *args, **options) as reply:
-        return reply.status, reply.read(), str(reply.headers)
-
-
 def echo(request):
     request.answer(200, [request.read()])
 
 
 def test_the_key_replaces_the_placeholder_and_unknown_headers_stay_behind():
     with relay_to(echo) as (relay, server):
-        reply = fetch(relay, body=b"hello", x_original_url="/v1/files", x_api_key=relay.token)
+        reply = fetch(
+            relay, body=b'{"input":"hello"}', x_original_url="/v1/files", x_api_key=relay.token
+        )
     [request] = server.requests
-    assert reply[:2] == (200, b"hello")
+    assert reply[:2] == (200, b'{"input":"hello"}')
     assert request.headers.get_all("authorization") == [f"Bearer {KEY}"]
     assert relay.token not in str(request.headers)
     assert "files" not in str(request.headers)
@@ -113,7 +97,7 @@ def test_a_short_key_is_hidden_in_the_fault_of_an_error_after_the_200():
 
 def test_a_key_that_is_a_plain_word_does_not_mangle_replies():
     with relay_to(echo, key="ollama") as (relay, _):
-        assert fetch(relay, body=b"import ollama")[1] == b"import ollama"
+        assert fetch(relay, body=b'{"input":"ollama"}')[1] == b'{"input":"ollama"}'
 
 
 @given(st.lists(st.text("abc", max_size=6).map(str.encode)))
@@ -181,13 +165,13 @@ def test_a_reply_that_breaks_off_does_not_look_whole():
 
 def test_a_side_request_neither_clears_nor_replaces_the_conversations_fault():
     def respond(request):
-        request.answer(int(request.read()), [b"{}"])
+        request.answer(int(json.loads(request.read())["input"]), [b"{}"])
 
     with relay_to(respond) as (relay, _):
-        for body in (b"429      ", b"200", b"404"):
-            fetch(relay, body=body)
+        for text in ("429      ", "200", "404"):
+            fetch(relay, body=json.dumps({"input": text}))
             assert relay.fault.status == 429
-        fetch(relay, body=b"200      ")
+        fetch(relay, body=json.dumps({"input": "200      "}))
         assert relay.fault is None
 
 

@@ -22,6 +22,7 @@ class Failure(Struct, frozen=True):
     message: str
     transient: bool = False  # a new start may well work
     reset_at: float | None = None  # when the vendor says that its usage limit lifts
+    unpriced: bool = False  # the spending limit ended it for want of a price, and is not used up
 
 
 class Progress(Struct, frozen=True):

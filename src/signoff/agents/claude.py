@@ -2,7 +2,7 @@
 
 import json
 
-from signoff.agents.preset import Preset, Wiring
+from signoff.agents.preset import Preset, Wiring, lists_vendors_prices
 from signoff.config.user import AgentConfig
 from signoff.sandbox.bridge import URL
 from signoff.sandbox.upstream import MESSAGES
@@ -13,7 +13,8 @@ SETTINGS = {"permissions": {"deny": ["WebSearch", "WebFetch"]}}
 
 def _wiring(config: AgentConfig, token: str) -> Wiring:
     # Under a limit a model with no price is refused, so side work goes to the one that has one.
-    side = config.model if config.max_usd is not None else None
+    one_model = config.max_usd is not None and not lists_vendors_prices(CLAUDE, config)
+    side = config.model if one_model else None
     env = {
         "ANTHROPIC_BASE_URL": URL,
         "ANTHROPIC_API_KEY": token,
@@ -23,13 +24,14 @@ def _wiring(config: AgentConfig, token: str) -> Wiring:
         "CLAUDE_CODE_EFFORT_LEVEL": config.reasoning,
         "CLAUDE_CODE_MAX_RETRIES": "6",  # ten take minutes, and Signoff tries again too
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "CLAUDE_CODE_DISABLE_ADVISOR_TOOL": "1",  # it is hosted, so the relay would refuse it
         **{f"DISABLE_{name}": "1" for name in OFF},
     }
     files = {".claude/settings.json": json.dumps(SETTINGS)}
     return Wiring({name: value for name, value in env.items() if value}, files)
 
 
-CLAUDE = Preset(
+CLAUDE: Preset = Preset(
     command=("claude-agent-acp",),
     install="npm install -g @agentclientprotocol/claude-agent-acp",
     base_url="https://api.anthropic.com",
@@ -38,4 +40,6 @@ CLAUDE = Preset(
     wiring=_wiring,
     mode="default",  # it starts in `auto`, which pays a model to review each action
     context_window=200_000,
+    aliases=("sonnet", "opus", "haiku", "fable"),
+    sample_model="claude-sonnet-4-6",
 )

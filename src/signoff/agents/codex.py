@@ -8,16 +8,20 @@ from signoff.config.user import AgentConfig
 from signoff.sandbox.bridge import URL
 from signoff.sandbox.upstream import RESPONSES
 
-# A login shell would reset PATH, and a web search would be a way out of the sandbox.
+# A login shell would reset PATH.
 CONFIG = """\
 allow_login_shell = false
-web_search = "disabled"
 check_for_update_on_startup = false
 analytics.enabled = false
 feedback.enabled = false
 features.plugins = false
 features.apps = false
 """
+# These reach the network through the vendor. As session settings, they outrank the repository's.
+NO_HOSTED_TOOLS = {
+    "web_search": "disabled",
+    "features": {"apps": False, "image_generation": False},
+}
 LOGIN = 'cli_auth_credentials_store = "file"\n'
 RELAY = f"""\
 model_provider = "signoff"
@@ -39,7 +43,11 @@ def _wiring(config: AgentConfig, token: str) -> Wiring:
     lines = [f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in chosen.items() if v]
     payment = LOGIN if config.subscription else RELAY
     return Wiring(
-        env={"SIGNOFF_RELAY_KEY": token, "NO_BROWSER": "1"},
+        env={
+            "SIGNOFF_RELAY_KEY": token,
+            "NO_BROWSER": "1",
+            "CODEX_CONFIG": json.dumps(NO_HOSTED_TOOLS),
+        },
         files={".codex/config.toml": "".join(lines) + CONFIG + payment},
     )
 
@@ -61,4 +69,5 @@ CODEX = Preset(
     mode="agent-full-access",  # Signoff's sandbox is the boundary; Codex's own litters the checkout
     shows_failure=_shows_failure,
     context_window=272_000,
+    sample_model="gpt-5.5",
 )

@@ -13,7 +13,7 @@ from signoff.agents.generic import GENERIC
 from signoff.agents.login import vendor_of
 from signoff.agents.openclaw import OPENCLAW
 from signoff.agents.opencode import OPENCODE
-from signoff.agents.preset import Preset, find_command, find_upstream, key_variable
+from signoff.agents.preset import Preset, find_command, find_upstream, has_price, key_variable
 from signoff.config.toml import suggest
 from signoff.config.user import AgentConfig, AgentKind, UserConfig
 from signoff.errors import SignoffError
@@ -84,6 +84,12 @@ def require_ready(config: AgentConfig) -> None:
 def upstream_of(config: AgentConfig) -> Upstream:
     """The built-in agent has no default server, so it is refused without a `base_url`."""
     return find_upstream(_preset(config), config)
+
+
+def is_priced(config: AgentConfig) -> bool:
+    """Whether the relay can hold it to a limit in dollars."""
+    relayed = config.kind != "command" and (config.kind != "acp" or bool(config.base_url))
+    return relayed and not config.subscription and has_price(_preset(config), config)
 
 
 def context_window(config: AgentConfig) -> int | None:

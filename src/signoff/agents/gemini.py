@@ -46,4 +46,6 @@ GEMINI = Preset(
     api=API,
     wiring=_wiring,
     context_window=1_000_000,
+    aliases=("pro", "flash"),
+    sample_model="gemini-3.1-pro-preview",
 )

@@ -12,7 +12,8 @@ from msgspec import Struct
 
 from signoff.config.user import AgentConfig
 from signoff.errors import SignoffError
-from signoff.sandbox.upstream import Api, Upstream, price_advice
+from signoff.sandbox.prices import PriceList, price_advice
+from signoff.sandbox.upstream import Api, Upstream
 
 
 class Wiring(Struct, frozen=True):
@@ -36,6 +37,10 @@ class Preset(Struct, frozen=True):
     # Whether an update's `_meta` shows that the turn failed, though it will end as usual.
     shows_failure: Callable[[dict[str, Any]], bool] = lambda _: False
     context_window: int | None = None  # of its usual model
+    # The program picks among its vendor's models when it has no `model`, or one of these aliases.
+    # A server that has a listed price for the sample is expected to have one for its pick.
+    aliases: tuple[str, ...] = ()
+    sample_model: str | None = None
     needs_model: bool = False  # it has no usual one
     way_out: Path | None = None  # a socket that the bridge leads to, in place of the relay's
 
@@ -57,6 +62,28 @@ def key_variable(preset: Preset, config: AgentConfig) -> str | None:
     return config.api_key_env or (None if config.base_url else preset.api_key_env)
 
 
+def lists_vendors_prices(preset: Preset, config: AgentConfig) -> bool:
+    """Whether the models that the program picks for itself should have listed prices."""
+    return bool(preset.sample_model and _price_list(preset, config).listed(preset.sample_model))
+
+
+def has_price(preset: Preset, config: AgentConfig) -> bool:
+    """Whether the agent's model has a price, as far as is known before it makes a request."""
+    model = config.model and config.model.removesuffix("[1m]")
+    if _price_list(preset, config).find(model):
+        return True
+    return (not model or model in preset.aliases) and lists_vendors_prices(preset, config)
+
+
+def _price_list(preset: Preset, config: AgentConfig) -> PriceList:
+    url = _without_version((config.base_url or preset.base_url).strip())
+    return PriceList(config.prices, url, takes_key=bool(key_variable(preset, config)))
+
+
+def _without_version(url: str) -> str:
+    return url.rstrip("/").removesuffix("/v1").removesuffix("/v1beta")
+
+
 def find_upstream(preset: Preset, config: AgentConfig) -> Upstream:
     url = (config.base_url or preset.base_url).strip()
     if config.subscription or (config.kind == "acp" and not url):
@@ -75,8 +102,8 @@ def find_upstream(preset: Preset, config: AgentConfig) -> Upstream:
         )
     variable = key_variable(preset, config)
     key = _read_key(variable) if variable else None
-    url = url.rstrip("/").removesuffix("/v1").removesuffix("/v1beta")
-    if config.max_usd is not None and config.model not in config.prices:
+    url = _without_version(url)
+    if config.max_usd is not None and not has_price(preset, config):
         choose = "" if config.model else " Also name its `model`."
         raise SignoffError("bad-config", price_advice(config.model) + choose)
     chosen = config.model, config.reasoning

@@ -19,6 +19,13 @@ from signoff.words import DAY
 
 SETTLE_SECONDS = 1
 LONGEST_WAIT = 35 * DAY
+# The reason's code, for each kind of fault in which the relay refused the request itself.
+RELAYS_OWN = {
+    "budget": "over-budget",
+    "unpriced": "over-budget",
+    "replaced": "model-refused",
+    "hosted": "model-failed",
+}
 
 
 def prepare(
@@ -47,17 +54,20 @@ def settle(relay: Relay, place: Workplace) -> None:
     meter, deadline = relay.meter, time.monotonic() + SETTLE_SECONDS
     while meter.reserved and time.monotonic() < deadline:
         time.sleep(0.01)
-    if meter.prices and meter.unpriced:
-        place.log(f"[`prices` has nothing for {', '.join(sorted(meter.unpriced))}]\n")
+    if meter.unpriced and (meter.prices.own or meter.prices.takes_key):
+        place.log(f"[no price is known for {', '.join(sorted(meter.unpriced))}]\n")
         meter.unpriced = frozenset()
+    for remark in relay.remarks[relay.remarks_logged :]:
+        place.log(f"[relay: {remark}]\n")
+        relay.remarks_logged += 1
 
 
 def failure(relay: Relay, *, only_final: bool = False) -> Failure | None:
     """Why the conversation's latest request failed, if it did."""
     if not (fault := relay.fault) or (only_final and not fault.final):
         return None
-    if fault.kind in ("budget", "unpriced", "replaced"):
-        return Failure("model-refused" if fault.kind == "replaced" else "over-budget", fault.detail)
+    if fault.kind in RELAYS_OWN:
+        return Failure(RELAYS_OWN[fault.kind], fault.detail, unpriced=fault.kind == "unpriced")
     code, fix = _meaning(fault, relay.upstream.key_variable)
     outcomes = {None: "did not answer", 200: "ended its reply with an error"}
     outcome = outcomes.get(fault.status, f"answered {fault.status}")

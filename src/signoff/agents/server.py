@@ -14,6 +14,7 @@ from signoff.sandbox.upstream import CHAT, Upstream
 PATIENCE = 10
 MAX_BYTES = 2**23
 DEFAULT_WINDOW = 16_384
+SELF_HOSTED = ("llamacpp", "vllm", "library")  # as a model's owner; the last is Ollama's
 BUILTIN = Preset(CHAT)  # it has no program and no vendor
 
 
@@ -21,6 +22,7 @@ class Served(Struct, frozen=True):
     names: list[str]
     any_name: bool  # llama.cpp answers with its one model, whichever is asked for
     windows: dict[str, Any]  # by name; only vLLM states them here
+    runs_models: bool  # it says that it is llama.cpp, vLLM or Ollama, and so is no gateway
 
     def has(self, model: str) -> bool:
         return self.any_name or model in self.names or f"{model}:latest" in self.names
@@ -33,7 +35,8 @@ def list_models(upstream: Upstream) -> Served | None:
             rows = [row for row in models or () if isinstance(row, dict) and "id" in row]
             owners = [row.get("owned_by") for row in rows]
             windows = {str(row["id"]): row.get("max_model_len") for row in rows}
-            return Served(list(windows), owners == ["llamacpp"], windows)
+            runs_models = any(owner in SELF_HOSTED for owner in owners)
+            return Served(list(windows), owners == ["llamacpp"], windows, runs_models)
     return None
 
 

@@ -86,7 +86,8 @@ def take_limits(
     """Those that only the machine with the agent knows: its slots, its model and its prices."""
     require_unpaused(tx, str(spec.agent), spec.agent_in(config))
     require_headroom(home, config)
-    budgets.hold_dollars(tx, job, _dollars_wanted(spec.agent_in(config)))
+    if spec.budgets:  # or else no price is needed, and the table is slow to load
+        budgets.hold_dollars(tx, job, _dollars_wanted(spec.agent_in(config)))
     for limit in limits:
         holders = jobs.holders(tx, limit.scope)
         if limit.size is not None and len(holders) >= limit.size:

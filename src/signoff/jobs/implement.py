@@ -42,6 +42,8 @@ def work(bench: Bench) -> Reply:
     bench.time_left = deadline - time.monotonic()
     bench.learn(deadline=None)
     if failure := reply.failure:
+        if failure.unpriced:  # a round that is cut off is charged all that it was allowed
+            bench.learn(max_usd=bench.known.usage.cost_usd or 0)
         with bench.store.transaction() as tx:
             note_failure(
                 tx, str(bench.spec.agent), bench.agent, bench.scanner.redact_record(failure)

@@ -4,6 +4,7 @@ import glob
 import shutil
 from pathlib import Path
 
+from signoff.agents.drivers import is_priced as is_priced
 from signoff.agents.drivers import require_ready, upstream_of
 from signoff.agents.login import require_login
 from signoff.config.home import Home
@@ -77,17 +78,12 @@ def require_prices(spec: Spec, agent: AgentConfig) -> str | None:
         return None
     message = (
         f"The dollar limit of the goal `{spec.goal}` cannot hold `{spec.agent}`, whose cost is not "
-        "known. Give it a `model` and `prices` in your config.toml."
+        "known. Give it a `model` and `prices` in your config.toml, or for a new model upgrade the "
+        "package genai-prices."
     )
     if spec.needs_prices:
         raise SignoffError("no-prices", message)
     return message
-
-
-def is_priced(agent: AgentConfig) -> bool:
-    """Whether the relay can hold it to a limit in dollars."""
-    relayed = agent.kind not in ("command", "acp") or bool(agent.kind == "acp" and agent.base_url)
-    return relayed and not agent.subscription and agent.model in agent.prices
 
 
 def _has_a_bill(agent: AgentConfig) -> bool:

@@ -20,8 +20,8 @@ NO_MODEL = re.compile(
     r"|reasoning[._ ](effort|value)|output_config\.effort|effort (level|parameter)|thinking.?level"
     r"|does not support (tools|thinking)"
 )
-# What the server refused, or (the last three) why the relay did.
-Kind = Literal["limit", "model", "key", "request", "budget", "unpriced", "replaced"]
+# What the server refused, or (the last four) why the relay did.
+Kind = Literal["limit", "model", "key", "request", "budget", "unpriced", "replaced", "hosted"]
 
 
 class Fault(Struct, frozen=True):

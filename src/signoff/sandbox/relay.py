@@ -18,18 +18,20 @@ from msgspec.structs import replace
 from signoff.errors import SignoffError
 from signoff.files import temporary
 from signoff.places import DIRECT
+from signoff.sandbox.call import Call, read_call
 from signoff.sandbox.faults import Fault, Refusal, read_fault, summary
 from signoff.sandbox.meter import OVER_LIMIT, Meter
 from signoff.sandbox.upstream import Upstream
-from signoff.sandbox.wire import Call, Tally, read_call
+from signoff.sandbox.wire import Tally
 
 Message = dict[str, Any]
 Receive = Callable[[], Coroutine[None, None, Message]]
 Send = Callable[[Message], Awaitable[None]]
+Headers = list[tuple[bytes, bytes]]
 
 # Headers pass by name, because some (X-Original-URL) would choose another route at a gateway.
 REQUEST_HEADERS = re.compile(
-    rb"accept|content-(type|encoding)|user-agent|originator|(session|thread)[-_]id"
+    rb"accept|user-agent|originator|(session|thread)[-_]id"
     rb"|openai-beta|x-client-request-id|x-codex-.*|anthropic-(version|beta)|x-app"
     rb"|x-openai-(internal-codex|subagent|tool|encrypted).*"
 )
@@ -40,6 +42,7 @@ REPLY_HEADERS = re.compile(
 MAX_CONNECTIONS = 64
 MAX_REQUESTS = 8  # at once, as each is held whole; the others wait
 MAX_REQUEST_MB = 32
+MAX_REMARKS = 20
 MAX_ERROR_BYTES = 2**16
 SHORTEST_KEY = 12  # a local server's "ollama" or "x" is a word that a good reply may hold
 
@@ -52,7 +55,9 @@ class Relay:
         self.token = f"signoff-{secrets.token_hex(16)}"
         self.fault: Fault | None = None  # of the conversation's latest request
         self.fault_size = 0
-        self.meter = Meter(upstream.prices, upstream.max_usd)
+        self.meter = Meter(upstream.price_list, upstream.max_usd)
+        self.remarks: list[str] = []  # for the log, each once: what was refused or left out
+        self.remarks_logged = 0
         self.events = 0  # grows as the model answers
         self.model: str | None = None  # of the conversation's latest request
         self.reasoning: str | None = None
@@ -73,31 +78,33 @@ class Relay:
         if not re.fullmatch(api.routes, route):
             return await _refuse(send, 403, "Signoff's relay passes model requests only.")
         headers = [pair for pair in scope["headers"] if REQUEST_HEADERS.fullmatch(pair[0])]
-        headers.append(("accept-encoding", "identity"))
+        headers += [(b"accept-encoding", b"identity"), (b"content-type", b"application/json")]
         if self.upstream.key:
-            headers.append((api.key_header, api.key_prefix + self.upstream.key))
+            headers.append((api.key_header.encode(), (api.key_prefix + self.upstream.key).encode()))
         async with self.slots:
             if (body := await _read(receive)) is None:
                 return await _refuse(send, 413, f"A request may hold {MAX_REQUEST_MB} MB at most.")
-            call = read_call(scope["path"], body)
-            request = self.client.build_request(
-                scope["method"], self.upstream.url + target, headers=headers, content=call.body
-            )
+            if not (call := read_call(scope["path"], body, self.upstream.model)):
+                return await _refuse(send, 400, "Signoff's relay passes plain JSON objects only.")
             # A model goes on writing, and charging, until its connection closes.
             async with asyncio.TaskGroup() as group:
-                forward = group.create_task(self._admit(call, request, send))
+                forward = group.create_task(self._admit(call, target, headers, send))
                 gone = group.create_task(receive())  # after the body, only a hang-up comes
                 forward.add_done_callback(lambda _: gone.cancel())
                 gone.add_done_callback(lambda _: forward.cancel())
         return None
 
-    async def _admit(self, call: Call, request: httpx2.Request, send: Send) -> None:
+    async def _admit(self, call: Call, target: str, headers: Headers, send: Send) -> None:
         try:
+            self._screen(call)
             if not call.free and call.tools >= self.most_tools:
                 self.most_tools = call.tools
                 self._require_chosen(call)
                 self.model, self.reasoning = call.model, call.reasoning
             async with self.meter.charge(call) as tally:
+                body = call.capped(self.meter.affordable_output(call))
+                url = self.upstream.url + target
+                request = self.client.build_request("POST", url, headers=headers, content=body)
                 await self._forward(call, request, send, tally)
             if tally.outcome == "whole":  # only now, so that a caller who has it all is counted
                 await send({"type": "http.response.body"})
@@ -105,12 +112,30 @@ class Relay:
             self._note(call, refusal.fault)
             await _refuse(send, 400, refusal.fault.detail)  # a status that no agent retries
 
+    def _screen(self, call: Call) -> None:
+        """A refusal is not final: the caller may be a command, and the conversation go on."""
+        if call.hosted:
+            self._remark(f"refused {call.hosted}")
+            message = (
+                f"Signoff's relay refused {call.hosted}, as a job may not have the model's server "
+                "reach the network or run code. Switch that off in the agent's settings, which "
+                "may be in the repository."
+            )
+            raise Refusal(Fault(400, message, kind="hosted"))
+        for name in call.left_out:
+            self._remark(f"left out the unknown field `{name}`")
+
+    def _remark(self, text: str) -> None:
+        if text not in self.remarks and len(self.remarks) < MAX_REMARKS:
+            self.remarks.append(text)
+
     def _require_chosen(self, call: Call) -> None:
         model, reasoning = self.upstream.model, self.upstream.reasoning
+        model = model and model.removesuffix("[1m]")
         if model and model.isalpha() and model in (call.model or ""):  # an alias, like "sonnet"
             model = call.model
         for what, chosen, asked in (
-            ("model", model and model.removesuffix("[1m]"), call.model),
+            ("model", model, call.model),
             ("reasoning", reasoning and reasoning.lower(), call.reasoning),
         ):
             if call.tools and chosen and chosen != asked:
@@ -184,7 +209,7 @@ class Relay:
             if fault and fault.kind and not call.tools:  # it may yet prove to be a side request
                 self.fault = replace(fault, final=False)
 
-    def _headers(self, reply: httpx2.Response) -> list[tuple[bytes, bytes]]:
+    def _headers(self, reply: httpx2.Response) -> Headers:
         return [
             (name, self.upstream.hide_key(value) if self.hides_key_in_replies else value)
             for name, value in reply.headers.raw
@@ -203,7 +228,7 @@ async def _read(receive: Receive) -> bytes | None:
     return None
 
 
-async def _start(send: Send, status: int, headers: list[tuple[bytes, bytes]]) -> None:
+async def _start(send: Send, status: int, headers: Headers) -> None:
     await send({"type": "http.response.start", "status": status, "headers": headers})
 
 

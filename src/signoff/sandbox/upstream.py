@@ -8,6 +8,7 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from signoff.config.user import Price
+from signoff.sandbox.prices import PriceList
 
 HIDDEN = b"[key]"
 
@@ -37,7 +38,7 @@ class Upstream(Struct, frozen=True):
     api: Api
     url: str  # a route's path is added to this
     key: str | None
-    prices: dict[str, Price] = {}
+    prices: dict[str, Price] = {}  # the user's own
     max_usd: float | None = None
     model: str | None = None  # what the conversation must ask for
     reasoning: str | None = None
@@ -45,6 +46,11 @@ class Upstream(Struct, frozen=True):
 
     def __repr__(self) -> str:
         return f"Upstream({self.url})"
+
+    @property
+    def price_list(self) -> PriceList:
+        alias = self.model and self.model.removesuffix("[1m]")
+        return PriceList(self.prices, self.url, bool(self.key), alias)
 
     def hide_key(self, data: bytes) -> bytes:
         if not self.key:
@@ -63,11 +69,3 @@ class Upstream(Struct, frozen=True):
             held = data[len(data) - size :]
             yield data[: len(data) - size]
         yield held
-
-
-def price_advice(model: str | None) -> str:
-    return (
-        f"`max_usd` cannot be held with no price for the model. Give the agent `prices = {{ "
-        f'"{model or "MODEL"}" = {{ input = 3, output = 15 }} }}`, with its real dollars for a '
-        "million tokens, in your config.toml."
-    )

@@ -1,16 +1,13 @@
-"""Reading the four wire formats: Responses, chat completions, Anthropic's messages and Gemini."""
+"""Reading a reply in any format: Responses, chat completions, Anthropic's messages or Gemini."""
 
 import json
 import re
 from contextlib import suppress
 from typing import Any, Literal
 
-from msgspec import Struct
+from signoff.sandbox.prices import Tariff
+from signoff.sandbox.usage import Usage, total
 
-from signoff.config.user import Price
-from signoff.sandbox.usage import Usage
-
-LONGEST_REPLY = 128_000  # tokens, for a request that names no most
 WINDOW = 2**13  # holds any one usage or error object
 # None can match inside a JSON string, where quotes and line ends are escaped.
 USAGE = re.compile(rb'"usage(?:Metadata)?"\s{0,9}:\s{0,9}(?=\{)')
@@ -21,43 +18,6 @@ CACHE_WRITES = (
     "input_tokens_details.cache_write_tokens",
     "prompt_tokens_details.cache_write_tokens",
 )
-
-
-class Call(Struct, frozen=True):
-    """What a request asks for."""
-
-    body: bytes  # to send on
-    model: str | None
-    reasoning: str | None
-    tools: int
-    most_output: int
-    free: bool  # it only counts tokens
-
-
-def read_call(path: str, body: bytes) -> Call:
-    try:
-        asked = json.loads(body)
-    except (ValueError, RecursionError):
-        asked = None
-    if path.endswith("/chat/completions") and _first(object, asked, "stream"):
-        options = {**(_first(dict, asked, "stream_options") or {}), "include_usage": True}
-        body = json.dumps({**asked, "stream_options": options}).encode()
-    # Gemini CLI asks for the same model under a longer name when it has tools of its own.
-    in_path = re.search(r"/models/([^:]+?)(-customtools)?:", path)
-    model = in_path[1] if in_path else _first(str, asked, "model")
-    efforts = ("reasoning.effort", "reasoning_effort", "output_config.effort")
-    reasoning = _first(str, asked, *efforts, "generationConfig.thinkingConfig.thinkingLevel")
-    tools = _first(list, asked, "tools.0.functionDeclarations", "tools", "input.0.tools")
-    limits = ("max_output_tokens", "max_completion_tokens", "max_tokens")
-    most = _first(int, asked, *limits, "generationConfig.maxOutputTokens") or 0
-    return Call(
-        body,
-        model and ascii(model)[1:-1][:200],
-        reasoning and ascii(reasoning)[1:-1][:40].lower(),
-        len(tools or ()),
-        most if 0 < most < 10**9 else LONGEST_REPLY,
-        free=path.endswith(("/count_tokens", ":countTokens")),
-    )
 
 
 class Tally:
@@ -93,41 +53,46 @@ class Tally:
                 self.fields |= {k: v for k, v in fields.items() if v or k not in self.fields}
         self.window = data[max(keep, 0) :]
 
-    def usage(self, price: Price | None) -> Usage | None:
-        def count(*paths: str) -> int:
-            return sum(min(max(_first(int, self.fields, p) or 0, 0), 10**12) for p in paths)
-
-        match self.fields:
-            case {"prompt_tokens": int(), "completion_tokens": int()}:
-                read = count("prompt_tokens")
-                cached = count("prompt_tokens_details.cached_tokens")
-                # Some servers, such as xAI's, count reasoning only in the total.
-                output = max(count("completion_tokens"), count("total_tokens") - read)
-            case {"input_tokens": int(), "output_tokens": int()}:
-                read = count("input_tokens", "cache_read_input_tokens")
-                read += count("cache_creation_input_tokens")
-                cached = count("input_tokens_details.cached_tokens", "cache_read_input_tokens")
-                output = count("output_tokens")
-            case {"promptTokenCount": int()}:
-                read = count("promptTokenCount", "toolUsePromptTokenCount")
-                cached = count("cachedContentTokenCount")
-                output = count("candidatesTokenCount", "thoughtsTokenCount")
-            case _:
-                return None
-        cached = min(cached, read)
-        # A write to a cache costs 1.25 times the input price, or at Anthropic twice for an hour.
-        written = max(map(count, CACHE_WRITES))  # a gateway may give it under two names
-        extra = written * 0.25 + count("cache_creation.ephemeral_1h_input_tokens") * 0.75
-        dollars = cost(price, read + extra, output, cached) if price else None
-        return Usage(read, cached, output, dollars)
+    def usage(self, tariff: Tariff | None) -> Usage | None:
+        """None if the reply has not said what it used."""
+        # Anthropic reports a compaction beside the totals, and not in them.
+        steps = first(list, self.fields, "iterations") or []
+        compactions = [step for step in steps if first(str, step, "type") == "compaction"]
+        if not (used := _usage(self.fields, tariff)):
+            return None
+        return total([used, *(_usage(step, tariff) or Usage() for step in compactions)])
 
 
-def cost(price: Price, read: float, output: float, cached: float = 0) -> float:
-    cached_price = price.input if price.cached is None else price.cached
-    return ((read - cached) * price.input + cached * cached_price + output * price.output) / 1e6
+def _usage(fields: dict[str, Any], tariff: Tariff | None) -> Usage | None:
+    def count(*paths: str) -> int:
+        return sum(min(max(first(int, fields, path) or 0, 0), 10**12) for path in paths)
+
+    match fields:
+        case {"prompt_tokens": int(), "completion_tokens": int()}:
+            read = count("prompt_tokens")
+            cached = count("prompt_tokens_details.cached_tokens")
+            # Some servers, such as xAI's, count reasoning only in the total.
+            output = max(count("completion_tokens"), count("total_tokens") - read)
+        case {"input_tokens": int(), "output_tokens": int()}:
+            read = count("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+            cached = count("input_tokens_details.cached_tokens", "cache_read_input_tokens")
+            output = count("output_tokens")
+        case {"promptTokenCount": int()}:
+            read = count("promptTokenCount", "toolUsePromptTokenCount")
+            cached = count("cachedContentTokenCount")
+            output = count("candidatesTokenCount", "thoughtsTokenCount")
+        case _:
+            return None
+    cached = min(cached, read)
+    written = max(map(count, CACHE_WRITES))  # a gateway may give it under two names
+    for_an_hour = min(written, count("cache_creation.ephemeral_1h_input_tokens"))
+    if not tariff:
+        return Usage(read, cached, output)
+    dollars = tariff.cost(read, output, cached, written - for_an_hour, for_an_hour)
+    return Usage(read, cached, output, dollars)
 
 
-def _first(kind: type, tree: Any, *paths: str) -> Any:
+def first(kind: type, tree: Any, *paths: str) -> Any:
     """The first value of that type at one of the dotted paths."""
     for path in paths:
         with suppress(LookupError, TypeError):

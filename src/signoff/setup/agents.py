@@ -90,5 +90,11 @@ def look_at_model(store: Store, name: str, agent: AgentConfig) -> Iterator[Findi
         yield Finding(subject, "fault" if sure else "warning", message)
     else:
         yield Finding(subject, "ok", f"{agent.base_url} serves {model or 'its own model'}.")
+    if served and served.runs_models and drivers.is_priced(agent) and not agent.prices:
+        message = (
+            f"{agent.base_url} runs its own models, but takes a key, so a model that is named like "
+            "a vendor's is counted at the vendor's price. Give it `prices` of 0, or rename it."
+        )
+        yield Finding(f"price of {name}", "warning", message)
     if limit:
         yield Finding(f"limit of {name}", "warning", f"It is paused for now: {limit.cause}")

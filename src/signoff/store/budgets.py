@@ -58,7 +58,10 @@ def hold(tx: Transaction, scopes: tuple[str, ...], lease: Lease, agent: str, hou
 
 
 def hold_dollars(tx: Transaction, job: str, wanted: float | None) -> None:
-    """Once, for an agent that has prices. An infinite wish asks for a share."""
+    """Reserve dollars for the job in each of its budgets, unless it has some already.
+
+    `wanted` is infinite for a quarter of the smallest budget, and None if the agent has no prices.
+    """
     sql = "SELECT scope FROM charges WHERE job = :job AND held = 1 AND usd IS NULL"
     if wanted is None or not (
         found := [_recount(tx, row["scope"]) for row in tx.rows(sql, job=job)]
