@@ -9,7 +9,7 @@ from signoff.service.desk import answer_gate, at_desk
 
 GATES = options.ids("SELECT 'g' || number AS id FROM gates WHERE state IN ('open', 'rejected')")
 gate = click.argument("gate", shell_complete=GATES)
-note = click.option("--note", metavar="TEXT", help="More to tell the agents.")
+note = options.text("--note", help="More to tell the agents.")
 
 
 @click.group("gate")

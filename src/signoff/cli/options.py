@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import reduce
-from typing import TypeVar, get_args
+from typing import Any, TypeVar, get_args
 
 import click
 
@@ -12,11 +12,21 @@ from signoff.agents.budget import ReportLength
 from signoff.config.durations import parse_duration
 from signoff.config.project import Expect
 from signoff.config.user import SandboxKind
+from signoff.config.utf8 import read_text, require_utf8
 from signoff.errors import SignoffError
 from signoff.jobs.request import MAX_TASK_BYTES
-from signoff.text import decode
 
 F = TypeVar("F", bound=Callable[..., object])
+MAX_INPUT_BYTES = 4 * MAX_TASK_BYTES + 4  # as UTF-32; the exact limit is applied to the text
+
+
+def text(name: str, metavar: str = "TEXT", **settings: Any) -> Callable[[F], F]:
+    """An option that takes the user's own words, or a command. They must be UTF-8."""
+
+    def checked(value: str) -> str:
+        return require_utf8(value, f"`{name}`")
+
+    return click.option(name, metavar=metavar, type=checked, **settings)
 
 
 def ids(sql: str) -> Callable[[object, object, str], list[str]]:
@@ -48,15 +58,13 @@ PLACE = [
     click.option("--sandbox", type=click.Choice(get_args(SandboxKind)), help="How to isolate it."),
 ]
 CHECKS = [
-    click.option("--test", metavar="COMMAND", help="A shell command that runs the tests."),
+    text("--test", metavar="COMMAND", help="A shell command that runs the tests."),
     click.option("--check", metavar="NAME", help="A check from signoff.toml."),
 ]
 expect = click.option(
     "--expect", type=click.Choice(get_args(Expect)), help="A change that no test can witness."
 )
-accept = click.option(
-    "--accept", multiple=True, metavar="TEXT", help="What must be true at the end."
-)
+accept = text("--accept", multiple=True, help="What must be true at the end.")
 JUDGING = [*CHECKS, expect]
 WHO = [
     click.option("--agent", metavar="NAME", help="An agent from your config.toml."),
@@ -68,7 +76,7 @@ WHO = [
 AGENT = [
     *WHO,
     click.option("--max-usd", type=float, metavar="X", help="The most that the job may spend."),
-    click.option("--evidence", multiple=True, metavar="TEXT", help="A fact that is already known."),
+    text("--evidence", multiple=True, help="A fact that is already known."),
     click.option("--report", type=click.Choice(get_args(ReportLength)), help="How much to say."),
 ]
 
@@ -105,11 +113,19 @@ STARTING = [
 IMPLEMENTING = [
     *JUDGING,
     accept,
-    click.option("--subject", metavar="TEXT", help="The commit's subject."),
+    text("--subject", help="The commit's subject."),
     click.option("--repair-rounds", type=int, metavar="N", help="More goes after failed evidence."),
 ]
 
 
 def text_or_stdin(value: str) -> str:
-    # UTF-32 takes four bytes a letter; the exact limit is applied to the text.
-    return decode(sys.stdin.buffer.read(4 * MAX_TASK_BYTES + 8)) if value == "-" else value
+    """An argument's text, or that of standard input if the argument is `-`."""
+    if value != "-":
+        return require_utf8(value, "The argument")
+    data = sys.stdin.buffer.read(MAX_INPUT_BYTES + 1)
+    if len(data) > MAX_INPUT_BYTES:
+        raise SignoffError(
+            "task-too-large",
+            "Standard input is over the limit of 1 MB. Put the long part in a file, and name it.",
+        )
+    return read_text(data, "<stdin>")

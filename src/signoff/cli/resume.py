@@ -7,7 +7,7 @@ from signoff.cli.follow import see_through
 
 @click.command("resume")
 @options.job
-@click.option("--message", default="", metavar="TEXT", help="More to tell the agent.")
+@options.text("--message", default="", help="More to tell the agent.")
 @options.detach
 @options.as_json
 def command(job: str, message: str, detach: bool, as_json: bool) -> int:

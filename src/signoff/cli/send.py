@@ -10,8 +10,8 @@ from signoff.delivery.sender import send_now
 @click.command("send")
 @click.argument("channel")
 @click.argument("text")
-@click.option("--key", metavar="KEY", help="The same key twice is one message.")
-@click.option("--thread", metavar="ID", help="A thread; on a forge, the issue's number.")
+@options.text("--key", metavar="KEY", help="The same key twice is one message.")
+@options.text("--thread", metavar="ID", help="A thread; on a forge, the issue's number.")
 @click.option("--queue", is_flag=True, help="Store it, and do not send it yet.")
 @options.as_json
 def command(

@@ -46,7 +46,7 @@ def command() -> None:
 @options.accept
 @click.option("--from", "split", metavar="JOB", help="In place of TEXT: a split's subtasks.")
 @click.option("--not-before", metavar="WHEN", help="Wait for a time, or for a duration.")
-@click.option("--watch", metavar="COMMAND", help="Wait until this command's result changes.")
+@options.text("--watch", metavar="COMMAND", help="Wait until this command's result changes.")
 @options.duration("--every", "30s", "The first wait between runs of --watch.")
 @options.as_json
 def add(
@@ -114,7 +114,7 @@ def edit(todo: str, priority: int | None, after: tuple[str, ...], as_json: bool)
 
 @command.command()
 @options.goal
-@click.option("--turn", metavar="ID", help="Your name for this turn. A repeat is charged once.")
+@options.text("--turn", metavar="ID", help="Your name for this turn. A repeat is charged once.")
 @ttl
 @options.as_json
 def claim(goal: str, turn: str | None, ttl: float, as_json: bool) -> None:
@@ -151,7 +151,7 @@ def renew(todo: str, lease: str, ttl: float, as_json: bool) -> None:
 @command.command()
 @todo
 @lease
-@click.option("--evidence", metavar="TEXT", help="What shows it, for `status`.")
+@options.text("--evidence", help="What shows it, for `status`.")
 @options.as_json
 def done(todo: str, lease: str, evidence: str | None, as_json: bool) -> None:
     """Close a todo that you have claimed.

@@ -9,7 +9,6 @@ from signoff.config import toml
 from signoff.config.durations import Seconds
 from signoff.config.project import Expect
 from signoff.errors import SignoffError
-from signoff.text import decode
 
 MAX_JOBS = 100
 
@@ -32,7 +31,7 @@ class BatchJob(Struct, frozen=True, omit_defaults=True):
 
 
 def read_batch(source: toml.Source) -> list[dict[str, Any]]:
-    text = decode(source.data).lstrip()
+    text = toml.text_of(source).lstrip()
     try:
         if text.startswith("{") or (text.startswith("[") and not text.startswith(("[[", "[j"))):
             return jobs_in(json.loads(text), source.name)

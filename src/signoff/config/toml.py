@@ -11,8 +11,8 @@ from typing import Annotated, Any, TypeVar, get_args, get_origin
 import msgspec
 
 from signoff.config.durations import Seconds, parse_duration
+from signoff.config.utf8 import read_text, require_utf8
 from signoff.errors import SignoffError
-from signoff.text import decode
 
 T = TypeVar("T")
 Table = dict[str, Any]
@@ -44,7 +44,7 @@ def read_source(path: Path) -> Source | None:
 
 def load(kind: type[T], sources: Iterable[Source | None], misplaced: Mapping[str, str]) -> T:
     """Read each source over the one before. `misplaced` explains keys that belong elsewhere."""
-    layers = [(source.name, _text(source)) for source in sources if source]
+    layers = [(source.name, text_of(source)) for source in sources if source]
     merged: Table = {}
     for name, text in layers:
         merged = _merge(merged, _parse(name, text))
@@ -63,7 +63,7 @@ def load(kind: type[T], sources: Iterable[Source | None], misplaced: Mapping[str
 
 
 def table(source: Source) -> Table:
-    return _parse(source.name, _text(source))
+    return _parse(source.name, text_of(source))
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
@@ -75,15 +75,10 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     return f"Choose from: {', '.join(known)}." if known else ""
 
 
-def _text(source: Source) -> str:
+def text_of(source: Source) -> str:
     if len(source.data) > MAX_BYTES:
         raise SignoffError("bad-config", f"{source.name} is over the limit of 1 MB. Shorten it.")
-    try:
-        return decode(source.data, "strict")
-    except UnicodeDecodeError as error:
-        line = source.data.count(b"\n", 0, error.start) + 1
-        message = f"{source.name}:{line}: this is not UTF-8 text. Save the file as UTF-8."
-        raise SignoffError("bad-config", message) from None
+    return read_text(source.data, source.name, "bad-config")
 
 
 def _parse(name: str, text: str) -> Table:
@@ -122,7 +117,7 @@ def convert(value: Any, kind: Any, key: Key) -> Any:
 
 def _checked(value: Any, kind: Any) -> Any:
     for item in value if isinstance(value, tuple) else [value]:
-        if isinstance(item, str) and "\0" in item:
+        if isinstance(item, str) and "\0" in require_utf8(item, "it"):
             raise ValueError("take the NUL character out")
         if kind == FullPaths and not os.path.expanduser(item).startswith("/"):  # noqa: PTH111
             raise ValueError(f"write {item!r} as a full path")
@@ -146,6 +141,9 @@ def _advice(error: Exception, value: Any, kind: Any, key: Key) -> str:
         return f"{value!r} is unknown. {suggest(str(value), choices)}"
     if isinstance(value, str) and not value.strip():
         return "it is empty."
+    if "Expected `object`" in str(error) and hasattr(kind, "__struct_fields__"):
+        example = f"[{'.'.join(key)}], with a line such as `{kind.__struct_fields__[0]} = ...`"
+        return f"it takes a [table]. Write {example} under it."
     if "Expected `array`" in str(error) and isinstance(value, str):
         items = value.split() if key[-1] == "command" else [value]  # a program and its arguments
         return f"it takes a list, like {json.dumps(items, ensure_ascii=False)}."

@@ -121,10 +121,21 @@ class UserConfig(Struct, frozen=True):
     roles: dict[str, Role] = {}
     channels: dict[str, ChannelConfig] = {}
     watch: dict[str, WatchConfig] = {}
-    store: StoreConfig = StoreConfig()
+    store: object = None  # as written: `load_store_url` checks it, so that a mistake only warns
     fleet: FleetConfig = FleetConfig()
 
 
+class _WithStore(UserConfig, frozen=True):
+    store: StoreConfig = StoreConfig()
+
+
+MISPLACED = dict.fromkeys(("checks", "setup"), "belongs in the repository's signoff.toml.")
+
+
 def load_user_config(home: Home) -> UserConfig:
-    misplaced = dict.fromkeys(("checks", "setup"), "belongs in the repository's signoff.toml.")
-    return toml.load(UserConfig, [toml.read_source(home.config)], misplaced)
+    return toml.load(UserConfig, [toml.read_source(home.config)], MISPLACED)
+
+
+def load_store_url(home: Home) -> str:
+    """`[store] url`, or an error that says what is wrong with the config."""
+    return toml.load(_WithStore, [toml.read_source(home.config)], MISPLACED).store.url

@@ -10,13 +10,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from signoff.config.home import Home
-from signoff.delivery.post import MAX_BYTES, queue
+from signoff.config.utf8 import read_text
+from signoff.delivery.post import MAX_BYTES, TOO_LARGE, queue
 from signoff.errors import SignoffError, explain
 from signoff.files import read_untrusted
 from signoff.store.db import Store
-from signoff.text import decode
 
 QUIET_SECONDS = 2
+MAX_FILE_BYTES = 4 * MAX_BYTES + 4  # as UTF-32; the exact limit is applied to the text
 NAME = re.compile(r"(?is)[^.~].*?(?:\.to-(.+))?\.txt")
 
 
@@ -39,11 +40,16 @@ def take_dropped(home: Home, store: Store, *, patient: bool = False) -> list[str
 
 def _take(home: Home, store: Store, path: Path) -> None:
     version = _version(path)
-    data = read_untrusted(home.drop, path, 4 * MAX_BYTES + 8)
+    data = read_untrusted(home.drop, path, MAX_FILE_BYTES + 1)
     if version != _version(path):
         return
-    if data is None or "\0" in (text := decode(data)):
-        raise SignoffError("not-text", "It is not a plain text file that Signoff may read.")
+    if data is None:
+        raise SignoffError("not-text", "It is not a plain file that Signoff may read.")
+    if len(data) > MAX_FILE_BYTES:
+        raise SignoffError("text-too-large", TOO_LARGE)
+    text = read_text(data, path.name)
+    if "\0" in text:
+        raise SignoffError("not-text", "It is not a plain text file.")
     # The same file gives the same key, so a crash before its removal repeats nothing.
     key = f"drop:{hashlib.sha256(ascii(version).encode() + data).hexdigest()[:24]}"
     name = NAME.fullmatch(path.name)

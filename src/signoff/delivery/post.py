@@ -19,6 +19,7 @@ from signoff.store import outbox
 from signoff.store.db import Row, Store
 
 MAX_BYTES = 100_000
+TOO_LARGE = "A message may have 100 KB, and its key and thread 400 characters. Shorten it."
 LONG_JOB_SECONDS = 60
 ROUTED_AT_ONCE = 500
 KEPT_FOR_OTHERS = 1000  # a fleet's machine with no channel leaves the news to one that has
@@ -32,8 +33,7 @@ def queue(
     if not text.strip():
         raise SignoffError("usage", "The message is empty. Say something.")
     if len(text.encode(errors="replace")) > MAX_BYTES or len(f"{key}{thread}") > 400:
-        message = "A message may have 100 KB, and its key and thread 400 characters. Shorten it."
-        raise SignoffError("text-too-large", message)
+        raise SignoffError("text-too-large", TOO_LARGE)
     if not (thread or channel.takes_news):
         message = f"`{name}` needs to be told where. Pass `--thread`, or set its `to`."
         raise SignoffError("usage", message)

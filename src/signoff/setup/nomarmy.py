@@ -5,9 +5,10 @@ from typing import Any
 
 import yaml
 
+from signoff.config.utf8 import read_text
 from signoff.errors import SignoffError
 from signoff.files import read_untrusted
-from signoff.text import decode, printable
+from signoff.text import printable
 
 FILE = ".nomarmy.yml"
 MAX_BYTES = 100_000
@@ -43,10 +44,10 @@ def _commands(profile: object) -> list[str]:
 
 def _read(root: Path) -> dict[Any, Any]:
     data = read_untrusted(root, root / FILE, MAX_BYTES + 1)
+    if data is None or len(data) > MAX_BYTES:
+        raise _unreadable(FILE, "it must be a plain file of at most 100 kB")
+    text = read_text(data, FILE, "bad-config")
     try:
-        if data is None or len(data) > MAX_BYTES:
-            raise ValueError("it must be a plain file of at most 100 kB")
-        text = decode(data, "strict")
         tokens = yaml.scan(text, yaml.SafeLoader)
         if sum(isinstance(token, yaml.AliasToken) for token in tokens) > MAX_ALIASES:
             raise ValueError(f"it has more than {MAX_ALIASES} aliases")
@@ -55,7 +56,10 @@ def _read(root: Path) -> dict[Any, Any]:
     except Exception as error:  # a wrong tag or date raises whatever its reader does
         mark = getattr(error, "problem_mark", None)
         where = f"{FILE}:{mark.line + 1}" if mark else FILE
-        problem = getattr(error, "problem", None) or error
-        message = f"{where} cannot be read: {problem}. Fix it (UTF-8 YAML), or move it away."
-        raise SignoffError("bad-config", message) from None
+        raise _unreadable(where, getattr(error, "problem", None) or error) from None
     return document
+
+
+def _unreadable(where: str, problem: object) -> SignoffError:
+    message = f"{where} cannot be read: {problem}. Fix it (UTF-8 YAML), or move it away."
+    return SignoffError("bad-config", message)

@@ -10,7 +10,7 @@ from functools import cache
 from msgspec import Struct
 
 from signoff.config.home import Home
-from signoff.config.user import load_user_config
+from signoff.config.user import load_store_url
 from signoff.errors import SignoffError, Unavailable, needs_extra
 from signoff.files import locked
 from signoff.store import db
@@ -70,7 +70,7 @@ def setting(home: Home) -> tuple[str, str]:
     if url := os.environ.get("SIGNOFF_STORE", "").strip():
         return checked_url(url, "SIGNOFF_STORE"), "SIGNOFF_STORE"
     origin = "`[store] url` in your config.toml"
-    return checked_url(load_user_config(home).store.url, origin), origin
+    return checked_url(load_store_url(home), origin), origin
 
 
 def checked_url(url: str, origin: str) -> str:

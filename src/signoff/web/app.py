@@ -82,7 +82,10 @@ class Dashboard:
         async for chunk in request.stream():
             if len(body := body + chunk) > MAX_FORM:
                 return _refusal("That is over the limit of 1 MB. Go back and shorten it.", 413)
-        form = dict(parse_qsl(body.decode(errors="replace")))
+        try:
+            form = dict(parse_qsl(body.decode(), errors="strict"))
+        except UnicodeDecodeError:
+            return _refusal("That form is not UTF-8 text. Send it as UTF-8.", 400)
         if not _same(form.get("csrf", ""), self.csrf):
             return _refusal("That form is not from this dashboard. Load the page again.")
         if (action := form.get("action", "")) not in ACTIONS:
