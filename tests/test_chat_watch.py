@@ -89,18 +89,17 @@ def test_a_board_with_a_failing_project(request, project, chat, monkeypatch, tmp
 def test_a_long_job_delays_no_answer_and_commands_use_no_model(project, chat):
     agent = by_brief(SLOW="sleep 600", QUICK="echo quick > quick.md", Task=SCOUT)
     project.agent(agent, "[limits]\nmax_jobs = 1\n" + chat.config(max_replies=4))
-    cli("goal", "new", "g")
-    gate = cli("gate", "open", "g", "May it?")["id"]
     with serving():
         slow = chat.say(chat.owner, "Please fix the SLOW thing")
-        eventually(lambda: cli("jobs"))
+        goal = eventually(lambda: cli("jobs"))[0]["goal"]
+        gate = cli("gate", "open", goal, "May it?")["id"]
         other = chat.say(chat.owner, "Why?")
         replies(chat, other)
         for number, words in enumerate(["status", f"approve {gate} Yes, do", "approve g99"], 2):
             chat.say(chat.owner, words, thread=other)
             said = replies(chat, other, number)
         assert "running: Please fix" in said[1] and "May it?" in said[1] and "no gate" in said[3]
-        assert cli("goal", "show", "g")["gates"][0]["answer"] == "Yes, do"
+        assert cli("goal", "show", goal)["gates"][0]["answer"] == "Yes, do"
         chat.say(chat.owner, "One too many?", thread=other)
         eventually(lambda: "max_replies" in troubles())
         chat.say(chat.owner, "stop", thread=slow)

@@ -3,6 +3,7 @@
 import time
 
 HOUR, DAY = 3600, 86400
+IN_A_WORD = "".join(map(chr, range(ord("!"), ord("~") + 1)))  # some scripts have no spaces
 
 
 def few(items: list[str], most: int) -> list[str]:
@@ -14,9 +15,23 @@ def flat(text: str) -> str:
     return " ".join("".join(c if c.isprintable() else " " for c in text).split())
 
 
+def cut(text: str, most: int) -> str:
+    """At most that many characters. It never ends inside a word, which could be a secret."""
+    if len(text) <= most:
+        return text
+    kept = text[: most - 3]
+    if text[most - 3] in IN_A_WORD:
+        kept = kept.rstrip(IN_A_WORD)
+    return f"{kept.rstrip()}..."
+
+
+def first_line(text: str) -> str:
+    return text.lstrip().partition("\n")[0]
+
+
 def headline(text: str, most: int = 60) -> str:
-    first = flat(text.lstrip().partition("\n")[0][: 4 * most])
-    return first if len(first) <= most else f"{first[: most - 3]}..."
+    """The first line, cut to fit."""
+    return cut(flat(cut(first_line(text), 4 * most)), most)
 
 
 def iso(seconds: float | None) -> str | None:

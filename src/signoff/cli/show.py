@@ -1,10 +1,10 @@
 import click
 
-from signoff.agents.scanner import LoginScanner
 from signoff.api import Signoff
 from signoff.cli import options
 from signoff.cli.output import say
 from signoff.cli.render import print_job
+from signoff.code.redaction import outgoing
 from signoff.config.home import find_home
 from signoff.jobs.markdown import markdown_of
 
@@ -28,7 +28,7 @@ def command(job: str, html: bool, markdown: bool, as_json: bool) -> None:
 
         click.echo(page_of(find_home(), job).encode())
     elif markdown:
-        record = LoginScanner(find_home()).redact_record(Signoff().show(job))  # for its task
+        record = outgoing(find_home()).redact_record(Signoff().show(job))
         say(markdown_of(record), nl=False)
     else:
         print_job(Signoff().show(job), as_json=as_json)

@@ -1,20 +1,18 @@
-"""Finding and hiding secrets, offline."""
+"""Finding secrets by their shape, offline."""
 
 import os
-from functools import cached_property
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from signoff.errors import SignoffError
 from signoff.files import locked
-from signoff.text import printable
 
 if TYPE_CHECKING:
     import kingfisher_sdk
 
-T = TypeVar("T", bound=msgspec.Struct)
 TIMEOUT = 120
 HIDDEN = "[secret]"
 
@@ -37,7 +35,7 @@ class SecretScanner:
 
     def find(self, data: bytes) -> list[Secret]:
         try:
-            findings = self._scanner.scan(data, timeout=TIMEOUT) if data else []
+            findings = _load_rules(self.cache).scan(data, timeout=TIMEOUT) if data else []
         except Exception as error:
             message = f"The secret scanner did not run ({error}). Reinstall Signoff."
             raise ScannerDown("scanner-down", message) from error
@@ -52,40 +50,12 @@ class SecretScanner:
         ]
         return sorted(found, key=lambda secret: secret.start)
 
-    def redact(self, text: str) -> str:
-        """Text fit to store. Without a scanner it is kept as it is, and the verdict says so."""
-        data = printable(text).encode()
-        try:
-            secrets = self.find(data)
-        except ScannerDown:
-            secrets = []
-        pieces, position = [], 0
-        for secret in secrets:
-            if secret.start >= position:
-                pieces += [data[position : secret.start], HIDDEN.encode()]
-            position = max(position, secret.end)
-        return b"".join([*pieces, data[position:]]).decode(errors="replace")
 
-    def redact_record(self, record: T) -> T:
-        """Its field names and defaults are ours, so an agent can start before the rules load."""
-        changes = {
-            field.name: msgspec.convert(self._redact_all(msgspec.to_builtins(value)), field.type)
-            for field in msgspec.structs.fields(record)
-            if (value := getattr(record, field.name)) != field.default
-        }
-        return msgspec.structs.replace(record, **changes)
+@cache
+def _load_rules(folder: Path) -> "kingfisher_sdk.Scanner":
+    """About half a second, once in a process."""
+    import kingfisher_sdk
 
-    def _redact_all(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {self.redact(key): self._redact_all(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [self._redact_all(item) for item in value]
-        return self.redact(value) if isinstance(value, str) else value
-
-    @cached_property
-    def _scanner(self) -> "kingfisher_sdk.Scanner":
-        import kingfisher_sdk
-
-        self.cache.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with locked(self.cache / "lock"):  # compiling takes seconds, so only one job does it
-            return kingfisher_sdk.Scanner(kingfisher_sdk.Rules(cache_dir=self.cache))
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with locked(folder / "lock"):  # compiling takes seconds, so only one job does it
+        return kingfisher_sdk.Scanner(kingfisher_sdk.Rules(cache_dir=folder))

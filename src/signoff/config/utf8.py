@@ -15,7 +15,7 @@ def read_text(data: bytes, name: str, code: str = "not-text") -> str:
 
 
 def require_utf8(text: str, name: str) -> str:
-    """Refuse a string that has surrogates, which is how Python passes on an argument's bad bytes."""
+    """Refuse a string with surrogates, which is how Python passes on an argument's bad bytes."""
     try:
         text.encode()
     except UnicodeEncodeError as error:

@@ -1,26 +1,26 @@
 """Making messages: from a person's words, and from stored news. Secrets are hidden first."""
 
-import os
 import secrets
 import subprocess
 import sys
 import threading
 from contextlib import suppress
-from functools import cache
-from pathlib import Path
 
 from signoff.channels.choose import choose_channel, known_channels
-from signoff.code.secrets import HIDDEN, SecretScanner
+from signoff.code.redaction import outgoing
 from signoff.config.channels import ChannelConfig
 from signoff.config.home import Home
 from signoff.config.user import UserConfig, load_user_config
 from signoff.errors import SignoffError
 from signoff.store import outbox
 from signoff.store.db import Row, Store
+from signoff.words import cut, headline
 
 MAX_BYTES = 100_000
 TOO_LARGE = "A message may have 100 KB, and its key and thread 400 characters. Shorten it."
 LONG_JOB_SECONDS = 60
+LONGEST_TITLE, LONGEST_NEWS = 120, 2000
+QUOTE_A_TASK = ("proven", "review", "rejected", "incomplete", "goal")  # in their first line
 ROUTED_AT_ONCE = 500
 KEPT_FOR_OTHERS = 1000  # a fleet's machine with no channel leaves the news to one that has
 
@@ -37,25 +37,18 @@ def queue(
     if not (thread or channel.takes_news):
         message = f"`{name}` needs to be told where. Pass `--thread`, or set its `to`."
         raise SignoffError("usage", message)
-    hidden = redacted(home, config, text)
+    hidden = outgoing(home).redact(text)
     with store.transaction() as tx:
         return outbox.add(tx, key or secrets.token_hex(10), name, hidden, thread or None)
 
 
 def route(home: Home, store: Store, config: UserConfig) -> None:
     """Turn each piece of news into one message for each channel that wants it."""
-    kept = KEPT_FOR_OTHERS if config.fleet.temporal and not config.channels else 0
-    sql = "SELECT * FROM events WHERE number <= (SELECT MAX(number) FROM events) - :kept"
-    while True:
-        with store.reading() as tx:
-            events = tx.rows(f"{sql} ORDER BY number LIMIT :most", kept=kept, most=ROUTED_AT_ONCE)
-        if not events:
-            return
+    while events := _unrouted(store, config):
         made = [
-            (event, name, redacted(home, config, event["text"]))
+            (event, name, _text_of(home, event))
             for event in events
-            for name, channel in known_channels(config).items()
-            if _wants(channel, name == config.default_channel, event)
+            for name in _channels_for(config, event)
         ]
         with store.transaction() as tx:
             for event, name, text in made:
@@ -67,35 +60,59 @@ def route(home: Home, store: Store, config: UserConfig) -> None:
 def send_soon(home: Home, store: Store) -> None:
     """Start a sender of its own if anything is due, so that no channel can hold the caller up."""
     with suppress(SignoffError, OSError):  # then it stays stored, for `status` and the next sender
-        route(home, store, config := load_user_config(home))
+        config = load_user_config(home)
+        route(home, store, config)
         with store.reading() as tx:
             is_due = any(outbox.due(tx, name, 1) for name in known_channels(config))
         if is_due:
-            command = [sys.executable, "-P", "-m", "signoff.delivery.sender"]
-            quiet = subprocess.DEVNULL
-            process = subprocess.Popen(
-                [*command, home.config, home.state],
-                stdin=quiet,
-                stdout=quiet,
-                stderr=quiet,
-                cwd="/",
-                start_new_session=True,
-            )
-            threading.Thread(target=process.wait, daemon=True).start()  # leave no zombie
+            _start_sender(home)
 
 
-def redacted(home: Home, config: UserConfig, text: str) -> str:
-    """Our own tokens and keys go too, whatever their shape."""
-    names = [name for c in config.channels.values() for name in (c.token_env, c.app_token_env)]
-    for name in [*names, *(agent.api_key_env for agent in config.agents.values())]:
-        if len(value := os.environ.get(name or "", "").strip()) >= 8:
-            text = text.replace(value, HIDDEN)
-    return _scanner(home.cache).redact(text)
+def hand_over_news(home: Home, store: Store) -> None:
+    """Like `send_soon`, for a caller that cannot wait for the secret scanner's rules to load."""
+    with suppress(SignoffError, OSError):
+        config = load_user_config(home)
+        if any(_channels_for(config, event) for event in _unrouted(store, config)):
+            _start_sender(home)
+        else:
+            send_soon(home, store)
 
 
-@cache
-def _scanner(cache: Path) -> SecretScanner:
-    return SecretScanner(cache)
+def _start_sender(home: Home) -> None:
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-m", "signoff.delivery.sender", home.config, home.state],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        start_new_session=True,
+    )
+    threading.Thread(target=process.wait, daemon=True).start()  # leave no zombie
+
+
+def _unrouted(store: Store, config: UserConfig) -> list[Row]:
+    kept = KEPT_FOR_OTHERS if config.fleet.temporal and not config.channels else 0
+    sql = "SELECT * FROM events WHERE number <= (SELECT MAX(number) FROM events) - :kept"
+    with store.reading() as tx:
+        return tx.rows(f"{sql} ORDER BY number LIMIT :most", kept=kept, most=ROUTED_AT_ONCE)
+
+
+def _text_of(home: Home, event: Row) -> str:
+    """News with its secrets hidden, and then cut to a length that suits a notice."""
+    text = outgoing(home).redact(event["text"])
+    if event["kind"] in QUOTE_A_TASK:
+        title, newline, rest = text.partition("\n")
+        text = headline(title, LONGEST_TITLE) + newline + rest
+    body, newline, next_step = text.rpartition("\n")
+    return cut(body, LONGEST_NEWS) + newline + next_step
+
+
+def _channels_for(config: UserConfig, event: Row) -> list[str]:
+    return [
+        name
+        for name, channel in known_channels(config).items()
+        if _wants(channel, name == config.default_channel, event)
+    ]
 
 
 def _wants(channel: ChannelConfig, is_default: bool, event: Row) -> bool:

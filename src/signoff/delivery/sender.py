@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from signoff.channels.base import Channel, ChannelError, NoPlace, NotSent, Post, Refused
 from signoff.channels.choose import known_channels, open_channel
+from signoff.code.secrets import ScannerDown
 from signoff.config.channels import ChannelConfig
 from signoff.config.home import Home
 from signoff.config.user import load_user_config
@@ -34,7 +35,10 @@ def flush(home: Home, *, patient: bool = False) -> list[str]:
     known = known_channels(config)
     with open_store(home) as store:
         problems = take_dropped(home, store, patient=patient)
-        route(home, store, config)
+        try:
+            route(home, store, config)
+        except ScannerDown as error:  # the news waits, and messages that were made earlier still go
+            problems.append(error.message)
         with store.reading() as tx:
             names = outbox.waiting_channels(tx)
     with ThreadPoolExecutor(max(1, len(names))) as pool:

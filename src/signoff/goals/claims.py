@@ -11,7 +11,7 @@ from signoff.goals.decision import CLOCK_SLACK, TURN
 from signoff.goals.todos import Todo
 from signoff.store import budgets, outbox
 from signoff.store.db import Transaction, numbered
-from signoff.words import headline, iso
+from signoff.words import first_line, headline, iso
 
 TTL = 1800.0
 # `unfinished` uses a try and keeps the edits; `interrupted` is no fault of the work, and uses none.
@@ -167,7 +167,7 @@ def _fail(tx: Transaction, todo: Todo, outcome: Outcome, evidence: str) -> None:
     carry_on = {"tries_left": left, "resume": int(outcome != "failed"), "evidence": evidence}
     _end_idly(tx, todo, "open" if left > 0 else "failed", **carry_on)
     if left <= 0 and outcome != "cancelled" and not goals.find(tx, todo.goal).terms.quiet:
-        text = f"Goal {todo.goal} gave up on {todo.id} {headline(todo.text)}. {evidence}"
+        text = f"Goal {todo.goal} gave up on {todo.id} {first_line(todo.text)}\n{evidence}"
         step = f"Next: signoff todo retry {todo.id}, or drop"
         outbox.report(tx, "goal", f"todo:{todo.id}:{todo.job}:{todo.lease}", f"{text}\n{step}")
     return None

@@ -10,6 +10,7 @@ from signoff.goals import goal as goals
 from signoff.goals import todos
 from signoff.store import outbox
 from signoff.store.db import Transaction, numbered
+from signoff.words import cut
 
 Kind = Literal["question", "review", "stall", "publish"]
 Answer = Literal["approved", "rejected", "open"]
@@ -47,9 +48,7 @@ def open_gate(
     tx.insert("gates", number=number, question=question, state="open", opened_at=tx.now, **about)
     for todo in {todos.find(tx, each, goal).number for each in blocks or ()}:
         tx.insert("blocks", todo=todo, gate=number)
-    text = (
-        f"Goal {goal} needs you: {question[:1000]}\nNext: signoff gate approve g{number}, or reject"
-    )
+    text = f"Goal {goal} needs you: {question}\nNext: signoff gate approve g{number}, or reject"
     outbox.report(tx, "gate", f"gate:{goal}:{number}", text)
     return find(tx, f"g{number}")
 
@@ -85,7 +84,7 @@ def answers_for(tx: Transaction, todo: todos.Todo) -> list[str]:
     mine = "(whole = 1 OR number IN (SELECT gate FROM blocks WHERE todo = :todo))"
     where = f"goal = :goal AND state = 'approved' AND {mine} ORDER BY number DESC LIMIT 5"
     return [
-        f"A person was asked: {gate.question[:500]} They approved. {gate.answer or ''}".strip()
+        f"A person was asked: {cut(gate.question, 500)} They approved. {gate.answer or ''}".strip()
         for gate in select(tx, where, goal=todo.goal, todo=todo.number)
         if gate.kind == "question" or gate.answer
     ]

@@ -1,10 +1,11 @@
 """The display read: what needs a person, and a card for each goal."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from signoff.git.run import Git
 from signoff.goals import gates, todos, watches
@@ -14,6 +15,7 @@ from signoff.store import budgets, fleet, outbox
 from signoff.store.db import Row, Transaction
 from signoff.words import headline, iso
 
+Redact = Callable[[str], str]  # for text that is about to be cut; the user's own screen needs none
 LISTED = 50
 URGENCY = (
     "watch",
@@ -80,10 +82,21 @@ def read_status(tx: Transaction, name: str | None = None, *, finished: bool = Fa
     cards = [_card(tx, goal, tips(goal.root) if goal.checked else {}) for goal in shown]
     items = [item for card in cards for item in _attention(tx, card)]
     watching = [] if name else watches.read_watches(tx)
-    items += [] if name else [*_parked(tx), *_watch_troubles(tx, watching)]
-    return Status(
-        sorted(items, key=lambda item: URGENCY.index(item.kind)), cards, watching, fleet.workers(tx)
-    )
+    if not name:
+        items += _parked(outbox.undelivered(tx, LISTED, "parked"))
+        items += _watch_troubles(watching, watches.troubled(tx))
+    return Status(sorted(items, key=_urgency), cards, watching, fleet.workers(tx))
+
+
+def attention_for_watch(tx: Transaction, watch: str, redact: Redact) -> list[Attention]:
+    """What needs a person among one watch's goals, replies and threads, with secrets hidden."""
+    own = [goal for goal in goals.select(tx, "state <> 'finished'") if watches.owns(watch, goal)]
+    items = [item for goal in own for item in _attention(tx, _card(tx, goal, {}), redact)]
+    parked = outbox.undelivered(tx, LISTED, "parked")
+    items += _parked([each for each in parked if each.key.startswith(f"{watch}:{each.thread}:")])
+    watching = [row for row in watches.read_watches(tx) if row["name"] == watch]
+    items += _watch_troubles(watching, watches.troubled(tx, watch), redact)
+    return [replace(item, text=redact(item.text)) for item in sorted(items, key=_urgency)]
 
 
 def read_details(tx: Transaction, name: str, most: int = 1000) -> Row:
@@ -160,7 +173,11 @@ def _by_agent(tx: Transaction, goal: Goal) -> dict[str, Spend]:
     return {row["agent"]: Spend(row["jobs"], row["usd"], round(row["hours"], 4)) for row in rows}
 
 
-def _attention(tx: Transaction, card: Card) -> Iterator[Attention]:
+def _urgency(item: Attention) -> int:
+    return URGENCY.index(item.kind)
+
+
+def _attention(tx: Transaction, card: Card, redact: Redact = str) -> Iterator[Attention]:
     name, most = card.name, f"ORDER BY number LIMIT {LISTED}"
     for gate in gates.select(tx, f"goal = :goal AND state = 'open' {most}", goal=name):
         kind = "stalled" if gate.kind == "stall" else "gate"
@@ -173,24 +190,27 @@ def _attention(tx: Transaction, card: Card) -> Iterator[Attention]:
         yield Attention("exhausted", None, name, text, f"signoff goal set {name} --help")
     if "failed" in card.progress:
         for todo in todos.select(tx, f"goal = :goal AND state = 'failed' {most}", goal=name):
-            text, step = f"{headline(todo.text)}. {todo.evidence}", f"signoff todo retry {todo.id}"
+            text = f"{headline(redact(todo.text))}. {todo.evidence}"
+            step = f"signoff todo retry {todo.id}"
             yield Attention("failed", todo.id, name, text, step, todo.job)
     if card.ready_to_promote and card.state != "finished":
         text = "Every todo is closed, and the check passes on its branch."
         yield Attention("promote", None, name, text, f"git merge {card.branch}")
 
 
-def _parked(tx: Transaction) -> Iterator[Attention]:
-    for each in outbox.undelivered(tx, LISTED, "parked"):
+def _parked(messages: list[outbox.Message]) -> Iterator[Attention]:
+    for each in messages:
         text = f'"{headline(each.text)}" has not reached {each.channel}. {each.error}'
         yield Attention("parked", each.id, None, text, f"signoff outbox retry {each.id}")
 
 
-def _watch_troubles(tx: Transaction, watching: list[Row]) -> Iterator[Attention]:
+def _watch_troubles(
+    watching: list[Row], threads: list[watches.Thread], redact: Redact = str
+) -> Iterator[Attention]:
     for watch in (watch for watch in watching if watch["error"]):
         yield Attention("watch", watch["name"], None, watch["error"], None)
-    for thread in watches.troubled(tx):
-        text = f"{headline(thread.task) or thread.thread}: {thread.problem}"
+    for thread in threads:
+        text = f"{headline(redact(thread.task)) or thread.thread}: {thread.problem}"
         yield Attention("ticket", f"{thread.watch} {thread.slug}", None, text, None)
 
 

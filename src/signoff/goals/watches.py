@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from signoff.channels.sources import Words
 from signoff.errors import Unavailable
+from signoff.goals.goal import Goal
 from signoff.store.db import Row, Transaction
 from signoff.text import printable
 from signoff.words import DAY, iso
@@ -85,15 +86,22 @@ def read_watches(tx: Transaction) -> list[Row]:
     return found
 
 
-def troubled(tx: Transaction) -> list[Thread]:
+def owns(watch: str, goal: Goal) -> bool:
+    """Whether one of the watch's tickets or conversations made the goal."""
+    return goal.terms.watch is not None and goal.terms.watch[0] == watch
+
+
+def troubled(tx: Transaction, watch: str | None = None) -> list[Thread]:
+    """Threads that have a problem: of one watch, or of all that are in use."""
     recent = f"(is_active = 1 OR changed_at > :now - {DAY})"
-    recent += f" AND watch IN (SELECT name FROM {POLLED})"
-    found = threads(tx, f"problem IS NOT NULL AND {recent} ORDER BY changed_at LIMIT 50")
+    whose = "watch = :watch" if watch else f"watch IN (SELECT name FROM {POLLED})"
+    where = f"problem IS NOT NULL AND {recent} AND {whose} ORDER BY changed_at LIMIT 50"
+    found = threads(tx, where, watch=watch)
     return [replace(t, problem=t.hiccup or t.problem, task=t.task or t.slug) for t in found]
 
 
 def active(tx: Transaction, watch: str) -> list[Thread]:
-    return threads(tx, "watch = :watch AND is_active = 1", watch=watch)
+    return threads(tx, "watch = :watch AND is_active = 1 ORDER BY changed_at", watch=watch)
 
 
 def of_project(tx: Transaction, watch: str, project: str, listed: list[str]) -> list[Thread]:

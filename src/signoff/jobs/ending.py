@@ -8,7 +8,7 @@ from signoff.jobs.stats import NO_FAULT, summarize
 from signoff.proof.verdict import ACCEPTED
 from signoff.store import budgets, jobs, outbox
 from signoff.store.db import Transaction
-from signoff.words import few, flat, headline
+from signoff.words import cut, few, first_line, flat
 
 CARRY_ON = {"conflict", "agent-timed-out", "agent-idle", "over-budget"}
 
@@ -50,11 +50,13 @@ def _evidence(job: str, result: Result) -> str:
 
 
 def _grounds(result: Result) -> list[str]:
+    """Its first reasons, or else its first witnesses. A result's secrets are already hidden."""
     reasons = [
-        flat(f"{each.place}{': ' * bool(each.path)}{each.message}")[:300] for each in result.reasons
+        f"{each.place}: {each.message}" if each.path else each.message for each in result.reasons
     ]
-    shown = [f"Shown by {', '.join(few(result.witnesses, 2))[:300]}."] if result.witnesses else []
-    return few(reasons, 3) or shown
+    if reasons or not result.witnesses:
+        return [cut(flat(reason), 300) for reason in few(reasons, 3)]
+    return [f"Shown by {cut(', '.join(few(result.witnesses, 2)), 300)}."]
 
 
 def _news(spec: Spec, job: str, result: Result) -> str:
@@ -64,5 +66,7 @@ def _news(spec: Spec, job: str, result: Result) -> str:
         place, step = result.branch, f"{'apply' if result.verdict == 'proven' else 'diff'} {job}"
     else:
         place, step = "", f"show {job}"
-    lines = [f"{result.verdict.upper()} {job}: {headline(spec.task)}", *_grounds(result)]
-    return "\n".join([*lines, *[f"Branch: {place}"] * bool(place), f"Next: signoff {step}"])
+    lines = [f"{result.verdict.upper()} {job}: {first_line(spec.task)}", *_grounds(result)]
+    if place:
+        lines.append(f"Branch: {place}")
+    return "\n".join([*lines, f"Next: signoff {step}"])

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from signoff.code.private_keys import KeyFilter
+
 MAX_BYTES = 200 * 2**20
 FULL = f"\n[The log has reached its limit of {MAX_BYTES // 2**20} MB. The job goes on.]\n"
 
@@ -12,12 +14,15 @@ class Log:
     def __init__(self, path: Path, redact: Callable[[str], str]) -> None:
         self.path, self.redact = path, redact
         self.size = path.stat().st_size if path.exists() else 0
+        self._keys = KeyFilter()  # a key may come a line at a time
 
     def write(self, text: str) -> None:
+        """Add whole lines of output."""
         if self.size <= MAX_BYTES:
-            self._append(self.redact(text))
+            self._append(self.redact(self._keys.hide(text)))
 
     def heading(self, title: str) -> None:
+        """Add Signoff's own words. They are not scanned, so no agent waits for the rules."""
         if self.size <= MAX_BYTES:
             self._append(f"== {title}\n")
 

@@ -16,6 +16,7 @@ MEANINGS = {
 
 
 def markdown_of(job: Job) -> str:
+    """It cuts long text, so hide the record's secrets first."""
     title = inert(headline(job.task, 100) or "The change")
     checks = ", ".join(code(flat(command)[:200]) for command in job.commands[:5])
     facts = [

@@ -11,8 +11,10 @@ from signoff.config.user import MachineLimits
 from signoff.process import Process
 from signoff.sandbox.base import Box, Sandbox
 from signoff.sandbox.watchdog import POLL_SECONDS, Breach, Watchdog
+from signoff.words import IN_A_WORD
 
 KEPT_BYTES = 2**20
+WORD_BYTES = IN_A_WORD.encode()  # no cut falls among them: half a secret is not recognised
 Write = Callable[[str], None]
 
 
@@ -68,7 +70,7 @@ def follow(
     for rest in filter(None, lines.values()):
         write(_text(rest) + "\n")
     seconds = time.monotonic() - watchdog.started
-    return Finished(exit_code, breach, _text(stdout), _text(output), seconds)
+    return Finished(exit_code, breach, _tail(stdout), _tail(output), seconds)
 
 
 def _exchange(process: Process, stdin: bytes, more: bool) -> Iterator[tuple[bool, bytes]]:
@@ -109,10 +111,18 @@ def _send(descriptor: int, unsent: memoryview) -> memoryview:
 
 def _write_lines(pending: bytearray, data: bytes, write: Write) -> None:
     pending += data
-    end = len(pending) if len(pending) > KEPT_BYTES else pending.rfind(b"\n") + 1
+    end = pending.rfind(b"\n") + 1
+    if len(pending) - end > KEPT_BYTES:  # an endless line is broken between words, if it has any
+        end = len(pending.rstrip(WORD_BYTES)) or len(pending)
     if end:
         write(_text(pending[:end]))
         del pending[:end]
+
+
+def _tail(kept: bytearray) -> str:
+    """What was kept, without the end of a word whose start was dropped."""
+    was_cut = len(kept) == KEPT_BYTES
+    return _text((kept.lstrip(WORD_BYTES) or kept) if was_cut else kept)
 
 
 def _text(data: bytearray) -> str:

@@ -19,19 +19,19 @@ from signoff.store.owner import choose_store, open_store
 
 
 @contextmanager
-def desk(home: Home) -> Iterator[Store]:
+def desk(home: Home, *, only_reads: bool = False) -> Iterator[Store]:
     with open_store(home) as store:
         tidy_up(home, store)
         try:
             yield store
         finally:
             with suppress(SignoffError):
-                _send_news(home, store)
+                _send_news(home, store, in_a_hurry=only_reads)
 
 
 @contextmanager
 def at_desk(home: Home, *, write: bool = True) -> Iterator[Transaction]:
-    with desk(home) as store, store.transaction(write=write) as tx:
+    with desk(home, only_reads=not write) as store, store.transaction(write=write) as tx:
         yield tx
 
 
@@ -81,12 +81,16 @@ def tidy_up(home: Home, store: Store) -> None:
             catch_up(home, store, goal.name)
 
 
-def _send_news(home: Home, store: Store) -> None:
+def _send_news(home: Home, store: Store, *, in_a_hurry: bool) -> None:
     with store.reading() as tx:
         has_news = tx.row("SELECT 1 FROM events LIMIT 1")
-    if has_news:
-        from signoff.delivery.post import send_soon  # late: `status` has 0.3 s in all
+    if not has_news:
+        return
+    from signoff.delivery.post import hand_over_news, send_soon  # late: `status` has 0.3 s in all
 
+    if in_a_hurry:
+        hand_over_news(home, store)
+    else:
         send_soon(home, store)
 
 

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from signoff.channels.base import ChannelError, Refused
 from signoff.channels.choose import choose_channel, open_channel
 from signoff.channels.sources import Forge, Pull
+from signoff.code.redaction import outgoing
 from signoff.config.channels import ChannelConfig
 from signoff.config.home import Home
 from signoff.config.user import UserConfig, load_user_config
@@ -30,13 +31,14 @@ from signoff.store.db import Store, Transaction
 from signoff.words import headline
 
 FORGES = ("github", "gitea")
-MAX_BODY = 60_000
+MAX_TITLE, MAX_BODY = 200, 60_000
+WHOLE_PATCHES = ("-p", "-m", "--text", "--no-color", "--no-ext-diff", "--no-textconv", "--format=")
 
 
 class Proposal(Struct, frozen=True):
     branch: str
     commit: str
-    title: str
+    title: str  # uncut, since its secrets are yet to be hidden
     jobs: list[Job]
     doubt: str = ""  # Markdown: why it is a draft, whatever its jobs' verdicts
     footer: str = ""
@@ -45,26 +47,47 @@ class Proposal(Struct, frozen=True):
     def is_draft(self) -> bool:
         return bool(self.doubt) or any(job.verdict != "proven" for job in self.jobs)
 
-    @property
-    def body(self) -> str:
-        parts = [self.doubt, *map(markdown_of, self.jobs)]
-        while len(parts) > 1 and sum(map(len, parts)) > MAX_BODY:
-            parts.pop()
-        rest = f"And {len(self.jobs) + 1 - len(parts)} more jobs." * (len(parts) <= len(self.jobs))
-        return "\n\n".join(filter(None, [*parts, rest, self.footer]))
 
-
-def publish(forge: Forge, origin: Origin, proposal: Proposal, base: str | None = None) -> Pull:
-    """It is safe to repeat. A pull request that has ended is left as it is."""
+def publish(
+    home: Home, forge: Forge, origin: Origin, proposal: Proposal, base: str | None = None
+) -> Pull:
+    """Push the branch, and open or update its pull request. One that has ended is left as it is."""
     pull = forge.find_pull(proposal.branch)
     if pull and pull.state != "open":
         return pull
-    origin.push(proposal.commit, proposal.branch)
-    content = proposal.title, proposal.body, proposal.is_draft
+    shown = outgoing(home).redact_record(proposal)
+    content = headline(shown.title, MAX_TITLE), _body(shown), proposal.is_draft
+    push(home, origin, proposal)
     if not pull:
         return forge.open_pull(proposal.branch, base or forge.default_branch(), *content)
     forge.edit_pull(pull, *content)
     return replace(pull, head=proposal.commit, is_draft=proposal.is_draft)
+
+
+def push(home: Home, origin: Origin, proposal: Proposal) -> None:
+    """Push the branch. Work that was accepted while the scanner was down is scanned first."""
+    for job in proposal.jobs:
+        if any(reason.code == "not-scanned" for reason in job.reasons):
+            _require_no_secret(home, origin.repo, job)
+    origin.push(proposal.commit, proposal.branch)
+
+
+def _require_no_secret(home: Home, repo: Repo, job: Job) -> None:
+    patches = repo.git.run("log", *WHOLE_PATCHES, f"{job.base}..{job.commit}")
+    added = (line[1:] for line in patches.split(b"\n") if line.startswith(b"+"))
+    if outgoing(home).find(b"\n".join(added)):
+        message = f"The work of job {job.id} holds a secret, so it is not pushed."
+        raise Declined("secret", f"{message} Give the task again, or push a corrected branch.")
+
+
+def _body(proposal: Proposal) -> str:
+    """The evidence of as many jobs as fit."""
+    parts = [proposal.doubt, *map(markdown_of, proposal.jobs)]
+    while len(parts) > 1 and sum(map(len, parts)) > MAX_BODY:
+        parts.pop()
+    left_out = len(proposal.jobs) + 1 - len(parts)
+    rest = f"And {left_out} more jobs." if left_out else ""
+    return "\n\n".join(filter(None, [*parts, rest, proposal.footer]))
 
 
 def publish_by_hand(
@@ -80,7 +103,7 @@ def publish_by_hand(
         with closing(open_channel(settings)) as forge:
             if not isinstance(forge, Forge):
                 raise Refused(f"`{channel}` is no forge. Name a channel of kind github or gitea.")
-            return publish(forge, origin_on(forge, settings, repo), proposal, base)
+            return publish(home, forge, origin_on(forge, settings, repo), proposal, base)
     except ChannelError as error:
         raise (SignoffError if isinstance(error, Refused) else Unavailable)(
             "forge", str(error)
@@ -94,7 +117,7 @@ def goal_proposal(tx: Transaction, goal: goals.Goal) -> Proposal:
     landed = [_accepted(tx, job) for job in dict.fromkeys(todo.job for todo in done) if job]
     tip = starting_point(goal)
     doubt = "Its newest commits have not been through the check." * (tip != goal.checked)
-    title = headline(goal.objective or goal.name, 200)
+    title = goal.objective or goal.name
     return Proposal(goal.branch, tip, title, list(filter(None, landed)), doubt)
 
 
@@ -130,7 +153,7 @@ def _job_proposal(home: Home, store: Store, job_id: str) -> tuple[Repo, Proposal
         raise Declined(
             "not-accepted", f"Job {row.id} is {row.verdict or row.state}, and has no branch."
         )
-    title = headline(spec_of(row).subject or job.task, 200)
+    title = spec_of(row).subject or job.task
     if (spec := here(home, spec_of(row), Path.cwd())).origin:
         Origin(spec.repo).bring(job.commit)
     return spec.repo, Proposal(job.branch, job.commit, title, [job])

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from signoff.agents.budget import budget_for
 from signoff.agents.drivers import context_window
+from signoff.code.redaction import Redactor
 from signoff.config.home import Home
 from signoff.config.user import UserConfig, load_user_config
 from signoff.errors import SignoffError, Unavailable
@@ -67,7 +68,9 @@ def _prepare(
     except SignoffError as error:
         if error.code == "store-unavailable":
             raise
-        reason = Reason(error.code, f"On the worker {home.machine}: {error.message}")
+        reason = Reason(
+            error.code, f"On the worker {home.machine}: {Redactor(home).redact(error.message)}"
+        )
         conclude(home, store, stored, lease, Result(reasons=[reason], worker=home.machine))
         return False
     with store.transaction() as tx:

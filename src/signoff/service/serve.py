@@ -8,6 +8,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from signoff.channels.choose import known_channels
+from signoff.code.secrets import ScannerDown
 from signoff.config.home import Home
 from signoff.config.user import UserConfig, load_user_config
 from signoff.delivery.drop import take_dropped
@@ -70,7 +71,7 @@ class Server:
         tidy_up(self.home, store)
         config = self._read_config()
         self.lanes.call("drop", lambda: " ".join(take_dropped(self.home, store)) or None)
-        route(self.home, store, config)
+        self._route(store, config)
         with store.reading() as tx:
             channels = [name for name in outbox.waiting_channels(tx) if outbox.due(tx, name, 1)]
             polls, ready = monitors.due(tx), self._ready(tx)
@@ -90,6 +91,14 @@ class Server:
                 self.lanes.run(
                     f"goals {watch or ''}".strip(), partial(self._advance, watch, own, scene)
                 )
+
+    def _route(self, store: Store, config: UserConfig) -> None:
+        """Without the secret scanner the news waits, and the work goes on."""
+        try:
+            route(self.home, store, config)
+            self.lanes.tell("news", None)
+        except ScannerDown as error:
+            self.lanes.tell("news", error.message)
 
     def _watch(self, store: Store, config: UserConfig) -> list[Watcher]:
         """A watcher follows the config, and connects anew only if its channels have changed."""

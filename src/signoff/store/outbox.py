@@ -43,7 +43,11 @@ class Message(Struct, frozen=True):
 
 
 def report(tx: Transaction, kind: Event, key: str, text: str, seconds: float = 0) -> None:
-    """News of a change, in that change's transaction."""
+    """News of a change, in that change's transaction.
+
+    Its first line says what happened, and its last what to do next. Give users' words uncut: the
+    sender hides their secrets, and only then shortens them.
+    """
     number = tx.next_number("events")
     tx.insert("events", number=number, kind=kind, key=key, text=text, seconds=seconds)
 

@@ -5,9 +5,10 @@ from hashlib import sha256
 
 from markupsafe import Markup
 
-from signoff.agents.scanner import LoginScanner
+from signoff.code.redaction import outgoing
 from signoff.config.home import Home
-from signoff.web.pages import job_view
+from signoff.web.pages import LOG_TAIL, job_view
+from signoff.web.reader import Page, log_page, whole_diff
 from signoff.web.render import STATIC, render
 
 DIFF_LINES = 5000
@@ -15,11 +16,20 @@ DIFF_LINES = 5000
 
 def page_of(home: Home, job: str) -> str:
     """It is made to be passed on, so secrets are hidden, and a diff with one is left out."""
-    view, scanner = job_view(home, job, DIFF_LINES), LoginScanner(home)
-    code = "\n".join(line.text for line in view["diff"].lines) if view["diff"] else ""
-    if "secret" in (reason.code for reason in view["job"].reasons) or scanner.find(code.encode()):
+    view, redactor = job_view(home, job, DIFF_LINES), outgoing(home)
+    record = view["job"] = redactor.redact_record(view["job"])
+    view["details"] = view["details"] and redactor.redact_record(view["details"])
+    view["log"] = _end_of(redactor.redact(log_page(home, record.id).text))
+    view["no_diff"] = redactor.redact(view["no_diff"] or "")
+    code = whole_diff(home, record.id) if view["diff"] else ""
+    if "secret" in (reason.code for reason in record.reasons) or redactor.redact(code) != code:
         view |= {"diff": None, "no_diff": "The diff is left out, because a secret was found."}
-    view["job"] = scanner.redact_record(view["job"])
     style = (STATIC / "style.css").read_text()
     digest = b64encode(sha256(style.encode()).digest()).decode()
     return render("job", **view, root=None, style=Markup(style), digest=digest)
+
+
+def _end_of(log: str) -> Page:
+    """Its last lines."""
+    start = log.rfind("\n", 0, max(0, len(log) - LOG_TAIL)) + 1
+    return Page(None, None, text=log[start:])

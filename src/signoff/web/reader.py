@@ -54,6 +54,13 @@ def diff_page(
     return Page(max(0, start - most) if start else None, later, lines[:most])
 
 
+def whole_diff(home: Home, job: str) -> str:
+    """With no line cut short or left out."""
+    with open_job(home, job) as (store, row, folder):
+        trees = spec_of(row).base, latest_tree(store, folder, row)
+        return printable(folder.vault.git.text("diff-tree", "-r", "-p", *trees))
+
+
 def log_page(home: Home, job: str, start: int | None = None, most: int = LOG_BYTES) -> Page:
     """From the byte `start`, or else its end. A line is on the page in which it starts."""
     with open_job(home, job) as (_, _, folder):

@@ -17,6 +17,7 @@ from signoff.service.watch.visit import Visit
 from signoff.service.watch.watch import Watch
 from signoff.store import jobs
 from signoff.store.db import Store, Transaction
+from signoff.words import cut
 
 # Anything else is taken as a question, which can change nothing.
 CHANGE = re.compile(
@@ -133,7 +134,7 @@ def _start(visit: Visit, words: Words, heard_at: float, earlier: jobs.JobRow | N
 
 
 def _reply(visit: Visit, words: Words, text: str) -> None:
-    said = (f"{words.author} asked: {words.text[:500]}", f"The answer was: {text[:1000]}")
+    said = (f"{words.author} asked: {cut(words.text, 500)}", f"The answer was: {cut(text, 1000)}")
     commands.reply(
         visit, words, text, asking=None, history=(*visit.row.history, *said)[-REMEMBERED:]
     )

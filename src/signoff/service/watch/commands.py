@@ -1,4 +1,8 @@
-"""What people can ask in chat with no model involved."""
+"""What people can ask in chat with no model involved.
+
+A watch's `allow` list gives no right to anything else in the store, so each command reaches only
+that watch's own threads, goals and gates.
+"""
 
 import re
 from typing import Any
@@ -7,13 +11,15 @@ from signoff.agents.drivers import choose_agent
 from signoff.channels.sources import Words
 from signoff.errors import SignoffError
 from signoff.goals import gates, watches
-from signoff.goals.status import read_status
+from signoff.goals import goal as goals
+from signoff.goals.status import attention_for_watch
 from signoff.jobs.recover import cancel_job
 from signoff.jobs.roles import models_of
 from signoff.service.watch import work
 from signoff.service.watch.visit import Visit, visiting
+from signoff.service.watch.watch import Watch
 from signoff.store import jobs
-from signoff.store.db import Transaction
+from signoff.store.db import Transaction, numbered
 from signoff.words import few, headline
 
 COMMAND = re.compile(
@@ -57,23 +63,32 @@ def reply(visit: Visit, words: Words, text: str, **fields: Any) -> None:
 
 def _carry_out(visit: Visit, tx: Transaction, name: str, argument: str) -> str:
     if name in ("approve", "reject"):
-        gate, _, note = argument.partition(" ")
-        answered = gates.answer(
-            tx, gate, "approved" if name == "approve" else "rejected", note or None
-        )
-        return f"{answered.id} is {answered.state}."
+        return _answer_gate(visit, tx, "approved" if name == "approve" else "rejected", argument)
     if name == "model":
         return _model(visit, tx, argument.split())
     if name == "help":
         return HELP
-    active = watches.threads(tx, "is_active = 1 ORDER BY changed_at")
-    listed = [row for row in active if row.state != "idle" and (name == "status" or row.is_ticket)]
-    lines = [f"{row.slug} is {_doing(tx, row)}: {headline(row.task)}" for row in listed]
-    if name == "status":
-        lines += [
-            f"Needs a person: {each.id or each.goal or ''} {headline(each.text, 150)}"
-            for each in read_status(tx).attention
-        ]
+    return _status(visit.watch, tx, only_tickets=name != "status")
+
+
+def _answer_gate(visit: Visit, tx: Transaction, state: gates.Answer, argument: str) -> str:
+    """Another's gate gets the same reply as one that does not exist."""
+    gate_id, _, note = argument.partition(" ")
+    found = gates.select(tx, "number = :number", number=numbered("g", gate_id))
+    if not (found and watches.owns(visit.watch.name, goals.find(tx, found[0].goal))):
+        return f"I have no gate `{gate_id}`. `status` lists my open ones."
+    answered = gates.answer(tx, gate_id, state, note or None)
+    return f"{answered.id} is {answered.state}."
+
+
+def _status(watch: Watch, tx: Transaction, *, only_tickets: bool) -> str:
+    lines = [
+        f"{row.slug} is {_doing(tx, row)}: {headline(watch.redact(row.task))}"
+        for row in watches.active(tx, watch.name)
+        if row.state != "idle" and (row.is_ticket or not only_tickets)
+    ]
+    for item in [] if only_tickets else attention_for_watch(tx, watch.name, watch.redact):
+        lines.append(f"Needs a person: {item.id or item.goal or ''} {headline(item.text, 150)}")
     return "\n".join(few(lines, LISTED)) or "Nothing is pending."
 
 
@@ -106,7 +121,7 @@ def _stop(visit: Visit, slug: str) -> str:
     with visit.store.reading() as tx:
         row = visit.row
         is_answering = bool(row.asking and jobs.find(tx, row.job))
-        active = watches.threads(tx, "is_active = 1")
+        active = watches.active(tx, visit.watch.name)
     if not slug:
         if is_answering:
             cancel_job(visit.watch.home, visit.store, str(row.job))
@@ -117,6 +132,6 @@ def _stop(visit: Visit, slug: str) -> str:
     named = [each for each in active if each.is_ticket and each.slug.lstrip("#").lower() == wanted]
     if len(named) != 1 or named[0].state != "working":
         return f"I am not working on exactly one ticket {slug}."
-    with visiting(visit.watch, visit.store, named[0].thread, named[0].watch) as theirs:
+    with visiting(visit.watch, visit.store, named[0].thread) as theirs:
         work.stop(theirs)
     return f"I have stopped {named[0].slug}."

@@ -9,12 +9,12 @@ from signoff.goals import gates, todos
 from signoff.goals import goal as goals
 from signoff.goals.watches import Thread
 from signoff.service.goal_loop import finish_goal
-from signoff.service.publish import Proposal, goal_proposal, publish
+from signoff.service.publish import Proposal, goal_proposal, publish, push
 from signoff.service.watch import work
 from signoff.service.watch.visit import Visit
 from signoff.service.watch.watch import Watch
 from signoff.store.db import Transaction
-from signoff.words import few, flat, headline
+from signoff.words import cut, few, flat, headline
 
 
 def may_publish(tx: Transaction, watch: Watch, row: Thread) -> bool:
@@ -30,15 +30,15 @@ def deliver(visit: Visit) -> None:
         is_allowed = may_publish(tx, watch, row)
     if not (forge := watch.forge):
         if is_allowed:
-            watch.origin.push(proposal.commit, proposal.branch)
+            push(watch.home, watch.origin, proposal)
         _report(visit, proposal, None)
     elif not is_allowed:
         _ask_to_publish(visit)
     elif caught_up := _with_their_commits(visit, proposal):
         is_there = watch.forge_name == watch.config.channel
         footer = f"Closes {row.slug}" if is_there else f"For {inert(flat(row.slug))}"
-        footer *= row.is_ticket
-        _report(visit, caught_up, publish(forge, watch.origin, replace(caught_up, footer=footer)))
+        caught_up = replace(caught_up, footer=footer if row.is_ticket else "")
+        _report(visit, caught_up, publish(watch.home, forge, watch.origin, caught_up))
 
 
 def open_pull(visit: Visit) -> Pull | None:
@@ -95,10 +95,9 @@ def _ask_to_publish(visit: Visit) -> None:
     row = visit.row
     if row.state == "publishing":
         return
+    task = headline(visit.watch.redact(row.task))
     with visit.change(state="publishing") as tx:
-        question = (
-            f"May I push the work on {row.slug} ({headline(row.task)}) and open a pull request?"
-        )
+        question = f"May I push the work on {row.slug} ({task}) and open a pull request?"
         gate = work.publish_gate(tx, row) or gates.open_gate(
             tx, str(row.goal), question, [], kind="publish"
         )
@@ -140,7 +139,9 @@ def _news(row: Thread, proposal: Proposal, pull: Pull | None) -> str:
     place = pull.url if pull else f"the branch {proposal.branch}"
     done = f"I have updated {place}" if row.pull else f"The work is in {place}"
     if proposal.is_draft:
-        reasons = [flat(reason.message)[:300] for job in proposal.jobs for reason in job.reasons]
+        reasons = [
+            cut(flat(reason.message), 300) for job in proposal.jobs for reason in job.reasons
+        ]
         return " ".join([f"{done}\nIt needs review.", *few(list(dict.fromkeys(reasons)), 3)])
     shown = f" Shown by {', '.join(few(last.witnesses, 3))}." * bool(last.witnesses)
     return f"{done}\nIt is proven.{shown}"

@@ -8,23 +8,24 @@ from typing import Any
 from msgspec.structs import replace
 
 from signoff.channels.sources import Words
-from signoff.delivery.post import redacted
 from signoff.files import locked
 from signoff.goals import watches
 from signoff.service.lanes import log
 from signoff.service.watch.watch import Watch
 from signoff.store import outbox
 from signoff.store.db import Store, Transaction
-from signoff.words import flat
+from signoff.words import cut, flat
+
+LONGEST_REPLY = 20_000
 
 
 class Visit:
     """A thread's row changes in one transaction with the todo and the message that go with it."""
 
-    def __init__(self, watch: Watch, store: Store, thread: str, of: str) -> None:
+    def __init__(self, watch: Watch, store: Store, thread: str) -> None:
         self.watch, self.store, self.was_muted = watch, store, False
         with store.reading() as tx:
-            self.row = watches.thread(tx, of, thread)
+            self.row = watches.thread(tx, watch.name, thread)
 
     @contextmanager
     def change(self, **fields: Any) -> Iterator[Transaction]:
@@ -53,7 +54,7 @@ class Visit:
     def say(self, tx: Transaction, key: str, text: str, *, on_pull: bool = False) -> None:
         row, watch = self.row, self.watch
         where = (watch.forge_name, str(row.pull)) if on_pull else (watch.config.channel, row.thread)
-        hidden = redacted(watch.home, watch.user, text[:20_000])
+        hidden = cut(watch.redact(text), LONGEST_REPLY)
         outbox.add(tx, f"{watch.name}:{row.thread}:{key}", where[0], hidden, where[1])
         is_new = tx.now > row.replies_since + watch.config.window
         self.set(
@@ -85,8 +86,8 @@ class Visit:
 
 
 @contextmanager
-def visiting(watch: Watch, store: Store, thread: str, of: str | None = None) -> Iterator[Visit]:
+def visiting(watch: Watch, store: Store, thread: str) -> Iterator[Visit]:
     """One at a time on this machine. Between machines, the row's version decides."""
-    name = hashlib.sha256(ascii((of or watch.name, thread)).encode()).hexdigest()[:32]
+    name = hashlib.sha256(ascii((watch.name, thread)).encode()).hexdigest()[:32]
     with locked(watch.home.state / "threads" / name):
-        yield Visit(watch, store, thread, of or watch.name)
+        yield Visit(watch, store, thread)

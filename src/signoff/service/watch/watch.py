@@ -8,6 +8,7 @@ from typing import Any
 from signoff.channels.base import Channel, NotSent
 from signoff.channels.choose import choose_channel, open_channel
 from signoff.channels.sources import Chat, Forge, Tracker, Words
+from signoff.code.redaction import outgoing
 from signoff.config.home import Home
 from signoff.config.user import UserConfig
 from signoff.config.watch import WatchConfig
@@ -100,6 +101,10 @@ class Watch:
         if isinstance(error, NotSent) and error.wait:
             self._quiet_until = time.monotonic() + error.wait
         return worded(error)
+
+    def redact(self, text: str) -> str:
+        """Text with its secrets hidden, as it must be before it is cut or said."""
+        return outgoing(self.home).redact(text)
 
     def newest_commit(self) -> str:
         """Of the default branch: on origin, where there is one."""

@@ -17,7 +17,7 @@ from signoff.service.watch.visit import Visit
 from signoff.store import jobs
 from signoff.store.budgets import Limits
 from signoff.store.db import Transaction
-from signoff.words import headline
+from signoff.words import first_line
 
 NO_CODE = (
     "If this needs no change to the code, change nothing: answer it in your last message, "
@@ -55,7 +55,7 @@ def begin(
                     quiet=True,
                     watch=(watch.name, visit.row.thread),
                 )
-                goals.create(tx, Goal(name, headline(task, 200), root, terms), Limits())
+                goals.create(tx, Goal(name, first_line(task), root, terms), Limits())
                 goals.update(tx, name, created_at=age + tx.now % 1e6 / 1e6)  # ties: first seen
                 visit.set(goal=name, pull=None)
             add_todo(visit, tx, task, priority, {"evidence": [NO_CODE]})
