@@ -1,20 +1,32 @@
 import os
 import signal
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from servers import address_of, whole_run
+
 pytest.register_assert_rewrite("judging", "projects")
 
-TOOLS = Path(__file__).resolve().parent.parent / ".tools"
+ROOT = Path(__file__).resolve().parent.parent
+TOOLS = ROOT / ".tools"
+sys.path.append(str(ROOT))  # for `evaluation`
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 # A shell's `&` has us ignore Ctrl-C, and the commands that the tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_configure(config):
+    if not hasattr(config, "workerinput"):  # only xdist's workers have it
+        stack = ExitStack()
+        stack.enter_context(whole_run())
+        config.add_cleanup(stack.close)
 
 
 @pytest.fixture(autouse=True)
@@ -45,19 +57,21 @@ def judge(project):
 
 
 @pytest.fixture(scope="session")
-def postgres(tmp_path_factory):
-    from stores import Postgres
+def postgres():
+    """The run's one server. A test that stops its server starts a `Postgres` of its own."""
+    from stores import Databases
 
-    with Postgres(tmp_path_factory.mktemp("postgres")) as server:
-        yield server
+    return Databases(address_of("postgres"))
 
 
 @pytest.fixture(scope="session")
-def gitea_server(tmp_path_factory):
-    from services.gitea import running
+def temporal_address():
+    return address_of("temporal")
 
-    with running(tmp_path_factory.mktemp("gitea")) as url:
-        yield url
+
+@pytest.fixture(scope="session")
+def gitea_server():
+    return address_of("gitea")
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """A real Temporal, and workers that each have a home of their own."""
 
+import json
 import os
 import shutil
 import signal
@@ -97,3 +98,18 @@ class Fleet:
         return dict(
             line.split() for line in subprocess.check_output(listing, text=True).splitlines()
         )
+
+
+def agent(script, more=""):
+    """A worker's config, with a shell script as its agent."""
+    command = json.dumps(["sh", "-c", script])
+    return f'{more}\n[agents.script]\nkind = "command"\nrepair_rounds = 0\ncommand = {command}\n'
+
+
+def joined(project, fleet, monkeypatch):
+    """Make the project a client of the fleet, and go to it."""
+    monkeypatch.chdir(project.root)
+    project.git("remote", "add", "origin", str(fleet.origin))
+    project.git("push", "-q", "origin", "main")
+    project.configure(fleet.client)
+    return fleet

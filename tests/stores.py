@@ -27,7 +27,20 @@ def free_port():
         return listener.getsockname()[1]
 
 
-class Postgres:
+class Databases:
+    """On the PostgreSQL server at `url`."""
+
+    def __init__(self, url):
+        self.url = url
+
+    def new_database(self):
+        name = f"test_{secrets.token_hex(6)}"
+        with psycopg.connect(f"{self.url}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"{self.url}/{name}"
+
+
+class Postgres(Databases):
     def __init__(self, folder, *, durable=False):
         places = [TOOLS / "conda/bin", *Path("/usr/lib/postgresql").glob("*/bin")]
         initdb = shutil.which(
@@ -39,7 +52,7 @@ class Postgres:
         subprocess.run([*NOT_ROOT, *create], check=True, capture_output=True)
         self.command = [*NOT_ROOT, Path(initdb).with_name("postgres"), "-D", data, "-k", ""]
         self.command += ["-h", "127.0.0.1", "-p", str(self.port), *["-F"] * (not durable)]
-        self.url = f"postgresql://postgres@127.0.0.1:{self.port}"
+        super().__init__(f"postgresql://postgres@127.0.0.1:{self.port}")
 
     def __enter__(self):
         self.start()
@@ -59,12 +72,6 @@ class Postgres:
     def stop(self):
         self.process.send_signal(signal.SIGINT)
         self.process.wait()
-
-    def new_database(self):
-        name = f"test_{secrets.token_hex(6)}"
-        with psycopg.connect(f"{self.url}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return f"{self.url}/{name}"
 
 
 def cli(*args, exits=0):

@@ -1,6 +1,5 @@
 """Several machines: real PostgreSQL, real Temporal, and workers that share no folder."""
 
-import json
 import random
 import signal
 import subprocess
@@ -11,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from fleets import Fleet, Temporal
+from fleets import Fleet, Temporal, agent, joined
 from projects import (
     FIXED,
     HONEST,
@@ -36,28 +35,9 @@ from stores import Postgres, cli, error_of, free_port, words
 QUICK = ("--test", "true")
 
 
-def agent(script, more=""):
-    command = json.dumps(["sh", "-c", script])
-    return f'{more}\n[agents.script]\nkind = "command"\nrepair_rounds = 0\ncommand = {command}\n'
-
-
-@pytest.fixture(scope="session")
-def temporal(tmp_path_factory):
-    with Temporal(tmp_path_factory.mktemp("temporal")) as server:
-        yield server
-
-
-def joined(project, fleet, monkeypatch):
-    monkeypatch.chdir(project.root)
-    project.git("remote", "add", "origin", str(fleet.origin))
-    project.git("push", "-q", "origin", "main")
-    project.configure(fleet.client)
-    return fleet
-
-
 @pytest.fixture
-def fleet(project, postgres, temporal, tmp_path, monkeypatch):
-    with Fleet(tmp_path, postgres.new_database(), temporal.address) as found:
+def fleet(project, postgres, temporal_address, tmp_path, monkeypatch):
+    with Fleet(tmp_path, postgres.new_database(), temporal_address) as found:
         yield joined(project, found, monkeypatch)
 
 
@@ -195,10 +175,10 @@ def test_a_goal_and_a_batch_across_workers_with_two_serves(project, fleet):
 
 
 def test_an_unreachable_service_or_another_origin_starts_nothing(
-    project, fleet, temporal, monkeypatch
+    project, fleet, temporal_address, monkeypatch
 ):
     local = agent("touch ran")
-    project.configure(fleet.client.replace(temporal.address, f"127.0.0.1:{free_port()}") + local)
+    project.configure(fleet.client.replace(temporal_address, f"127.0.0.1:{free_port()}") + local)
     assert error_of("run", "Work", *QUICK, exits=4)["code"] == "fleet-unavailable"
     project.configure(fleet.client.replace("origin.git", "other.git") + local)
     assert error_of("run", "Work", *QUICK)["code"] == "repo-not-allowed"

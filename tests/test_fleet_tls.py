@@ -9,10 +9,9 @@ from contextlib import contextmanager, suppress
 import psycopg
 import pytest
 
-from fleets import Fleet, Temporal
+from fleets import Fleet, agent, joined
 from projects import HONEST, PYTEST, WITNESS, writes
 from stores import Postgres, cli, error_of
-from test_fleet import agent, joined
 
 
 def certificate(folder, name):
@@ -25,7 +24,7 @@ def certificate(folder, name):
 
 
 @contextmanager
-def behind_tls(port, server, client):
+def behind_tls(address, server, client):
     """Temporal's development server has no TLS of its own."""
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=client[0])
     context.load_cert_chain(*server)
@@ -39,7 +38,7 @@ def behind_tls(port, server, client):
         writer.close()
 
     async def forward(reader, writer):
-        answers, requests = await asyncio.open_connection("127.0.0.1", port)
+        answers, requests = await asyncio.open_connection(*address.split(":"))
         await asyncio.gather(pour(reader, requests), pour(answers, writer))
 
     loop = asyncio.new_event_loop()
@@ -66,13 +65,14 @@ def guarded_postgres(folder, server, password):
 
 
 @pytest.mark.slow
-def test_a_fleet_works_over_tls_with_a_password_and_a_certificate(project, tmp_path, monkeypatch):
+def test_a_fleet_works_over_tls_with_a_password_and_a_certificate(
+    project, temporal_address, tmp_path, monkeypatch
+):
     server, client, stranger = (certificate(tmp_path, name) for name in ("server", "us", "other"))
     password = tmp_path.name[::-1]
     monkeypatch.setenv("HOME", str(tmp_path))
     with (
-        Temporal(tmp_path) as temporal,
-        behind_tls(temporal.port, server, client) as address,
+        behind_tls(temporal_address, server, client) as address,
         guarded_postgres(tmp_path, server, password) as url,
         Fleet(tmp_path, url, address) as fleet,
     ):

@@ -1,7 +1,6 @@
 """The dashboard: its guard and its paging over HTTP, and its pages in Chromium."""
 
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -13,6 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from nights import spec_for, store_job
 from projects import DONE, FIXED, HONEST, PYTEST, WITNESS, made_up_token, says, writes
+from servers import address_of
 from signoff.code.citations import Citation, Finding
 from signoff.config.batch import BatchJob
 from signoff.config.home import find_home
@@ -55,11 +55,8 @@ def site():
 
 @pytest.fixture(scope="module")
 def browser():
-    program = shutil.which("chromium")
-    assert program, "Chromium is missing. Run `make tools`."
     with sync_playwright() as playwright:
-        offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        yield playwright.chromium.launch(executable_path=program, args=[offline])
+        yield playwright.chromium.connect_over_cdp(address_of("chromium"))
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """A real Gitea, behind a proxy that adds the faults."""
 
 import base64
+import hashlib
 import os
 import secrets
 import subprocess
@@ -14,7 +15,6 @@ from projects import eventually
 from services._forge import PEOPLE, ForgeRig
 from stores import NOT_ROOT, TOOLS, free_port
 
-PASSWORD = secrets.token_hex(12)
 RIGHTS = ["read:user", "write:issue", "write:repository"]  # as docs/forges.md gives them
 KEPT = ("content-type", "link")  # of its headers, by the proxy
 SETTINGS = """\
@@ -48,6 +48,11 @@ LEVEL = Error
 """
 
 
+def password_at(url):
+    """Every user's. Each process of a run can work it out."""
+    return hashlib.sha256(url.encode()).hexdigest()[:24]
+
+
 @contextmanager
 def running(folder):
     """Its address. It has pages of five, so that every list is paged."""
@@ -56,6 +61,7 @@ def running(folder):
     (folder / "app.ini").write_text(SETTINGS.format(folder=folder, port=port))
     command, url = [*NOT_ROOT, program, "-c", folder / "app.ini"], f"http://127.0.0.1:{port}"
     env = {"PATH": f"{program.parent}{os.pathsep}{os.defpath}", "HOME": str(folder), "USER": "git"}
+    password = password_at(url)
     with (folder / "log").open("w") as log:
         server = subprocess.Popen([*command, "web"], env=env, cwd=folder, stdout=log, stderr=log)
     try:
@@ -63,15 +69,15 @@ def running(folder):
             while not is_up(client, url):
                 assert server.poll() is None, (folder / "log").read_text()
                 time.sleep(0.1)
-            admin = ["--username=root", f"--password={PASSWORD}", "--email=root@example.invalid"]
+            admin = ["--username=root", f"--password={password}", "--email=root@example.invalid"]
             admin += ["--admin", "--must-change-password=false"]
             create = [*command, "admin", "user", "create", *admin]
             subprocess.run(create, env=env, cwd=folder, check=True, capture_output=True)
             for name in PEOPLE:
-                user = {"username": name, "email": f"{name}@example.invalid", "password": PASSWORD}
+                user = {"username": name, "email": f"{name}@example.invalid", "password": password}
                 user["must_change_password"] = False
                 path = f"{url}/api/v1/admin/users"
-                client.post(path, json=user, auth=("root", PASSWORD)).raise_for_status()
+                client.post(path, json=user, auth=("root", password)).raise_for_status()
         yield url
     finally:
         server.kill()
@@ -133,7 +139,8 @@ class Gitea(ForgeRig):
 
     def _tokens(self, user, method, path="", **options):
         url = f"{self.url}/api/v1/users/{user}/tokens{path}"
-        return self.client.request(method, url, auth=(user, PASSWORD), **options).raise_for_status()
+        login = user, password_at(self.url)
+        return self.client.request(method, url, auth=login, **options).raise_for_status()
 
     def ask(self, user, method, path, json):
         body = dumps(json) if json else None
