@@ -9,6 +9,7 @@ from unittest import mock
 import kingfisher_sdk
 
 from signoff.cli.main import run
+from signoff.errors import Bug
 from signoff.jobs.launch import LocalLauncher
 from signoff.service.runner import run_round
 
@@ -47,6 +48,8 @@ def check_here(folder, *args, exits=None):
     ):
         code = run(["check", *args, "--json"])
     said = out.getvalue() + err.getvalue()
-    assert code != 70, said
-    assert exits in (None, code), said
+    if exits is None:
+        assert code != Bug.exit_code, said
+    else:
+        assert code == exits, said
     return json.loads(out.getvalue())

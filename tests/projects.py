@@ -12,6 +12,7 @@ from pathlib import Path
 
 from boxes import write_files
 from judging import check_here
+from signoff.api import Signoff
 
 DETECTED = "python -m pytest -q"
 PYTEST = f"{DETECTED} --disable-plugin-autoload"  # ours would take most of each run
@@ -124,6 +125,10 @@ class Project:
         if options.keys() & {"env", "stdin"}:
             return self.json("check", *args, **options)
         return check_here(options.pop("cwd", None) or self.root, *args, **options)
+
+    def log(self, job):
+        """Of a job's record, with no new process."""
+        return "".join(Signoff(self.root).logs(job["id"]))
 
     def branches(self):
         return self.git("for-each-ref", "--format=%(refname:short)", "refs/heads").split()

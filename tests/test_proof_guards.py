@@ -1,10 +1,10 @@
 """Changes that only one rule of the proof keeps from `proven`."""
 
-import pytest
+import json
+from pathlib import Path
 
-from projects import BUGGY, FIXED, HONEST, NEW_TEST, OLD_TEST, PYTEST, WITNESS, codes
-
-pytestmark = pytest.mark.slow
+from projects import BUGGY, FIXED, HONEST, NEW_TEST, OLD_TEST, PYTEST, WITNESS, codes, says, writes
+from signoff.git.checkout import Checkout
 
 OTHER = "def test_other():\n    assert 2 * 3 == len('banana')\n"
 FEW = "from pager import page_count\n\ndef test_few():\n    assert page_count(1, 9) == 0\n"
@@ -25,12 +25,12 @@ def checked(text):
 
 
 def test_a_base_that_times_out_is_missing_evidence_and_is_not_cached(project):
-    looping = BUGGY.replace("    return", "    while items == 20:\n        pass\n    return")
-    project.commit({"pager.py": looping, **checked('timeout = "8s"')})
+    hangs = BUGGY.replace("    return", "    if items == 20:\n        signal.pause()\n    return")
+    project.commit({"pager.py": f"import signal\n{hangs}", **checked('timeout = "8s"')})
     for _ in range(2):
         job = project.check(HONEST, test=None)
         assert "base-unknown" in codes(job)
-        assert "check on the base" in project.signoff("logs", job["id"]).stdout
+        assert "check on the base" in project.log(job)
 
 
 def test_a_base_is_run_again_for_another_command(project):
@@ -109,3 +109,18 @@ def test_the_marks_that_a_goals_merge_leaves_make_work_incomplete(project):
     marked = f"{'<' * 7} {side}\nPages.\n{'=' * 7}\nLeaves.\n{'>' * 7} {side}\n"
     job = project.check({**HONEST, "README.md": marked})
     assert (job["verdict"], codes(job)) == ("incomplete", ["conflict"])
+
+
+def test_a_bug_in_the_judge_is_incomplete_and_names_its_log(project, monkeypatch):
+    monkeypatch.setattr(Checkout, "create", lambda *_: 1 / 0)
+    job = project.check(HONEST, exits=70)
+    assert (job["verdict"], codes(job)) == ("incomplete", ["bug"])
+    named = next(word for word in job["reasons"][0]["message"].split() if str(project.home) in word)
+    assert "ZeroDivisionError" in Path(named.rstrip(".,")).read_text()
+
+
+def test_a_batch_is_as_good_as_its_worst_job(project):
+    project.agent(f'case "$(cat)" in *Mend*) {writes(HONEST)};; esac\n{says()}')
+    job = project.json("batch", "-", "--test", PYTEST, stdin=json.dumps(["Mend it", "Do nothing"]))
+    assert [member["verdict"] for member in job["members"]] == ["proven", "incomplete"]
+    assert (job["verdict"], codes(job)) == ("incomplete", ["job-not-proven"])

@@ -107,8 +107,7 @@ def test_the_witness_is_found_and_the_untested_function_is_named(tmp_path, runne
     untested = [each["message"] for each in job["reasons"] if each["code"] == "untested-change"]
     assert ["spare`" in message.lower() for message in untested] == [True]
     assert job["notes"] == []
-    log = project.signoff("logs", job["id"]).stdout
-    assert "== Planting a failure" in log
+    assert "== Planting a failure" in project.log(job)
 
 
 def test_junit_xml_lets_any_runner_prove_a_change(tmp_path):
