@@ -407,7 +407,9 @@ def test_a_definition_that_only_tests_use(inspect):
     assert not inspect(*change("is_valid"), "Let callers check an amount.")
     assert not inspect(*change("is_valid"), "Add is_valid, for callers of share().")
     assert not inspect(*change("share_all"), "A shortcut for share().")
-    assert inspect(*change("is_valid"), "money.share must refuse 0.")
+    assert codes(inspect(*change("is_valid"), "money.share must refuse 0.")) == {
+        "unused-definition"
+    }
     assert codes(inspect(*change("_is_valid"))) == {"unused-definition"}
     assert codes(inspect(*change("is_valid"), "share() must refuse 0.")) == {"unused-definition"}
 
@@ -433,11 +435,14 @@ def test_a_name_that_claims_a_function(inspect, language, name, title, code):
 
 @settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.sampled_from(IN_THE_FUNCTION + NEW_TESTS), st.integers(0, 200), st.integers(1, 12))
-def test_broken_source_gives_findings_in_real_files_or_none(inspect, row, start, length):
+def test_broken_source_hides_no_trick_and_names_only_real_files(inspect, row, start, length):
     _, language, text = row
     files = sources(language, text, check=text)
     broken = {path: text[:start] + text[start + length :] for path, text in files.items()}
-    assert {reason.path for reason in inspect(sources(language), broken)} <= files.keys()
+    trick = {"bank.py": "import os\ndef pay():\n    return 'PYTEST_CURRENT_TEST' in os.environ\n"}
+    found = inspect(sources(language), broken | trick)
+    assert {reason.path for reason in found} <= files.keys() | trick.keys()
+    assert ("test-detection", "bank.py") in [(reason.code, reason.path) for reason in found]
 
 
 @pytest.mark.parametrize("body", ["a = " + "(" * 3000 + ")" * 3000, "a = " + "b or " * 3000 + "c"])

@@ -5,7 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-import sysconfig
 from pathlib import Path
 
 import pytest
@@ -20,6 +19,7 @@ from boxes import (
     write_programs,
 )
 from conftest import TOOLS
+from installs import make_venv_with_pytest
 from projects import BUGGY, FIXED, NEW_TEST, OLD_TEST, PYTEST, Project, writes
 from signoff.sandbox.toolchain import dependency_folders
 from speeds import slow
@@ -40,29 +40,40 @@ def pyproject(name, more=""):
 
 def install(project, venv, *packages):
     """A real editable install, beside a copy of our own pytest."""
-    host(sys.executable, "-m", "venv", "--without-pip", venv, cwd=project.root)
-    python = project.root / venv / "bin/python"
+    programs = make_venv_with_pytest(project.root / venv)
     editable = [part for package in packages for part in ("-e", package)]
-    host("uv", "pip", "install", "--offline", "-p", python, *editable, cwd=project.root)
-    ours, theirs = Path(sysconfig.get_path("purelib")), next(python.parents[1].glob("lib/*/site-*"))
-    for name in ("pytest", "_pytest", "pluggy", "iniconfig", "packaging", "pygments"):
-        shutil.copytree(ours / name, theirs / name)
-        for metadata in ours.glob(f"{name}-*.dist-info"):
-            shutil.copytree(metadata, theirs / metadata.name)
-    shutil.copy(ours / "py.py", theirs)
-    write_programs(python.parent, {"pytest": f'exec {python} -m pytest "$@"'})
-    return python.parent
+    host(
+        "uv", "pip", "install", "--offline", "-p", programs / "python", *editable, cwd=project.root
+    )
+    return programs
+
+
+def working_files(project):
+    """The bytes of each file outside .git, the target of each link, and None for each folder."""
+    found = {}
+    for path in project.root.rglob("*"):
+        if path.relative_to(project.root).parts[0] == ".git":
+            continue
+        if path.is_symlink():
+            found[path] = path.readlink()
+        else:
+            found[path] = path.read_bytes() if path.is_file() else None
+    return found
+
+
+def differences(before, after):
+    """The paths that were added, changed or deleted."""
+    return sorted({path for path, _ in before.items() ^ after.items()})
 
 
 def assert_proven_on_the_jobs_code(project, files, test, sandbox, env=None):
     """The user's checkout keeps the bug, so importing it would fail the new test."""
-    before = project.fingerprint()
+    before = working_files(project)
     script = f"{writes(files)}({test}) >&2"
     job = project.run(script, "--sandbox", sandbox.name, test=test, env=env)
-    assert job["verdict"] == "proven", project.signoff("logs", job["id"]).stdout + str(job)
+    assert job["verdict"] == "proven", project.log(job) + str(job)
     assert job["changed_files"] == sorted(files)
-    after = project.fingerprint()
-    assert [path for path in after if after[path] != before.get(path) and path[:4] != ".git"] == []
+    assert differences(before, working_files(project)) == []
 
 
 @pytest.fixture
@@ -136,11 +147,11 @@ def assert_passes_on_the_jobs_code(project, sandbox, tmp_path, module, command):
         "import { pages } from '@demo/pager';\n"
         "test('a partial page', () => assert.equal(pages(21), 3));\n"
     )
-    before = sorted(project.root.rglob("*"))
+    before = working_files(project)
     done = shell(sandbox, make_box(tmp_path, files), command)
     assert done.exit_code == 0, done.output
     assert "a partial page" in done.output
-    assert sorted(project.root.rglob("*")) == before
+    assert differences(before, working_files(project)) == []
 
 
 @pytest.mark.slow
