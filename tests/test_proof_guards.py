@@ -89,7 +89,8 @@ def test_a_new_file_mode_is_no_change_of_docs(project):
 
 
 def test_docs_that_no_check_covers_still_run_every_check(project):
-    project.commit({"test_pager.py": NEW_TEST, **checked('paths = ["*.py"]')})
+    test = "def test_readme():\n    assert 'pip' in open('README.md').read()\n"
+    project.commit({"README.md": "Use pip.", "test_docs.py": test, **checked('paths = ["*.py"]')})
     job = project.check({"README.md": "Pages."}, "--expect", "docs", test=None)
     assert (job["verdict"], codes(job)) == ("rejected", ["test-failed"])
 
