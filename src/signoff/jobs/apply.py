@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from signoff.config.project import LOCAL_FILE, SHARED_FILE
 from signoff.config.user import load_user_config
 from signoff.errors import Declined
 from signoff.files import locked
@@ -44,10 +45,11 @@ def apply_job(
         raise Declined("no-change", f"Job {row.id} changed nothing.")
     with locked(vault.folder / "apply.lock"):  # the next one must be judged with this one's files
         head, now = _users_files(vault, repo, paths if force else None)
-        merged = _merge_into(vault, row, work, head, now)
+        merged = _merge_into(vault, repo, row, work, head, now)
         differences = vault.differences(now, merged)
         _require_room(repo, differences)
-        if not force and now != vault.tree(spec.base):
+        has_moved = _differing(vault, spec.base, now) - {SHARED_FILE, LOCAL_FILE}
+        if has_moved and not force:
             _require_accepted(row.id, judge(_combination(folder, row, repo, head, now, merged)))
             _require_unmoved(vault, repo, head, now, differences)
         worktree.write_files(vault, repo, merged, differences)
@@ -83,12 +85,14 @@ def _users_files(vault: Vault, repo: Repo, only: set[str] | None) -> tuple[str, 
     return head, snapshot_working_tree(vault, repo, head, rules).tree
 
 
-def _merge_into(vault: Vault, row: jobs.JobRow, work: str, head: str, now: str) -> str:
+def _merge_into(vault: Vault, repo: Repo, row: jobs.JobRow, work: str, head: str, now: str) -> str:
     base = spec_of(row).base
     merged = merge(vault, base, now, work)
     if merged.tree == now and not merged.conflicts:
         message = f"Job {row.id} is already applied: your files have all of its changes."
         raise Declined("already-applied", message)
+    if merged.conflicts:  # a file where a folder must go is one, and has plainer advice
+        _require_no_obstacle(repo, vault.differences(base, work))
     touched = _differing(vault, now, merged.tree) | {each.path for each in merged.conflicts}
     # Edits that the job started from are not in its way.
     edited = touched & _differing(vault, head, now) & _differing(vault, base, now)
@@ -108,9 +112,13 @@ def _merge_into(vault: Vault, row: jobs.JobRow, work: str, head: str, now: str) 
     return merged.tree
 
 
-def _require_room(repo: Repo, differences: list[Difference]) -> None:
+def _require_no_obstacle(repo: Repo, differences: list[Difference]) -> None:
     for obstacle in worktree.obstacles(repo.root, differences):
         raise Declined("in-the-way", f"Nothing was applied: {obstacle} is in the way. Move it.")
+
+
+def _require_room(repo: Repo, differences: list[Difference]) -> None:
+    _require_no_obstacle(repo, differences)
     unknown = set(worktree.unknown_to_git(repo, differences))
     if unknown:
         raise Declined(

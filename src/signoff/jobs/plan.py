@@ -237,7 +237,9 @@ class Planner:
         return replace(spec, warnings=tuple(printable(text) for text in self.warnings if text))
 
     def _edited(self) -> list[str]:
-        return [path for path in edited_paths(self.vault, self.repo) if path != LOCAL_FILE]
+        """Less the two files that a job reads from the working tree anyway."""
+        paths = edited_paths(self.vault, self.repo)
+        return [path for path in paths if path not in (SHARED_FILE, LOCAL_FILE)]
 
     def _warn_of_unused_edits(self, target: str) -> None:
         committed = settings.in_commit(self.repo, self.vault, target)
