@@ -3,16 +3,17 @@
 import json
 import os
 import shlex
-import shutil
 import subprocess
 
 import pytest
 
 from boxes import write_files
 from mishaps import EDIT, SIGNOFF, quick
-from projects import BUGGY, FIXED, PAGER, Project, codes
+from projects import BUGGY, FIXED, HONEST, PAGER, Project, codes, says, writes
 from signoff.git.checkout import Checkout
+from signoff.git.hooks import COMMIT_HOOKS, unrun_hooks
 from signoff.git.repo import find_repo
+from signoff.git.snapshot import snapshot_working_tree
 from signoff.git.vault import Vault
 
 LOCAL = ("-c", "protocol.file.allow=always")
@@ -59,16 +60,57 @@ def test_submodules_hold_their_pinned_files_or_are_said_to_be_empty(project, tmp
     assert "git submodule update" in job["warnings"][0]
 
 
-def test_lfs_files_stay_pointers_and_lfs_writes_nothing(project):
-    for step, command in {"process": "filter-process", "clean": "clean -- %f"}.items():
-        project.git("config", f"filter.lfs.{step}", f"git-lfs {command}")
-    project.commit({".gitattributes": "*.dat filter=lfs -text\n", "big.dat": "content\n"})
-    shutil.rmtree(project.root / ".git/hooks")
-    project.git("config", "--remove-section", "lfs")
-    os.utime(project.root / "big.dat", (1, 1))  # so that git has to filter it again
-    pointer = "grep -q git-lfs big.dat"
-    assert "pointers" in untouched(project, test=pointer)["warnings"][0]
-    assert checked(project, {"big.dat": "new content\n"}, pointer)["changed_files"] == ["big.dat"]
+def test_edits_that_no_commit_can_hold_keep_work_from_proven(project, tmp_path):
+    library = Project(tmp_path / "library", {"lib.txt": "pinned\n"})
+    for name in ("edited", "left-alone"):
+        project.git(*LOCAL, "submodule", "add", "-q", str(library.root), name)
+    project.commit({})
+    script = f"{writes(HONEST)}echo x > edited/lib.txt; touch git~1\n{says()}"
+    # Without a sandbox a submodule is a copy, and in a clone it is an empty folder.
+    for place, options in ((project, ("--sandbox", "none")), (clone(project), ())):
+        job = place.run(script, *options, exits=3)
+        reasons = {(reason["code"], reason["path"]) for reason in job["reasons"]}
+        assert reasons == {("edit-dropped", "edited"), ("edit-dropped", "git~1")}
+        assert "Signoff-Verdict: review" in place.git("log", "-1", job["branch"])
+
+
+def test_a_working_tree_names_the_submodules_whose_edits_it_leaves_out(project, tmp_path):
+    library = Project(tmp_path / "library", {"lib.txt": "pinned\n"})
+    for name in ("edited", "left-alone"):
+        project.git(*LOCAL, "submodule", "add", "-q", str(library.root), name)
+    head, repo, vault = project.commit({}), find_repo(project.root), Vault(tmp_path / "vault")
+    project.write({"edited/lib.txt": "mine\n"})
+    vault.import_commit(repo, head)
+    assert snapshot_working_tree(vault, repo, head, b"").edited_submodules == ["edited"]
+
+
+def test_the_record_says_that_a_commit_hook_was_not_run(project, tmp_path):
+    project.write({".git/hooks/pre-commit": f"#!/bin/sh\ntouch {tmp_path}/ran\n"})
+    (project.root / ".git/hooks/pre-commit").chmod(0o755)
+    (note,) = untouched(project)["notes"]
+    assert note["code"] == "hook-not-run" and "pre-commit" in note["message"]
+    assert checked(project, {"pager.py": FIXED})["notes"] == []  # it makes no commit
+    assert not (tmp_path / "ran").exists()
+
+
+def test_which_hooks_count(project):
+    def named_after(files, mode=0o755):
+        project.write(files)
+        for name in files:
+            (project.root / name).chmod(mode)
+        sentence = unrun_hooks(find_repo(project.root))
+        return sentence and sentence.rpartition(": ")[2]
+
+    project.git("lfs", "install", "--local")
+    lfs_own = (project.root / ".git/hooks/post-commit").read_text()
+    assert named_after({".git/hooks/pre-commit.sample": "lint", ".git/hooks/pre-push": "x"}) is None
+    assert named_after({".git/hooks/commit-msg": "lint"}, 0o644) is None
+    assert named_after({".git/hooks/post-commit": f"{lfs_own}notify\n"}) == "post-commit."
+    project.git("config", "core.hooksPath", "tools")
+    assert named_after({"tools/commit-msg": "lint"}) == "commit-msg."
+    project.git("config", "core.hooksPath", ".husky/_")
+    assert named_after({f".husky/_/{name}": ". h" for name in COMMIT_HOOKS}) is None
+    assert named_after({".husky/pre-commit": "npm test"}, 0o644) == "pre-commit."
 
 
 @pytest.mark.parametrize("option", ["--depth=1", "--filter=blob:none"])

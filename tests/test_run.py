@@ -211,7 +211,10 @@ def test_the_agent_reads_history_up_to_the_base_and_nothing_else(project):
         git commit -qam mine 2>/dev/null || echo no commit
     """
     log = project.signoff("logs", project.run(script, "--base", base)["id"]).stdout
-    seen = "log: The base\nlog: Change\n* base\nno future\n M pager.py\nhello\nno commit\n"
+    remotes = "  remotes/origin/HEAD -> origin/main\n  remotes/origin/main\n"
+    seen = (
+        f"log: The base\nlog: Change\n* main\n{remotes}no future\n M pager.py\nhello\nno commit\n"
+    )
     assert f"is working\n{seen}==" in log
 
 

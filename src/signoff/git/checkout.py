@@ -11,12 +11,12 @@ from msgspec.structs import replace
 
 from signoff.files import is_plain, remove, temporary, walk
 from signoff.git.run import Git, GitError
-from signoff.git.snapshot import STATUS, take_snapshot
+from signoff.git.snapshot import STATUS, Snapshot, take_snapshot
 from signoff.git.vault import Vault
 
 MAX_SPARES = 4
 LIVE_SECONDS = 30
-SUBMODULES = re.compile(rb"\x00160000 [^\t]*\t([^\0]*)")
+SUBMODULES = re.compile(rb"\x00160000 (\w+) \d\t([^\0]*)")
 
 
 class Checkout(Struct, frozen=True):
@@ -44,23 +44,43 @@ class Checkout(Struct, frozen=True):
         draft.reset(tree)
         draft.folder.rename(self.folder)
 
+    @property
+    def start(self) -> str:
+        """The tree that it was last made to hold."""
+        trees = self._trees()
+        return trees[0] if trees else self.git.text("write-tree")
+
     def reset(self, tree: str) -> None:
-        """Make it hold exactly `tree`, whatever ran in it."""
-        with suppress(GitError, OSError):
-            if self._reuse(tree):
-                return
-        remove(self.folder)
-        self.tree.mkdir(parents=True)
-        self.git.run("read-tree", "-u", "--reset", tree)
+        """Make it hold exactly `tree`, whatever ran in it. LFS files get their content."""
+        shown = self.vault.with_contents(tree)
+        self._fill(shown)
+        if shown == tree:
+            (self.folder / "trees").unlink(missing_ok=True)
+        else:
+            (self.folder / "trees").write_text(f"{self.vault.tree(tree)} {shown}")
 
     def snapshot(self, ignored: bytes, *, in_use: bool = False) -> str:
+        return self.take(ignored, in_use=in_use).tree
+
+    def take(self, ignored: bytes, *, in_use: bool = False) -> Snapshot:
+        """Unchanged files are as git stores them. Changed ones have been through no filter."""
         if in_use:  # it cannot be tidied under a working agent, so a pipe could hang git
             git = replace(self.git, timeout=LIVE_SECONDS)
         else:
             git = self.git
             self._tidy()
         with temporary(self.vault.folder / "tmp") as scratch:
-            return take_snapshot(git, self.folder / "index", ignored, scratch, has_head=False).tree
+            taken = take_snapshot(git, self.folder / "index", ignored, scratch, has_head=False)
+        if not self._trees():
+            return taken
+        stored, shown = self._trees()
+        changes = {each.path: each.new for each in self.vault.differences(shown, taken.tree)}
+        return replace(taken, tree=self.vault.edit(stored, changes))
+
+    def submodules(self) -> dict[str, str]:
+        """The commit that each one is pinned to, by its path."""
+        listing = b"\0" + self.git.run("ls-files", "-z", "--stage")
+        return {os.fsdecode(path): commit.decode() for commit, path in SUBMODULES.findall(listing)}
 
     def edits(self, ignore_rules: Path) -> dict[str, tuple[int, int]]:
         """The size and time of each changed file. It reads no more, so the agent may be working."""
@@ -82,6 +102,19 @@ class Checkout(Struct, frozen=True):
                 self.folder.rename(spares / uuid.uuid4().hex)
         remove(self.folder)
 
+    def _trees(self) -> list[str]:
+        """Its tree as git stores it and as it is shown, if those differ."""
+        file = self.folder / "trees"
+        return file.read_text().split() if file.exists() else []
+
+    def _fill(self, tree: str) -> None:
+        with suppress(GitError, OSError):
+            if self._reuse(tree):
+                return
+        remove(self.folder)
+        self.tree.mkdir(parents=True)
+        self.git.run("read-tree", "-u", "--reset", tree)
+
     def _reuse(self, tree: str) -> bool:
         if not (self.folder / "index").exists():
             return False
@@ -89,8 +122,8 @@ class Checkout(Struct, frozen=True):
         if self.git.run("diff-index", "--cached", tree, "--", "*.gitattributes"):
             return False
         self._tidy()
-        for path in SUBMODULES.findall(b"\0" + self.git.run("ls-files", "-z", "--stage")):
-            if is_plain(self.tree, folder := self.tree / os.fsdecode(path)):
+        for path in self.submodules():
+            if is_plain(self.tree, folder := self.tree / path):
                 remove(folder)  # git cleans nothing in there
                 folder.mkdir(parents=True)
         self.git.run("clean", "-ffdxq")  # first, or a stray .gitattributes would be obeyed

@@ -2,14 +2,17 @@
 
 import os
 import re
+from contextlib import suppress
 
 from msgspec import Struct
 
 from signoff.errors import SignoffError, Unavailable
-from signoff.git.repo import Repo
+from signoff.git.lfs import Pointer, pointers_in, store_of
+from signoff.git.repo import OWN_BRANCHES, Repo
 from signoff.git.run import Git, GitError
 
 TIMEOUT = 600
+LFS_BATCH = 1000  # ids on one command line
 BASES = "refs/signoff/bases"
 ONLY_OBJECTS = ("--no-tags", "--no-write-fetch-head", "--refmap=", "--recurse-submodules=no")
 
@@ -43,7 +46,11 @@ class Origin(Struct, frozen=True):
     def mirror(self) -> None:
         """Only for a clone of Signoff's own."""
         refs = ("+refs/heads/*:refs/remotes/origin/*", f"+{BASES}/*:{BASES}/*")
-        self._run("fetch", "-q", "--no-tags", "--prune", "origin", *refs)
+        self._run(
+            "fetch", "-q", "--no-tags", "--prune", "origin", *refs, "+refs/tags/*:refs/tags/*"
+        )
+        with suppress(Unavailable):  # it may have no default branch
+            self._run("remote", "set-head", "origin", "--auto")
 
     def push(self, commit: str, branch: str) -> None:
         assert branch.startswith("signoff/")
@@ -52,11 +59,33 @@ class Origin(Struct, frozen=True):
     def push_base(self, commit: str) -> None:
         self._push(commit, f"{BASES}/{commit}")
 
+    def unpushed_lfs(self, commit: str) -> list[Pointer]:
+        """The objects in this clone's LFS store that belong to commits which origin lacks."""
+        store = store_of(self.repo)
+        if not store.exists():
+            return []
+        pointers = pointers_in(self.repo.git, commit, "--not", "--remotes=origin")
+        return [pointer for pointer in pointers.values() if store.has(pointer)]
+
+    def _push_lfs(self, commit: str) -> None:
+        """Git LFS leaves this to a hook, and we run none."""
+        oids = [pointer.oid for pointer in self.unpushed_lfs(commit)]
+        if not oids:
+            return
+        # A worker's clone has no .lfsconfig checked out, and an agent's must not count.
+        git, file = self.repo.git, f"--blob={newest_merged(self.repo, commit)}:.lfsconfig"
+        server = git.maybe("config", "lfs.url") or git.maybe("config", file, "lfs.url")
+        settings = (f"lfs.url={server}",) if server else ()
+        for start in range(0, len(oids), LFS_BATCH):
+            batch = oids[start : start + LFS_BATCH]
+            self._run("lfs", "push", "--object-id", "origin", *batch, settings=settings)
+
     def _push(self, commit: str, ref: str) -> None:
+        self._push_lfs(commit)
         alone = ("--no-verify", "--no-follow-tags", "--recurse-submodules=no")
         self._run("push", "-q", *alone, "origin", f"{commit}:{ref}")
 
-    def _run(self, *args: str) -> str:
+    def _run(self, *args: str, settings: tuple[str, ...] = ()) -> str:
         env: dict[str, str] = {}
         if self.secret:
             count = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
@@ -65,14 +94,24 @@ class Origin(Struct, frozen=True):
                 f"GIT_CONFIG_VALUE_{count}": self.secret[1],
             }
             env["GIT_CONFIG_COUNT"] = str(count + 1)
-        git = self.repo.git
+        git, settings = self.repo.git, ("remote.origin.mirror=false", *settings)
         try:
-            return Git(git.cwd, git.env | env, ("remote.origin.mirror=false",), TIMEOUT).text(*args)
+            return Git(git.cwd, git.env | env, settings, TIMEOUT).text(*args)
         except GitError as error:
             message = (
                 f"{without_login(error.message)} Check that origin is up, and your access to it."
             )
             raise Unavailable("origin-unavailable", message) from None
+
+
+def newest_merged(repo: Repo, commit: str) -> str:
+    """The commit, or its newest ancestor on a local or remote branch that is not Signoff's."""
+    walk = ("rev-list", "--first-parent", "--parents", commit, "--not", *OWN_BRANCHES, "--")
+    unmerged = repo.git.text(*walk).splitlines()
+    if not unmerged:
+        return commit
+    oldest, *parents = unmerged[-1].split()
+    return parents[0] if parents else oldest
 
 
 def without_login(text: str) -> str:

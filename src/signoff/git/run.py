@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec import Struct
@@ -72,6 +73,19 @@ class Git(Struct, frozen=True):
             return self.text(*args)
         except GitError:
             return None
+
+
+def read_objects(git: Git, objects: Iterable[str]) -> dict[str, bytes]:
+    wanted = list(dict.fromkeys(objects))
+    if not wanted:
+        return {}
+    stream = git.run("cat-file", "--batch=%(objectsize)", stdin=line_separated(wanted))
+    contents, position = {}, 0
+    for object_id in wanted:
+        start = stream.index(b"\n", position) + 1
+        end = start + int(stream[position:start])
+        contents[object_id], position = stream[start:end], end + 1
+    return contents
 
 
 def scrubbed_environment() -> dict[str, str]:

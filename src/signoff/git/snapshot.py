@@ -8,12 +8,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from signoff.errors import SignoffError
 from signoff.files import temporary
-from signoff.git.repo import Repo
+from signoff.git.lfs import LfsStore
+from signoff.git.repo import Repo, find_repo
 from signoff.git.run import Git, nul_separated
-from signoff.git.vault import Vault, pack_objects, unpack_objects
+from signoff.git.vault import SUBMODULE, Vault, pack_objects, unpack_objects
 
 MAX_FILES = 20_000
 MAX_BYTES = 100 * 2**20
@@ -23,6 +25,8 @@ STATUS = ("status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-subm
 class Snapshot(Struct, frozen=True):
     tree: str
     nested: list[str]  # repositories inside it, which were left out
+    forbidden: list[str] = []  # names that git does not take, such as `git~1`
+    edited_submodules: list[str] = []  # with uncommitted edits, which were left out
 
 
 def ignore_rules(repo: Repo, dependencies: Iterable[Path]) -> bytes:
@@ -70,7 +74,9 @@ def take_snapshot(
     if edited:
         add = ("update-index", "-z", "--add", "--remove", "--replace", "--stdin")
         git.run(*add, stdin=nul_separated(edited))
-    return Snapshot(git.text("write-tree"), nested)
+    new = {path for state, path in present if state == "??"}
+    forbidden = new.difference(git.fields("ls-files", "-z")) if new else new
+    return Snapshot(git.text("write-tree"), nested, sorted(forbidden))
 
 
 def snapshot_working_tree(vault: Vault, repo: Repo, head: str, ignored: bytes) -> Snapshot:
@@ -82,7 +88,16 @@ def snapshot_working_tree(vault: Vault, repo: Repo, head: str, ignored: bytes) -
         git = _reading(vault, repo, scratch).using(GIT_OBJECT_DIRECTORY=scratch / "objects")
         snapshot = take_snapshot(git, index, ignored, scratch, has_head=True)
         unpack_objects(vault.git, pack_objects(git, snapshot.tree, f"{head}^{{tree}}"))
-        return snapshot
+        vault.import_lfs(LfsStore(scratch / "lfs"), snapshot.tree)
+    return replace(snapshot, edited_submodules=_edited_submodules(vault, repo, snapshot.tree))
+
+
+def _edited_submodules(vault: Vault, repo: Repo, tree: str) -> list[str]:
+    if not (repo.root / ".gitmodules").exists():
+        return []
+    pinned = (path for path, entry in vault.entries(tree).items() if entry.mode == SUBMODULE)
+    present = (path for path in pinned if (repo.root / path / ".git").exists())
+    return [path for path in present if edited_paths(vault, find_repo(repo.root / path))]
 
 
 def edited_paths(vault: Vault, repo: Repo) -> list[str]:

@@ -1,5 +1,6 @@
 """The private bare repository that owns the objects of one repository's jobs."""
 
+import json
 import os
 import uuid
 from collections.abc import Iterable, Mapping
@@ -9,12 +10,14 @@ from pathlib import Path
 from msgspec import Struct
 
 from signoff.errors import SignoffError
-from signoff.files import locked, remove, temporary
+from signoff.files import locked, remove, temporary, write_private
+from signoff.git.lfs import LfsStore, pointers_in, store_of
 from signoff.git.repo import NOBODY, Repo
-from signoff.git.run import Git, GitError, line_separated, nul_separated
+from signoff.git.run import Git, GitError, line_separated, nul_separated, read_objects
 
 HISTORY = 50  # commits before a base that are copied, and that its agent can read
 SUBMODULE, SYMLINK, FILE = "160000", "120000", "100644"
+CONTENTS = "contents.json"
 NO_USER_CONFIG = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
@@ -40,9 +43,14 @@ class Difference(Struct, frozen=True):
 
 
 class Vault(Struct, frozen=True):
-    """Git runs here without the user's config, so an agent's attributes can name no filter."""
+    """Git runs here without the user's config, so an agent's attributes can name no filter.
+
+    Trees hold files as git stores them. Where that is an LFS pointer or ciphertext, the vault may
+    also have the file's content, which is then what checkouts and `read` give.
+    """
 
     folder: Path
+    jobs: tuple[Path, ...] = ()  # the folders of the jobs whose encrypted files may be read
 
     @property
     def git_dir(self) -> Path:
@@ -88,7 +96,60 @@ class Vault(Struct, frozen=True):
     def export_commit(self, repo: Repo, commit: str, known: str) -> None:
         """Copy what `commit` adds to `known` into the user's repository."""
         repo.require_room(known)
+        self.export_lfs(repo, commit, known)
         unpack_objects(repo.git.using(*SETTINGS), pack_objects(self.git, commit, known))
+
+    def export_lfs(self, repo: Repo, new: str, known: str) -> None:
+        """Put the LFS objects that `new` adds to `known` into the user's LFS store.
+
+        Give two commits or two trees.
+        """
+        contents = self.lfs_contents()
+        if not contents:
+            return
+        store = store_of(repo)
+        for blob, pointer in pointers_in(self.git, new, f"^{known}").items():
+            if blob in contents and not store.has(pointer):
+                store.add(self.read_stored(contents[blob]))
+
+    def import_lfs(self, store: LfsStore, tree: str) -> None:
+        """Copy in the content of a tree's LFS files, as far as this store has it."""
+        if not store.exists():
+            return
+        known = self.lfs_contents()
+        files = {
+            blob: str(store.file(pointer))
+            for blob, pointer in pointers_in(self.git, self.tree(tree)).items()
+            if blob not in known and store.has(pointer)
+        }
+        if files:
+            copy = ("hash-object", "-w", "--no-filters", "--stdin-paths")
+            copies = self.git.text(*copy, stdin=line_separated(list(files.values()))).split()
+            self.add_lfs_contents(dict(zip(files, copies, strict=True)))
+
+    def lfs_contents(self) -> dict[str, str]:
+        return _read_map(self.folder / CONTENTS)
+
+    def add_lfs_contents(self, contents: dict[str, str]) -> None:
+        _add_to_map(self.folder / CONTENTS, contents)
+
+    def add_job_content(self, stored: str, content: str) -> None:
+        """Keep what this job's agent wrote in a file that is stored encrypted, for it alone."""
+        _add_to_map(self.jobs[0] / CONTENTS, {stored: content})
+
+    def contents(self) -> dict[str, str]:
+        """For each blob that only stands for a file's content, the blob that holds it."""
+        found = self.lfs_contents()
+        for job in self.jobs:
+            found |= _read_map(job / CONTENTS)
+        return found
+
+    def with_contents(self, tree: str) -> str:
+        """The tree as a checkout shows it."""
+        contents = self.contents()
+        files = regular_files(self.entries(tree)) if contents else {}
+        edits = {p: Entry(e.mode, contents[e.id]) for p, e in files.items() if e.id in contents}
+        return self.edit(tree, edits)
 
     def has(self, name: str, object_id: str) -> bool:
         return self.git_dir.exists() and self.git.maybe("rev-parse", f"refs/{name}") == object_id
@@ -134,23 +195,24 @@ class Vault(Struct, frozen=True):
         return self.git.run("diff-tree", "-r", "-p", "--binary", old, new)
 
     def sizes(self, blobs: Iterable[str]) -> dict[str, int]:
-        wanted = list(dict.fromkeys(blobs))
-        listing = self.git.text(
-            "cat-file", "--batch-check=%(objectsize)", stdin=line_separated(wanted)
-        )
-        return dict(zip(wanted, map(int, listing.split()), strict=True))
+        """The size of what `read` gives for each blob."""
+        sources = self._sources(blobs)
+        asked = line_separated(list(sources.values()))
+        listing = self.git.text("cat-file", "--batch-check=%(objectsize)", stdin=asked)
+        return dict(zip(sources, map(int, listing.split()), strict=True))
 
     def read(self, blobs: Iterable[str]) -> dict[str, bytes]:
-        wanted = list(dict.fromkeys(blobs))
-        if not wanted:
-            return {}
-        stream = self.git.run("cat-file", "--batch=%(objectsize)", stdin=line_separated(wanted))
-        contents, position = {}, 0
-        for blob in wanted:
-            start = stream.index(b"\n", position) + 1
-            end = start + int(stream[position:start])
-            contents[blob], position = stream[start:end], end + 1
-        return contents
+        """Each blob's content as tests see it. `read_stored` gives a pointer or ciphertext."""
+        sources = self._sources(blobs)
+        found = read_objects(self.git, sources.values())
+        return {blob: found[source] for blob, source in sources.items()}
+
+    def read_stored(self, blob: str) -> bytes:
+        return self.git.run("cat-file", "blob", blob)
+
+    def _sources(self, blobs: Iterable[str]) -> dict[str, str]:
+        contents = self.contents()
+        return {blob: contents.get(blob, blob) for blob in blobs}
 
     def write(self, content: bytes, mode: str = FILE) -> Entry:
         return Entry(mode, self.git.text("hash-object", "-w", "--stdin", stdin=content))
@@ -199,6 +261,20 @@ def unpack_objects(target: Git, pack: bytes) -> None:
 def list_tree(git: Git, tree: str) -> dict[str, Entry]:
     rows = (row.partition("\t") for row in git.fields("ls-tree", "-r", "-z", "--full-tree", tree))
     return {path: Entry(header[:6], header.rpartition(" ")[2]) for header, _, path in rows}
+
+
+def regular_files(entries: dict[str, Entry]) -> dict[str, Entry]:
+    """Without links and submodules, which no filter touches."""
+    return {path: e for path, e in entries.items() if e.mode not in (SYMLINK, SUBMODULE)}
+
+
+def _read_map(file: Path) -> dict[str, str]:
+    return dict(json.loads(file.read_bytes())) if file.exists() else {}
+
+
+def _add_to_map(file: Path, more: dict[str, str]) -> None:
+    with locked(file.with_suffix(".lock")):
+        write_private(file, json.dumps(_read_map(file) | more))
 
 
 def _entry(mode: str, object_id: str) -> Entry | None:

@@ -1,31 +1,60 @@
-"""Read-only folders that a sandbox is shown: history up to the base, and submodules."""
+"""Read-only folders that a sandbox is shown: history up to the base, submodules, git's config."""
 
+import hashlib
 import os
+import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from signoff.files import is_plain, locked, remove, temporary
+from signoff.files import is_plain, locked, read_untrusted, remove, temporary
+from signoff.git.history import read_history, write_history
+from signoff.git.lfs import pointers_among, store_of
+from signoff.git.repo import NOBODY, Repo, find_repo
 from signoff.git.run import Git
-from signoff.git.vault import NO_USER_CONFIG, SUBMODULE, Entry, Vault, create_bare, fetch, list_tree
+from signoff.git.vault import (
+    NO_USER_CONFIG,
+    SUBMODULE,
+    Entry,
+    Vault,
+    create_bare,
+    list_tree,
+    regular_files,
+)
 from signoff.words import DAY
 
 KEPT_SECONDS = 7 * DAY
 
 
-def history_view(vault: Vault, base: str) -> Path:
-    """A `.git` of its own, so that it holds no later commit, stash or other branch."""
+def history_view(vault: Vault, repo: Repo, base: str, head: str) -> Path:
+    """A `.git` of its own, so that it holds no later commit, stash or config of the user's.
+
+    Its name changes with all that it holds, so it can be part of a cache's key.
+    """
+    shown = vault.with_contents(base)
+    expanded = [each.path for each in vault.differences(base, shown)] if shown != base else []
+    history = read_history(vault, repo, base, head, expanded)
+    return _cached(vault, f"history-{history.key}", partial(write_history, vault, repo, history))
+
+
+def config_view(vault: Vault, repo: Repo) -> Path:
+    """A git config under which tests can commit in repositories of their own."""
+    first_branch = repo.git.maybe("config", "init.defaultBranch") or "master"  # as git has it
+    settings = {
+        "user.name": NOBODY[0],
+        "user.email": NOBODY[1],
+        "init.defaultBranch": first_branch,
+        "safe.directory": "*",
+    }
 
     def build(folder: Path) -> None:
-        create_bare(folder, like=base)
-        git = Git(folder, {**NO_USER_CONFIG, "GIT_DIR": str(folder)})
-        git.run("symbolic-ref", "HEAD", "refs/heads/base")
-        fetch(git, vault.git_dir, base, "refs/heads/base")
-        git.run("read-tree", base)
-        git.run("config", "core.bare", "false")
+        folder.mkdir()
+        for name, value in settings.items():
+            Git(folder, NO_USER_CONFIG).run("config", "--file=gitconfig", name, value)
 
-    return _cached(vault, f"history-{base}", build)
+    return _cached(vault, f"config-{_digest(settings)}", build) / "gitconfig"
 
 
 def submodule_views(
@@ -33,11 +62,32 @@ def submodule_views(
 ) -> Iterator[tuple[str, Path]]:
     """Each submodule's files at its pinned commit, where the user's clone has that commit."""
     for path, commit in available_submodules(root, entries).items():
+        repo = find_repo(root / path)
+        large = sorted(store_of(repo).folder.glob("objects/*/*/*"))  # `git lfs pull` adds to them
+        name = f"submodule-{commit}-{_digest(large)}"
+        yield path, _cached(vault, name, partial(_export, vault, repo, commit))
 
-        def build(folder: Path, source: Path = root / path, commit: str = commit) -> None:
-            _export(source, commit, folder, folder.with_suffix(".index"))
 
-        yield path, _cached(vault, f"submodule-{commit}", build)
+def is_edited_submodule(vault: Vault, tree: Path, path: str, commit: str) -> bool:
+    """Whether a checkout has files in a submodule's folder that are no copy of its view."""
+    folder = tree / path
+    names = _files_in(folder) if is_plain(tree, folder) else set()
+    if not names:  # the view was mounted over it, or there is none
+        return False
+    return not any(
+        names == _files_in(view) and all(_is_copy(tree, folder / n, view / n) for n in names)
+        for view in vault.folder.glob(f"views/submodule-{commit}*")
+    )
+
+
+def _files_in(folder: Path) -> set[Path]:
+    paths = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
+    return {path.relative_to(folder) for path in paths if not path.is_symlink()}
+
+
+def _is_copy(tree: Path, file: Path, original: Path) -> bool:
+    content = original.read_bytes()
+    return read_untrusted(tree, file, len(content) + 1) == content
 
 
 def available_submodules(root: Path, entries: dict[str, Entry]) -> dict[str, str]:
@@ -51,16 +101,30 @@ def available_submodules(root: Path, entries: dict[str, Entry]) -> dict[str, str
     }
 
 
-def _export(source: Path, commit: str, folder: Path, index: Path) -> None:
+def _export(vault: Vault, repo: Repo, commit: str, folder: Path) -> None:
+    """Git runs without the submodule's config, whose filters could decrypt or download."""
     folder.mkdir(exist_ok=True)
-    git = Git(source, NO_USER_CONFIG).using(
-        *("core.sparseCheckout=false", "core.splitIndex=false", "safe.directory=*"),
-        GIT_INDEX_FILE=index,
-    )
-    git.run("read-tree", commit)
-    git.run("checkout-index", "--all", f"--prefix={folder}/")
-    for path, inner in available_submodules(source, list_tree(git, commit)).items():
-        _export(source / path, inner, folder / path, index)
+    with temporary(vault.folder / "tmp") as scratch:
+        create_bare(scratch / "git", like=commit)
+        git = Git(folder, NO_USER_CONFIG).using(
+            "core.bare=false",
+            GIT_DIR=scratch / "git",
+            GIT_WORK_TREE=folder,
+            GIT_OBJECT_DIRECTORY=repo.shared / "objects",
+        )
+        git.run("read-tree", "-u", "--reset", commit)
+        entries = list_tree(git, commit)
+        files, store = regular_files(entries), store_of(repo)
+        pointers = pointers_among(git, (entry.id for entry in files.values()))
+    for path, entry in files.items():
+        if entry.id in pointers and store.has(pointers[entry.id]):
+            shutil.copyfile(store.file(pointers[entry.id]), folder / path)
+    for path, inner in available_submodules(repo.root, entries).items():
+        _export(vault, find_repo(repo.root / path), inner, folder / path)
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
 
 
 def _cached(vault: Vault, name: str, build: Callable[[Path], None]) -> Path:

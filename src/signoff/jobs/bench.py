@@ -13,13 +13,16 @@ from signoff.config.user import AgentConfig, UserConfig, load_user_config
 from signoff.errors import Unavailable
 from signoff.files import remove
 from signoff.git.checkout import Checkout
-from signoff.git.views import history_view, submodule_views
+from signoff.git.lfs import store_of
+from signoff.git.views import config_view, history_view, submodule_views
 from signoff.jobs.checks import Tree
+from signoff.jobs.clones import refresh_clone
 from signoff.jobs.consent import consent_for, shown_files
 from signoff.jobs.conversation import Conversation
 from signoff.jobs.folder import job_folder
 from signoff.jobs.live import live_snapshot
 from signoff.jobs.log import Log
+from signoff.jobs.losses import filters_of
 from signoff.jobs.record import Result, Times, encode, result_of
 from signoff.jobs.recover import keep_snapshot
 from signoff.jobs.setup import Installer
@@ -42,13 +45,14 @@ from signoff.store.db import Store
 from signoff.words import HOUR
 
 TAKEN_OVER = Unavailable("stale-lease", "This round has been taken over.")
+SYSTEM_CONFIG = Path("/etc/gitconfig")
 _scanner = cache(LoginScanner)  # a warm runner loads its rules once
 
 
 class Bench:
     def __init__(self, home: Home, store: Store, lease: jobs.Lease, spec: Spec) -> None:
         self.home, self.store, self.lease, self.spec = home, store, lease, spec
-        self.folder = job_folder(home, spec.repo_id, lease.job)
+        self.folder = job_folder(home, spec.repo_id, lease.job, spec.members)
         self.vault = self.folder.vault
         self.scanner = _scanner(home)
         self.log = Log(self.folder.log, self.scanner.redact)
@@ -71,6 +75,23 @@ class Bench:
             self.time_left = min(self.time_left, self.allowance[1].hours * HOUR)
         self.folder.reserve_room()
         self.learn(worker=self.home.machine if self.spec.origin else None)
+        if self.kind == "resume":  # the last verdict has told of them
+            self.folder.forget_dropped()
+        self._prepare_filters()
+
+    def _prepare_filters(self) -> None:
+        spec = self.spec
+        if spec.snapshot:  # it is read before any sandbox is made, and never committed
+            self._import_lfs()
+            return
+        filters = filters_of(self.vault, spec)
+        filters.require_filtered_edits(spec.head)
+        self.folder.set_filter_rules(filters.rules)
+
+    def _import_lfs(self) -> None:
+        store = store_of(self.spec.repo)
+        for tree in filter(None, (self.spec.base, self.spec.snapshot)):
+            self.vault.import_lfs(store, tree)
 
     def close(self) -> None:
         """Forget all that depends on the base."""
@@ -143,6 +164,7 @@ class Bench:
             jobs.set_spec(tx, lease, encode(spec))
             jobs.save_result(tx, lease, encode(known))
         self.lease, self.spec, self.known, self.start = lease, spec, known, Tree(self.vault, base)
+        self._prepare_filters()
 
     @cached_property
     def lab(self) -> Lab:
@@ -190,7 +212,9 @@ class Bench:
             toolchain = Toolchain((), FIXED | image_env)
         else:
             toolchain = find_toolchain(root, dependency_folders(root, self.start.entries), private)
-        views = [(".git", history_view(self.vault, self.spec.base))]
+        self._import_lfs()
+        refresh_clone(self.home, self.spec)
+        views = [(".git", history_view(self.vault, self.spec.repo, self.spec.base, self.spec.head))]
         views += submodule_views(self.vault, root, self.start.entries)
         mounts = (
             *toolchain.mounts,
@@ -199,6 +223,15 @@ class Bench:
         )
         checkout, scratch = self.folder.checkout.tree, self.folder.scratch
         box = Box(checkout, root, scratch, mounts, toolchain.env, self.config.limits)
+        box = self._with_git_config(box)
         for program in self.spec.programs:
             box = with_program(self.sandbox, box, Path(program))
         return replace(box, never_root=any(check.services for check in self.spec.checks.values()))
+
+    def _with_git_config(self, box: Box) -> Box:
+        """It is the system's config, so whatever a test sets for itself outranks it."""
+        file = config_view(self.vault, self.spec.repo)
+        moves_paths = self.sandbox.inside(box, box.checkout) != box.checkout
+        shown = SYSTEM_CONFIG if moves_paths else file
+        env = box.env | {"GIT_CONFIG_SYSTEM": str(shown)}
+        return replace(box, mounts=(*box.mounts, Mount(file, shown)), env=env)

@@ -10,11 +10,16 @@ from msgspec.structs import replace
 from signoff.code.secrets import SecretScanner
 from signoff.config.home import Home
 from signoff.config.user import UserConfig, load_user_config
-from signoff.errors import SignoffError
+from signoff.errors import SignoffError, Unavailable
 from signoff.files import locked, temporary
+from signoff.git.attributes import own_attributes
+from signoff.git.filters import Filters, filter_rules
+from signoff.git.hooks import unrun_hooks
+from signoff.git.lfs import LFS, store_of
 from signoff.git.origin import BASES, Origin, identity, without_login
 from signoff.git.repo import Repo, find_repo
 from signoff.git.run import Git
+from signoff.git.snapshot import MAX_BYTES
 from signoff.git.vault import Vault
 from signoff.jobs.spec import Spec
 
@@ -46,9 +51,26 @@ def ids_of(repo: Repo) -> list[str]:
 
 
 def send_base(home: Home, spec: Spec, vault: Vault) -> str | None:
+    """Get the repository ready for a worker, and give the warnings that come of that."""
+    if spec.only_reads:
+        return _push_base(home, spec, vault)
+    for name in sorted(own_attributes(spec.repo).filters - {LFS}):
+        raise SignoffError(
+            "not-filtered",
+            f"Your info/attributes or core.attributesFile chooses the git filter `{name}`. A "
+            "worker cannot see that, and would push such files unfiltered. Move the rule to a "
+            "committed .gitattributes, or run this job without the fleet.",
+        )
+    warnings = _push_base(home, spec, vault), unrun_hooks(spec.repo)
+    return " ".join(filter(None, warnings)) or None
+
+
+def _push_base(home: Home, spec: Spec, vault: Vault) -> str | None:
     """Push a base that origin lacks, to a ref that is no branch, and give a warning of that."""
     repo = spec.repo
     if spec.base != spec.head:  # it holds uncommitted edits
+        rules = filter_rules(vault, repo, spec.base, spec.head, on_worker=False)
+        Filters(vault, rules).require_filtered_edits(spec.head)
         vault.export_commit(repo, spec.base, spec.head)
     unpushed = (spec.base, "--not", "--remotes=origin")
     if not repo.git.text("rev-list", "-1", *unpushed):
@@ -59,7 +81,9 @@ def send_base(home: Home, spec: Spec, vault: Vault) -> str | None:
     if not (new := repo.git.run("log", *IN_FULL.split(), "--stdin", spec.base, stdin=excluded)):
         return None
     added = (line[1:] for line in new.split(b"\n") if line[:1] in (b"+", b" "))
-    if SecretScanner(home.cache).find(b"\n".join(added)):
+    scanner, store = SecretScanner(home.cache), store_of(repo)
+    large = (store.file(each) for each in origin.unpushed_lfs(spec.base) if each.size <= MAX_BYTES)
+    if scanner.find(b"\n".join(added)) or any(scanner.find(f.read_bytes()) for f in large):
         message = "Commits that origin lacks hold a secret, and a worker would need them pushed."
         raise SignoffError("secret", f"{message} Take it out of them, or pass another `--base`.")
     origin.push_base(spec.base)
@@ -99,6 +123,13 @@ def clone_with(home: Home, origin: str, commit: str) -> Repo:
             "base-gone", f"{message} Run `git fetch --prune`, and start another job."
         )
     return repo
+
+
+def refresh_clone(home: Home, spec: Spec) -> None:
+    """Give a worker's clone the tags and branches that origin has now, if it is in reach."""
+    if spec.origin and spec.repo.root.is_relative_to(home.state / "clones"):
+        with locked(spec.repo.root.with_suffix(".lock")), suppress(Unavailable):
+            Origin(spec.repo).mirror()
 
 
 def bring_branch(spec: Spec, near: Path, branch: str, commits: list[str]) -> None:

@@ -10,20 +10,24 @@ from signoff.config.home import Home
 from signoff.delivery.post import send_soon
 from signoff.errors import SignoffError, Unavailable, explain
 from signoff.files import remove
+from signoff.git.hooks import unrun_hooks
 from signoff.git.origin import Origin
 from signoff.goals import goal as goals
 from signoff.goals.branch import catch_up
 from signoff.jobs.commit_message import commit_message
 from signoff.jobs.ending import end_job
 from signoff.jobs.folder import JobFolder, job_folder
+from signoff.jobs.losses import dropped_edits, filter_doubts, filters_of
 from signoff.jobs.record import Result, encode, result_of
 from signoff.jobs.spec import Spec
 from signoff.jobs.travel import share
 from signoff.proof.verdict import Reason
 from signoff.store import jobs
 from signoff.store.db import Store
+from signoff.text import printable
 
 PUSH_PAUSES = (1, 5, 30)
+MAX_LOSSES = 50
 
 
 def commit_work(
@@ -35,7 +39,7 @@ def commit_work(
     redact: Callable[[str], str],
 ) -> Result:
     """A later round goes on top of the last accepted one, so its branch only moves forward."""
-    assert result.snapshot
+    result = _with_hook_note(spec, _with_losses(folder, spec, result, redact))
     earlier, result = last_accepted(store, lease), replace(result, base=spec.base)
     same_base = earlier.commit and earlier.base in (None, spec.base)
     if same_base and (earlier.snapshot, earlier.verdict) == (result.snapshot, result.verdict):
@@ -48,6 +52,31 @@ def commit_work(
     folder.vault.keep(f"{lease.job}/{lease.round}/commit", commit)
     share(store, folder, spec, lease, "commit", commit)
     return replace(result, commit=commit)
+
+
+def _with_losses(
+    folder: JobFolder, spec: Spec, result: Result, redact: Callable[[str], str]
+) -> Result:
+    """Refuse a file that is unfiltered, and ask for review if the commit is not all it seems."""
+    assert result.snapshot
+    filters = filters_of(folder.vault, spec)
+    filters.require_applied(result.snapshot)
+    dropped = folder.dropped()
+    for member in result.members:
+        if not member.left_out:
+            dropped |= job_folder(folder.home, spec.repo_id, member.id).dropped()
+    found = [*dropped_edits(dropped), *filter_doubts(filters, result.snapshot)][:MAX_LOSSES]
+    doubts = [replace(each, path=printable(redact(each.path or ""))) for each in found]
+    new = [each for each in doubts if each not in result.reasons]
+    return replace(result, verdict="review", reasons=[*result.reasons, *new]) if new else result
+
+
+def _with_hook_note(spec: Spec, result: Result) -> Result:
+    # A worker has none of the user's hooks. They were named in a warning as the job was admitted.
+    message = None if spec.origin else unrun_hooks(spec.repo)
+    if not message or any(note.code == "hook-not-run" for note in result.notes):
+        return result
+    return replace(result, notes=[*result.notes, Reason("hook-not-run", message)])
 
 
 def conclude(

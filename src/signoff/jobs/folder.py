@@ -1,18 +1,23 @@
 """A job's files on this machine, and the lock that shows that its runner is alive."""
 
+import json
 import secrets
 import time
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import IO
 
+import msgspec
 from msgspec import Struct
 
 from signoff.config.home import Home
 from signoff.errors import SignoffError, explain
-from signoff.files import locked, try_lock
+from signoff.files import locked, try_lock, write_private
 from signoff.git.checkout import Checkout
+from signoff.git.filters import FilterRules, Filters
 from signoff.git.vault import Vault
+from signoff.git.views import is_edited_submodule
 
 ID_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz"
 RESERVE = 2**18
@@ -53,12 +58,44 @@ class JobFolder(Struct, frozen=True):
     def snapshot(self, *, in_use: bool = False) -> str:
         """The agent's edits as a tree. If they cannot be taken, the error says where they are."""
         try:
-            return self.checkout.snapshot(self.ignore_rules.read_bytes(), in_use=in_use)
+            return self.snapshot_of(self.checkout, in_use=in_use)
         except (SignoffError, OSError) as error:
             if not (known := explain(error)):
                 raise
             where = f"The agent's files are kept in {self.checkout.tree}."
             raise type(known)(known.code, f"{known.message} {where}") from None
+
+    def snapshot_of(self, checkout: Checkout, *, in_use: bool = False) -> str:
+        """Of the agent's checkout or a copy of it, with each file as git must store it."""
+        taken = checkout.take(self.ignore_rules.read_bytes(), in_use=in_use)
+        if not in_use:
+            self._note_dropped(taken.forbidden)
+        rules = self.path / "filters.json"
+        if not rules.exists():  # no round has begun since the upgrade that brought them
+            return taken.tree
+        filters = Filters(self.vault, msgspec.json.decode(rules.read_bytes(), type=FilterRules))
+        return filters.apply(taken.tree)
+
+    def set_filter_rules(self, rules: FilterRules) -> None:
+        """Kept in a file, since whoever finds the runner dead takes the snapshot."""
+        write_private(self.path / "filters.json", msgspec.json.encode(rules).decode())
+
+    def dropped(self) -> dict[str, str]:
+        """Where the agent made edits that no snapshot could hold, and why not."""
+        file = self.path / "dropped.json"
+        return dict(json.loads(file.read_bytes())) if file.exists() else {}
+
+    def forget_dropped(self) -> None:
+        (self.path / "dropped.json").unlink(missing_ok=True)
+
+    def _note_dropped(self, forbidden: Iterable[str]) -> None:
+        """They add up, since a merge gives the job a new checkout."""
+        found = dict.fromkeys(forbidden, "git forbids this name")
+        for path, commit in self.checkout.submodules().items():
+            if is_edited_submodule(self.vault, self.checkout.tree, path, commit):
+                found[path] = "this is a submodule, and needs a job in its own repository"
+        if found:
+            write_private(self.path / "dropped.json", json.dumps(self.dropped() | found))
 
     def reserve_room(self) -> None:
         """Freed as the round ends, so that its result can be stored on a disk that has filled."""
@@ -93,8 +130,10 @@ class JobFolder(Struct, frozen=True):
             return False
 
 
-def job_folder(home: Home, repo_id: str, job_id: str) -> JobFolder:
-    return JobFolder(home.job(job_id), Vault(home.repo(repo_id)), home)
+def job_folder(home: Home, repo_id: str, job_id: str, members: Iterable[str] = ()) -> JobFolder:
+    """A job that is made of `members` may read the encrypted files that they wrote."""
+    readable = tuple(home.job(each) for each in (job_id, *members))
+    return JobFolder(home.job(job_id), Vault(home.repo(repo_id), readable), home)
 
 
 def new_job_id() -> str:

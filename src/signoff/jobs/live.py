@@ -8,6 +8,7 @@ import os
 
 from msgspec.structs import replace
 
+from signoff.errors import SignoffError
 from signoff.files import temporary
 from signoff.git.checkout import Checkout
 from signoff.jobs.folder import JobFolder
@@ -26,17 +27,21 @@ tar --no-same-owner -xf ~/edits
 
 
 def live_snapshot(folder: JobFolder, sandbox: Sandbox, box: Box) -> str | None:
-    """None if the files could not be copied."""
+    """None if the files could not be copied, or one could not be filtered."""
     live, copy = folder.checkout, Checkout(folder.vault, folder.scratch / "copy")
     paths = os.fsencode("".join(f"./{path}\0" for path in live.edits(folder.ignore_rules)))
     outside = [mount for mount in box.mounts if box.root not in mount.target.parents]
-    copy.create(live.git.text("write-tree"))
+    copy.create(live.start)
     try:
         with temporary(folder.scratch) as scratch:
             mounts = (*outside, Mount(live.tree, live.tree))
             box = replace(box, checkout=copy.tree, scratch=scratch, mounts=mounts)
             command = ["/bin/sh", "-c", COPY, str(live.tree)]
             done = run(sandbox, box, command, stdin=paths, timeout=COPY_SECONDS)
-        return copy.snapshot(folder.ignore_rules.read_bytes()) if done.exit_code == 0 else None
+        return folder.snapshot_of(copy) if done.exit_code == 0 else None
+    except SignoffError as error:
+        if error.code != "not-filtered":
+            raise
+        return None  # the agent may yet remove the file, and if not, the last snapshot names it
     finally:
         copy.release()

@@ -4,14 +4,16 @@ import base64
 from pathlib import Path
 
 from signoff.files import locked
+from signoff.git.lfs import pointer_to, pointers_in
 from signoff.git.repo import NOBODY
-from signoff.git.vault import pack_objects, unpack_objects
+from signoff.git.vault import Vault, pack_objects, unpack_objects
 from signoff.jobs.clones import here
 from signoff.jobs.folder import JobFolder
 from signoff.jobs.spec import Spec
 from signoff.store import jobs
 from signoff.store.db import Store
 
+LFS_ROW = "lfs/"  # the start of the name of a row that holds an LFS file, and no pack
 MAX_LOG_BYTES = 20 * 2**20
 
 
@@ -23,12 +25,28 @@ def share(
         return
     vault = folder.vault
     tip = object_id if name == "commit" else vault.commit(object_id, [spec.base], "Work", NOBODY)
-    data = base64.b64encode(pack_objects(vault.git, tip, spec.base)).decode()
+    _share_lfs(store, vault, lease, tip, spec.base)
+    _put(store, lease, f"{lease.round}/{name}", object_id, pack_objects(vault.git, tip, spec.base))
+
+
+def _share_lfs(store: Store, vault: Vault, lease: jobs.Lease, tip: str, base: str) -> None:
+    contents = vault.lfs_contents()
+    if not contents:
+        return
+    with store.reading() as tx:
+        rows = tx.rows("SELECT object FROM packs WHERE job = :job", job=lease.job)
+    unshared = contents.keys() - {row["object"] for row in rows}
+    for blob in pointers_in(vault.git, tip, f"^{base}").keys() & unshared:
+        _put(store, lease, f"{LFS_ROW}{blob}", blob, vault.read_stored(contents[blob]))
+
+
+def _put(store: Store, lease: jobs.Lease, name: str, object_id: str, data: bytes) -> None:
+    text = base64.b64encode(data).decode()
     with store.transaction() as tx:
         if jobs.is_held(tx, lease):
-            key = {"job": lease.job, "name": f"{lease.round}/{name}"}
+            key = {"job": lease.job, "name": name}
             tx.change("DELETE FROM packs WHERE job = :job AND name = :name", **key)
-            tx.insert("packs", **key, object=object_id, data=data)
+            tx.insert("packs", **key, object=object_id, data=text)
 
 
 def fetch_work(store: Store, folder: JobFolder, spec: Spec) -> None:
@@ -41,12 +59,16 @@ def fetch_work(store: Store, folder: JobFolder, spec: Spec) -> None:
     with store.reading() as tx:
         packs = tx.rows("SELECT name, object FROM packs WHERE job = :job", job=job)
     for name, object_id in ((pack["name"], pack["object"]) for pack in packs):
-        if vault.has(f"jobs/{job}/{name}", object_id):
+        if object_id in vault.lfs_contents() or vault.has(f"jobs/{job}/{name}", object_id):
             continue
         with store.reading() as tx:
             sql = "SELECT * FROM packs WHERE job = :job AND name = :name"
             row = tx.row(sql, job=job, name=name)
-        if row:
+        if row and name.startswith(LFS_ROW):
+            content = base64.b64decode(row["data"])
+            pointer = vault.write(pointer_to(content).text)
+            vault.add_lfs_contents({pointer.id: vault.write(content).id})
+        elif row:
             unpack_objects(vault.git, base64.b64decode(row["data"]))
             vault.keep(f"{job}/{name}", row["object"])
 
