@@ -90,7 +90,7 @@ def test_init_and_doctor_find_it_first(project):
 def test_an_allowed_folder_hides_no_tracked_file_and_is_read_anew(project):
     reads = "def test_data():\n    assert open('data/a').read() + open('data/b/c').read() == '12'\n"
     project.commit({".gitignore": "data/b\n", "data/a": "0", "data/b/c": "2", "test_a.py": reads})
-    project.configure(f'[repos."{project.root}"]\nfiles = ["data"]\n')
+    project.configure(f'[repos."{project.root}"]\nfiles = ["data/"]\n')
     head = project.commit({"data/a": "1"})
     project.git("switch", "-q", "--detach", "HEAD~")
     assert project.check({}, "--head", head)["witnesses"] == ["test_a.py::test_data"]

@@ -29,6 +29,16 @@ def first_line(text: str) -> str:
     return text.lstrip().partition("\n")[0]
 
 
+def last_line(output: str) -> str:
+    """The last thing that a program said, cut to fit in a message."""
+    return cut(output.strip().rpartition("\n")[2].strip(), 300)
+
+
+def last_words(output: str, most: int) -> str:
+    """The end of a program's output on one line. Like `cut`, it splits no word."""
+    return cut(" ".join(output.split())[::-1], most)[::-1]
+
+
 def headline(text: str, most: int = 60) -> str:
     """The first line, cut to fit."""
     return cut(flat(cut(first_line(text), 4 * most)), most)

@@ -23,6 +23,7 @@ from signoff.errors import SignoffError
 from signoff.sandbox.relay import open_relay
 from signoff.sandbox.watchdog import POLL_SECONDS, Watchdog
 from signoff.text import printable
+from signoff.words import cut
 
 GRACE_SECONDS = 2
 Turn = asyncio.Task[str]  # gives the stop reason
@@ -179,7 +180,7 @@ class AcpAgent:
         return None
 
     def _failure(self, words: str) -> Failure:
-        words = printable(" ".join(words.split())[:300])
+        words = printable(cut(" ".join(words.split()), 300))
         message = f"The agent failed ({words}). See its log, then resume."
         return relayed.failure(self.relay) or Failure("agent-failed", message)
 
@@ -192,7 +193,7 @@ class AcpAgent:
         status, lines = self.process.returncode, self.pipes.stray
         what = "closed its output" if status is None else f"exited with status {status}"
         telling = [line for line in lines if re.search(r"(?i)error\b.*:", line)] or lines
-        words = f" ({telling[-1].strip()[:300]})" if telling else ""
+        words = f" ({cut(telling[-1].strip(), 300)})" if telling else ""
         if status in NOT_FOUND:
             return Failure("agent-failed", f"The agent {what}{words}. {NOT_SHOWN}")
         how = f" (`{self.preset.install}`)" if self.preset.install else ""

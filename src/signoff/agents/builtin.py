@@ -22,6 +22,7 @@ from signoff.config.user import AgentConfig
 from signoff.sandbox.faults import Fault
 from signoff.sandbox.relay import Relay, open_relay
 from signoff.sandbox.watchdog import POLL_SECONDS, timed_out
+from signoff.words import cut
 
 T = TypeVar("T")
 URL, JSON = "http://relay/v1/chat/completions", "application/json"
@@ -81,7 +82,9 @@ class BuiltinAgent:
 
     def _use(self, call: tools.ToolCall) -> str:
         self.place.log(f"{call}\n")  # whole, so that a secret in it is recognised
-        self.own = replace(self.own, tool_calls=self.own.tool_calls + 1, last_tool=str(call)[:500])
+        self.own = replace(
+            self.own, tool_calls=self.own.tool_calls + 1, last_tool=cut(str(call), 500)
+        )
         return self.toolbox.use(call)
 
     def _watch(self, output_bytes: int = 0) -> Failure | None:
@@ -148,7 +151,7 @@ class BuiltinAgent:
                         raise ValueError("it is too long")
             return None if self.relay.fault else read_answer(bytes(body))
         except (httpx2.HTTPError, ValueError) as error:
-            problem = f"its reply is not a chat completion: {error}"[:300]
+            problem = cut(f"its reply is not a chat completion: {error}", 300)
             self.relay.fault = self.relay.fault or Fault(None, problem)
             return None
 

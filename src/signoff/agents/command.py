@@ -7,6 +7,7 @@ from signoff.agents.base import Failure, Progress, Reply, Workplace, stopped
 from signoff.config.user import AgentConfig
 from signoff.sandbox.run import run
 from signoff.sandbox.toolchain import with_program
+from signoff.words import last_line
 
 NOT_FOUND = (126, 127)
 NOT_SHOWN = "The sandbox shows only PATH and the agent's `mounts`."
@@ -38,9 +39,9 @@ class CommandAgent:
             return Reply(done.stdout, stopped(done.breach) if done.breach else self.halted)
         if done.exit_code == 0:
             return Reply(done.stdout)
-        last_line = done.output.strip().rpartition("\n")[2][:300]
-        message = f"The agent exited with status {done.exit_code}. {last_line}".strip()
-        if done.exit_code in NOT_FOUND or "No such file" in last_line:
+        said = last_line(done.output)
+        message = f"The agent exited with status {done.exit_code}. {said}".strip()
+        if done.exit_code in NOT_FOUND or "No such file" in said:
             message += f" {NOT_SHOWN}"
         return Reply(
             done.stdout, Failure("agent-failed", message, bool(NO_START.match(done.output)))

@@ -9,6 +9,7 @@ from typing import IO, Any
 
 from signoff.process import Process
 from signoff.sandbox.run import Write
+from signoff.words import cut
 
 MAX_LINE_MB = 4
 
@@ -67,6 +68,6 @@ class Pipes:
             self._log(line)
 
     def _log(self, line: bytes) -> None:
-        if text := line[:2000].decode(errors="replace").rstrip():
+        if text := cut(line.decode(errors="replace").rstrip(), 2000):
             self.stray.append(text)
             self.log(text + "\n")

@@ -7,6 +7,7 @@ from acp import schema
 
 from signoff.sandbox.run import KEPT_BYTES, Write
 from signoff.text import printable
+from signoff.words import cut
 
 
 class Transcript:
@@ -89,4 +90,4 @@ def _name(tool: dict[str, Any]) -> str | None:
             parts = (*tool.get("locations", ()), *tool.get("content", ()))
             paths = dict.fromkeys(part.path for part in parts if hasattr(part, "path"))
             words = [title, *(path for path in paths if path.rpartition("/")[2] not in title)]
-    return printable(" ".join(" ".join(words)[:500].split()))
+    return printable(" ".join(cut(" ".join(words), 500).split()))

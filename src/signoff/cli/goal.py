@@ -49,7 +49,7 @@ def command() -> None:
 
 @command.command()
 @click.argument("name")
-@click.option("--objective", default="", metavar="TEXT", help="What it is all for.")
+@options.text("--objective", default="", help="What it is all for.")
 @options.together(LIMITS, TERMS)
 @click.option("--base", metavar="REF", help="Where its branch begins.  [default: this branch]")
 @click.option("--manual", is_flag=True, help="Your own loop works it, so `serve` does not.")

@@ -79,7 +79,7 @@ class Consent(Struct, frozen=True):
 
     def __post_init__(self) -> None:
         for path in self.files:
-            if {"", ".", "..", ".git"} & set(path.split("/")):
+            if {"", ".", "..", ".git"} & set(path.removesuffix("/").split("/")):
                 raise ValueError(f'write {path!r} as a path in the repository, like ".env.test"')
 
 

@@ -11,7 +11,7 @@ from signoff.goals.decision import CLOCK_SLACK, TURN
 from signoff.goals.todos import Todo
 from signoff.store import budgets, outbox
 from signoff.store.db import Transaction, numbered
-from signoff.words import first_line, headline, iso
+from signoff.words import cut, first_line, headline, iso
 
 TTL = 1800.0
 # `unfinished` uses a try and keeps the edits; `interrupted` is no fault of the work, and uses none.
@@ -69,7 +69,7 @@ def claim_for_job(tx: Transaction, name: str, job: str, wanted: int | None, task
     if own := todos.select(tx, "job = :job AND state <> 'done' ORDER BY number DESC", job=job):
         todos.move(tx, own[0], "open")
         wanted = own[0].number
-    wanted = wanted or todos.add(tx, name, task[:20_000], tries=None).number
+    wanted = wanted or todos.add(tx, name, cut(task, 20_000), tries=None).number
     _take(tx, _ready(tx, name, wanted), None, job=job, resume=0)
 
 

@@ -93,7 +93,7 @@ def _merge_into(vault: Vault, repo: Repo, row: jobs.JobRow, work: str, head: str
         raise Declined("already-applied", message)
     if merged.conflicts:  # a file where a folder must go is one, and has plainer advice
         _require_no_obstacle(repo, vault.differences(base, work))
-    touched = _differing(vault, now, merged.tree) | {each.path for each in merged.conflicts}
+    touched = _differing(vault, base, work) | _differing(vault, now, merged.tree)
     # Edits that the job started from are not in its way.
     edited = touched & _differing(vault, head, now) & _differing(vault, base, now)
     if edited:

@@ -20,6 +20,7 @@ from signoff.proof.verdict import ACCEPTED, Reason, Verdict
 from signoff.sandbox.usage import total
 from signoff.store import jobs
 from signoff.text import printable
+from signoff.words import headline
 
 BEST_FIRST: tuple[Verdict, ...] = ("proven", "review", "rejected", "incomplete")
 POLL_SECONDS = 0.3
@@ -160,6 +161,6 @@ def _start(bench: Bench, job: str, ended: dict[str, Result]) -> bool:
 
 
 def _member(job: str, spec: Spec, result: Result | None) -> Member:
-    title = spec.task.partition("\n")[0][:100]
+    title = headline(spec.task, 100)
     ended = (result.verdict, result.branch) if result else (None, None)
     return Member(job, title, spec.agent, *ended)

@@ -11,6 +11,7 @@ from signoff.errors import SignoffError
 from signoff.jobs.folder import new_job_id
 from signoff.jobs.request import over
 from signoff.jobs.spec import Spec
+from signoff.words import cut
 
 Plan = Callable[[dict[str, Any]], Spec]
 
@@ -33,7 +34,7 @@ def plan_batch(
         _group(members, parallel, combines=union),
         mode="batch",
         union=union,
-        task="\n".join([f"A batch of {len(members)} jobs", *(m.task[:2000] for m in members)]),
+        task="\n".join([f"A batch of {len(members)} jobs", *(cut(m.task, 2000) for m in members)]),
         subject=options.get("subject") or "Combine the accepted jobs of a batch",
         expect=expects.pop() if len(expects) == 1 else None,
         checks={f"check {number}": check for number, check in enumerate(checks.values(), 1)},

@@ -9,6 +9,7 @@ from signoff.agents.budget import ReportLength
 from signoff.config.durations import LONGEST
 from signoff.config.project import Expect
 from signoff.config.user import Dollars, SandboxKind
+from signoff.config.utf8 import require_utf8
 from signoff.errors import SignoffError
 
 MAX_TASK_BYTES = 1_000_000
@@ -83,7 +84,7 @@ def over(shared: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def require_short(text: str, what: str) -> None:
-    if len(text.encode(errors="replace")) > MAX_TASK_BYTES:
+    if len(require_utf8(text, f"The {what}").encode()) > MAX_TASK_BYTES:
         raise SignoffError(
             "task-too-large",
             f"The {what} is over the limit of 1 MB. Put the long part in a file in the repository, "

@@ -10,7 +10,7 @@ from signoff.proof.lab import Lab
 from signoff.proof.runners.base import Selection, TestResult
 from signoff.proof.testrun import TestRun
 from signoff.proof.verdict import Comparison, Reason
-from signoff.words import few
+from signoff.words import few, last_line
 
 NO_TESTS = 5  # how pytest and unittest exit when there is no test yet
 
@@ -59,7 +59,7 @@ def failures(standing: Standing, excused: Collection[str] = ()) -> Iterator[Reas
         if test.id not in excused:
             yield failure(test, "test-failed", was_red=test.id in before.broken)
     if after.unexplained and not after.breach:
-        last = after.output.strip().rpartition("\n")[2][:300]
+        last = last_line(after.output)
         reason = Reason("check-failed", f"`{after.command}` exited with {after.exit_code}. {last}")
         if before.unexplained and not before.breach:
             reason = replace(reason, message=f"{reason.message} It fails on the base too.")

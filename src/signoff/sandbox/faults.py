@@ -11,6 +11,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from signoff.sandbox.upstream import Upstream
+from signoff.words import cut
 
 LONG_WAIT = 60
 USED_UP = re.compile(r"(?i)usage.limit|insufficient_quota|credit.balance|spend(ing)?.limit|PerDay")
@@ -56,7 +57,7 @@ def read_fault(upstream: Upstream, status: int, body: bytes, retry_after: str = 
 
 
 def summary(upstream: Upstream, words: str) -> str:
-    return " ".join(upstream.hide_key(words.encode(errors="replace")).decode().split())[:300]
+    return cut(" ".join(upstream.hide_key(words.encode(errors="replace")).decode().split()), 300)
 
 
 def _error_in(text: str) -> dict[str, Any]:

@@ -21,6 +21,7 @@ from signoff.sandbox import bridge
 from signoff.sandbox.base import Box, Mount, Sandbox
 from signoff.sandbox.run import Finished, Write, follow
 from signoff.sandbox.toolchain import with_python
+from signoff.words import last_words
 
 LISTEN = """import os, socket, sys
 sys.path.insert(0, sys.argv[1])
@@ -86,7 +87,7 @@ def with_services(
             log = sandbox.inside(box, box.scratch / f"service-{number}")
             script = commands[name] if service.address else _start_script(service, log)
             if (done := shell.run(script, service.timeout + 60)).exit_code != 0:
-                said = " ".join(done.output.split())[-400:]
+                said = last_words(done.output, 400)
                 raise NotReady(name, f"It {done.breach.message}." if done.breach else said)
         yield shell
 

@@ -26,6 +26,7 @@ from signoff.sandbox.choose import choose_sandbox
 from signoff.setup.findings import Finding, Level, Tell
 from signoff.store.jobs import Lease
 from signoff.store.owner import open_store
+from signoff.words import last_line
 
 
 class _Unrecorded(Bench):
@@ -84,7 +85,7 @@ def _outcome(check: Check, run: TestRun, install: str | None) -> tuple[Level, st
         fix = "Fix them, or list them as the check's `known_failures`."
         return "fault", f"Tests fail ({len(failed)}), such as {', '.join(failed[:3])}. {fix}"
     if red_base(check, run):
-        last = run.output.strip().rpartition("\n")[2].strip()[:300] or "no output"
+        last = last_line(run.output) or "no output"
         fix = "Install what it needs, add a folder to `mounts` in your config.toml, or correct it."
         fix = f"Its dependencies are not installed here. Run `{install}`." if install else fix
         return (

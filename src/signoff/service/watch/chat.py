@@ -127,7 +127,7 @@ def _start(visit: Visit, words: Words, heard_at: float, earlier: jobs.JobRow | N
         with visit.store.reading() as tx:
             given = watch.options(tx, words.author, chat=True)
         given |= {"task": words.text, "base": watch.newest_commit(), "evidence": row.history}
-        spec = start.plan(watch.home, watch.repo.root, "scout", given)
+        spec = start.planner(watch.home, watch.repo.root, given, given["base"]).for_agent("scout")
         spec = replace(spec, budgets=(watch.scope,), quiet=True, lane="reply")
         start.start(watch.home, visit.store, spec, row.job, asked_at=heard_at)
     _show_work(visit, words)

@@ -94,7 +94,7 @@ def prepare(visit: Visit) -> None:
     watch, row = visit.watch, visit.row
     with visit.store.reading() as tx:
         goal, options = goals.find(tx, str(row.goal)), watch.options(tx, row.asked_by)
-    base = goal.terms.base if goal.tip else watch.newest_commit()
+    base = watch.newest_commit()
     theirs = watch.origin.tip(goal.branch) if row.pull else None
     with visit.change() as tx:
         terms = msgspec.structs.replace(goal.terms, base=base, options=options)
