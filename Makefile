@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 NPM_TOOLS := @microsoft/jest-sarif@1.0.0-beta.0 @agentclientprotocol/codex-acp@2.13.0 jest@30.5.2 pnpm@10.34.10 vitest@3.2.7 @yarnpkg/cli-dist@4.19.0
+OTHER_VERSIONS := jest@29.7.0 vitest@4.1.12 vitest@5.1.2
 CONDA_TOOLS := go-nocgo=1.26 postgresql temporalio-cli
 GITEA := gitea=1.25
 AGENTS := @agentclientprotocol/claude-agent-acp@0.101.0 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
@@ -58,6 +59,7 @@ tools: .venv/dev-installed .tools/installed
 	scripts/install-tools gitea $(GITEA)
 	scripts/install-tools agents $(AGENTS)
 	cd .tools/agents/lib/node_modules/opencode-ai && node postinstall.mjs
+	scripts/install-tools versions $(OTHER_VERSIONS)
 	touch $@
 
 .tools/slow-installed: .tools/installed

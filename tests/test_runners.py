@@ -1,4 +1,4 @@
-"""What holds for every runner. The other test_runners files borrow `run_in` and `outcomes`."""
+"""What holds for every runner."""
 
 import json
 import os
@@ -11,32 +11,17 @@ import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from msgspec.structs import replace
 
-from boxes import make_box, write_files
-from signoff.config.project import Check, load_project_config
+from boxes import write_files
+from check_runs import outcomes, run_in
+from signoff.config.project import load_project_config
 from signoff.config.toml import Source
 from signoff.errors import SignoffError
 from signoff.proof import testrun
 from signoff.proof.runners import base, cargo, go, hooked
-from signoff.proof.runners.base import Probe, Selection
+from signoff.proof.runners.base import Probe
 from signoff.proof.runners.junit import JUnit
-from signoff.proof.testrun import read_results, run_check
-from signoff.sandbox.choose import choose_sandbox
-
-
-def run_in(tmp_path, files, *commands, tests=None, paths=None, sandbox="auto", box=(), **check):
-    """Write `files` over the checkout of earlier calls, and run with a fresh scratch folder."""
-    scratch = Path(tempfile.mkdtemp(prefix="scratch ", dir=tmp_path))
-    made = replace(make_box(tmp_path, files), scratch=scratch)
-    extra = dict(box)
-    made = replace(made, mounts=(*made.mounts, *extra.pop("mounts", ())), **extra)
-    chosen = None if tests is paths is None else Selection(tuple(tests or ()), tuple(paths or ()))
-    return run_check(choose_sandbox(sandbox), made, Check(commands, **check), chosen, print)
-
-
-def outcomes(run):
-    return {test.id: test.outcome for test in run.tests.values()}
+from signoff.proof.testrun import read_results
 
 
 def read(files):

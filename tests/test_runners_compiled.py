@@ -2,8 +2,8 @@ import os
 
 import pytest
 
+from check_runs import outcomes, run_in
 from conftest import TOOLS
-from test_runners import outcomes, run_in
 
 GO = """package a
 

@@ -1,16 +1,8 @@
-import json
-
 import pytest
 
+from check_runs import COMMANDS, HEADS, node_project, outcomes, run_in
 from conftest import TOOLS
-from test_runners import outcomes, run_in
 
-HEADS = {
-    "node": "import { describe, test, before } from 'node:test';",
-    "jest": "const before = beforeAll;",
-    "vitest": "import { describe, test, beforeAll as before } from 'vitest';",
-}
-COMMANDS = {"node": "node --test", "jest": "jest", "vitest": "vitest run"}
 OUTCOMES = """
 describe('suite', () => {
   test('twin', () => {});
@@ -28,19 +20,6 @@ describe('unready', () => {
 each = pytest.mark.parametrize("runner", list(HEADS))
 
 
-def project(tmp_path, runner, **bodies):
-    (tmp_path / "repo").mkdir(exist_ok=True)
-    if not (modules := tmp_path / "repo/node_modules").exists():
-        modules.symlink_to(TOOLS / "node_modules")
-    kind, load = "module", "import assert from 'node:assert';"
-    if runner == "jest":
-        kind, load = "commonjs", "const assert = require('node:assert');"
-    files = {f"{name}.test.js": HEADS[runner] + load + body for name, body in bodies.items()}
-    return files | {
-        "package.json": json.dumps({"type": kind, "scripts": {"test": COMMANDS[runner]}})
-    }
-
-
 @pytest.mark.parametrize(
     ("runner", "command"),
     [
@@ -51,7 +30,7 @@ def project(tmp_path, runner, **bodies):
     ],
 )
 def test_outcomes(tmp_path, runner, command):
-    run = run_in(tmp_path, project(tmp_path, runner, a=OUTCOMES, b="nothing()"), command)
+    run = run_in(tmp_path, node_project(tmp_path, runner, a=OUTCOMES, b="nothing()"), command)
     found = {key.removeprefix("a.test.js::"): outcome for key, outcome in outcomes(run).items()}
     found.pop("unready", None)  # Node blames the suite too
     assert found == {
@@ -71,7 +50,7 @@ def test_outcomes(tmp_path, runner, command):
 @pytest.mark.parametrize(("runner", "inverted"), [("jest", "failing"), ("vitest", "fails")])
 def test_expect_and_the_reporters_in_the_config(tmp_path, runner, inverted):
     body = f"test.{inverted}('x', () => expect(1).toBe(2)); test('e', () => expect(1).toBe(2));"
-    files = project(tmp_path, runner, a=body)
+    files = node_project(tmp_path, runner, a=body)
     files["jest.config.json"] = '{"reporters": ["default", "./mine.cjs"]}'
     files["mine.cjs"] = "module.exports = class { onRunComplete() { console.log('testsuite'); } }"
     config = "{ test: { globals: true, reporters: ['./mine.cjs', 'junit'] } }"
@@ -85,7 +64,7 @@ def test_expect_and_the_reporters_in_the_config(tmp_path, runner, inverted):
 @pytest.mark.slow
 def test_selection_across_a_pnpm_workspace(tmp_path, runner):
     body = "describe('s', () => { test('one (1)', () => assert(0)); }); test('two', () => {});"
-    package = project(tmp_path, runner, a=body, b="test('b', () => {})")
+    package = node_project(tmp_path, runner, a=body, b="test('b', () => {})")
     files = {f"{name}/{path}": text for name in "pq" for path, text in package.items()}
     files |= {"pnpm-workspace.yaml": "packages: [p, q]", "package.json": "{}"}
     full = run_in(tmp_path, files, "pnpm -r --no-bail test")
@@ -100,7 +79,7 @@ def test_selection_across_a_pnpm_workspace(tmp_path, runner):
 
 @each
 def test_exit_at_import_passes_nothing(tmp_path, runner):
-    files = project(tmp_path, runner, a="test('a', () => {}); process.exit(0);")
+    files = node_project(tmp_path, runner, a="test('a', () => {}); process.exit(0);")
     run = run_in(tmp_path, files, COMMANDS[runner])
     assert "passed" not in outcomes(run).values()
     assert run.cut_short or outcomes(run) == {"a.test.js": "not-loaded"}
@@ -113,7 +92,7 @@ def test_node_subtests_inner_runs_and_plain_scripts(tmp_path):
       const env = { ...process.env, NODE_TEST_CONTEXT: undefined };
       assert.equal(spawnSync('node', ['--test', 'inner.js'], { env }).status, 1);
     });"""
-    files = project(tmp_path, "node", a=body, plain="", late="test('a', () => {}); nothing();")
+    files = node_project(tmp_path, "node", a=body, plain="", late="test('a', () => {}); nothing();")
     files["inner.js"] = HEADS["node"] + "test('inner', () => nothing())"
     paths = ["a.test.js", "plain.test.js", "late.test.js"]
     run = run_in(tmp_path, files, "node --test", paths=paths)
@@ -128,7 +107,7 @@ def test_node_subtests_inner_runs_and_plain_scripts(tmp_path):
 
 
 def test_the_hooks_stay_out_of_coverage(tmp_path):
-    files = project(tmp_path, "node", a="test('a', () => {});")
+    files = node_project(tmp_path, "node", a="test('a', () => {});")
     run = run_in(tmp_path, files, "node --test --experimental-test-coverage")
     assert outcomes(run) == {"a.test.js::a": "passed"}
     assert ("all files" in run.output, ".cjs" in run.output) == (True, False)
@@ -137,7 +116,7 @@ def test_the_hooks_stay_out_of_coverage(tmp_path):
 @each
 def test_a_name_that_a_suite_lacks_is_missing_for_its_tests(tmp_path, runner):
     body = "describe('s', () => { before(() => nothing()); describe('t', () => { %s }); });"
-    files = project(tmp_path, runner, a=body % "test('a', () => {})")
+    files = node_project(tmp_path, runner, a=body % "test('a', () => {})")
     run = run_in(tmp_path, files, COMMANDS[runner])
     assert run.tests["a.test.js::s > t > a"].outcome == "missing-name"
 
@@ -145,7 +124,7 @@ def test_a_name_that_a_suite_lacks_is_missing_for_its_tests(tmp_path, runner):
 def test_options_of_node_24(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(TOOLS / "agents/bin"), prepend=":")
     body = "test('x', { expectFailure: true }, () => assert(0));"
-    files = project(tmp_path, "node", a=body, b="nothing()")
+    files = node_project(tmp_path, "node", a=body, b="nothing()")
     run = run_in(tmp_path, files, "node --test --test-isolation=none")
     assert run.tests["a.test.js::x"].outcome == "expected-failure"
     assert (run.tests["b.test.js"].outcome, run.cut_short) == ("not-loaded", None)
@@ -153,13 +132,66 @@ def test_options_of_node_24(tmp_path, monkeypatch):
 
 def test_jest_names_an_error_after_the_tests(tmp_path):
     body = "test('a', () => assert(0)); afterAll(() => { throw new Error('late'); });"
-    run = run_in(tmp_path, project(tmp_path, "jest", a=body), "jest")
+    run = run_in(tmp_path, node_project(tmp_path, "jest", a=body), "jest")
     assert run.tests["a.test.js"].message == "Error: late"
 
 
 @pytest.mark.parametrize("command", ["jest --watchAll", "vitest --watch"])
 def test_watch_mode_is_switched_off(tmp_path, command):
     """Before version 3, plain `vitest` watches even with no terminal."""
-    files = project(tmp_path, command.split()[0], a="test('x', () => {});")
+    files = node_project(tmp_path, command.split()[0], a="test('x', () => {});")
     run = run_in(tmp_path, files, command, timeout=30)
     assert (run.exit_code, list(run.passed)) == (0, ["a.test.js::x"])
+
+
+def use_version(tmp_path, monkeypatch, name):
+    (tmp_path / "repo").mkdir()
+    (tmp_path / "repo/node_modules").symlink_to(TOOLS / name / "node_modules")
+    monkeypatch.setenv("PATH", str(TOOLS / "agents/bin"), prepend=":")
+
+
+@pytest.mark.parametrize("version", ["vitest-4", "vitest-5"])
+def test_newer_vitests(tmp_path, monkeypatch, version):
+    use_version(tmp_path, monkeypatch, version)
+    files = node_project(tmp_path, "vitest", a=OUTCOMES, b="nothing()")
+    full = run_in(tmp_path, files, "npm test -- --bail=1", timeout=60)
+    assert f"RUN  v{version[-1]}." in full.output
+    assert {key.removeprefix("a.test.js::"): o for key, o in outcomes(full).items()} == {
+        "suite > twin": "passed",
+        "suite > twin #2": "failed",
+        **dict.fromkeys(["error", "unready > inside"], "errored"),
+        "missing": "missing-name",
+        **dict.fromkeys(["skip", "todo"], "skipped"),
+        "b.test.js": "not-loaded",
+    }
+    assert (full.exit_code, full.cut_short) == (1, None)
+
+    chosen = full.tests["a.test.js::missing"]
+    config = {"vitest.config.js": "export default { test: { reporters: ['tap'] } }"}
+    run = run_in(tmp_path, config, "npm test", tests=[chosen], timeout=60)
+    assert (run.tests, chosen.line) == ({chosen.id: chosen}, 7)
+    assert (run.exit_code, run.cut_short, "TAP version" in run.output) == (0, None, True)
+
+
+def test_an_older_jest_does_not_pass_a_test_that_is_meant_to_fail(tmp_path, monkeypatch):
+    use_version(tmp_path, monkeypatch, "jest-29")
+    body = """
+    test.failing('x', () => assert(0));
+    test.failing.each([
+      1,
+    ])('y %s', () => assert(0));
+    test('.failing', () => {});"""
+    run = run_in(tmp_path, node_project(tmp_path, "jest", a=body), "npm test")
+    assert outcomes(run) == {
+        **dict.fromkeys(["a.test.js::x", "a.test.js::y 1"], "expected-failure"),
+        "a.test.js::.failing": "passed",
+    }
+
+
+def test_a_plain_script_of_assertions_is_one_test(tmp_path):
+    load = "const assert = require('assert');"
+    files = {"test/good.js": f"{load} assert(1)", "test/bad.js": f"{load} assert(0)"}
+    files["test/helper.js"] = f"{load} exports.same = assert.equal"
+    files["test/quits.js"] = f"{load} process.exit(0); assert(0)"
+    run = run_in(tmp_path, files, "node --test")
+    assert outcomes(run) == {"test/good.js": "passed", "test/bad.js": "failed"}

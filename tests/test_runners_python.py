@@ -1,6 +1,6 @@
 import pytest
 
-from test_runners import outcomes, run_in
+from check_runs import outcomes, run_in
 
 PYTEST = """
 import os, pytest

@@ -20,13 +20,16 @@ module.exports = class Reporter {
 
   onTestResult({ path }, { testResults, testExecError, failureMessage }) {
     const record = shared.current.recorder(path);
+    const source = shared.sourceOf(path);
     for (const test of testResults) {
       let result = { outcome: test.status === "passed" ? "passed" : "skipped" };
       if (test.status === "failed") {
         const message = (test.failureMessages[0] ?? "").replace(/\x1b\[[0-9;]*m/g, "");
         const asserted = /^(Error: )?(expect|assert)\b/.test(message);
         result = shared.describe(message, asserted || !!test.failureDetails?.[0]?.matcherResult);
-      } else if (test.failing && result.outcome === "passed") result.outcome = "expected-failure";
+      } else if (test.status === "passed" && (test.failing ?? isMarkedFailing(source, test))) {
+        result.outcome = "expected-failure";
+      }
       record([...test.ancestorTitles, test.title], { ...result, line: test.location?.line });
     }
     if (testExecError) {
@@ -39,6 +42,15 @@ module.exports = class Reporter {
     shared.current.add({ event: "end" });
   }
 };
+
+// Before version 30, Jest does not say which tests are `test.failing`, but their source does.
+function isMarkedFailing(source, { location }) {
+  if (!location || !source.includes(".failing")) return false;
+  const above = source.split("\n").slice(0, location.line - 1);
+  const offset = above.reduce((sum, line) => sum + line.length + 1, location.column);
+  const calls = [...source.matchAll(/(?<![\w.])(?:f?it|test)(?:\s*\.\w+)*\s*[(`<]/g)];
+  return /\.failing\b/.test(calls.findLast((call) => call.index <= offset)?.[0] ?? "");
+}
 
 function amend(read) {
   const journal = shared.claim("jest");

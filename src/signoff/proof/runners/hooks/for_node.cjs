@@ -3,7 +3,7 @@
 const EventEmitter = require("events");
 const { resolve } = require("path");
 const { fileURLToPath } = require("url");
-const { Journal, claim, describe, succeed } = require("./journal.cjs");
+const { Journal, claim, describe, sourceOf, succeed } = require("./journal.cjs");
 
 const NOTHING = { file: "/bin/sh", args: ["sh", "-c", ":"] };
 const FLAGS = `${process.execArgv.join(" ")} `;
@@ -48,6 +48,11 @@ function narrow() {
   };
 }
 
+// A script of assertions is one test. Node also runs the helpers in a test folder, which are none.
+function isPlainTest(source) {
+  return /\bassert\b/.test(source) && !/node:test|\bexports\b|^export\b/m.test(source);
+}
+
 function watch(journal, main) {
   const [titles, failures, cancelled] = [[], [], []]; // each by depth
   const recorders = new Map();
@@ -62,7 +67,10 @@ function watch(journal, main) {
   function exit(code) {
     const unloaded = main && code && !failed;
     const { message } = describe(crash ?? `exit code ${code}`);
-    if (unloaded) record(main, [], { outcome: "not-loaded", message });
+    const isScript = main && !listening && isPlainTest(sourceOf(main));
+    const asserted = isScript && describe(crash).outcome === "failed";
+    if (unloaded) record(main, [], { outcome: asserted ? "failed" : "not-loaded", message });
+    else if (isScript && ended) record(main, [], { outcome: "passed" });
     if (ended || (unloaded && crash)) journal.add({ event: "end" });
   }
   process.on("exit", exit);

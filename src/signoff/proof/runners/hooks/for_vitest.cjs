@@ -28,8 +28,13 @@ module.exports = class Reporter {
       config.passWithNoTests ||= journal.selecting;
     }
     for (const project of vitest.projects) {
-      const filter = project.filterFiles?.bind(project);
-      project.filterFiles = (...args) => filter(...args).filter((file) => journal.wants(file));
+      const glob = project.globTestFiles?.bind(project);
+      project.globTestFiles = async (...args) => {
+        const found = await glob(...args);
+        const wanted = (files) => files.filter((file) => journal.wants(file));
+        if (Array.isArray(found)) return wanted(found); // before 2.1
+        return { ...found, testFiles: wanted(found.testFiles) };
+      };
     }
     if (journal.displaced) await restoreReporters(vitest).catch(console.error);
   }
@@ -56,7 +61,7 @@ async function restoreReporters(vitest) {
   let { ReportersMap } = await import(resolve("vitest/node"));
   if (!ReportersMap) ({ ReportersMap } = await import(resolve("vitest/reporters"))); // before 4.1
   const load = (vitest.runner.executeId ?? vitest.runner.import).bind(vitest.runner);
-  const configured = [(vitest.vite ?? vitest.server).config.test?.reporters ?? []].flat();
+  const configured = await configuredReporters(vitest, resolve);
   for (const entry of configured.length ? configured : ["default"]) {
     let [reporter, options = {}] = [entry].flat();
     if (typeof reporter === "string") {
@@ -66,6 +71,18 @@ async function restoreReporters(vitest) {
     vitest.reporters.push(reporter);
     await reporter.onInit?.(vitest);
   }
+}
+
+async function configuredReporters(vitest, resolve) {
+  const { test, configFile, root, mode, inlineConfig } = (vitest.vite ?? vitest.server).config;
+  const listed = (config) => [config?.reporters ?? []].flat();
+  if (!listed(test).some((entry) => entry[0] === __filename)) return listed(test);
+  // From version 5, the command line has overwritten them there, so read the file again.
+  if (!configFile) return [];
+  const { loadConfigFromFile } = await import(resolve("vite"));
+  const how = [root, "silent", undefined, inlineConfig.configLoader];
+  const loaded = await loadConfigFromFile({ command: "serve", mode }, configFile, ...how);
+  return listed(loaded?.config.test);
 }
 
 function report(file) {

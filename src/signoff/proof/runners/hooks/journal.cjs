@@ -37,7 +37,12 @@ class Journal {
   pattern(titles, wholeFiles = [...this.whole].some((path) => /\.[cm]?[jt]sx?$/.test(path))) {
     const pattern = [...new Set(this.tests.flatMap(titles))].map(escape).join("|");
     const fitsInArgv = pattern.length < 30000 && !/[\0\ufffd]/.test(pattern);
-    return this.narrow && !wholeFiles && fitsInArgv ? pattern : "";
+    if (!this.narrow || wholeFiles || !fitsInArgv) return "";
+    // A title that is computed may be another in this run.
+    const sources = new Map([...this.files].map((path) => [path, sourceOf(`${this.root}/${path}`)]));
+    const isWritten = (test) =>
+      [titles(test)].flat().every((title) => sources.get(test.path).includes(title));
+    return this.tests.every(isWritten) ? pattern : "";
   }
 
   add(record) {
@@ -59,6 +64,14 @@ class Journal {
       this.add(entry);
       return entry;
     };
+  }
+}
+
+function sourceOf(file) {
+  try {
+    return readFileSync(file, "utf8");
+  } catch {
+    return "";
   }
 }
 
@@ -91,4 +104,4 @@ function describe(error, asserted = false) {
   return { outcome: MISSING.test(first) ? "missing-name" : "errored", message };
 }
 
-Object.assign(exports, { Journal, claim, describe, escape, succeed });
+Object.assign(exports, { Journal, claim, describe, escape, sourceOf, succeed });
