@@ -6,6 +6,8 @@ import shutil
 from collections.abc import Callable, Collection
 from pathlib import Path
 
+from signoff.proof.detect_django import django_command
+
 PYTEST_SIGNS = (
     "pyproject.toml",
     "setup.cfg",
@@ -52,6 +54,8 @@ def install_command(paths: Collection[str], root: Path) -> str | None:
 
 def _python(paths: Collection[str], tests: list[str], read: Callable[[str], str]) -> str:
     python = "python" if shutil.which("python") else "python3"
+    if command := django_command(python, paths, tests, read):
+        return command
     configured = any(path.endswith(("conftest.py", "pytest.ini")) for path in paths)
     configured = configured or any("pytest" in read(name) for name in PYTEST_SIGNS)
     samples = (read(test) for test in tests[:5])

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from signoff.code.syntax import tokens
 from signoff.code.tests import Test
+from signoff.proof.aliases import unknown_to
 from signoff.proof.calls import only_passes_more, with_more_parameters
 from signoff.proof.doctests import lost_examples
 from signoff.proof.runners.base import Selection, TestResult
@@ -22,9 +23,8 @@ def earlier_tests(trial: Trial, harness: set[str]) -> Iterator[Reason]:
     """`harness` names the edited files that could alter what tests do or report."""
     selection = _selection(trial, harness)
     rerun = _run_old_versions(trial, harness, selection)
-    # Where the base's own code did not load, this run is the first to show its tests.
-    shown = {id: test for id, test in rerun.tests.items() if test.outcome != "not-loaded"}
-    ran = [test for test in (shown | trial.before.tests).values() if test.outcome not in IDLE]
+    shown = _first_shown(trial, rerun, selection)
+    ran = [test for test in (shown | trial.before.tests).values() if _ran(test)]
     asked = ran if selection is None else selection.tests
     findings = [*_lost(trial, ran), *_changed(trial, rerun, asked), *_edited_in_place(trial, ran)]
     yield from _grouped(trial, findings)
@@ -32,6 +32,21 @@ def earlier_tests(trial: Trial, harness: set[str]) -> Iterator[Reason]:
         yield Reason(
             "expectation-changed", f"The base's tests do not finish on the new code. {cause}"
         )
+
+
+def _first_shown(
+    trial: Trial, rerun: TestRun, selection: Selection | None
+) -> dict[str, TestResult]:
+    """Where the base's own code did not load, the rerun is the first to show its tests.
+    But where a known id did not come back, an unknown one is that same test respelled."""
+    asked = trial.before.tests.values() if selection is None else selection.tests
+    respelled = {test.path for test in asked if test.name and test.id not in rerun.tests}
+    loaded = (test for test in rerun.tests.values() if test.outcome != "not-loaded")
+    return {test.id: test for test in loaded if test.path not in respelled}
+
+
+def _ran(test: TestResult) -> bool:
+    return test.outcome not in IDLE or test.partly
 
 
 def _selection(trial: Trial, harness: set[str]) -> Selection | None:
@@ -53,7 +68,7 @@ def _affected(trial: Trial, test: TestResult) -> bool:
     if test.path is None:
         return any(edit.file.old for edit in trial.edits.values())
     edit = trial.edits.get(test.path)
-    if edit is None or test.outcome in IDLE:
+    if edit is None or not _ran(test):
         return False
     return edit.rewired or edit.may_alter(test.name)
 
@@ -63,7 +78,7 @@ def _lost(trial: Trial, ran: list[TestResult]) -> Iterator[Finding]:
     loaded = {test.path for test in trial.after.tests.values()}
     for test in ran:
         now, edit = trial.after.tests.get(test.id), trial.edits.get(test.path or "")
-        if now and now.outcome in IDLE:
+        if now and now.outcome in IDLE and not (test.partly and now.partly):
             yield test, "test-skipped", IDLE[now.outcome]
         elif test.outcome == "not-loaded" and (test.path in loaded or not edit):
             continue  # it loads now; a conftest, say, has no tests of its own to show that
@@ -80,9 +95,16 @@ def _changed(trial: Trial, rerun: TestRun, asked: Iterable[TestResult]) -> Itera
     unloaded = {test.path: test for test in rerun.broken.values() if test.outcome == "not-loaded"}
     grown = with_more_parameters(trial.change) if rerun.broken else set()
     excused = trial.flaky | trial.after.broken.keys()
+    # An old test whose id is new in every run has no alias if the change rewrote or removed it.
+    respelled = {
+        test.path: test
+        for test in unknown_to(trial.before, rerun)
+        if test.id in rerun.broken and test.id not in trial.after.tests
+    }
     for test in asked:
         old = (
             rerun.tests.get(test.id)
+            or respelled.get(test.path)
             or unloaded.get(test.path)
             or next(iter(unloaded.values()), None)
         )

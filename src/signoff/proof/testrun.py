@@ -20,6 +20,7 @@ from signoff.proof.runners.base import (
     TestResult,
     TestRunner,
 )
+from signoff.proof.runners.ids import with_steady_ids
 from signoff.proof.runners.junit import JUnit
 from signoff.sandbox.base import Box, Sandbox
 from signoff.sandbox.run import Finished, Write, run
@@ -80,7 +81,7 @@ def run_check(
         env |= runner.install(probe, env)
     steps: list[TestRun] = []
     for command, done in _run_commands(sandbox, replace(box, env=env, cwd=cwd), check, write):
-        tests, cut_short = read_results(probe, runners)
+        tests, cut_short = read_results(probe, runners, check.known_failures)
         step = TestRun(done.exit_code, done.breach, command, done.output, 0.0, tests, cut_short)
         to_blame = step.broken.keys() - (steps[-1].broken if steps else ())
         steps.append(replace(step, unexplained=step.exit_code != 0 and not to_blame))
@@ -127,33 +128,36 @@ def _run_commands(
 
 
 def read_results(
-    probe: Probe, runners: Iterable[TestRunner]
+    probe: Probe, runners: Iterable[TestRunner], known_failures: Iterable[str] = ()
 ) -> tuple[dict[str, TestResult], str | None]:
     tests: dict[str, TestResult] = {}
     cut_short = None
-    selection = probe.selection or Selection()
-    chosen = {*selection.paths, *(test.id for test in selection.tests)}
     for runner in runners:
         try:
-            for test in map(_tidy, runner.read(probe)):
-                if (
-                    test.outcome == "skipped"
-                    and probe.selection
-                    and not {test.id, test.path} & chosen
-                ):
-                    continue  # some runners call a test that we left out skipped
+            for test in _asked_for(map(_tidy, runner.read(probe)), probe.selection):
                 if test.id not in tests and len(tests) >= MAX_TESTS:
                     raise CutShort(f"The run passed the limit of {MAX_TESTS:,} tests.")
                 _keep_worst(tests, test)
         except CutShort as reason:
             cut_short = cut_short or printable(str(reason))
-    return tests, cut_short
+    steady = with_steady_ids(tests.values(), probe, known_failures)
+    return {test.id: test for test in steady}, cut_short
+
+
+def _asked_for(tests: Iterable[TestResult], selection: Selection | None) -> Iterable[TestResult]:
+    """Some runners call a test that we left out skipped."""
+    if selection is None:
+        return tests
+    chosen = {*selection.paths, *(test.id for test in selection.tests)}
+    return (test for test in tests if test.outcome != "skipped" or {test.id, test.path} & chosen)
 
 
 def _keep_worst(tests: dict[str, TestResult], test: TestResult) -> None:
-    known = tests.get(test.id)
-    if not known or BEST_FIRST.index(test.outcome) > BEST_FIRST.index(known.outcome):
-        tests[test.id] = test
+    known = tests.get(test.id, test)
+    worst = max(known, test, key=lambda each: BEST_FIRST.index(each.outcome))
+    if {known.outcome, test.outcome} == {"passed", "skipped"}:
+        worst = replace(worst, partly=True)
+    tests[test.id] = worst
 
 
 def _tidy(test: TestResult) -> TestResult:

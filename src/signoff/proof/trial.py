@@ -5,6 +5,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from signoff.proof.aliases import Aliases, learn_aliases, unknown_to, with_aliases
 from signoff.proof.change import Change
 from signoff.proof.edits import TestEdit, edits_in
 from signoff.proof.lab import Lab
@@ -21,9 +22,14 @@ class Trial:
     def __init__(self, lab: Lab, change: Change, standings: list[Standing]) -> None:
         self.lab, self.change = lab, change
         self.standings = [each for each in standings if each.after.tests or each.before.tests]
-        self.before = merge_runs([each.before for each in self.standings])
+        self._before = merge_runs([each.before for each in self.standings])
         self.after = merge_runs([each.after for each in self.standings])
         self.flaky = {test.id for each in standings for test in each.flaky}
+
+    @cached_property
+    def before(self) -> TestRun:
+        """The base's run. An id that is new in every run is spelled as in `after`."""
+        return self._respelled(self._before, self.after)
 
     @cached_property
     def edits(self) -> dict[str, TestEdit]:
@@ -51,6 +57,28 @@ class Trial:
 
     def run(self, purpose: str, tree: str, selection: Selection | None) -> TestRun:
         """A selection of None is the whole of every check."""
+        known = replace(self.after, tests=self._before.tests | self.after.tests)
+        return self._respelled(self._run(purpose, tree, selection), known)
+
+    def _respelled(self, run: TestRun, known: TestRun) -> TestRun:
+        """Only a run with unknown ids in the place of doubtful ones is worth the look."""
+        files = {test.path for test in self._doubtful if test.id not in run.tests}
+        if not any(test.path in files for test in unknown_to(known, run)):
+            return run
+        return with_aliases(run, self.after, self._aliases)
+
+    @cached_property
+    def _doubtful(self) -> list[TestResult]:
+        """Tests whose ids only the snapshot's run has given."""
+        return unknown_to(self._before, self.after)
+
+    @cached_property
+    def _aliases(self) -> Aliases:
+        purpose = "Looking for ids that change from run to run"
+        again = self._run(purpose, self.change.snapshot, just(self._doubtful))
+        return learn_aliases(self._doubtful, self.after, again)
+
+    def _run(self, purpose: str, tree: str, selection: Selection | None) -> TestRun:
         runs, variant = [], tree != self.change.snapshot
         for standing in filter(lambda each: _holds(each, selection), self.standings):
             usual = max(standing.before.seconds, standing.after.seconds)

@@ -34,6 +34,7 @@ class TestResult(Struct, frozen=True):
     path: str | None = None  # its file, from the repository's root
     line: int | None = None
     message: str = ""
+    partly: bool = False  # it is `skipped` for one subtest's sake, and the rest of it passed
 
 
 class Selection(Struct, frozen=True):

@@ -82,6 +82,7 @@ class Selector:
         def wanted(test: dict[str, Any] | None) -> bool:
             return not test or self.journal.wants_test(test["id"], test["path"])
 
+        self.journal.admit_respelled([item.signoff for item in items if hasattr(item, "signoff")])
         items[:] = [item for item in items if wanted(getattr(item, "signoff", None))]
 
     @pytest.hookimpl(hookwrapper=True)

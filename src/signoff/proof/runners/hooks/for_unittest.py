@@ -25,19 +25,19 @@ running = False
 
 
 def install() -> None:
-    _wrap(unittest.TestProgram, "__init__", _session)
-    _wrap(unittest.TestSuite, "run", _run)
-    _wrap(unittest.TestSuite, "run", _session)
-    _wrap(unittest.TestLoader, "_find_test_path", _discover)
-    _wrap(unittest.TestLoader, "loadTestsFromName", _load)
+    wrap(unittest.TestProgram, "__init__", session)
+    wrap(unittest.TestSuite, "run", listen)
+    wrap(unittest.TestSuite, "run", session)
+    wrap(unittest.TestLoader, "_find_test_path", _discover)
+    wrap(unittest.TestLoader, "loadTestsFromName", _load)
 
 
-def _wrap(owner: Any, name: str, around: Callable[..., Any]) -> None:
+def wrap(owner: Any, name: str, around: Callable[..., Any]) -> None:
     if inner := getattr(owner, name, None):
         setattr(owner, name, wraps(inner)(lambda *args, **named: around(inner, *args, **named)))
 
 
-def _session(inner: Any, /, *args: Any, **named: Any) -> Any:
+def session(inner: Any, /, *args: Any, **named: Any) -> Any:
     global journal
     if journal or not (journal := claim("unittest")):
         return inner(*args, **named)
@@ -96,13 +96,13 @@ def _flatten(suite: Any) -> Iterator[Any]:
         yield suite
 
 
-def _run(inner: Any, suite: Any, result: Any, *args: Any, **named: Any) -> Any:
+def listen(inner: Any, suite: Any, result: Any, *args: Any, **named: Any) -> Any:
     global running
     if not journal or running:
         return inner(suite, result, *args, **named)
     listener = Listener(journal, suite)
     for method in [*PLAIN, "addError", "addFailure", "addSubTest"]:
-        _wrap(result, method, partial(listener.hear, method))
+        wrap(result, method, partial(listener.hear, method))
     running, result.failfast = True, False
     try:
         returned = inner(suite, result, *args, **named)
@@ -119,6 +119,7 @@ class Listener:
         self.classes: dict[str, list[type]] = {}
         self.tests = {(type(test), test.id()): self.identify(test) for test in _flatten(suite)}
         if journal.selecting:
+            journal.admit_respelled(list(self.tests.values()))
             self.prune(suite)
 
     def identify(self, test: Any) -> dict[str, Any]:
@@ -168,6 +169,8 @@ class Listener:
             if type(test).__name__ == "_FailedTest":
                 said = {"outcome": "not-loaded", "message": str(detail[1]).strip().split("\n")[-1]}
         for record in self.find(getattr(test, "test_case", test)) if said else ():
+            if method == "addSkip" and hasattr(test, "test_case"):  # only a subtest is skipped
+                self.journal.add(**record, outcome="passed")
             self.journal.add(**record, **said)
         return inner(test, *args, **named)
 

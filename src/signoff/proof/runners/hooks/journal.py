@@ -10,6 +10,7 @@ from contextlib import suppress
 from json import dumps, loads  # bound now, since tests may patch their modules
 from os import write
 from pathlib import Path
+from typing import Any
 
 BAD_CALL = re.compile(
     r"unexpected keyword argument|missing \d+ required|takes .*(positional|no) argument"
@@ -27,6 +28,7 @@ class Journal:
         selection = plan["selection"] or {"tests": [], "paths": []}
         tests = [test for test in selection["tests"] if test["runner"] == runner]
         self.ids = {test["id"] for test in tests}
+        self.tests = tests
         self.homes = {test["path"] for test in tests}
         self.whole = set(selection["paths"])
         files = filter(None, self.homes | self.whole)
@@ -42,6 +44,17 @@ class Journal:
 
     def wants_test(self, test_id: str, path: str | None) -> bool:
         return not self.selecting or test_id in self.ids or path in self.whole
+
+    def admit_respelled(self, found: list[dict[str, Any]]) -> None:
+        """A selected test that is not among those `found` may have a new id in every run.
+        Then want the other cases of its function, or else the other tests of its file."""
+        ids = {test["id"] for test in found}
+        functions = {(test["path"], test.get("name")) for test in found}
+        absent = {(test["path"], test["name"]) for test in self.tests if test["id"] not in ids}
+        files = {path for path, _ in absent - functions}
+        for test in found:
+            if (test["path"], test.get("name")) in absent or test["path"] in files:
+                self.ids.add(test["id"])
 
     def add(self, **record: object) -> None:
         with suppress(OSError):

@@ -24,7 +24,15 @@ def hook_unittest(_: Any) -> None:
         import_module(f"{PACKAGE}.for_unittest").install()
 
 
-HOOKS = {"_pytest.config": hook_pytest, "unittest": hook_unittest}
+def hook_django(runner: Any) -> None:
+    import_module(f"{PACKAGE}.for_django").install(runner)
+
+
+HOOKS = {
+    "_pytest.config": hook_pytest,
+    "unittest": hook_unittest,
+    "django.test.runner": hook_django,
+}
 
 
 class Importer:
