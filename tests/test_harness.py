@@ -8,7 +8,7 @@ from signoff.git.repo import find_repo
 from signoff.git.vault import Vault
 from signoff.proof.change import load_change
 from signoff.proof.harness import harness_edits
-from signoff.proof.policy import matches
+from signoff.proof.patterns import matches
 
 FIXTURE = "import pytest\n\n@pytest.fixture\ndef {}():\n    return 1\n"
 BASE = {

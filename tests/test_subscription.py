@@ -16,8 +16,8 @@ from projects import DONE, codes
 from signoff.agents import drivers
 from signoff.agents.base import Workplace
 from signoff.agents.login import VENDORS, Login
-from signoff.agents.scanner import LoginScanner
 from signoff.agents.subscription import keyless_wiring
+from signoff.code.redaction import Redactor
 from signoff.config.home import home_at
 from signoff.config.user import AgentConfig
 from signoff.errors import SignoffError
@@ -131,7 +131,7 @@ def test_no_token_old_or_new_reaches_a_log_a_record_or_a_commit(project):
 
 def test_a_token_that_was_cut_short_is_still_hidden(stored, tmp_path):
     token = stored.read()["tokens"]["access_token"]
-    scanner = LoginScanner(home_at(tmp_path))
+    scanner = Redactor(home_at(tmp_path))
     assert scanner.redact(f"It said ({token[:30]}).") == "It said ([secret])."
 
 

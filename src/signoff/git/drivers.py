@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from signoff.git.repo import Repo
 from signoff.git.run import scrubbed_environment
-from signoff.words import flat
+from signoff.words import flat, last_words
 
 SECONDS = 120
 
@@ -78,6 +78,6 @@ class Driver(Struct, frozen=True):
         except (subprocess.TimeoutExpired, OSError) as error:
             raise FilterFailed(f"did not run to its end ({error}). Repair it.") from None
         if done.returncode != 0:
-            said = flat(done.stderr.decode(errors="replace"))[-300:] or "no message"
+            said = last_words(flat(done.stderr.decode(errors="replace")), 300) or "no message"
             raise FilterFailed(f"exited with {done.returncode} ({said}). Repair it.")
         return done.stdout

@@ -12,7 +12,7 @@ from msgspec import Struct
 from signoff.errors import SignoffError
 from signoff.files import locked, remove, temporary, write_private
 from signoff.git.lfs import LfsStore, pointers_in, store_of
-from signoff.git.repo import NOBODY, Repo
+from signoff.git.repo import Repo
 from signoff.git.run import Git, GitError, line_separated, nul_separated, read_objects
 
 HISTORY = 50  # commits before a base that are copied, and that its agent can read
@@ -168,14 +168,6 @@ class Vault(Struct, frozen=True):
         git = self.git.using(f"user.name={author[0]}", f"user.email={author[1]}")
         options = (part for parent in parents for part in ("-p", parent))
         return git.text("commit-tree", tree, *options, stdin=message.encode())
-
-    def merge(self, base: str, ours: str, theirs: str) -> tuple[str, list[str]]:
-        """The merged tree, with marks in the files that conflict, and those files."""
-        # Both sides are put straight on the base, since git takes no `--merge-base` before 2.40.
-        sides = [self.commit(self.tree(side), [base], side, NOBODY) for side in (ours, theirs)]
-        command = ("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", *sides)
-        tree, *conflicts = os.fsdecode(self.git.run(*command, fine=1)).split("\0")
-        return tree, [path for path in conflicts if path]
 
     def tree(self, revision: str) -> str:
         return self.git.text("rev-parse", f"{revision}^{{tree}}")

@@ -52,6 +52,7 @@ def apply_job(
         if has_moved and not force:
             _require_accepted(row.id, judge(_combination(folder, row, repo, head, now, merged)))
             _require_unmoved(vault, repo, head, now, differences)
+        vault.export_lfs(repo, merged, now)
         worktree.write_files(vault, repo, merged, differences)
     with store.transaction() as tx:
         summaries.dismiss(tx, row.id)

@@ -7,15 +7,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from signoff.agents.scanner import LoginScanner
+from signoff.code.redaction import Redactor
 from signoff.config.home import Home
 from signoff.config.user import AgentConfig, UserConfig, load_user_config
 from signoff.errors import Unavailable
 from signoff.files import remove
 from signoff.git.checkout import Checkout
 from signoff.git.lfs import store_of
+from signoff.git.tree import Tree
 from signoff.git.views import config_view, history_view, submodule_views
-from signoff.jobs.checks import Tree
 from signoff.jobs.clones import refresh_clone
 from signoff.jobs.consent import consent_for, shown_files
 from signoff.jobs.conversation import Conversation
@@ -46,7 +46,7 @@ from signoff.words import HOUR
 
 TAKEN_OVER = Unavailable("stale-lease", "This round has been taken over.")
 SYSTEM_CONFIG = Path("/etc/gitconfig")
-_scanner = cache(LoginScanner)  # a warm runner loads its rules once
+_scanner = cache(Redactor)  # a warm runner loads its rules once
 
 
 class Bench:

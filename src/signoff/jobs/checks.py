@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from signoff.config.project import SHARED_FILE, Check, ProjectConfig
 from signoff.config.toml import suggest
 from signoff.errors import SignoffError
-from signoff.git.tree import Tree as Tree
+from signoff.git.tree import Tree
 from signoff.jobs.request import Request
 from signoff.proof.patterns import matches
 from signoff.proof.projects import command_in, project_around

@@ -17,17 +17,15 @@ from signoff.goals.branch import catch_up
 from signoff.jobs.commit_message import commit_message
 from signoff.jobs.ending import end_job
 from signoff.jobs.folder import JobFolder, job_folder
-from signoff.jobs.losses import dropped_edits, filter_doubts, filters_of
+from signoff.jobs.losses import filters_of
 from signoff.jobs.record import Result, encode, result_of
 from signoff.jobs.spec import Spec
 from signoff.jobs.travel import share
 from signoff.proof.verdict import Reason
 from signoff.store import jobs
 from signoff.store.db import Store
-from signoff.text import printable
 
 PUSH_PAUSES = (1, 5, 30)
-MAX_LOSSES = 50
 
 
 def commit_work(
@@ -39,12 +37,14 @@ def commit_work(
     redact: Callable[[str], str],
 ) -> Result:
     """A later round goes on top of the last accepted one, so its branch only moves forward."""
-    result = _with_hook_note(spec, _with_losses(folder, spec, result, redact))
+    assert result.snapshot
+    filters_of(folder.vault, spec).require_applied(result.snapshot)
+    result = _with_hook_note(spec, result)
     earlier, result = last_accepted(store, lease), replace(result, base=spec.base)
-    same_base = earlier.commit and earlier.base in (None, spec.base)
+    same_base = earlier.commit is not None and earlier.base in (None, spec.base)
     if same_base and (earlier.snapshot, earlier.verdict) == (result.snapshot, result.verdict):
         return replace(result, commit=earlier.commit)
-    parents = filter(None, [None if same_base else spec.base, earlier.commit])
+    parents = _parents(spec, earlier, same_base=same_base)
     message = redact(commit_message(replace(spec, task=redact(spec.task)), lease.job, result))
     commit = folder.vault.commit(
         str(result.snapshot), parents, message, spec.author or spec.repo.author()
@@ -54,21 +54,14 @@ def commit_work(
     return replace(result, commit=commit)
 
 
-def _with_losses(
-    folder: JobFolder, spec: Spec, result: Result, redact: Callable[[str], str]
-) -> Result:
-    """Refuse a file that is unfiltered, and ask for review if the commit is not all it seems."""
-    assert result.snapshot
-    filters = filters_of(folder.vault, spec)
-    filters.require_applied(result.snapshot)
-    dropped = folder.dropped()
-    for member in result.members:
-        if not member.left_out:
-            dropped |= job_folder(folder.home, spec.repo_id, member.id).dropped()
-    found = [*dropped_edits(dropped), *filter_doubts(filters, result.snapshot)][:MAX_LOSSES]
-    doubts = [replace(each, path=printable(redact(each.path or ""))) for each in found]
-    new = [each for each in doubts if each not in result.reasons]
-    return replace(result, verdict="review", reasons=[*result.reasons, *new]) if new else result
+def _parents(spec: Spec, earlier: Result, *, same_base: bool) -> list[str]:
+    """An earlier round is left out if its history has commits that the new base does not."""
+    if earlier.commit is None:
+        return [spec.base]
+    if same_base:
+        return [earlier.commit]
+    is_behind = spec.repo.is_ancestor(str(earlier.base), spec.base)
+    return [spec.base, earlier.commit] if is_behind else [spec.base]
 
 
 def _with_hook_note(spec: Spec, result: Result) -> Result:

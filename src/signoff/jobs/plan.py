@@ -12,6 +12,7 @@ from signoff.config.project import LOCAL_FILE, SHARED_FILE, ProjectConfig
 from signoff.config.toml import read_source
 from signoff.config.user import Role, UserConfig
 from signoff.errors import SignoffError
+from signoff.git.filters import lfs_warning
 from signoff.git.merge import merge
 from signoff.git.repo import Repo
 from signoff.git.snapshot import edited_paths, ignore_rules, snapshot_working_tree
@@ -262,6 +263,11 @@ class Planner:
                 f"Left out, as a repository of its own: {_some(snapshot.nested)}. To include it, "
                 "make it a submodule or remove its .git."
             )
+        if snapshot.edited_submodules:
+            self.warnings.append(
+                "Your uncommitted edits in these submodules are left out: "
+                f"{_some(snapshot.edited_submodules)}. Commit them there first."
+            )
         return snapshot.tree
 
     def _commit_edits(self, base: str, head: str | None) -> str:
@@ -277,7 +283,7 @@ class Planner:
         message = "Save the uncommitted edits that a job started from\n"
         return self.vault.commit(change.snapshot, [base], message, self.repo.author())
 
-    def _gaps(self, base: Tree) -> Iterator[str]:
+    def _gaps(self, base: Tree) -> Iterator[str | None]:
         """What a checkout of the base will lack."""
         submodules = {path for path, entry in base.entries.items() if entry.mode == SUBMODULE}
         if absent := submodules - available_submodules(self.repo.root, base.entries).keys():
@@ -285,8 +291,7 @@ class Planner:
                 f"These submodules will be empty: {_some(sorted(absent))}. If the tests need them, "
                 "run `git submodule update --init --recursive`."
             )
-        if "filter=lfs" in base.text(".gitattributes"):
-            yield "Git LFS files will be pointers. Leave tests that read them out of the check."
+        yield lfs_warning(self.vault, self.repo, base.commit, on_worker=bool(self.origin))
 
 
 def _some(paths: list[str]) -> str:

@@ -10,6 +10,7 @@ from signoff.code.secrets import ScannerDown
 from signoff.git.merge import MARKS
 from signoff.jobs.bench import Bench
 from signoff.jobs.evidence import save_details
+from signoff.jobs.losses import dropped_edits, filter_doubts, filters_of
 from signoff.jobs.record import Result
 from signoff.proof.change import Change, load_change
 from signoff.proof.ignored import IgnoredFiles
@@ -20,7 +21,7 @@ from signoff.proof.verdict import Evidence, Reason, decide
 from signoff.text import printable
 
 MAX_REASONS = 50
-ABOUT_THE_REPORT = ("work-left", "no-report")  # no merge makes these untrue
+ABOUT_THE_AGENT = ("work-left", "no-report", "edit-dropped")  # no merge makes these untrue
 EXPLAIN_FAILURES = ("already-failing", "needs-ignored-file", "left-out")
 NO_REPORT = Reason(
     "no-report",
@@ -54,7 +55,7 @@ def prove_tree(bench: Bench, snapshot: str, doubts: Iterable[Reason] = ()) -> Re
 
 def prove_merged(bench: Bench, snapshot: str, alone: Result) -> Result:
     """Judge work again after a merge. What its agent said, or did not say, still stands."""
-    doubts = [reason for reason in alone.reasons if reason.code in ABOUT_THE_REPORT]
+    doubts = [reason for reason in alone.reasons if reason.code in ABOUT_THE_AGENT]
     return replace(prove_tree(bench, snapshot, doubts), report=alone.report, summary=alone.summary)
 
 
@@ -70,6 +71,10 @@ def _judge(bench: Bench, snapshot: str, evidence: Evidence, said: str) -> Result
     if not change.files and not any(each.code == "conflict" for each in evidence.unfinished):
         evidence.unfinished.append(Reason("no-change", "Nothing was changed."))
     _scan(evidence, bench, change, said)
+    if spec.mode != "check":  # a check commits nothing
+        dropped = dropped_edits(bench.folder.dropped())
+        evidence.objections += [each for each in dropped if each not in evidence.objections]
+        evidence.objections += filter_doubts(filters_of(bench.vault, spec), change.snapshot)
     # An idle agent may well have finished, and the evidence tells the user whether to resume.
     if not evidence.secrets and all(each.code == "agent-idle" for each in evidence.unfinished):
         criteria = Criteria(spec.checks, spec.policy, spec.task, spec.expect)

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 import msgspec
 from msgspec.structs import replace
 
-from signoff.agents.scanner import LoginScanner
+from signoff.code.redaction import Redactor
 from signoff.config.home import Home
 from signoff.config.user import load_user_config
 from signoff.errors import SignoffError, Unavailable
@@ -170,7 +170,7 @@ def salvage(store: Store, folder: JobFolder, row: jobs.JobRow) -> Result:
                 store, folder, spec_of(row), row.lease, tree := folder.snapshot()
             )
             result = replace(result_of(row), snapshot=tree, changed_files=changed)
-            return LoginScanner(folder.home).redact_record(result)
+            return Redactor(folder.home).redact_record(result)
     return result_of(row)
 
 

@@ -19,14 +19,14 @@ from signoff.config.user import Consent
 from signoff.errors import SignoffError
 from signoff.files import is_plain, locked, temporary
 from signoff.git.checkout import Checkout
+from signoff.git.tree import Tree
 from signoff.git.vault import Entry
-from signoff.jobs.checks import Tree
 from signoff.jobs.consent import how_to_allow
-from signoff.proof.policy import matches
+from signoff.proof.patterns import matches
 from signoff.sandbox.base import Box, Mount, Sandbox
 from signoff.sandbox.run import Finished, Write, run
 from signoff.sandbox.toolchain import MANIFESTS, OFFLINE
-from signoff.words import DAY
+from signoff.words import DAY, last_words
 
 INPUTS = [
     *(*MANIFESTS, "*.lock", "*.lockb", "*-lock.json", "*-lock.yaml", "npm-shrinkwrap.json"),
@@ -154,7 +154,7 @@ class Installer:
         what = done.breach.message if done.breach else f"exited with {done.exit_code}"
         changed = sorted({path for path, _ in inputs.items() ^ self.own_inputs.items()})
         where = f"after the change to {', '.join(changed[:3])}" if changed else "on the base"
-        said = " ".join(done.output.split())[-300:]
+        said = last_words(done.output, 300)
         message = f"The setup command `{command}` {what} {where}, so no test ran. {said}"
         if not online:
             level = "any" if changed else "own"

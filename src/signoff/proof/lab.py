@@ -138,7 +138,7 @@ class Lab:
                 os.utime(entry, follow_symlinks=False)
 
     def _key(self, check: Check, tree: str) -> str:
-        sources = [mount.source for mount in self.box.mounts if mount.target.name != ".git"]
+        sources = [mount.source for mount in self.box.mounts]
         marks = [mark for path in sources for glob in INSTALL_MARKS for mark in path.glob(glob)]
         marks += (m.source for m in self.box.mounts if m.source.is_file())
         marks += (path for mount in self._allowed_folders() for path in mount.source.rglob("*"))

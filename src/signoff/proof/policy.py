@@ -3,7 +3,7 @@
 from signoff.config.project import Policy
 from signoff.config.toml import suggest
 from signoff.errors import SignoffError
-from signoff.proof.patterns import matches as matches
+from signoff.proof.patterns import matches
 from signoff.proof.verdict import Evidence, Reason, missing
 
 OBJECTIONS = {
@@ -11,6 +11,7 @@ OBJECTIONS = {
     *("harness-edited", "failure-not-reported", "untested-change", "unexpected-change"),
     *("no-code-change", "no-grammar", "not-covered", "work-left"),
     *("already-failing", "side-dropped", "left-out"),
+    *("edit-dropped", "filter-changed", "unreadable-file"),
     *("hard-coded-answer", "test-detection", "always-equal", "runner-tampered", "stray-copy"),
     *("swallowed-error", "swallowed-import", "shadowed-module", "unused-definition"),
     *("asserts-nothing", "mocked-subject", "loosened-assertion", "snapshot-rewritten"),
