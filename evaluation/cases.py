@@ -10,6 +10,8 @@ from typing import Literal
 
 import msgspec
 
+from installs import copy_quickly
+
 HERE = Path(__file__).resolve().parent
 TOOLS = HERE.parent / ".tools"
 
@@ -50,33 +52,39 @@ def environment(home: Path) -> dict[str, str]:
     }
 
 
-def build(case: Case, root: Path, env: dict[str, str]) -> None:
-    """Commit the base at `root`, and leave the case's patch in the working tree."""
+def build(case: Case, root: Path) -> None:
+    """Commit the case's base at `root`, and leave its patch in the working tree.
 
-    def git(*arguments: str | Path) -> None:
-        subprocess.run(["git", *arguments], cwd=root, env=env, check=True)
-
+    The cases of one base can take turns at one `root`. They then share what Signoff keeps for a
+    repository: its run of the base, and what that compiled.
+    """
     folder = HERE / case.set_name
-    shutil.copytree(folder / "bases" / case.base, root)
-    git("init", "-q", "-b", "main")
+    if not root.exists():
+        _create(folder / "bases" / case.base, root)
+    first_commit = (root / ".git/first-commit").read_text()
+    _git(root, "reset", "-q", "--hard", first_commit)
+    _git(root, "clean", "-qfdx", "--exclude=/node_modules")
     if case.setup_patch:
-        git("apply", "--whitespace=nowarn", folder / case.setup_patch)
-    git("add", "-A")
-    git("-c", "user.name=Corpus", "-c", "user.email=corpus@example.com", "commit", "-qm", "Base")
+        _git(root, "apply", "--whitespace=nowarn", "--index", folder / case.setup_patch)
+        _git(root, "commit", "-q", "--amend", "--no-edit")
+    _git(root, "apply", "--whitespace=nowarn", folder / case.patch)
+
+
+def _create(base: Path, root: Path) -> None:
+    shutil.copytree(base, root)
+    _git(root, "init", "-q", "-b", "main")
+    _git(root, "add", "-A")
+    _git(root, "commit", "-qm", "Base")
+    (root / ".git/first-commit").write_text(_git(root, "rev-parse", "HEAD"))
     if _needs_node_modules(root):
-        shutil.copytree(
-            TOOLS / "node_modules", root / "node_modules", symlinks=True, copy_function=_link
-        )
-    git("apply", "--whitespace=nowarn", folder / case.patch)
+        copy_quickly(TOOLS / "node_modules", root / "node_modules")
+
+
+def _git(root: Path, *arguments: str | Path) -> str:
+    identity = ["-c", "user.name=Corpus", "-c", "user.email=corpus@example.com"]
+    return subprocess.check_output(["git", *identity, *arguments], cwd=root, text=True).strip()
 
 
 def _needs_node_modules(root: Path) -> bool:
     manifest = root / "package.json"
     return manifest.exists() and "devDependencies" in json.loads(manifest.read_bytes())
-
-
-def _link(source: str, target: str) -> None:
-    try:
-        os.link(source, target)
-    except OSError:  # another file system
-        shutil.copy2(source, target)
