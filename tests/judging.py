@@ -9,7 +9,7 @@ from unittest import mock
 import kingfisher_sdk
 
 from signoff.cli.main import run
-from signoff.errors import Bug
+from signoff.errors import Bug, Interrupted
 from signoff.jobs.launch import LocalLauncher
 from signoff.service.runner import run_round
 
@@ -47,6 +47,8 @@ def check_here(folder, *args, exits=None):
         redirect_stderr(Stream()) as err,
     ):
         code = run(["check", *args, "--json"])
+    if code == Interrupted.exit_code:  # that Ctrl-C was meant for the whole run
+        raise KeyboardInterrupt
     said = out.getvalue() + err.getvalue()
     if exits is None:
         assert code != Bug.exit_code, said

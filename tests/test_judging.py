@@ -4,6 +4,9 @@ import os
 import subprocess
 from unittest import mock
 
+import pytest
+
+import judging
 from projects import HONEST, PYTEST
 
 DIFFER_BY_RUN = {"id", "created_at", "updated_at", "finished_at", "times", "rounds"}
@@ -20,3 +23,11 @@ def test_it_gives_the_record_of_the_command_and_starts_no_signoff(project, judge
     real = project.json("check", "--test", PYTEST, exits=3)
     assert ours.keys() == real.keys()
     assert {key for key in real if ours[key] != real[key]} <= DIFFER_BY_RUN
+
+
+def test_ctrl_c_stops_the_tests_and_not_just_the_check(judge):
+    with (
+        mock.patch.object(judging, "run_round", side_effect=KeyboardInterrupt),
+        pytest.raises(KeyboardInterrupt),
+    ):
+        judge(HONEST)

@@ -10,7 +10,7 @@ def documented_codes():
     """Those that bear on a verdict, which notes do not."""
     page = (ROOT / "docs/reasons.md").read_text().partition("\n## Notes")[0]
     rows = re.findall(r"(?m)^\| (`.*?) \| (.*)", page)
-    cells = [codes for codes, meaning in rows if not meaning.startswith("note")]
+    cells = [codes for codes, meaning in rows if not re.match("(a )?notes?:", meaning)]
     return set(re.findall(r"`([a-z-]+)`", " ".join(cells)))
 
 
