@@ -4,13 +4,15 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import cached_property
+from glob import escape
 from posixpath import normpath
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from signoff.config.project import Check
-from signoff.files import is_plain
+from signoff.files import is_plain, temporary
+from signoff.proof.refresh import Stale, with_fresh_copies
 from signoff.proof.runners import cargo, go, hooked
 from signoff.proof.runners.base import (
     MAX_TESTS,
@@ -43,6 +45,7 @@ class TestRun(Struct, frozen=True, dict=True):
     tests: dict[str, TestResult] = {}
     cut_short: str | None = None  # why the results cannot be whole, as a sentence
     unexplained: bool = False  # `command` failed, and reported no failing test
+    stale: tuple[Stale, ...] = ()  # installed copies that could not be brought up to date
 
     @cached_property
     def passed(self) -> dict[str, TestResult]:
@@ -74,21 +77,28 @@ def run_check(
         problem = f"The check's `cwd`, {check.cwd}, is not a folder in the repository.\n"
         write(problem)
         return TestRun(1, None, check.commands[0], problem, 0.0, unexplained=True)
-    probe = _make_probe(sandbox, box, selection)
-    runners: list[TestRunner] = [hooked, go, cargo, JUnit(cwd, check.junit)]
+    with temporary(box.scratch.parent) as private:
+        box, stale = with_fresh_copies(sandbox, replace(box, cwd=cwd), private)
+        probe = _make_probe(sandbox, box, selection)
+        shown = _run_probed(sandbox, box, check, probe, write)
+    stale += (Stale(place, (escape(path),)) for place, path in hooked.stale_modules(probe))
+    return replace(shown, seconds=time.monotonic() - started, stale=tuple(stale))
+
+
+def _run_probed(sandbox: Sandbox, box: Box, check: Check, probe: Probe, write: Write) -> TestRun:
+    runners: list[TestRunner] = [hooked, go, cargo, JUnit(box.cwd, check.junit)]
     env = box.env | check.env
     for runner in runners:
         env |= runner.install(probe, env)
     steps: list[TestRun] = []
-    for command, done in _run_commands(sandbox, replace(box, env=env, cwd=cwd), check, write):
+    for command, done in _run_commands(sandbox, replace(box, env=env), check, write):
         tests, cut_short = read_results(probe, runners, check.known_failures)
         step = TestRun(done.exit_code, done.breach, command, done.output, 0.0, tests, cut_short)
         to_blame = step.broken.keys() - (steps[-1].broken if steps else ())
         steps.append(replace(step, unexplained=step.exit_code != 0 and not to_blame))
     shown = max(steps, key=lambda step: (bool(step.breach), step.unexplained, step.exit_code != 0))
     shown, last = (shown if shown.exit_code != 0 else steps[-1]), steps[-1]
-    seconds = time.monotonic() - started
-    return replace(shown, seconds=seconds, tests=last.tests, cut_short=last.cut_short)
+    return replace(shown, tests=last.tests, cut_short=last.cut_short)
 
 
 def _make_probe(sandbox: Sandbox, box: Box, selection: Selection | None) -> Probe:

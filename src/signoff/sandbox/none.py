@@ -6,8 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from signoff.files import is_plain, remove
 from signoff.process import Process, owned
 from signoff.sandbox.base import Box, Mount
+from signoff.sandbox.toolchain import LIVE_COPIES
 
 
 class NoSandbox:
@@ -20,9 +22,7 @@ class NoSandbox:
     @contextmanager
     def spawn(self, box: Box, argv: Sequence[str]) -> Iterator[Process]:
         box.home.mkdir(parents=True, exist_ok=True)
-        for mount in box.mounts:
-            if mount.target.is_relative_to(box.root):
-                _imitate(box, mount)
+        _imitate_mounts(box)
         sources = [box.env.get("PYTHONPATH"), *map(str, _editable_sources(box))]
         env = {
             **box.env,
@@ -43,6 +43,8 @@ def _to_copies(box: Box) -> dict[str, str]:
         if mount.source != mount.target and mount.target.is_relative_to(box.root):
             copy = box.checkout / mount.target.relative_to(box.root)
             env = {name: value.replace(str(mount.target), str(copy)) for name, value in env.items()}
+    if LIVE_COPIES in box.env:
+        env[LIVE_COPIES] = box.env[LIVE_COPIES].replace(f"\t{box.root}/", f"\t{box.checkout}/")
     return env
 
 
@@ -57,7 +59,26 @@ def _editable_sources(box: Box) -> Iterator[Path]:
     yield from (box.checkout / "src", box.checkout)
 
 
-def _imitate(box: Box, mount: Mount) -> None:
+def _imitate_mounts(box: Box) -> None:
+    mounts = [mount for mount in box.mounts if mount.target.is_relative_to(box.root)]
+    modules = {mount.target for mount in mounts if mount.scribble}
+    # Such a mount takes the place of one package in a node_modules.
+    packages = [m for m in mounts if not m.scribble and modules.intersection(m.target.parents)]
+    ways = {
+        box.checkout / step for m in packages for step in m.target.relative_to(box.root).parents
+    }
+    for mount in mounts:
+        if mount in packages and mount.source.is_dir():
+            _clear(box.checkout, box.checkout / mount.target.relative_to(box.root))
+        _imitate(box, mount, ways)
+
+
+def _clear(checkout: Path, point: Path) -> None:
+    if is_plain(checkout, point.parent):  # or it would be the user's own
+        remove(point)
+
+
+def _imitate(box: Box, mount: Mount, ways: set[Path]) -> None:
     point = box.mount_point(mount)
     if not point or point.is_file() or any(point.glob("*")):
         return
@@ -65,18 +86,21 @@ def _imitate(box: Box, mount: Mount) -> None:
     if mount.source != mount.target and mount.source.is_dir():  # Signoff's caches are shared
         shutil.copytree(mount.source, point, symlinks=True, dirs_exist_ok=True)
     elif mount.scribble:
-        _link_packages(mount.entries(), point)
+        _link_packages(mount.entries(), point, ways)
     elif not point.exists():
         point.symlink_to(mount.source)
 
 
-def _link_packages(entries: Iterable[Path], folder: Path) -> None:
-    """A workspace's links are relative, so copies of them lead to our checkout."""
+def _link_packages(entries: Iterable[Path], folder: Path, ways: set[Path]) -> None:
+    """A workspace's links are relative, so copies of them lead to our checkout.
+    The `ways` to a package that will be replaced become real folders."""
     folder.mkdir(exist_ok=True)
     for entry in entries:
         if entry.is_symlink():
             (folder / entry.name).symlink_to(entry.readlink())
-        elif entry.name.startswith(("@", ".bin")) and entry.is_dir():
-            _link_packages(entry.iterdir(), folder / entry.name)
+        elif entry.is_dir() and (
+            entry.name.startswith(("@", ".bin")) or folder / entry.name in ways
+        ):
+            _link_packages(entry.iterdir(), folder / entry.name, ways)
         else:
             (folder / entry.name).symlink_to(entry)

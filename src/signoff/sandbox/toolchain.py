@@ -11,6 +11,8 @@ from msgspec.structs import replace
 
 from signoff.errors import SignoffError
 from signoff.sandbox.base import Box, Mount, Sandbox
+from signoff.sandbox.copies.base import Repository
+from signoff.sandbox.copies.python import USR, python_copies
 from signoff.sandbox.installations import ALTERNATIVES, Finder, outermost_modules
 
 MANIFESTS = {"package.json", "pyproject.toml", "setup.py", "requirements.txt"}
@@ -48,6 +50,8 @@ FIXED = {
     "NPM_CONFIG_MANAGE_PACKAGE_MANAGER_VERSIONS": "false",  # pnpm blanks the other for scripts
     **OFFLINE,
 }
+STARTUP = Path(__file__).parent / "copies/startup"
+LIVE_COPIES = "SIGNOFF_COPIES"  # the `sitecustomize` there reads it
 
 
 class Toolchain(Struct, frozen=True):
@@ -93,7 +97,7 @@ def find_toolchain(root: Path, dependencies: list[Path], private: Iterable[Path]
             finder.found.add(folder)
     env |= _home_packages(finder)
     mounts = [Mount(f, f, f.name == "node_modules") for f in dependencies if finder.allows(f)]
-    return Toolchain((*finder.mounts(), *mounts), env)
+    return _with_live_copies(root, Toolchain((*finder.mounts(), *mounts), env))
 
 
 def mounts_for_program(program: Path, root: Path) -> tuple[Mount, ...]:
@@ -131,6 +135,20 @@ def configured_mounts(paths: Iterable[str]) -> tuple[Mount, ...]:
                 "bad-config", f"The mount {mount} does not exist. Fix `mounts` in your config.toml."
             )
     return tuple(Mount(mount, mount) for mount in mounts)
+
+
+def _with_live_copies(root: Path, toolchain: Toolchain) -> Toolchain:
+    """Have an agent's own runs import its edits, where the project was installed as a copy."""
+    lines = [
+        f"{copy.name.removesuffix('.py').replace('/', '.')}"
+        f"\t{root / copy.source}\t{copy.installed.target}"
+        for copy in python_copies(Repository(root), (USR, *toolchain.mounts))
+        if copy.source
+    ]
+    if not lines:
+        return toolchain
+    env = toolchain.env | {LIVE_COPIES: "\n".join(lines), "PYTHONPATH": str(STARTUP)}
+    return Toolchain((*toolchain.mounts, Mount(STARTUP, STARTUP)), env)
 
 
 def _usual_venv(root: Path, venvs: list[Path]) -> Path | None:

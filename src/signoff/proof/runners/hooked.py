@@ -4,14 +4,18 @@ import os
 import shutil
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import msgspec
 
-from signoff.proof.runners.base import Outcome, Probe, TestResult, unfinished
+from signoff.proof.runners.base import CutShort, Outcome, Probe, TestResult, unfinished
+from signoff.text import printable
 
 HOOKS = Path(__file__).with_name("hooks")
 FOLDER = "node_modules"  # where the hooks go: coverage tools leave this name out
+MAX_STALE = 50_000
 RUNNERS = ("pytest", "unittest", "node", "jest", "vitest")
 SHIMMED = {
     *("python", "python3", *(f"python3.{minor}" for minor in range(8, 17)), "pytest", "py.test"),
@@ -71,3 +75,13 @@ def read(probe: Probe) -> Iterator[TestResult]:
             yield TestResult(entry.id, entry.outcome, entry.runner, *place, entry.message)
     for runner in +running:
         raise unfinished(runner)
+
+
+def stale_modules(probe: Probe) -> list[tuple[str, str]]:
+    """Installed packages that the tests loaded, each with a file of the tree that it lags."""
+    found = set()
+    with suppress(CutShort):
+        for line in islice(probe.lines("stale"), MAX_STALE):
+            place, _, path = printable(line).partition("\t")
+            found.add((place, path))
+    return sorted(found)

@@ -34,7 +34,9 @@ def pytest_load_initial_conftests(early_config: Any) -> Generator[None, Any, Non
 
 def pytest_configure(config: Any) -> None:
     if folder := getattr(config, "workerinput", {}).get("signoff"):
-        config.pluginmanager.register(Selector(Journal("pytest", folder), config))
+        journal = Journal("pytest", folder)
+        config.pluginmanager.register(Selector(journal, config))
+        config.add_cleanup(journal.note_stale_modules)
 
 
 class Selector:

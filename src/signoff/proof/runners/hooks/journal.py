@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from contextlib import suppress
+from filecmp import cmp
 from json import dumps, loads  # bound now, since tests may patch their modules
 from os import write
 from pathlib import Path
@@ -16,6 +17,7 @@ BAD_CALL = re.compile(
     r"unexpected keyword argument|missing \d+ required|takes .*(positional|no) argument"
     r"|multiple values for argument"
 )
+INSTALLED = re.compile(r"(.*/(?:site|dist)-packages(?:/[^/]+\.egg)?)/(.+\.py)")
 ASSERTIONS = {"Failed", "DocTestFailure", "MultipleDoctestFailures"}
 
 
@@ -60,9 +62,31 @@ class Journal:
         with suppress(OSError):
             write(self.file, f"\n{dumps(dict(record, runner=self.runner))}\n".encode())
 
+    def note_stale_modules(self) -> None:
+        """List the installed modules that were loaded in place of the repository's own.
+        Those in a container's image, say, cannot be replaced before the run."""
+        with suppress(Exception), Path(self.folder, "stale").open("a") as notes:
+            homes = [Path(self.root, "src"), Path(self.root), Path.cwd() / "src", Path.cwd()]
+            tops = {(home, entry.name) for home in homes for entry in home.glob("*")}
+            for site, name in _installed_modules():
+                top = name.partition("/")[0]
+                for source in {home / name for home in homes if (home, top) in tops}:
+                    if not (source.is_file() and cmp(source, f"{site}/{name}", shallow=False)):
+                        notes.write(f"{site}/{top}\t{self.relative(source)}\n")
+
     def release(self) -> None:
+        self.note_stale_modules()
         os.close(self.file)
         os.environ["SIGNOFF_PROBE"] = self.folder
+
+
+def _installed_modules() -> list[tuple[str, str]]:
+    """Each as its folder of packages, and its path from there."""
+    # A plain `getattr` would make a lazy module load.
+    modules = (each for each in list(sys.modules.values()) if issubclass(type(each), type(sys)))
+    files = (object.__getattribute__(module, "__dict__").get("__file__") for module in modules)
+    matches = (INSTALLED.fullmatch(file) for file in files if isinstance(file, str))
+    return [(found[1], found[2]) for found in matches if found]
 
 
 def claim(runner: str) -> Journal | None:

@@ -73,6 +73,7 @@ def start(folder: str) -> None:
     package.__path__ = []
     sys.meta_path.insert(0, Importer(folder))
     sys.path[:] = [entry for entry in sys.path if entry != folder]
+    sys.path += filter(None, os.environ.get("SIGNOFF_SOURCES", "").split(os.pathsep))
     if PathFinder.find_spec("sitecustomize"):  # the one that ours hides
         del sys.modules["sitecustomize"]
         import_module("sitecustomize")

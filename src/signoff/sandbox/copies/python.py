@@ -1,0 +1,161 @@
+"""The copies that `pip install .` makes, and those of the same project from a wheel or an index."""
+
+import csv
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePosixPath
+from posixpath import basename, dirname, normpath
+from urllib.parse import unquote
+
+from signoff.files import is_plain
+from signoff.sandbox.base import Mount
+from signoff.sandbox.copies.base import Copy, Repository, read_text
+
+USR = Mount(Path("/usr"), Path("/usr"))  # a sandbox shows it unasked, unless it has an image
+# Where a mount may hold packages. It may be an environment, its `lib`, or pyenv's `versions`.
+SITES = (
+    "site-packages",
+    "python*/*-packages",
+    "lib/python*/*-packages",
+    "*/lib/python*/*-packages",
+)
+NAME_IN_SECTION = r""".*\n(?:(?!\[).*\n)*?name *= *["']?([\w.-]+)"""
+PROJECT_NAME = {
+    "pyproject.toml": rf"(?m)^\[(?:project|tool\.poetry)\]{NAME_IN_SECTION}",
+    "setup.cfg": rf"(?m)^\[metadata\]{NAME_IN_SECTION}",
+    "setup.py": r"""(?s)\bsetup\(.*?\bname *= *["']([\w.-]+)""",
+}
+SAMPLE = re.compile(r"(?:^|/)(?:tests?|testdata|fixtures?|examples?|docs?|_?vendor|third_party)/")
+NOT_COPIED = re.compile(r"^[^/]*\.(?:dist-info/|pth$)|__pycache__/|^__editable__|^/")
+
+
+def python_copies(repository: Repository, mounts: Iterable[Mount]) -> Iterator[Copy]:
+    projects = _projects(repository)
+    sites = _sites(mounts) if projects else []
+    installs = [
+        (site, info, *_origin(info))
+        for site in sites
+        for info in sorted(site.source.glob("*.dist-info"))
+    ]
+    by_place = {repository.root / folder: folder for folder in projects}
+    # Where a project is editable, a package of its name elsewhere is some other program's.
+    editable = {by_place.get(place) for _, _, place, is_editable in installs if is_editable}
+    by_name = {projects[folder]: folder for folder in reversed(projects) if folder not in editable}
+    for site, info, place, is_editable in installs:
+        project = by_place.get(place) or by_name.get(_canonical(info.stem.partition("-")[0]))
+        if project and not is_editable:
+            yield from _copies(repository, site, project, _record(info))
+
+
+def _projects(repository: Repository) -> dict[str, str | None]:
+    """The folder of each Python project, with the name that it is installed under."""
+    projects: dict[str, str | None] = {}
+    for path in sorted(repository.manifests, key=len):
+        if pattern := PROJECT_NAME.get(basename(path)):
+            named = None if SAMPLE.search(path) else re.search(pattern, repository.text(path))
+            folder = dirname(path) or "."
+            projects[folder] = projects.get(folder) or (_canonical(named[1]) if named else None)
+    return projects
+
+
+def _sites(mounts: Iterable[Mount]) -> list[Mount]:
+    found = (
+        Mount(site, mount.target / site.relative_to(mount.source))
+        for mount in mounts
+        if mount.target.name != "node_modules"
+        for pattern in SITES
+        for site in mount.source.glob(pattern)
+        if is_plain(mount.source, site)
+    )
+    return list({site.target: site for site in found}.values())
+
+
+def _origin(info: Path) -> tuple[Path, bool]:
+    """The folder that it was installed from, if any, and whether as editable."""
+    try:
+        origin = json.loads(read_text(info.parent, info / "direct_url.json") or "{}")
+        place = Path(unquote(origin.get("url", "").removeprefix("file://")))
+        return place, bool(origin.get("dir_info", {}).get("editable"))
+    except (ValueError, AttributeError, RecursionError):
+        return Path(), False
+
+
+def _record(info: Path) -> list[str]:
+    rows = csv.reader(read_text(info.parent, info / "RECORD").splitlines())
+    paths = (normpath(row[0]) for row in rows if row)
+    return [path for path in paths if not NOT_COPIED.search(path)]
+
+
+def _copies(repository: Repository, site: Mount, project: str, files: list[str]) -> Iterator[Copy]:
+    by_top = defaultdict(list)
+    for file in files:
+        by_top[file.partition("/")[0]].append(file)
+    # Scripts and data files that went outside the site. A script that pip wrote has no source.
+    if outside := by_top.pop("..", []):
+        yield Copy("python", "..", site, project, None, tuple(outside))
+    for own in by_top.values():
+        name = _package(own)
+        if not is_plain(site.source, site.source / name) or not (site.source / name).exists():
+            continue
+        recorded = tuple(str(PurePosixPath(file).relative_to(name)) for file in own)
+        source = _named_source(repository, project, name, recorded)
+        source = source or _renamed_source(repository, project, recorded, set(by_top))
+        installed = Mount(site.source / name, site.target / name)
+        yield Copy("python", name, installed, project, source, recorded)
+
+
+def _package(files: list[str]) -> str:
+    """The innermost path that holds them all. Others share the namespaces around it."""
+    shallowest = PurePosixPath(min(files, key=lambda file: file.count("/")))
+    for folder in map(str, shallowest.parents):
+        if all(file.startswith(f"{folder}/") for file in files):
+            return folder
+    return str(shallowest)
+
+
+def _holders(paths: Iterable[str], project: str, recorded: tuple[str, ...]) -> Counter[str]:
+    """For each place in the project, how many of the installed files it has."""
+    wanted, holders = set(recorded), Counter[str]()
+    for path in map(PurePosixPath, paths):
+        if path.is_relative_to(project):
+            places = (path, *path.parents)
+            holders.update(str(each) for each in places if str(path.relative_to(each)) in wanted)
+    return holders
+
+
+def _named_source(
+    repository: Repository, project: str, name: str, recorded: tuple[str, ...]
+) -> str | None:
+    """The place in the project with the package's name, even if it has just been deleted."""
+    paths = (path for path in repository.paths if f"/{name}/" in f"/{path}/")
+    holders = _holders(paths, project, recorded)
+    named = [place for place in holders if f"/{place}".endswith(f"/{name}")]
+    if named:
+        return max(named, key=lambda each: (holders[each], not SAMPLE.search(each), -len(each)))
+    return next(filter(repository.history, usual_sources(project, name)), None)
+
+
+def _renamed_source(
+    repository: Repository, project: str, recorded: tuple[str, ...], installed: set[str]
+) -> str | None:
+    """A build may install a folder under another name, as with setuptools' `package_dir`."""
+    modules = tuple(file for file in recorded if file.endswith(".py"))
+    holders = _holders(repository.paths, project, modules) if modules else Counter()
+    likely = [
+        place
+        for place, count in holders.items()
+        if 2 * count >= len(modules)
+        and not SAMPLE.search(f"{place}/")
+        and installed.isdisjoint(place.split("/"))
+    ]
+    return min(likely, key=lambda place: (-holders[place], len(place)), default=None)
+
+
+def usual_sources(project: str, name: str) -> list[str]:
+    return [normpath(f"{project}/src/{name}"), normpath(f"{project}/{name}")]
+
+
+def _canonical(name: str) -> str:
+    return re.sub(r"[-_.]+", "_", name).lower()

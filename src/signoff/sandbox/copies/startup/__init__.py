@@ -1,0 +1,1 @@
+"""On PYTHONPATH in the sandbox, so it holds nothing but `sitecustomize`."""
