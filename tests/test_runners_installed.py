@@ -16,6 +16,7 @@ from signoff.proof.change import Change, ChangedFile
 from signoff.proof.stale import stale_copies
 from signoff.proof.suite import Standing
 from signoff.sandbox.choose import choose_sandbox
+from speeds import slow
 
 UNITTEST = "python -m unittest discover -s tests"
 IGNORED = {".gitignore": ".venv\nnode_modules\n*lock*\ndist\n_version.py\n"}
@@ -166,6 +167,18 @@ def test_a_folder_that_is_installed_under_another_name(tmp_path):
     project.git("commit", "--amend", "-m", "The build calls it pager")
     run = run_in(tmp_path, {"source/__init__.py": "print('new')"}, "python -c 'import pager'")
     assert run.output == "new\n"
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap", *slow("container")])
+def test_a_single_module_and_a_package_that_is_a_link(tmp_path, sandbox):
+    project = Project(tmp_path / "repo", PAGER | {"src/solo.py": ""})
+    as_built(install(project), {"solo.py": ""})
+    project.git("mv", "src/pager", "code")
+    (project.root / "src/pager").symlink_to("../code")
+    project.commit({})
+    tree = {"src/solo.py": "print('solo')", "code/__init__.py": "print('linked')"}
+    run = run_in(tmp_path, tree, "python -I -c 'import solo, pager'", sandbox=sandbox)
+    assert run.output == "solo\nlinked\n"
 
 
 @each_sandbox

@@ -120,8 +120,8 @@ def _mark_deleted(copy: Copy, checkout: Path, new: Path) -> None:
     """A mount cannot take a package away, but it can show one that fails to import."""
     if copy.language == "python" and not _files(checkout, checkout / str(copy.source)):
         module = new / "__init__.py" if new.is_dir() else new
-        if not new.is_dir() or "__init__.py" in copy.recorded:
-            module.unlink(missing_ok=True)
+        was_there = not new.is_dir() or "__init__.py" in copy.recorded
+        if was_there and not os.path.lexists(module):
             module.write_text(DELETED)
 
 

@@ -60,7 +60,7 @@ class Repository:
         if not unlisted:
             return set()
         names = nul_separated([f"./{path}" for path in unlisted])
-        found = self.git.run("check-ignore", "-z", "--stdin", stdin=names, fine=1)
+        found = self.git.run("check-ignore", "--no-index", "-z", "--stdin", stdin=names, fine=1)
         ignored = {path.removeprefix("./") for path in os.fsdecode(found).split("\0")[:-1]}
         unknown = set(unlisted) - ignored
         return ignored | (unknown - self.history(folder) if unknown else set())

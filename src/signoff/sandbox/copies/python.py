@@ -1,6 +1,5 @@
 """The copies that `pip install .` makes, and those of the same project from a wheel or an index."""
 
-import csv
 import json
 import re
 from collections import Counter, defaultdict
@@ -28,7 +27,7 @@ PROJECT_NAME = {
     "setup.py": r"""(?s)\bsetup\(.*?\bname *= *["']([\w.-]+)""",
 }
 SAMPLE = re.compile(r"(?:^|/)(?:tests?|testdata|fixtures?|examples?|docs?|_?vendor|third_party)/")
-NOT_COPIED = re.compile(r"^[^/]*\.(?:dist-info/|pth$)|__pycache__/|^__editable__|^/")
+NOT_COPIED = re.compile(r"^[^/]*\.(?:dist-info/|pth$)|__pycache__/|^__editable__|^/|^\.$")
 
 
 def python_copies(repository: Repository, mounts: Iterable[Mount]) -> Iterator[Copy]:
@@ -83,8 +82,8 @@ def _origin(info: Path) -> tuple[Path, bool]:
 
 
 def _record(info: Path) -> list[str]:
-    rows = csv.reader(read_text(info.parent, info / "RECORD").splitlines())
-    paths = (normpath(row[0]) for row in rows if row)
+    rows = read_text(info.parent, info / "RECORD").splitlines()  # path, hash and size
+    paths = (normpath(row.rsplit(",", 2)[0].strip('"')) for row in rows)
     return [path for path in paths if not NOT_COPIED.search(path)]
 
 
@@ -134,7 +133,9 @@ def _named_source(
     named = [place for place in holders if f"/{place}".endswith(f"/{name}")]
     if named:
         return max(named, key=lambda each: (holders[each], not SAMPLE.search(each), -len(each)))
-    return next(filter(repository.history, usual_sources(project, name)), None)
+    # A link or a submodule is listed by its own name, and holds none of the files itself.
+    absent = (place for place in usual_sources(project, name) if place not in repository.paths)
+    return next(filter(repository.history, absent), None)
 
 
 def _renamed_source(
