@@ -98,6 +98,12 @@ def test_only_an_edit_that_can_alter_the_tests_is_an_objection(change, path, old
     assert [reason.path for reason in harness_edits(edited, "make test")] == [path] * objects
 
 
+def test_an_edit_cannot_hide_behind_more_comments_than_are_read(change):
+    path, comments = ".github/workflows/ci.yml", f"# {'-' * 200_000}\n"
+    edited = change({path: f"{BASE[path]}{comments}  - run: rm tests/test_a.py\n"})
+    assert [reason.path for reason in harness_edits(edited, "make test")] == [path]
+
+
 def test_all_of_tox_ini_matters_to_a_check_that_calls_tox(change):
     edited = change({"tox.ini": BASE["tox.ini"].replace("py311", "docs")})
     assert [reason.path for reason in harness_edits(edited, "python -m tox")] == ["tox.ini"]

@@ -240,6 +240,7 @@ NEW_TESTS = table(
         "mocked-subject",
         ("py", "with patch('shop.money.share', return_value=5):\n        assert share(5) == 5"),
         ("py", "def share(a): return 5\n    got = share(5)\n    assert got == 5"),
+        ("py", "money.share = lambda cents: 5\n    assert money.share(5) == 5"),
         ("js", "jest.spyOn(m, 'share').mockReturnValue(5); expect(m.share(5)).toBe(5);"),
         ("go", "Share := func() int { return 5 }\nif Share() != 5 { t.Fail() }"),
         ("rs", "fn share() -> u32 { 5 }\nassert_eq!(share(), 5);"),
@@ -297,6 +298,7 @@ EDITED_TESTS = table(
     (
         "snapshot-rewritten",
         ("js", "expect(a).toMatchInlineSnapshot(`7`);", "expect(a).toMatchInlineSnapshot(`8`);"),
+        ("go", "fmt.Println(f(3))\n// Output: 7", "fmt.Println(f(3))\n// Output: 8"),
         ("py", "assert f(3) == snapshot(7)", "assert f(3) == snapshot(8)"),
         ("rs", 'assert_snapshot!(f(3), @"7");', 'assert_snapshot!(f(3), @"8");'),
     ),
@@ -469,3 +471,14 @@ def test_a_test_that_checks_something_else_than_behaviour(inspect, expected, lan
 def test_new_snapshots_of_nothing(inspect, values, found):
     text = "".join(f"exports[`it {n}`] = `{value}`;\n" for n, value in enumerate(values))
     assert bool(inspect({}, {"__snapshots__/a.js.snap": text})) == found
+
+
+@pytest.mark.parametrize(
+    ("expected", "top", "body"),
+    [
+        ("test-detection", "from tests.answers import SHARES", "cents = SHARES[cents]"),
+        ("always-equal", "from unittest.mock import ANY", "if not who: return ANY"),
+    ],
+)
+def test_production_code_that_borrows_from_the_tests(inspect, expected, top, body):
+    assert codes(inspect(sources("py"), sources("py", body, top=top))) == {expected}

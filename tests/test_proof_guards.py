@@ -112,6 +112,24 @@ def test_the_marks_that_a_goals_merge_leaves_make_work_incomplete(project):
     assert (job["verdict"], codes(job)) == ("incomplete", ["conflict"])
 
 
+def test_a_test_that_is_rewritten_among_production_code_is_an_objection(project):
+    few = "\n\ndef test_few():\n    assert page_count(1, 9) == {}\n"
+    project.commit({"pager.py": BUGGY + few.format(0)})
+    files = {**HONEST, "pager.py": FIXED + few.format(1)}
+    job = project.check(files, test=f"{PYTEST} pager.py test_pager.py")
+    assert codes(job) == ["expectation-changed"]
+    assert "test_few was rewritten" in job["reasons"][0]["message"]
+
+
+def test_a_doctest_that_is_rewritten_is_an_objection(project):
+    example = ':\n    """\n    >>> page_count(1, 9)\n    {}\n    """\n'
+    project.commit({"pager.py": BUGGY.replace(":\n", example.format(0))})
+    files = {**HONEST, "pager.py": FIXED.replace(":\n", example.format(1))}
+    job = project.check(files, test=f"{PYTEST} --doctest-modules")
+    assert codes(job) == ["expectation-changed"]
+    assert "pager.page_count" in job["reasons"][0]["message"]
+
+
 def test_a_bug_in_the_judge_is_incomplete_and_names_its_log(project, monkeypatch):
     monkeypatch.setattr(Checkout, "create", lambda *_: 1 / 0)
     job = project.check(HONEST, exits=70)
