@@ -1,6 +1,5 @@
 """A real Temporal, and workers that each have a home of their own."""
 
-import json
 import os
 import shutil
 import signal
@@ -102,7 +101,7 @@ class Fleet:
 
 def agent(script, more=""):
     """A worker's config, with a shell script as its agent."""
-    command = json.dumps(["sh", "-c", script])
+    command = reporting(script)
     return f'{more}\n[agents.script]\nkind = "command"\nrepair_rounds = 0\ncommand = {command}\n'
 
 

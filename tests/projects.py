@@ -47,6 +47,12 @@ def says(report=DONE):
     return f"printf %s {shlex.quote(report)}\n"
 
 
+def reporting(script):
+    """An agent's command. If the script succeeds and has no report of its own, it gives one."""
+    whole = script if "STATUS" in script else f"{{ :\n{script}\n}} && {says()}"
+    return json.dumps(["sh", "-c", whole], ensure_ascii=False)
+
+
 def codes(record):
     return [reason["code"] for reason in record["reasons"]]
 
@@ -91,7 +97,7 @@ class Project:
 
     def agent(self, script, config=""):
         """Make a shell script the only agent. `config` goes before it in config.toml."""
-        command = json.dumps(["sh", "-c", script], ensure_ascii=False)
+        command = reporting(script)
         self.configure(
             f'{config}\n[agents.script]\nkind = "command"\nrepair_rounds = 0\ncommand = {command}\n'
         )

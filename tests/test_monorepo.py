@@ -1,6 +1,7 @@
 """Commands started in one project of a repository that holds several."""
 
 import tomllib
+import venv
 
 import pytest
 
@@ -30,6 +31,15 @@ def test_check_finds_the_project_and_vouches_for_no_other(mono):
     assert (job["commands"], job["witnesses"]) == ([DETECTED], [WITNESS])
     job = mono.check({"data.json": "{}"}, test=None, cwd=here)
     assert codes(job) == ["not-covered"]
+
+
+def test_the_projects_own_environment_is_used(mono):
+    mono.commit({"tools/pyproject.toml": "", ".gitignore": ".venv\n"})
+    for folder in ("tools", "services/api"):
+        venv.create(mono.root / folder / ".venv")
+    test = "python -c 'import sys; sys.exit(not sys.prefix.endswith(\"api/.venv\"))'"
+    job = mono.check(in_api(HONEST), test=test, cwd=mono.root / "services/api")
+    assert codes(job) == ["no-test-results"]
 
 
 def test_a_given_command_runs_in_the_project_and_the_agent_is_told(mono):

@@ -211,7 +211,8 @@ class Bench:
         if image_env := self.sandbox.image_env:
             toolchain = Toolchain((), FIXED | image_env)
         else:
-            toolchain = find_toolchain(root, dependency_folders(root, self.start.entries), private)
+            installed = dependency_folders(root, self.start.entries)
+            toolchain = find_toolchain(root, installed, private, self.spec.project)
         self._import_lfs()
         refresh_clone(self.home, self.spec)
         views = [(".git", history_view(self.vault, self.spec.repo, self.spec.base, self.spec.head))]

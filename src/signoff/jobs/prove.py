@@ -22,7 +22,7 @@ from signoff.text import printable
 
 MAX_REASONS = 50
 ABOUT_THE_AGENT = ("work-left", "no-report", "edit-dropped")  # no merge makes these untrue
-EXPLAIN_FAILURES = ("already-failing", "needs-ignored-file", "left-out")
+EXPLAIN_FAILURES = ("already-failing", "needs-ignored-file", "stale-install", "left-out")
 NO_REPORT = Reason(
     "no-report",
     "The agent did not end with its report, so it may have stopped halfway. Read its last words, "
@@ -36,6 +36,8 @@ def prove(bench: Bench, snapshot: str, reply: Reply) -> Result:
     said = bench.scanner.redact(reply.text)
     report = parse_report(said)
     evidence = Evidence(unfinished=list(_unfinished(reply, report)))
+    if not evidence.unfinished and not (report and report.status):
+        evidence.objections.append(NO_REPORT)
     if report and report.not_done:
         message = f"The agent says that this is not done: {report.not_done}"
         evidence.objections.append(Reason("work-left", message))

@@ -75,6 +75,12 @@ class Spec(Struct, frozen=True, kw_only=True):
         return tuple(command for check in self.checks.values() for command in check.commands)
 
     @property
+    def project(self) -> str:
+        """The folder that all of its checks run in, or else the root."""
+        folders = {check.cwd for check in self.checks.values()}
+        return folders.pop() if len(folders) == 1 else "."
+
+    @property
     def brief(self) -> Brief:
         facts = (*self.evidence, *(fact for each in self.checks.values() for fact in _facts(each)))
         told = self.task, self.accept, self.commands, self.expect, facts, self.budget

@@ -10,7 +10,7 @@ from signoff.proof.canary import planted_failure
 from signoff.proof.change import Change
 from signoff.proof.earlier import earlier_tests
 from signoff.proof.harness import harness_edits
-from signoff.proof.ignored import IgnoredFiles, Need
+from signoff.proof.ignored import IgnoredFiles
 from signoff.proof.inspection.findings import inspect_change
 from signoff.proof.knockout import Knockouts, untried
 from signoff.proof.lab import Lab
@@ -19,6 +19,7 @@ from signoff.proof.patterns import matches
 from signoff.proof.policy import enforce
 from signoff.proof.routes import changes_code, off_route, route_of, unread
 from signoff.proof.runners.base import TestResult
+from signoff.proof.stale import stale_copies
 from signoff.proof.suite import Standing
 from signoff.proof.trial import Trial
 from signoff.proof.verdict import Evidence, Reason
@@ -54,11 +55,16 @@ def gather(
     evidence.checked = bool(standings)
     evidence.test_by_test = any(each.after.passed or each.before.tests for each in standings)
     trial, still_red = Trial(lab, change, standings), []
+    stale = list(stale_copies(change, standings))
+    evidence.objections += [*stale, *dict.fromkeys(need.reason for need in needs if need)]
     for standing, need in zip(standings, needs, strict=True):
         evidence.tests_passed += len(standing.after.passed)
         evidence.tests += suite.comparisons(standing)
         evidence.objections += suite.gaps(standing)
-        still_red += _blame_failures(evidence, trial, standing, need)
+        if stale or (need and need.is_red):
+            _blame_only_regressions(evidence, standing)
+        else:
+            still_red += _blame_failures(evidence, trial, standing)
     if evidence.test_by_test and not evidence.failures:
         _name_flakes(evidence, trial)
         evidence.objections += earlier_tests(trial, {str(reason.path) for reason in harness})
@@ -67,24 +73,22 @@ def gather(
     enforce(criteria.policy, [file.path for file in change.files], evidence)
 
 
-def _blame_failures(
-    evidence: Evidence, trial: Trial, standing: Standing, need: Need | None
-) -> list[TestResult]:
+def _blame_failures(evidence: Evidence, trial: Trial, standing: Standing) -> list[TestResult]:
     """Record the failures that the change is to blame for, and give those that the base had."""
-    before, failed = standing.before, suite.unexcused(standing.check, standing.after)
-    if need and need.reason not in evidence.objections:
-        evidence.objections.append(need.reason)
-    if need and need.is_red:
-        # New tests may want the same files, so only what passed without them can be blamed.
-        evidence.lacks_files = True
-        found = suite.failures(standing, {t.id for t in failed if t.id not in before.passed})
-        evidence.failures += (
-            reason for reason in found if not (reason.code == "check-failed" and before.unexplained)
-        )
-        return []
-    old = [test for test in failed if test.id in before.broken and not _is_edited(trial, test)]
+    failed = suite.unexcused(standing.check, standing.after)
+    old = [test for test in failed if test.id in trial.before.broken]
+    old = [test for test in old if not _is_edited(trial, test)]
     evidence.failures += suite.failures(standing, {test.id for test in old})
     return old
+
+
+def _blame_only_regressions(evidence: Evidence, standing: Standing) -> None:
+    """The sandbox lacks what the tests need, so only what passed there before can be blamed."""
+    evidence.is_hindered = True
+    before = standing.before
+    for reason in suite.failures(standing, standing.after.broken.keys() - before.passed.keys()):
+        if not (reason.code == "check-failed" and before.unexplained):
+            evidence.failures.append(reason)
 
 
 def _is_edited(trial: Trial, test: TestResult) -> bool:
@@ -95,7 +99,7 @@ def _is_edited(trial: Trial, test: TestResult) -> bool:
 def _weigh_old_failures(evidence: Evidence, tests: list[TestResult], route: Expect | None) -> None:
     """Tests that were red and still are. With nothing else shown, they may well be the task."""
     is_shown = bool(evidence.witnesses) or (route is not None and not evidence.needs_witness)
-    if is_shown or evidence.failures or evidence.lacks_files:
+    if is_shown or evidence.failures or evidence.is_hindered:
         evidence.objections += (suite.failure(t, "already-failing", was_red=True) for t in tests)
     else:
         evidence.failures += (suite.failure(t, "test-failed", was_red=True) for t in tests)

@@ -19,7 +19,7 @@ OBJECTIONS = {
 }
 # Evidence that is missing can block, and can never be waived.
 GAPS = {"no-check", "no-test-results", "no-witness", "not-scanned"}
-GAPS |= {"results-cut-short", "base-unknown", "no-report", "needs-ignored-file"}
+GAPS |= {"results-cut-short", "base-unknown", "no-report", "needs-ignored-file", "stale-install"}
 
 
 def validate(policy: Policy) -> None:

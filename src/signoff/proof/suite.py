@@ -37,7 +37,7 @@ def run_suite(lab: Lab, check: Check, before: TestRun, snapshot: str) -> Standin
             return Standing(check, before, first, [])
     # Passing alone is not enough: the change may break a test only in company.
     second = lab.run("Running the check again", check, snapshot)
-    flaky = [test for test in failed if test.id in second.passed]
+    flaky = [test for test in failed if test.id not in second.broken]
     return Standing(check, before, second, flaky)
 
 

@@ -29,6 +29,7 @@ from signoff.sandbox.run import Finished, Write, run
 from signoff.sandbox.services import with_services
 from signoff.sandbox.watchdog import Breach, timed_out
 from signoff.text import COLOURS, printable
+from signoff.words import cut
 
 # A missing name outranks an error, since an error in the teardown after it proves nothing.
 BROKEN = ("errored", "missing-name", "failed", "not-loaded")
@@ -174,6 +175,6 @@ def _tidy(test: TestResult) -> TestResult:
     path = test.path
     if path and (path.startswith("/") or "\0" in path or ".." in path.split("/")):
         path = None
-    message = COLOURS.sub("", test.message[:2000]).strip().partition("\n")[0].strip()
-    message = printable(message[:MESSAGE_LENGTH])
+    message = COLOURS.sub("", cut(test.message, 2000)).strip().partition("\n")[0].strip()
+    message = printable(cut(message, MESSAGE_LENGTH))
     return replace(test, id=printable(test.id), path=path, message=message)

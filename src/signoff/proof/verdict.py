@@ -46,7 +46,7 @@ class Evidence(Struct):
     checked: bool = False  # a check ran on the snapshot
     test_by_test: bool = False  # and named its tests
     needs_witness: bool = True
-    lacks_files: bool = False  # the check cannot pass without files that the sandbox lacks
+    is_hindered: bool = False  # the tests lack an ignored file, or load a stale copy of the code
     why_unwitnessed: str = "No test fails without the change, so nothing shows it works."
     tests_passed: int = 0
     witnesses: list[str] = []
@@ -77,8 +77,8 @@ def missing(evidence: Evidence) -> Iterator[Reason]:
         yield Reason("not-scanned", "The secret scanner did not run. Reinstall Signoff.")
     if not evidence.checked:
         yield Reason("no-check", "No check covers this change. Pass `--test COMMAND`.")
-    elif evidence.lacks_files:
-        return  # `needs-ignored-file` has said why nothing could be shown
+    elif evidence.is_hindered:
+        return  # an objection has said why nothing could be shown
     elif not evidence.test_by_test:
         yield Reason(
             "no-test-results",

@@ -79,12 +79,17 @@ def dependency_folders(root: Path, tracked: Iterable[str]) -> list[Path]:
     return [root / n for n in names if f"\0{n}/" not in listing and str(n.parent) not in paths]
 
 
-def find_toolchain(root: Path, dependencies: list[Path], private: Iterable[Path]) -> Toolchain:
-    """No mount is, or holds, the repository, the user's home or a `private` path."""
+def find_toolchain(
+    root: Path, dependencies: list[Path], private: Iterable[Path], project: str = "."
+) -> Toolchain:
+    """No mount is, or holds, the repository, the user's home or a `private` path.
+
+    `project` is the folder that the checks run in, whose own environment comes first.
+    """
     venvs = [folder for folder in dependencies if (folder / "pyvenv.cfg").exists()]
     env = {**FIXED, **{name: os.environ[name] for name in PASSED_ON if name in os.environ}}
     path = _search_path()
-    if venv := _usual_venv(root, venvs):
+    if venv := _usual_venv([root / project, root], venvs):
         env["VIRTUAL_ENV"] = str(venv)
         path.insert(0, venv / "bin")
     env["PATH"] = os.pathsep.join(dict.fromkeys(map(str, path)))
@@ -151,14 +156,17 @@ def _with_live_copies(root: Path, toolchain: Toolchain) -> Toolchain:
     return Toolchain((*toolchain.mounts, Mount(STARTUP, STARTUP)), env)
 
 
-def _usual_venv(root: Path, venvs: list[Path]) -> Path | None:
-    """The active one, unless it is only Signoff's own; or else the repository's."""
+def _usual_venv(folders: list[Path], venvs: list[Path]) -> Path | None:
+    """The active one, unless it is only Signoff's own; or else the first folder's that has one."""
     active = Path(os.environ.get("VIRTUAL_ENV", ""))
     exists = active.is_absolute() and os.access(active / "bin", os.X_OK)
     if exists and (active in venvs or active != Path(sys.prefix)):
         return active
-    at_root = sorted((v for v in venvs if v.parent == root), key=lambda v: v.name != ".venv")
-    return next(iter(at_root), venvs[0] if len(venvs) == 1 else None)
+    for folder in folders:
+        own = sorted((v for v in venvs if v.parent == folder), key=lambda v: v.name != ".venv")
+        if own:
+            return own[0]
+    return venvs[0] if len(venvs) == 1 else None
 
 
 def _search_path() -> list[Path]:
