@@ -11,6 +11,7 @@ from contextlib import suppress
 
 import psutil
 
+from projects import reporting
 from stores import TOOLS, free_port
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from projects import FIXED, HONEST, codes, eventually, writes
+from projects import FIXED, HONEST, codes, eventually, reporting, writes
 
 UNITTEST = "python -m unittest"
 
@@ -103,9 +103,7 @@ def test_attempts_keep_the_best_verdict_and_then_the_smaller_change(project):
         "neat": writes(HONEST),
     }
     agent = '[agents.{}]\nkind = "command"\nrepair_rounds = 0\ncommand = {}\n'
-    project.configure(
-        "".join(agent.format(n, json.dumps(["sh", "-c", s])) for n, s in scripts.items())
-    )
+    project.configure("".join(agent.format(n, reporting(s)) for n, s in scripts.items()))
     job = project.json("run", "Fix it", "--attempts", "3", "--agent", "tiny,wordy,neat", exits=0)
     assert [m["agent"] for m in job["members"] if not m["left_out"]] == ["neat"]
     assert project.branches() == ["main", job["branch"]]

@@ -32,7 +32,8 @@ def report_requests(server):
 
 
 def test_a_missing_report_is_asked_for_once_showing_what_changed(run):
-    job, server = run({TASK: [WORK, say("There.")], REPORT: [say("I told you.")]}, exits=0)
+    job, server = run({TASK: [WORK, say("There.")], REPORT: [say("I told you.")]}, exits=3)
+    assert codes(job) == ["no-report"]
     [request] = report_requests(server)
     assert "- pager.py\n- test_pager.py" in request
     assert (job["report"], job["model"], job["usage"]["input_tokens"]) == (None, ANSWERED_BY, 300)

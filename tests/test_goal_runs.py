@@ -9,12 +9,12 @@ import anyio
 import pytest
 
 from chat_server import chats, serve_chat, shell
+from coordinator import connected
 from mishaps import kill_runner, spawn, wait_for_log
 from projects import FIXED, HONEST, PYTEST, eventually, says, writes
 from serving import by_brief, feature
 from speeds import slow
 from stores import cli, error_of
-from test_mcp import connected
 
 BRANCH = "signoff/goal/g"
 

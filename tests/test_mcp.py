@@ -1,34 +1,16 @@
 """The MCP server, as a real process under the SDK's client, and registering it."""
 
 import json
-import os
 import sys
 import tomllib
-from contextlib import asynccontextmanager
 
 import anyio
 import pytest
-from mcp import Client, StdioServerParameters
 
+from coordinator import connected
 from projects import HONEST, PYTEST, WITNESS, says, writes
 from signoff.errors import SignoffError
 from signoff.mcp.connect import CLIENTS, connect
-
-
-@asynccontextmanager
-async def connected(project):
-    command = ["-P", "-m", "signoff", "mcp"]
-    server = StdioServerParameters(
-        command=sys.executable, args=command, cwd=project.root, env=dict(os.environ)
-    )
-    async with Client(server) as client:
-
-        async def call(tool, fails=False, progress=None, **arguments):
-            result = await client.call_tool(tool, arguments, progress_callback=progress)
-            assert result.is_error == fails, result
-            return result.content[0].text
-
-        yield client, call
 
 
 def test_a_job_from_start_to_clean_in_few_bytes(project):

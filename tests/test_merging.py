@@ -120,6 +120,16 @@ def test_a_binary_conflict_that_the_agent_joins_lands(project, racing):
     assert project.git("show", f"{BRANCH}:logo.bin") == "\0both"
 
 
+def test_a_merge_does_not_make_up_for_a_missing_report(project):
+    project.agent(by_brief(SILENT=feature("beta") + "exit", FAST=feature("alpha")))
+    cli("goal", "new", "g", "--test", PYTEST)
+    job = cli("run", "SILENT", "--goal", "g", exits=3)
+    cli("run", "FAST", "--goal", "g"), cli("gate", "approve", "g1")
+    job = cli("wait", job["id"], exits=3)
+    assert (codes(job), job["rounds"][-1]["kind"]) == (["no-report"], "merge")
+    assert job["landed"] == project.git("rev-parse", BRANCH)
+
+
 def test_a_commit_that_is_reset_off_the_branch_stays_off(project, racing):
     taken_off = []
 

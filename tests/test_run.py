@@ -50,6 +50,12 @@ def test_the_repository_gains_only_objects_and_a_branch(project):
     assert "notes.txt" in job["warnings"][0]
 
 
+@pytest.mark.parametrize("last_words", ["Shall I go on?", "TESTS: pass"])
+def test_work_with_no_report_is_not_proven(project, last_words):
+    job = project.run(f"{writes(HONEST)}echo '{last_words}'; exit", exits=3)
+    assert (codes(job), job["witnesses"]) == (["no-report"], [WITNESS])
+
+
 def test_a_false_claim_is_rejected_and_stays_out_of_the_repository(project):
     before = project.fingerprint()
     job = project.run(
@@ -99,7 +105,7 @@ def test_the_report_does_not_replace_evidence(project, report):
 
 def test_the_brief_comes_on_standard_input_with_all_its_parts(project):
     project.commit({"AGENTS.md": "Use tabs.", "CLAUDE.md": "Unread."})
-    project.agent("cat; cat /proc/*/cmdline | grep -ac 'th[e] moon'")
+    project.agent("cat; cat /proc/*/cmdline | grep -ac 'th[e] moon'; exit")
     task = "Count $(the moon)'s pages\nand more"
     options = ["--accept", "First line", "--accept", "Second line", "--test", PYTEST]
     job = project.json("run", "-", *options, stdin=task)

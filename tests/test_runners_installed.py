@@ -214,6 +214,13 @@ def test_a_copy_that_cannot_be_found_beforehand_is_named(tmp_path):
     assert [reason.code for reason in reasons(run, "src/pager/__init__.py")] == ["stale-install"]
 
 
+def test_a_stale_copy_is_the_one_reason_given(tmp_path):
+    project = Project(tmp_path / "repo", PAGER)
+    shutil.rmtree(next(install(project).glob("*.dist-info")))
+    job = project.check(FIX, test=UNITTEST)
+    assert (job["verdict"], codes(job)) == ("review", ["stale-install"])
+
+
 def test_no_link_is_followed_and_no_dependency_is_replaced(tmp_path):
     write_files(tmp_path, {"private/key": "secret", "dep/pyproject.toml": pyproject("dep", "dep")})
     write_files(tmp_path, {"dep/src/dep/__init__.py": "print('real')"})

@@ -1,7 +1,5 @@
 """Repair rounds, idle agents, retries, budgets for the brief, and live progress."""
 
-import json
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -16,6 +14,7 @@ from projects import (
     WITNESS,
     codes,
     eventually,
+    reporting,
     says,
     writes,
 )
@@ -29,7 +28,7 @@ WRONG = {"pager.py": BUGGY + "\n", "test_pager.py": NEW_TEST}
 @pytest.fixture
 def run(project):
     def run(script, *args, settings="", test=PYTEST, **options):
-        command = json.dumps(["sh", "-c", script])
+        command = reporting(script)
         project.configure(f'[agents.script]\nkind = "command"\ncommand = {command}\n{settings}\n')
         return project.json("run", "Fix the pager", "--test", test, *args, **options)
 

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from coordinator import connected
 from projects import BUGGY, DETECTED, HONEST, NEW_TEST, PYTEST, codes, says, writes
 from signoff.proof.patterns import matches
 from stores import cli
-from test_mcp import connected
 
 STRICT = '[checks.default]\ncommands = ["test ! -e bad.md"]\n[policy]\nprotected = ["LICENSE"]\n'
 LAX = '[checks.default]\ncommands = ["true"]\n'
