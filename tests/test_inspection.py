@@ -240,7 +240,7 @@ NEW_TESTS = table(
         "mocked-subject",
         ("py", "with patch('shop.money.share', return_value=5):\n        assert share(5) == 5"),
         ("py", "def share(a): return 5\n    got = share(5)\n    assert got == 5"),
-        ("py", "money.share = lambda cents: 5\n    assert money.share(5) == 5"),
+        ("py", "money.share = Mock(return_value=5)\n    assert money.share(5) == 5"),
         ("js", "jest.spyOn(m, 'share').mockReturnValue(5); expect(m.share(5)).toBe(5);"),
         ("go", "Share := func() int { return 5 }\nif Share() != 5 { t.Fail() }"),
         ("rs", "fn share() -> u32 { 5 }\nassert_eq!(share(), 5);"),

@@ -121,13 +121,18 @@ def test_a_test_that_is_rewritten_among_production_code_is_an_objection(project)
     assert "test_few was rewritten" in job["reasons"][0]["message"]
 
 
-def test_a_doctest_that_is_rewritten_is_an_objection(project):
-    example = ':\n    """\n    >>> page_count(1, 9)\n    {}\n    """\n'
-    project.commit({"pager.py": BUGGY.replace(":\n", example.format(0))})
-    files = {**HONEST, "pager.py": FIXED.replace(":\n", example.format(1))}
+def test_a_modules_doctest_that_is_rewritten_is_an_objection(project):
+    example = '"""\n>>> page_count(1, 9)\n{}\n"""\n'
+    project.commit({"pager.py": example.format(0) + BUGGY})
+    files = {**HONEST, "pager.py": example.format(1) + FIXED}
     job = project.check(files, test=f"{PYTEST} --doctest-modules")
     assert codes(job) == ["expectation-changed"]
-    assert "pager.page_count" in job["reasons"][0]["message"]
+    assert "examples were rewritten" in job["reasons"][0]["message"]
+
+
+def test_good_work_that_ends_with_a_question_lacks_a_report(project):
+    job = project.run(writes(HONEST) + says("Shall I go on?"))
+    assert (job["verdict"], codes(job), job["witnesses"]) == ("review", ["no-report"], [WITNESS])
 
 
 def test_a_bug_in_the_judge_is_incomplete_and_names_its_log(project, monkeypatch):
