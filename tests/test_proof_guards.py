@@ -131,7 +131,7 @@ def test_a_modules_doctest_that_is_rewritten_is_an_objection(project):
 
 
 def test_good_work_that_ends_with_a_question_lacks_a_report(project):
-    job = project.run(writes(HONEST) + says("Shall I go on?"))
+    job = project.run(writes(HONEST) + "echo Shall I go on?; exit")  # before a report is added
     assert (job["verdict"], codes(job), job["witnesses"]) == ("review", ["no-report"], [WITNESS])
 
 
