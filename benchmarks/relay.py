@@ -12,9 +12,9 @@ from statistics import median
 
 from benchmarks._measure import Figure
 from signoff.config.user import Price
+from signoff.relay.server import open_relay
+from signoff.relay.upstream import CHAT, Upstream
 from signoff.sandbox import bridge
-from signoff.sandbox.relay import open_relay
-from signoff.sandbox.upstream import CHAT, Upstream
 
 RUNS = 5
 EVENTS, PER_SECOND = 400, 200  # a fast model

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from evaluation.cases import environment
 from signoff.code.syntax import grammar_of
-from signoff.proof.roles import role_of
+from signoff.proof.change.roles import role_of
 
 MOST_FILES = 40
 # A subject that says that behaviour is unchanged stands for the flag that its author would pass.

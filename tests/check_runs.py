@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from boxes import make_box
 from conftest import TOOLS
 from signoff.config.project import Check
+from signoff.proof.execution.testrun import run_check
 from signoff.proof.runners.base import Selection
-from signoff.proof.testrun import run_check
 from signoff.sandbox.choose import choose_sandbox
 
 HEADS = {

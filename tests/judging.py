@@ -8,10 +8,10 @@ from unittest import mock
 
 import kingfisher_sdk
 
+from signoff.admission.launch import LocalLauncher
 from signoff.cli.main import run
 from signoff.errors import Bug, Interrupted
-from signoff.jobs.launch import LocalLauncher
-from signoff.service.runner import run_round
+from signoff.runner.main import run_round
 
 load_rules_once = cache(kingfisher_sdk.Rules)
 

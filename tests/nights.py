@@ -5,7 +5,7 @@ from signoff.jobs.ending import end_job
 from signoff.jobs.folder import new_job_id
 from signoff.jobs.record import Result, encode
 from signoff.jobs.spec import Spec
-from signoff.sandbox.usage import Usage
+from signoff.relay.usage import Usage
 from signoff.store import jobs
 
 

@@ -6,11 +6,11 @@ import pytest
 
 from chat_server import serve_chat
 from projects import says
+from signoff.admission import survey
 from signoff.agents.drivers import concurrency
 from signoff.api import Signoff, SignoffError
 from signoff.config.home import find_home
 from signoff.config.user import AgentConfig
-from signoff.jobs import survey
 
 AGENTS = """
 [agents.local]

@@ -9,7 +9,7 @@ from mishaps import EDIT, diff, quick, under
 from projects import codes
 from signoff.api import Signoff, SignoffError
 from signoff.cli import main
-from signoff.jobs import log
+from signoff.runner import log
 
 AGENTS = """default_agent = "script"
 agents.script = {kind = "command", command = ["true"]}

@@ -13,17 +13,18 @@ from boxes import make_box
 from chat_server import ANSWERED_BY, call, chats, hang, say, serve_chat, shell, stream, whole
 from model_server import refuse
 from projects import DONE, eventually
-from signoff.agents import builtin, drivers
+from signoff.agents import drivers
 from signoff.agents.base import Failure, Workplace
-from signoff.agents.chat import Answer, read_answer
-from signoff.agents.history import History
+from signoff.agents.builtin import agent as builtin
+from signoff.agents.builtin.chat import Answer, read_answer
+from signoff.agents.builtin.history import History
+from signoff.agents.builtin.toolbox import Toolbox
+from signoff.agents.builtin.tools import ToolCall, understand
 from signoff.agents.server import list_models
-from signoff.agents.toolbox import Toolbox
-from signoff.agents.tools import ToolCall, understand
 from signoff.config.user import AgentConfig, Price
 from signoff.errors import SignoffError
+from signoff.relay.usage import Usage
 from signoff.sandbox.choose import choose_sandbox
-from signoff.sandbox.usage import Usage
 
 
 @pytest.fixture

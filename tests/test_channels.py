@@ -81,7 +81,7 @@ def test_a_rate_limit_may_end_at_a_date(service):
 
 def test_the_doctor_makes_a_round_trip(service, monkeypatch):
     from signoff.config.user import load_user_config
-    from signoff.setup.channels import look_at_channel
+    from signoff.doctor.channels import look_at_channel
 
     [finding] = look_at_channel(find_home(), load_user_config(find_home()), "it", send=True)
     assert (finding.status, len(service.received())) == ("ok", 1), finding

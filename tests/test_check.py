@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from projects import BUGGY, DETECTED, FIXED, HONEST, NEW_TEST, PYTEST, WITNESS, codes, writes
-from signoff.proof.detect import detect_command
+from signoff.workspace.detect import detect_command
 
 
 def checks(**commands):

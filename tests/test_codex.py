@@ -302,5 +302,5 @@ def test_installed_codex_needs_no_config_but_its_usual_key(monkeypatch):
 def test_choosing_an_agent_imports_no_heavy_library():
     code = "import sys, signoff.agents.drivers; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "signoff.agents.codex" in loaded
+    assert "signoff.agents.presets.codex" in loaded
     assert {"acp", "httpx2", "uvicorn", "asyncio"}.isdisjoint(loaded)

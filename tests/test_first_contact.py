@@ -14,14 +14,15 @@ from boxes import write_programs
 from chat_server import serve_chat
 from model_server import refuse, serve
 from projects import NEW_TEST
+from signoff.admission.pauses import note_failure, require_unpaused
 from signoff.agents.base import Failure
 from signoff.config.home import find_home, home_at
 from signoff.config.user import load_user_config
+from signoff.doctor import examine as doctor
+from signoff.doctor import health, nomarmy
+from signoff.doctor.findings import Finding
+from signoff.doctor.init import initialise
 from signoff.errors import SignoffError
-from signoff.jobs.pauses import note_failure, require_unpaused
-from signoff.setup import doctor, health, nomarmy
-from signoff.setup.findings import Finding
-from signoff.setup.init import initialise
 from signoff.store.owner import open_store
 
 PEER = """\

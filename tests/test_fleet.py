@@ -23,10 +23,10 @@ from projects import (
     writes,
 )
 from serving import by_brief, feature, serving
+from signoff.admission.temporal import TemporalLauncher
 from signoff.api import Signoff
 from signoff.config.home import find_home
 from signoff.git.origin import identity
-from signoff.jobs.temporal import TemporalLauncher
 from signoff.store import fleet as placements
 from signoff.store import jobs as stored_jobs
 from signoff.web.reader import log_page

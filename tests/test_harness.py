@@ -6,8 +6,8 @@ from projects import Project
 from signoff.config.project import Check
 from signoff.git.repo import find_repo
 from signoff.git.vault import Vault
-from signoff.proof.change import load_change
-from signoff.proof.harness import harness_edits
+from signoff.proof.change.files import load_change
+from signoff.proof.evidence.harness import harness_edits
 from signoff.proof.patterns import matches
 
 FIXTURE = "import pytest\n\n@pytest.fixture\ndef {}():\n    return 1\n"

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from model_server import serve
 from relay_client import fetch
 from signoff.agents.relayed import failure
-from signoff.sandbox.call import read_call
-from signoff.sandbox.relay import open_relay
-from signoff.sandbox.upstream import Api, Upstream
+from signoff.relay.call import read_call
+from signoff.relay.server import open_relay
+from signoff.relay.upstream import Api, Upstream
 
 URL = "https://files.example/a"
 MESSAGES, RESPONSES, CHAT = "/v1/messages", "/v1/responses", "/v1/chat/completions"

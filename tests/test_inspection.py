@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from signoff.git.vault import Vault, create_bare
-from signoff.proof.change import load_change
+from signoff.proof.change.files import load_change
 from signoff.proof.inspection.findings import inspect_change
 
 # For each language: where code and tests live, and a function and a test with a hole for a body.

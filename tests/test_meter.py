@@ -18,11 +18,11 @@ from signoff.agents.drivers import require_ready
 from signoff.agents.relayed import failure
 from signoff.config.user import AgentConfig, Price
 from signoff.errors import SignoffError
-from signoff.sandbox.prices import Tariff
-from signoff.sandbox.relay import open_relay
-from signoff.sandbox.upstream import Api, Upstream
-from signoff.sandbox.usage import Usage
-from signoff.sandbox.wire import Tally
+from signoff.relay.prices import Tariff
+from signoff.relay.server import open_relay
+from signoff.relay.upstream import Api, Upstream
+from signoff.relay.usage import Usage
+from signoff.relay.wire import Tally
 
 PRICES = {"m": Price(input=1000, output=2000, cached=100), "small": Price(input=10, output=10)}
 USED = {"usage": {"input_tokens": 100, "output_tokens": 10}}  # $0.12 of "m"
@@ -327,6 +327,6 @@ def test_what_each_refusal_means():
 
 
 def test_an_oversized_request_is_refused(monkeypatch):
-    monkeypatch.setattr("signoff.sandbox.relay.MAX_REQUEST_MB", 0)
+    monkeypatch.setattr("signoff.relay.server.MAX_REQUEST_MB", 0)
     with metered(answer()) as (relay, server):
         assert (ask(relay), server.requests) == (413, [])

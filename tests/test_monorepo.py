@@ -6,7 +6,7 @@ import venv
 import pytest
 
 from projects import DETECTED, HONEST, PAGER, PYTEST, Project, codes, says, writes
-from signoff.proof.projects import command_in, project_around
+from signoff.workspace.projects import command_in, project_around
 from stores import cli
 
 WEB = {"package.json": '{"scripts": {"test": "exit 1"}}'}

@@ -8,7 +8,7 @@ from projects import HONEST, PYTEST, eventually, made_up_token, says, writes
 from services import github, webhook
 from signoff.config.home import find_home
 from signoff.goals import gates
-from signoff.proof.testrun import MESSAGE_LENGTH
+from signoff.proof.execution.testrun import MESSAGE_LENGTH
 from signoff.store.owner import open_store
 from signoff.web.export import page_of
 from stores import cli, words

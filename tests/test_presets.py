@@ -16,8 +16,8 @@ from projects import PYTEST, codes
 from signoff.agents.base import Failure, Workplace
 from signoff.agents.drivers import PRESETS, context_window, start_agent
 from signoff.config.user import AgentConfig, Price
+from signoff.relay.usage import Usage
 from signoff.sandbox.choose import choose_sandbox
-from signoff.sandbox.usage import Usage
 
 KEY = f"sk-{secrets.token_hex(20)}"
 MODELS = {

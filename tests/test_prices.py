@@ -11,13 +11,13 @@ from genai_prices.data import providers
 
 from model_server import MODEL, serve, serve_model
 from relay_client import fetch
+from signoff.admission.preflight import is_priced
 from signoff.config.home import find_home
 from signoff.config.user import AgentConfig, Price
-from signoff.jobs.ready import is_priced
-from signoff.sandbox.prices import PriceList
-from signoff.sandbox.relay import open_relay
-from signoff.sandbox.upstream import CHAT, Upstream
-from signoff.setup.agents import look_at_model
+from signoff.doctor.agents import look_at_model
+from signoff.relay.prices import PriceList
+from signoff.relay.server import open_relay
+from signoff.relay.upstream import CHAT, Upstream
 from signoff.store.owner import open_store
 
 ANTHROPIC, OPENAI = "https://api.anthropic.com", "https://api.openai.com"

@@ -46,7 +46,7 @@ def test_docs_need_no_witness_beside_a_red_test(project):
 
 
 def test_a_knockout_that_hangs_is_named_as_the_cause(project, monkeypatch):
-    monkeypatch.setattr("signoff.proof.trial.START_SECONDS", 2)
+    monkeypatch.setattr("signoff.proof.execution.variants.START_SECONDS", 2)
     test = "from queue_ import is_empty\n\ndef test_drains():\n    count = 3\n"
     test += "    while not is_empty(count):\n        count -= 1\n    assert count == 0\n"
     job = project.check({"queue_.py": IS_EMPTY, "test_queue.py": test})

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 
 from model_server import refuse, serve
 from relay_client import call, fetch
-from signoff.agents.codex import CODEX
-from signoff.sandbox.relay import open_relay
-from signoff.sandbox.upstream import Upstream
+from signoff.agents.presets.codex import CODEX
+from signoff.relay.server import open_relay
+from signoff.relay.upstream import Upstream
 
 KEY = f"sk-{secrets.token_hex(8)}/{secrets.token_hex(8)}"
 

@@ -17,11 +17,11 @@ from check_runs import outcomes, run_in
 from signoff.config.project import load_project_config
 from signoff.config.toml import Source
 from signoff.errors import SignoffError
-from signoff.proof import testrun
+from signoff.proof.execution import testrun
+from signoff.proof.execution.testrun import read_results
 from signoff.proof.runners import base, cargo, go, hooked
 from signoff.proof.runners.base import Probe
 from signoff.proof.runners.junit import JUnit
-from signoff.proof.testrun import read_results
 
 
 def read(files):

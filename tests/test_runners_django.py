@@ -4,7 +4,7 @@ import pytest
 
 from check_runs import outcomes, run_in
 from projects import Project, codes
-from signoff.proof.detect import detect_command
+from signoff.workspace.detect import detect_command
 
 MANAGE = """import os, sys
 from django.core.management import execute_from_command_line

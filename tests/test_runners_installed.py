@@ -12,9 +12,9 @@ import pytest
 from boxes import make_box, shell, write_files
 from check_runs import outcomes, run_in
 from projects import BUGGY, FIXED, Project, codes
-from signoff.proof.change import Change, ChangedFile
-from signoff.proof.stale import stale_copies
-from signoff.proof.suite import Standing
+from signoff.proof.change.files import Change, ChangedFile
+from signoff.proof.evidence.stale import stale_copies
+from signoff.proof.execution.suite import Standing
 from signoff.sandbox.choose import choose_sandbox
 from speeds import slow
 

@@ -11,7 +11,7 @@ from projects import HONEST, PYTEST, WITNESS, codes, writes
 from signoff.config.project import Check, Service, load_project_config
 from signoff.config.toml import Source
 from signoff.errors import SignoffError
-from signoff.proof.testrun import run_check
+from signoff.proof.execution.testrun import run_check
 
 sandbox = each_sandbox()
 POSTGRES = "initdb -A trust -U postgres --no-sync -D ~/db && exec postgres -F -k /tmp -D ~/db"

@@ -15,7 +15,7 @@ from signoff.errors import Unavailable
 from signoff.jobs.commit import conclude
 from signoff.jobs.folder import job_folder
 from signoff.jobs.record import Result, spec_of
-from signoff.service.runner import run_round
+from signoff.runner.main import run_round
 from signoff.store import db, jobs
 from signoff.store.owner import open_store
 

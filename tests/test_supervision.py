@@ -20,7 +20,7 @@ from projects import (
 )
 from signoff.agents.brief import Brief
 from signoff.agents.budget import Budget
-from signoff.sandbox.usage import Usage, total
+from signoff.relay.usage import Usage, total
 
 WRONG = {"pager.py": BUGGY + "\n", "test_pager.py": NEW_TEST}
 

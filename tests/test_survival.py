@@ -98,7 +98,7 @@ def test_a_verdict_that_was_stored_before_the_kill_gets_its_branch(project, tmp_
 
 
 def test_a_runner_that_cannot_start_names_its_log(project, tmp_path):
-    crash = "import sys\nif 'signoff.service.runner' in sys.orig_argv: sys.exit('No start')\n"
+    crash = "import sys\nif 'signoff.runner.main' in sys.orig_argv: sys.exit('No start')\n"
     (tmp_path / "sitecustomize.py").write_text(crash)
     job = quick(project, env={"PYTHONPATH": str(tmp_path)}, exits=1)
     assert "runner.log" in job["reasons"][0]["message"]

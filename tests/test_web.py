@@ -13,6 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 from nights import spec_for, store_job
 from projects import DONE, FIXED, HONEST, PYTEST, WITNESS, made_up_token, says, writes
 from servers import address_of
+from signoff.app.desk import at_desk
 from signoff.code.citations import Citation, Finding
 from signoff.config.batch import BatchJob
 from signoff.config.home import find_home
@@ -20,7 +21,6 @@ from signoff.goals import gates as stored_gates
 from signoff.goals import todos, watches
 from signoff.jobs.record import Member
 from signoff.proof.verdict import Reason
-from signoff.service.desk import at_desk
 from signoff.store import outbox
 from signoff.web.reader import diff_page, log_page
 from signoff.web.server import start

@@ -7,6 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, Unpack
 
+from signoff.admission import start
+from signoff.admission.group import plan_attempts, plan_batch
+from signoff.admission.request import Options
 from signoff.config.batch import MAX_JOBS, jobs_in
 from signoff.config.home import find_home, home_at
 from signoff.config.project import Expect
@@ -15,14 +18,12 @@ from signoff.delivery.post import send_soon
 from signoff.errors import SignoffError, require_count
 from signoff.files import absolute
 from signoff.git.repo import find_repo
-from signoff.jobs import clones, start, travel
+from signoff.jobs import clones, transfer
 from signoff.jobs.apply import apply_job
 from signoff.jobs.clean import Removal, clean_job
-from signoff.jobs.group import plan_attempts, plan_batch
 from signoff.jobs.patch import latest_tree, require_at_hand
 from signoff.jobs.record import Job, record_of, spec_of
-from signoff.jobs.recover import cancel_job, find_job, open_job, read_job, settle_all
-from signoff.jobs.request import Options
+from signoff.jobs.recovery import cancel_job, find_job, open_job, read_job, settle_all
 from signoff.jobs.spec import AgentMode, Spec
 from signoff.proof.verdict import Reason
 from signoff.store.db import Store
@@ -148,7 +149,7 @@ class Signoff:
             with folder.log.open(encoding="utf-8", errors="replace", newline="") as log:
                 while True:
                     last = not follow or find_job(self._home, store, row.id).state == "finished"
-                    travel.fetch_log(store, folder)
+                    transfer.fetch_log(store, folder)
                     yield from iter(lambda: log.read(2**16), "")
                     if last:
                         return

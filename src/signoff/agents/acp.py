@@ -16,11 +16,11 @@ from signoff.agents import relayed
 from signoff.agents.base import Agent, Failure, Progress, Reply, Workplace, stopped
 from signoff.agents.command import NOT_FOUND, NOT_SHOWN
 from signoff.agents.pipes import Pipes
-from signoff.agents.preset import Preset, find_upstream
+from signoff.agents.presets.base import Preset, find_upstream
 from signoff.agents.transcript import Transcript
 from signoff.config.user import AgentConfig
 from signoff.errors import SignoffError
-from signoff.sandbox.relay import open_relay
+from signoff.relay.server import open_relay
 from signoff.sandbox.watchdog import POLL_SECONDS, Watchdog
 from signoff.text import printable
 from signoff.words import cut

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from msgspec import Struct
 
+from signoff.relay.usage import Usage
 from signoff.sandbox.base import Box, Sandbox
 from signoff.sandbox.run import Write
-from signoff.sandbox.usage import Usage
 from signoff.sandbox.watchdog import Breach
 
 if TYPE_CHECKING:
-    from signoff.sandbox.relay import Relay
+    from signoff.relay.server import Relay
 
 
 class Failure(Struct, frozen=True):

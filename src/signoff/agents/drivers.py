@@ -5,19 +5,19 @@ from contextlib import AbstractContextManager, nullcontext
 
 from signoff.agents import server
 from signoff.agents.base import Agent, Workplace
-from signoff.agents.claude import CLAUDE
-from signoff.agents.codex import CODEX
 from signoff.agents.command import CommandAgent
-from signoff.agents.gemini import GEMINI
-from signoff.agents.generic import GENERIC
 from signoff.agents.login import vendor_of
-from signoff.agents.openclaw import OPENCLAW
-from signoff.agents.opencode import OPENCODE
-from signoff.agents.preset import Preset, find_command, find_upstream, has_price, key_variable
+from signoff.agents.presets.base import Preset, find_command, find_upstream, has_price, key_variable
+from signoff.agents.presets.claude import CLAUDE
+from signoff.agents.presets.codex import CODEX
+from signoff.agents.presets.gemini import GEMINI
+from signoff.agents.presets.generic import GENERIC
+from signoff.agents.presets.openclaw import OPENCLAW
+from signoff.agents.presets.opencode import OPENCODE
 from signoff.config.toml import suggest
 from signoff.config.user import AgentConfig, AgentKind, UserConfig
 from signoff.errors import SignoffError
-from signoff.sandbox.upstream import Upstream
+from signoff.relay.upstream import Upstream
 
 # Each is also an agent of that name, which needs no config.
 PRESETS: dict[AgentKind, Preset] = {
@@ -103,9 +103,9 @@ def start_agent(config: AgentConfig, place: Workplace) -> AbstractContextManager
     if config.kind == "command":
         return nullcontext(CommandAgent(config, place))
     if config.kind == "builtin":
-        from signoff.agents import builtin
+        from signoff.agents.builtin import agent
 
-        return builtin.start(config, context_window(config) or server.DEFAULT_WINDOW, place)
+        return agent.start(config, context_window(config) or server.DEFAULT_WINDOW, place)
     from signoff.agents import acp, oneshot, subscription  # late: they take a second to import
 
     if config.subscription:

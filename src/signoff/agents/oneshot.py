@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from signoff.agents import relayed
 from signoff.agents.base import Agent, Failure, Progress, Reply, Workplace
 from signoff.agents.command import CommandAgent
-from signoff.agents.preset import Preset, find_upstream
+from signoff.agents.presets.base import Preset, find_upstream
 from signoff.config.user import AgentConfig
-from signoff.sandbox.relay import Relay, open_relay
+from signoff.relay.server import Relay, open_relay
 
 
 class OneShotAgent:

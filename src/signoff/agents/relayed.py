@@ -8,12 +8,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from signoff.agents.base import Failure, Progress, Workplace
-from signoff.agents.preset import Preset, find_command
+from signoff.agents.presets.base import Preset, find_command
 from signoff.config.user import AgentConfig
+from signoff.relay.faults import LONG_WAIT, Fault
+from signoff.relay.server import Relay
 from signoff.sandbox import bridge
 from signoff.sandbox.base import Box, Mount
-from signoff.sandbox.faults import LONG_WAIT, Fault
-from signoff.sandbox.relay import Relay
 from signoff.sandbox.toolchain import with_program, with_python
 from signoff.words import DAY
 

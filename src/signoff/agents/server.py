@@ -6,10 +6,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from signoff.agents.preset import Preset
+from signoff.agents.presets.base import Preset
 from signoff.errors import SignoffError
 from signoff.places import DIRECT
-from signoff.sandbox.upstream import CHAT, Upstream
+from signoff.relay.upstream import CHAT, Upstream
 
 PATIENCE = 10
 MAX_BYTES = 2**23

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from signoff.agents.base import Agent, Failure, Progress, Reply, Workplace
 from signoff.agents.login import Login, vendor_of
-from signoff.agents.preset import Preset, Wiring
+from signoff.agents.presets.base import Preset, Wiring
 from signoff.config.user import AgentConfig
 from signoff.sandbox.bridge import URL
 from signoff.sandbox.egress import Egress, open_egress

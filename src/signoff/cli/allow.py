@@ -7,7 +7,7 @@ from signoff.cli.output import one_line, print_json, say
 from signoff.config.home import find_home
 from signoff.files import absolute
 from signoff.git.repo import find_repo
-from signoff.jobs.consent import allow_files
+from signoff.workspace.consent import allow_files
 
 
 @click.command("allow")

@@ -1,9 +1,9 @@
 import click
 
+from signoff.admission import survey
 from signoff.cli import options
 from signoff.cli.output import one_line, print_json, say
 from signoff.config.home import find_home
-from signoff.jobs import survey
 
 
 @click.command("capacity")

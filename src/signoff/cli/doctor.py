@@ -5,8 +5,8 @@ import click
 from signoff.cli import options
 from signoff.cli.output import print_json, remark, say
 from signoff.config.home import find_home
-from signoff.setup.doctor import examine
-from signoff.setup.findings import Finding
+from signoff.doctor.examine import examine
+from signoff.doctor.findings import Finding
 
 COLORS = {"ok": "green", "warning": "yellow", "fault": "red"}
 

@@ -1,11 +1,11 @@
 import click
 
+from signoff.app.desk import answer_gate, at_desk
 from signoff.cli import options
 from signoff.cli.output import answer
 from signoff.config.home import find_home
 from signoff.goals import gates
 from signoff.goals.status import gate_view
-from signoff.service.desk import answer_gate, at_desk
 
 GATES = options.ids("SELECT 'g' || number AS id FROM gates WHERE state IN ('open', 'rejected')")
 gate = click.argument("gate", shell_complete=GATES)

@@ -4,6 +4,7 @@ from typing import Any
 import click
 import msgspec
 
+from signoff.app.desk import at_desk, desk, status_of
 from signoff.cli import options
 from signoff.cli.cards import print_card, print_details, print_heading, print_status
 from signoff.cli.output import answer, print_json, remark
@@ -13,7 +14,6 @@ from signoff.goals import goal as goals
 from signoff.goals.making import goal_here
 from signoff.goals.status import read_details, read_status
 from signoff.goals.todos import Todo
-from signoff.service.desk import at_desk, desk, status_of
 from signoff.store.budgets import Limits
 from signoff.store.db import Transaction
 from signoff.words import headline
@@ -63,7 +63,7 @@ def new(
     Example:
       signoff goal new export --objective "Export invoices" --max-usd 5
     """
-    from signoff.service.goal_settings import configure
+    from signoff.app.goal_settings import configure
 
     with at_desk(home := find_home()) as tx:
         goals.create(tx, goal_here(Path.cwd(), name, objective, base, manual=manual), Limits())
@@ -82,7 +82,7 @@ def change(name: str, as_json: bool, **given: Any) -> None:
     Example:
       signoff goal set export --max-jobs 60
     """
-    from signoff.service.goal_settings import configure
+    from signoff.app.goal_settings import configure
 
     with at_desk(home := find_home()) as tx:
         configure(home, tx, name, given)
@@ -242,7 +242,7 @@ def run(name: str, as_json: bool) -> int:
       signoff goal run export
     """
     from signoff.cli.follow import warn
-    from signoff.jobs.recover import read_job
+    from signoff.jobs.recovery import read_job
     from signoff.service.goal_loop import run_goal
 
     seen: dict[str | None, str] = {}

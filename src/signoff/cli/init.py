@@ -6,7 +6,7 @@ from signoff.cli import options
 from signoff.cli.doctor import show
 from signoff.cli.output import print_json, remark, say
 from signoff.config.home import find_home
-from signoff.setup.init import initialise
+from signoff.doctor.init import initialise
 
 
 @click.command("init")

@@ -3,7 +3,7 @@ import click
 from signoff.cli import options
 from signoff.cli.output import print_json, say
 from signoff.config.home import find_home
-from signoff.setup.login import log_in
+from signoff.doctor.login import log_in
 
 
 @click.command("login")

@@ -1,7 +1,7 @@
 import click
 
 from signoff.config.home import find_home
-from signoff.setup.health import watch_health
+from signoff.doctor.health import watch_health
 
 
 @click.command("mcp")

@@ -8,13 +8,13 @@ from typing import Any, TypeVar, get_args
 
 import click
 
+from signoff.admission.request import MAX_TASK_BYTES
 from signoff.agents.budget import ReportLength
 from signoff.config.durations import parse_duration
 from signoff.config.project import Expect
 from signoff.config.user import SandboxKind
 from signoff.config.utf8 import read_text, require_utf8
 from signoff.errors import SignoffError
-from signoff.jobs.request import MAX_TASK_BYTES
 
 F = TypeVar("F", bound=Callable[..., object])
 MAX_INPUT_BYTES = 4 * MAX_TASK_BYTES + 4  # as UTF-32; the exact limit is applied to the text

@@ -2,11 +2,11 @@ import time
 
 import click
 
+from signoff.app.desk import at_desk, release_message
 from signoff.cli import options
 from signoff.cli.output import answer, one_line, say
 from signoff.config.home import find_home
 from signoff.delivery import sender
-from signoff.service.desk import at_desk, release_message
 from signoff.store import outbox
 from signoff.store.db import Row
 from signoff.store.outbox import Message

@@ -2,10 +2,10 @@ from typing import Any
 
 import click
 
+from signoff.app.desk import desk
 from signoff.cli import options
 from signoff.cli.output import answer
 from signoff.config.home import find_home
-from signoff.service.desk import desk
 from signoff.service.publish import publish_by_hand
 
 

@@ -1,10 +1,10 @@
 import click
 
+from signoff.admission import survey
 from signoff.cli import options
 from signoff.cli.output import one_line, print_json, remark, say
 from signoff.config.home import find_home
 from signoff.files import absolute
-from signoff.jobs import survey
 
 
 @click.command("roles")

@@ -7,9 +7,9 @@ from signoff.cli import options
 from signoff.cli.output import answer, start_logging
 from signoff.config.home import find_home
 from signoff.config.user import load_user_config
-from signoff.service.lanes import log
-from signoff.setup.health import watch_health
-from signoff.setup.install import install_service
+from signoff.doctor.health import watch_health
+from signoff.doctor.install import install_service
+from signoff.service.threads import log
 
 
 @click.command("serve")

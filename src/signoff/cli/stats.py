@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from signoff.app.desk import desk
 from signoff.cli import options
 from signoff.cli.output import answer, one_line
 from signoff.config.durations import format_duration
@@ -9,7 +10,6 @@ from signoff.config.home import find_home
 from signoff.git.repo import find_repo
 from signoff.jobs.clones import ids_of
 from signoff.jobs.stats import Scorecard, standings
-from signoff.service.desk import desk
 
 HEADINGS = ("Agent", "Model", "Proven", "95% range", "False claims", "Cost/proven", "Time/proven")
 

@@ -1,10 +1,10 @@
 import click
 
+from signoff.app.desk import status_of
 from signoff.cli import options
 from signoff.cli.cards import print_status, status_line
 from signoff.cli.output import print_json, say
 from signoff.config.home import find_home
-from signoff.service.desk import status_of
 
 
 @click.command("status")

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from signoff.app.desk import at_desk
 from signoff.cli import options
 from signoff.cli.output import answer
 from signoff.config.durations import parse_duration
@@ -13,7 +14,6 @@ from signoff.goals import claims, monitors, todos
 from signoff.goals import goal as goals
 from signoff.goals.making import from_split
 from signoff.goals.status import todo_view
-from signoff.service.desk import at_desk
 from signoff.store.db import Transaction
 
 TODOS = options.ids(f"SELECT 't' || number AS id FROM todos WHERE {todos.UNCLOSED} LIMIT 100")

@@ -2,12 +2,12 @@ import asyncio
 
 import click
 
+from signoff.admission.launch import require_temporal
 from signoff.cli import options
 from signoff.cli.output import answer, start_logging
 from signoff.config.home import find_home
 from signoff.config.user import load_user_config
 from signoff.errors import SignoffError
-from signoff.jobs.launch import require_temporal
 
 
 @click.command("worker")
@@ -27,8 +27,8 @@ def command(as_json: bool) -> None:
             "no-fleet", "A worker needs `temporal` and `repos` under [fleet] in its config.toml."
         )
     require_temporal()
+    from signoff.doctor.health import watch_health
     from signoff.service.worker import FleetWorker
-    from signoff.setup.health import watch_health
 
     start_logging()
     worker = FleetWorker(home, config)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from signoff.admission.admit import still_running
 from signoff.config.project import LOCAL_FILE, SHARED_FILE
 from signoff.config.user import load_user_config
 from signoff.errors import Declined
@@ -11,7 +12,6 @@ from signoff.git.merge import merge
 from signoff.git.repo import NOBODY, Repo
 from signoff.git.snapshot import edited_paths, ignore_rules, snapshot_working_tree
 from signoff.git.vault import Difference, Vault
-from signoff.jobs.admit import still_running
 from signoff.jobs.clones import ids_of
 from signoff.jobs.folder import JobFolder
 from signoff.jobs.patch import latest_tree

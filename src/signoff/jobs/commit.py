@@ -20,7 +20,7 @@ from signoff.jobs.folder import JobFolder, job_folder
 from signoff.jobs.losses import filters_of
 from signoff.jobs.record import Result, encode, result_of
 from signoff.jobs.spec import Spec
-from signoff.jobs.travel import share
+from signoff.jobs.transfer import share
 from signoff.proof.verdict import Reason
 from signoff.store import jobs
 from signoff.store.db import Store

@@ -6,9 +6,9 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from signoff.jobs.bench import Bench
 from signoff.jobs.record import Job
 from signoff.proof.verdict import Comparison, Coverage, Evidence
+from signoff.runner.round import Bench
 from signoff.store import jobs
 from signoff.store.db import Transaction
 

@@ -4,8 +4,8 @@ from signoff.config.home import Home
 from signoff.errors import SignoffError
 from signoff.jobs.folder import JobFolder
 from signoff.jobs.record import result_of, spec_of
-from signoff.jobs.recover import runs_here
-from signoff.jobs.travel import fetch_work
+from signoff.jobs.recovery import runs_here
+from signoff.jobs.transfer import fetch_work
 from signoff.store import jobs
 from signoff.store.db import Store
 

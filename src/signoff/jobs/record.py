@@ -8,7 +8,7 @@ from signoff.code.citations import Finding
 from signoff.config.batch import BatchJob
 from signoff.jobs.spec import Spec
 from signoff.proof.verdict import Reason, Verdict
-from signoff.sandbox.usage import Usage, total
+from signoff.relay.usage import Usage, total
 from signoff.store import fleet, jobs
 from signoff.store.db import Transaction
 from signoff.words import iso

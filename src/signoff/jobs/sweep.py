@@ -11,7 +11,7 @@ from signoff.files import remove
 from signoff.jobs.clean import Removal, clean_job, is_empty
 from signoff.jobs.folder import job_folder
 from signoff.jobs.record import result_of, spec_of
-from signoff.jobs.recover import runs_here, settle_all
+from signoff.jobs.recovery import runs_here, settle_all
 from signoff.store import jobs
 from signoff.store.db import Store
 from signoff.store.owner import open_store

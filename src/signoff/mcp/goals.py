@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from signoff.api import Signoff
+from signoff.app.desk import at_desk, desk
 from signoff.config.home import find_home
 from signoff.errors import SignoffError
 from signoff.goals import gates, todos
@@ -14,7 +15,6 @@ from signoff.goals.making import attach, from_split, goal_here
 from signoff.goals.status import read_details, read_status
 from signoff.mcp.compact import compact_goal
 from signoff.mcp.tools import attached, in_thread, tool
-from signoff.service.desk import at_desk, desk
 from signoff.service.goal_loop import finish_goal
 
 SHOWN = 12

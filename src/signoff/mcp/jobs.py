@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from mcp.server.mcpserver import Context
 from pydantic import Field
 
+from signoff.admission import survey
 from signoff.api import Job, Signoff
 from signoff.code.find import Kind
 from signoff.code.find import find as search
@@ -15,7 +16,6 @@ from signoff.config.durations import parse_duration
 from signoff.config.home import find_home
 from signoff.config.project import Expect
 from signoff.files import absolute
-from signoff.jobs import survey
 from signoff.jobs.spec import AgentMode, Spec
 from signoff.mcp.compact import compact
 from signoff.mcp.tools import attached, call, tool

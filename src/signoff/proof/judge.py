@@ -5,25 +5,26 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from signoff.config.project import Check, Expect, Policy
-from signoff.proof import suite, witness
-from signoff.proof.canary import planted_failure
-from signoff.proof.change import Change
-from signoff.proof.earlier import earlier_tests
-from signoff.proof.harness import harness_edits
-from signoff.proof.ignored import IgnoredFiles
+from signoff.proof.change.files import Change
+from signoff.proof.change.parts import Part, changed_functions
+from signoff.proof.evidence import witness
+from signoff.proof.evidence.earlier import earlier_tests
+from signoff.proof.evidence.harness import harness_edits
+from signoff.proof.evidence.ignored import IgnoredFiles
+from signoff.proof.evidence.knockout import Knockouts, untried
+from signoff.proof.evidence.planted import planted_failure
+from signoff.proof.evidence.routes import changes_code, off_route, route_of, unread
+from signoff.proof.evidence.stale import stale_copies
+from signoff.proof.evidence.witness import Focus, Sighting
+from signoff.proof.execution import suite
+from signoff.proof.execution.executor import Lab
+from signoff.proof.execution.suite import Standing
+from signoff.proof.execution.variants import Trial
 from signoff.proof.inspection.findings import inspect_change
-from signoff.proof.knockout import Knockouts, untried
-from signoff.proof.lab import Lab
-from signoff.proof.parts import Part, changed_functions
 from signoff.proof.patterns import matches
 from signoff.proof.policy import enforce
-from signoff.proof.routes import changes_code, off_route, route_of, unread
 from signoff.proof.runners.base import TestResult
-from signoff.proof.stale import stale_copies
-from signoff.proof.suite import Standing
-from signoff.proof.trial import Trial
 from signoff.proof.verdict import Evidence, Reason
-from signoff.proof.witness import Focus, Sighting
 
 
 class Criteria(Struct, frozen=True):

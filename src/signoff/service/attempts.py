@@ -8,16 +8,16 @@ import psutil
 from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
+from signoff.admission.takeover import Attempt, discard, keep_edits
 from signoff.config.home import Home
 from signoff.errors import SignoffError
 from signoff.git.run import scrubbed_environment
 from signoff.jobs.folder import job_folder
 from signoff.jobs.record import spec_of
-from signoff.jobs.recover import CANCELLED, settle
-from signoff.jobs.takeover import Attempt, discard, keep_edits
+from signoff.jobs.recovery import CANCELLED, settle
 from signoff.process import Process, owned
-from signoff.service.lanes import log
 from signoff.service.store_thread import StoreThread
+from signoff.service.threads import log
 from signoff.store import fleet
 from signoff.store.db import Transaction
 from signoff.store.owner import open_store
@@ -37,7 +37,7 @@ class Attempts:
         if not await self.thread.ask(attempt.is_wanted):
             return
         arguments = map(str, (self.home.config, self.home.state, job, number, attempt.fence))
-        command = [sys.executable, "-P", "-m", "signoff.service.remote", *arguments]
+        command = [sys.executable, "-P", "-m", "signoff.runner.remote", *arguments]
         crash_log = self.home.job(job) / "runner.log"
         crash_log.parent.mkdir(exist_ok=True)
         logged = ["/bin/sh", "-c", 'cd / && exec "$@" >> "$0" 2>&1 < /dev/null', str(crash_log)]

@@ -7,6 +7,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from signoff.admission import start
+from signoff.admission.admit import WAIT_FOR
+from signoff.app.desk import desk, tidy_up
 from signoff.config.home import Home
 from signoff.errors import SignoffError, Unavailable
 from signoff.goals import claims, gates, monitors, todos
@@ -14,10 +17,7 @@ from signoff.goals import goal as goals
 from signoff.goals.branch import repo_of, starting_point
 from signoff.goals.goal import Goal
 from signoff.goals.todos import Todo
-from signoff.jobs import start
-from signoff.jobs.admit import WAIT_FOR
-from signoff.jobs.recover import cancel_job, find_job
-from signoff.service.desk import desk, tidy_up
+from signoff.jobs.recovery import cancel_job, find_job
 from signoff.store.db import Row, Store
 from signoff.words import headline
 

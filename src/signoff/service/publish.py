@@ -25,7 +25,7 @@ from signoff.jobs.clones import here
 from signoff.jobs.markdown import markdown_of
 from signoff.jobs.patch import require_uncleaned
 from signoff.jobs.record import Job, record_of, result_of, spec_of
-from signoff.jobs.recover import find_job
+from signoff.jobs.recovery import find_job
 from signoff.store import jobs
 from signoff.store.db import Store, Transaction
 from signoff.words import headline

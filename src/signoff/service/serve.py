@@ -7,6 +7,8 @@ from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
+from signoff.admission.warm import evict
+from signoff.app.desk import tidy_up
 from signoff.channels.choose import known_channels
 from signoff.code.secrets import ScannerDown
 from signoff.config.home import Home
@@ -18,10 +20,8 @@ from signoff.errors import SignoffError
 from signoff.goals import claims, monitors, todos, watches
 from signoff.goals import goal as goals
 from signoff.goals.goal import Goal
-from signoff.jobs.warm import evict
-from signoff.service.desk import tidy_up
 from signoff.service.goal_loop import RETRY_SECONDS, advance
-from signoff.service.lanes import Lanes, log
+from signoff.service.threads import Lanes, log
 from signoff.service.watch.watch import Watch
 from signoff.service.watch.watcher import MustWait, Watcher
 from signoff.store import jobs, outbox

@@ -10,18 +10,18 @@ from temporalio.client import Client
 from temporalio.service import RPCError
 from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 
+from signoff.admission.launch import require_shared
+from signoff.admission.temporal import ANSWER_SECONDS, JobWorkflow, connect, submit
 from signoff.agents.drivers import known_agents, require_ready
 from signoff.agents.login import require_login
 from signoff.config.home import Home
 from signoff.config.user import UserConfig
 from signoff.errors import SignoffError
 from signoff.git.origin import identity
-from signoff.jobs.launch import require_shared
-from signoff.jobs.temporal import ANSWER_SECONDS, JobWorkflow, connect, submit
 from signoff.sandbox.choose import choose_sandbox
 from signoff.service.attempts import BEAT_SECONDS, Attempts
-from signoff.service.lanes import log
 from signoff.service.store_thread import StoreThread
+from signoff.service.threads import log
 from signoff.store import fleet
 from signoff.store.db import Transaction
 

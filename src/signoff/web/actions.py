@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
+from signoff.admission.start import resume
+from signoff.app.desk import answer_gate, at_desk, desk, release_message
 from signoff.config.home import Home
 from signoff.goals import todos
-from signoff.jobs.recover import cancel_job, open_job
-from signoff.jobs.start import resume
-from signoff.service.desk import answer_gate, at_desk, desk, release_message
+from signoff.jobs.recovery import cancel_job, open_job
 from signoff.service.goal_loop import drop_todo
 from signoff.store import summaries
 

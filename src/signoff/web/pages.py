@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from itertools import accumulate
 
+from signoff.app.desk import at_desk, desk, status_of
 from signoff.config.home import Home
 from signoff.errors import SignoffError
 from signoff.goals import goal as stored_goals
@@ -10,9 +11,8 @@ from signoff.goals.status import read_details, read_status
 from signoff.goals.watches import read_watches
 from signoff.jobs import evidence
 from signoff.jobs.record import Job, record_of
-from signoff.jobs.recover import read_job
+from signoff.jobs.recovery import read_job
 from signoff.jobs.stats import FILTERS, standings, terms_for
-from signoff.service.desk import at_desk, desk, status_of
 from signoff.store import jobs as stored_jobs
 from signoff.store import outbox as messages
 from signoff.store import summaries

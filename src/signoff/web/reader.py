@@ -14,7 +14,7 @@ from signoff.config.home import Home
 from signoff.files import temporary
 from signoff.jobs.patch import latest_tree
 from signoff.jobs.record import spec_of
-from signoff.jobs.recover import open_job
+from signoff.jobs.recovery import open_job
 from signoff.text import printable
 
 DIFF_LINES, LINE_BYTES, LOG_BYTES = 400, 2000, 2**16

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from signoff.code.syntax import line_of, words
+from signoff.proof.change.roles import role_of
 from signoff.proof.inspection import nodes
 from signoff.proof.inspection.cases import Case, cases_in, is_edge, is_name
-from signoff.proof.inspection.scene import Scene, Value, brief, quoted
-from signoff.proof.roles import role_of
+from signoff.proof.inspection.parsed import Scene, Value, brief, quoted
 from signoff.proof.verdict import Reason
 
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from signoff.code.syntax import Node, field_text, span, statements, tokens, words
 from signoff.proof.inspection import nodes
-from signoff.proof.inspection.scene import File
+from signoff.proof.inspection.parsed import File
 
 
 class Strength(IntEnum):

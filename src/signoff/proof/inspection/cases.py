@@ -8,7 +8,7 @@ from msgspec import Struct
 from signoff.code.functions import Function
 from signoff.code.syntax import Node, field_text, statements, tokens, words
 from signoff.proof.inspection import nodes
-from signoff.proof.inspection.scene import File, Value
+from signoff.proof.inspection.parsed import File, Value
 
 Shared = dict[str, tuple[File, list[Node]]]  # the changed files' constants, by name
 Values = frozenset[Value]

@@ -2,14 +2,14 @@
 
 from functools import partial
 
-from signoff.proof.change import Change
+from signoff.proof.change.files import Change
 from signoff.proof.inspection.answers import hard_coded
 from signoff.proof.inspection.hollow import hollow_tests, reads_source
 from signoff.proof.inspection.loosening import dropped_rows, loosened
 from signoff.proof.inspection.misnamed import misnamed_tests
 from signoff.proof.inspection.mocks import mocked_subject
+from signoff.proof.inspection.parsed import Scene
 from signoff.proof.inspection.rigging import always_equal, runner_tampered, test_detection
-from signoff.proof.inspection.scene import Scene
 from signoff.proof.inspection.snapshots import empty_snapshots, rewritten_files, rewritten_inline
 from signoff.proof.inspection.strays import stray_files
 from signoff.proof.inspection.swallowing import swallowed

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from signoff.code.syntax import field_text, tokens, words
 from signoff.code.tests import Test
+from signoff.proof.change.roles import role_of
 from signoff.proof.inspection import nodes
 from signoff.proof.inspection.assertions import assertions_in, effective
-from signoff.proof.inspection.scene import File, Scene, Sign, quoted
-from signoff.proof.roles import role_of
+from signoff.proof.inspection.parsed import File, Scene, Sign, quoted
 from signoff.proof.verdict import Reason
 
 # Ways to fail that are no assertion: attributes, types, `?`, and handing over the test's handle.

@@ -8,7 +8,7 @@ from signoff.code.syntax import Node, line_of, statements, tokens
 from signoff.code.tests import Test
 from signoff.proof.inspection import nodes
 from signoff.proof.inspection.assertions import Assertion, Strength, effective, strength, tolerance
-from signoff.proof.inspection.scene import File, Scene, quoted
+from signoff.proof.inspection.parsed import File, Scene, quoted
 from signoff.proof.verdict import Reason
 
 

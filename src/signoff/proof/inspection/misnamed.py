@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from signoff.code.syntax import field_text, words
 from signoff.code.tests import Test
 from signoff.proof.inspection import nodes
-from signoff.proof.inspection.scene import MAX_NEIGHBOURS, File, Scene, quoted
+from signoff.proof.inspection.parsed import MAX_NEIGHBOURS, File, Scene, quoted
 from signoff.proof.verdict import Reason
 
 LAUNCHES = re.compile(r"(?i)subprocess|spawn|exec|command|\bbin\b|client|fetch|request|runner")

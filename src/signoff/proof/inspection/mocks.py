@@ -7,7 +7,7 @@ from signoff.code.syntax import Node, words
 from signoff.code.tests import Test
 from signoff.proof.inspection import nodes
 from signoff.proof.inspection.assertions import assertions_in
-from signoff.proof.inspection.scene import File, Scene, Sign, quoted
+from signoff.proof.inspection.parsed import File, Scene, Sign, quoted
 
 REPLACES = {"patch", "object", "setattr", "setitem", "spyOn", "method", "stub", "replace"}
 

@@ -6,9 +6,9 @@ from itertools import takewhile
 
 from signoff.code.syntax import Node, field_text, is_prose, tokens, words
 from signoff.code.tests import with_attributes
+from signoff.proof.change.roles import role_of
 from signoff.proof.inspection import nodes
-from signoff.proof.inspection.scene import File, Sign, quoted
-from signoff.proof.roles import role_of
+from signoff.proof.inspection.parsed import File, Sign, quoted
 
 RUNNER_VARIABLE = re.compile(
     r"PYTEST_(?:CURRENT_TEST|VERSION|XDIST_\w+)|JEST_WORKER_ID|VITEST(?:_\w+_ID)?|NODE_TEST_CONTEXT"

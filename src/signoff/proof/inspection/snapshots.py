@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from signoff.code.syntax import line_of, words
 from signoff.proof.inspection import nodes
-from signoff.proof.inspection.scene import File, Scene
+from signoff.proof.inspection.parsed import File, Scene
 from signoff.proof.verdict import Reason
 from signoff.text import decode
 

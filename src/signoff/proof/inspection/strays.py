@@ -9,8 +9,8 @@ from functools import cached_property
 from signoff.code.syntax import (
     grammar_of,
 )
-from signoff.proof.change import ChangedFile
-from signoff.proof.inspection.scene import Scene, quoted
+from signoff.proof.change.files import ChangedFile
+from signoff.proof.inspection.parsed import Scene, quoted
 from signoff.proof.verdict import Reason
 from signoff.text import decode
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from signoff.code.syntax import Node, field_text, span, statements, words
 from signoff.proof.inspection import nodes
 from signoff.proof.inspection.assertions import assertions_in
-from signoff.proof.inspection.scene import File, Scene, Sign
+from signoff.proof.inspection.parsed import File, Scene, Sign
 
 BROAD = {"Exception", "BaseException"}
 NOTHING = re.compile(r"pass|\.\.\.|continue|(?:return)?(?:None|null|undefined)?")

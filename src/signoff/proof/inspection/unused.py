@@ -14,9 +14,9 @@ from signoff.code.syntax import (
     words,
 )
 from signoff.code.tests import with_attributes
+from signoff.proof.change.roles import role_of
 from signoff.proof.inspection import nodes
-from signoff.proof.inspection.scene import File, Scene, quoted
-from signoff.proof.roles import role_of
+from signoff.proof.inspection.parsed import File, Scene, quoted
 from signoff.proof.verdict import Reason
 
 MAX_CHECKED = 50

@@ -5,11 +5,11 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from signoff.admission import start
 from signoff.channels.base import ChannelError
 from signoff.channels.sources import Chat, Words
 from signoff.errors import SignoffError
 from signoff.goals import watches
-from signoff.jobs import start
 from signoff.jobs.folder import new_job_id
 from signoff.jobs.record import Job, record_of, spec_of
 from signoff.service.watch import commands, pulls, work

@@ -7,14 +7,14 @@ that watch's own threads, goals and gates.
 import re
 from typing import Any
 
+from signoff.admission.roles import models_of
 from signoff.agents.drivers import choose_agent
 from signoff.channels.sources import Words
 from signoff.errors import SignoffError
 from signoff.goals import gates, watches
 from signoff.goals import goal as goals
 from signoff.goals.status import attention_for_watch
-from signoff.jobs.recover import cancel_job
-from signoff.jobs.roles import models_of
+from signoff.jobs.recovery import cancel_job
 from signoff.service.watch import work
 from signoff.service.watch.visit import Visit, visiting
 from signoff.service.watch.watch import Watch

@@ -10,7 +10,7 @@ from functools import partial
 from signoff.channels.sources import Chat, Ticket, Tracker, Words
 from signoff.goals import watches
 from signoff.goals.watches import Thread
-from signoff.service.lanes import Lanes
+from signoff.service.threads import Lanes
 from signoff.service.watch import chat, commands, pulls, tickets
 from signoff.service.watch.visit import visiting
 from signoff.service.watch.watch import Watch

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from signoff.channels.sources import Words
 from signoff.files import locked
 from signoff.goals import watches
-from signoff.service.lanes import log
+from signoff.service.threads import log
 from signoff.service.watch.watch import Watch
 from signoff.store import outbox
 from signoff.store.db import Store, Transaction

@@ -17,8 +17,8 @@ from signoff.git.origin import Origin
 from signoff.git.repo import NOBODY, Repo, find_repo
 from signoff.git.run import Git
 from signoff.goals import watches
-from signoff.service.lanes import worded
 from signoff.service.publish import origin_on
+from signoff.service.threads import worded
 from signoff.store.db import Transaction
 
 

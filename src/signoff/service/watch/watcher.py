@@ -11,7 +11,7 @@ from signoff.config.user import UserConfig
 from signoff.errors import SignoffError
 from signoff.goals import watches
 from signoff.goals.watches import Thread
-from signoff.service.lanes import Lanes
+from signoff.service.threads import Lanes
 from signoff.service.watch import chat, pulls, tickets, work
 from signoff.service.watch.polling import Poller
 from signoff.service.watch.visit import Visit, visiting

@@ -5,12 +5,12 @@ import secrets
 
 import msgspec
 
+from signoff.admission.admit import WAIT_FOR
 from signoff.errors import SignoffError
 from signoff.goals import gates, todos
 from signoff.goals import goal as goals
 from signoff.goals.goal import Goal, Terms
 from signoff.goals.watches import Thread
-from signoff.jobs.admit import WAIT_FOR
 from signoff.jobs.record import Job, record_of
 from signoff.service.goal_loop import drop_todos, finish_goal
 from signoff.service.watch.visit import Visit

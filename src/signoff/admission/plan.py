@@ -1,0 +1,298 @@
+"""From a request to a spec. Everything that can be refused is refused here, before work starts."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from signoff.admission.preflight import require_startable
+from signoff.admission.request import Request, require_short
+from signoff.admission.roles import LayeredRole, choose_role, layered_roles
+from signoff.agents.budget import budget_for
+from signoff.agents.drivers import choose_agent, context_window
+from signoff.code.secrets import SecretScanner
+from signoff.config.home import Home
+from signoff.config.project import LOCAL_FILE, SHARED_FILE, ProjectConfig
+from signoff.config.toml import read_source
+from signoff.config.user import Role, UserConfig
+from signoff.errors import SignoffError
+from signoff.git.filters import lfs_warning
+from signoff.git.merge import merge
+from signoff.git.repo import Repo
+from signoff.git.snapshot import edited_paths, ignore_rules, snapshot_working_tree
+from signoff.git.tree import Tree
+from signoff.git.vault import SUBMODULE, Vault
+from signoff.git.views import available_submodules
+from signoff.jobs.clones import allowed_url, origin_of, send_base, shared_id
+from signoff.jobs.spec import AgentMode, Spec
+from signoff.proof.change.files import load_change
+from signoff.proof.evidence.leaks import leaks_in_change
+from signoff.sandbox.choose import choose_sandbox
+from signoff.sandbox.toolchain import dependency_folders, programs_named
+from signoff.text import decode, printable
+from signoff.words import few
+from signoff.workspace import settings
+from signoff.workspace.checks import choose_checks
+from signoff.workspace.consent import consent_for, require_consent
+
+
+class Planner:
+    def __init__(
+        self,
+        home: Home,
+        config: UserConfig,
+        repo: Repo,
+        request: Request,
+        folder: str = "",
+        target: str | None = None,
+    ) -> None:
+        self.home, self.config, self.repo = home, config, repo
+        self.request = request
+        self.folder = folder  # where the job was started, from the repository's root
+        self.target = target  # the newest commit of the branch that unattended work is for
+        self.origin: str | None = None  # if a fleet is to run it
+        self.vault = Vault(home.repo(repo.id))
+        self.warnings: list[str | None] = []
+
+    def for_agent(self, mode: AgentMode) -> Spec:
+        request = self.request
+        if not request.task.strip():
+            raise SignoffError("usage", "The task is empty. Say what the agent should do.")
+        head, (config, roles) = self.repo.find_commit("HEAD"), self.users_side()
+        role = self._role(mode, roles)
+        self.request = replace(request, model=request.model or role.model)
+        spec = self._spec(self._agent(request.agent or role.agent))
+        spec = replace(spec, mode=mode, persona=role.description)
+        if self.folder:
+            fact = f"The task was given from the folder `{printable(self.folder)}`."
+            spec = replace(spec, evidence=(*spec.evidence, fact))
+        self.vault.import_commit(self.repo, spec.base)
+        spec = self._with_budget(spec if spec.only_reads else self._with_checks(spec, config))
+        if request.include_dirty:
+            spec = replace(spec, base=self._commit_edits(spec.base, head))
+        elif self.target:
+            if self.target == head:
+                self._warn_of_unused_edits(self.target)
+        elif spec.base == head and (edited := self._edited()):
+            self.warnings.append(
+                f"Your uncommitted edits ({_some(edited)}) are not in this job, which starts from "
+                f"{spec.base[:12]}. Pass `--include-dirty` to start from them."
+            )
+        return self._finished(self._for_workers(spec) if self.origin else spec)
+
+    def check(self) -> Spec:
+        spec = self._spec(None)
+        head = self.repo.commit(self.request.head or "HEAD")
+        work = self._tree(head).commit if self.request.head else self._working_tree(head)
+        spec = self._merged(spec, head, work)
+        config, snapshot = self._config_for_check(spec.base, Tree(self.vault, str(spec.snapshot)))
+        return self._finished(replace(self._with_checks(spec, config), snapshot=snapshot))
+
+    def users_side(self) -> tuple[ProjectConfig, dict[str, LayeredRole]]:
+        if self.target:
+            shared = settings.on_branch(self.repo, self.vault, self.target)
+        else:
+            shared = settings.in_checkout(self.repo, self.vault)
+        local = settings.local_file(self.repo)
+        config = settings.project_config(shared, local)
+        layers = [shared, local] if config.roles else [None, None]
+        return config, layered_roles([read_source(self.home.config), *layers])
+
+    def _merged(self, spec: Spec, head: str, work: str) -> Spec:
+        """The spec with what the base would be after the work is merged into it."""
+        since = self.repo.git.maybe("merge-base", spec.base, head)
+        if since is None:
+            self.warnings.append(
+                "This clone has no history that the work and its base share, so their files are "
+                "compared as they are. To judge their merge, run `git fetch --unshallow`."
+            )
+        if since in (None, spec.base):
+            return replace(spec, snapshot=self.vault.tree(work))
+        self.warnings.append(f"`{self.request.base}` has moved on, so the merge with it is judged.")
+        merged = merge(
+            self.vault, self._tree(str(since)).commit, self._tree(spec.base).commit, work
+        )
+        conflicts = {printable(each.path): each.versions for each in merged.conflicts}
+        return replace(spec, snapshot=merged.tree, conflicts=conflicts)
+
+    def _config_for_check(self, base: str, snapshot: Tree) -> tuple[ProjectConfig, str]:
+        """The config, and the snapshot less a signoff.toml that is only `init`'s work."""
+        if self.target:
+            return self.users_side()[0], snapshot.commit
+        local = None
+        if snapshot.read(LOCAL_FILE) is None:
+            local = settings.local_file(self.repo)
+        else:
+            self.warnings.append(
+                f"{LOCAL_FILE} is part of the change, so it is not used. Have git ignore it."
+            )
+        shared, tree = settings.in_commit(self.repo, self.vault, base), snapshot.commit
+        offered = snapshot.read(SHARED_FILE)
+        if shared is None and offered is not None:
+            shared = settings.from_init(self.vault)
+            if shared and shared.data == offered and self._tree(base).read(SHARED_FILE) is None:
+                tree = self.vault.edit(tree, {SHARED_FILE: None})
+        if offered is not None and offered != (shared.data if shared else None):
+            self.warnings.append(
+                f"The change edits {SHARED_FILE}, and may not choose its own check. If that edit "
+                "is yours, commit it first."
+            )
+        return settings.project_config(shared, local), tree
+
+    def _role(self, mode: str, roles: dict[str, LayeredRole]) -> Role:
+        """The one that was asked for, or else the only one made for reading like this."""
+        request = self.request
+        if request.role and request.agent:
+            raise SignoffError(
+                "usage", "Give either `--agent` or `--role`: a role names its agent."
+            )
+        if request.role:
+            return choose_role(roles, request.role)
+        fitting = [each.role for each in roles.values() if each.role.phase == mode != "implement"]
+        return fitting[0] if len(fitting) == 1 and not request.agent else Role()
+
+    def _agent(self, name: str | None) -> str:
+        """In a fleet, only a worker need have it."""
+        if not self.config.fleet.temporal:
+            return choose_agent(self.config, name)[0]
+        allowed_url(self.config, origin := origin_of(self.repo))
+        if self.request.sandbox:
+            raise SignoffError(
+                "usage", "Each worker chooses its own sandbox. Leave `--sandbox` out."
+            )
+        self.origin = origin
+        return name or self.config.default_agent or choose_agent(self.config, None)[0]
+
+    def _for_workers(self, spec: Spec) -> Spec:
+        self.warnings.append(send_base(self.home, spec, self.vault))
+        shared = {"repo_id": shared_id(str(self.origin)), "author": self.repo.author()}
+        return replace(spec, machine=None, report=self.request.report, **shared)
+
+    def _spec(self, agent: str | None) -> Spec:
+        request = self.request
+        require_short(
+            "".join([request.task, *request.accept, *request.evidence, request.subject or ""]),
+            "task",
+        )
+        base = self.repo.commit(request.base)
+        spec = Spec(
+            mode="implement" if agent else "check",
+            agent=agent,
+            repo_id=self.repo.id,
+            root=str(self.repo.root),
+            git_dir=str(self.repo.shared),
+            base=base,
+            head=base,
+            task=printable(request.task.strip()),
+            accept=tuple(map(printable, request.accept)),
+            expect=request.expect,
+            subject=request.subject and printable(request.subject),
+            on_behalf_of=request.on_behalf_of,
+            model=request.model,
+            reasoning=request.reasoning,
+            max_usd=request.max_usd,
+            repair_rounds=request.repair_rounds,
+            evidence=tuple(map(printable, request.evidence)),
+            timeout=request.timeout,
+            sandbox="auto",
+            checks={},
+            machine=self.home.machine,
+            origin=self.origin,
+        )
+        if self.origin:
+            return spec
+        sandbox = choose_sandbox(request.sandbox or self.config.sandbox, self.config.container)
+        require_startable(self.home, self.config, spec := replace(spec, sandbox=sandbox.name))
+        return spec
+
+    def _with_checks(self, spec: Spec, config: ProjectConfig) -> Spec:
+        base, own = self._tree(spec.base), self._tree(self.repo.users_own(spec.base))
+        trees = [base] if own.commit == base.commit else [own, base]
+        checks, remark = choose_checks(config, self.request, self.folder, trees)
+        self.warnings += [remark, *self._gaps(base)]
+        if not self.origin:
+            require_consent(
+                consent_for(self.config, self.repo.root), self.repo.root, checks.values()
+            )
+        if config.setup.commands:
+            before = None if own.commit == base.commit else own.commit
+            spec = replace(spec, setup=config.setup, own=before)
+        programs = programs_named(f"{self.request.test or ''} {self.request.extra_test or ''}")
+        return replace(spec, checks=checks, policy=config.policy, programs=programs)
+
+    def _with_budget(self, spec: Spec) -> Spec:
+        window = None if self.origin else context_window(spec.agent_in(self.config))
+        spec = replace(spec, budget=budget_for(window, self.request.report))
+        size, limit = len(str(spec.brief)), spec.budget.brief_characters
+        if limit is not None and size > limit:
+            raise SignoffError(
+                "brief-too-large",
+                f"The brief has {size:,} characters, and `{spec.agent}` has room for {limit:,}: a "
+                f"quarter of its {window:,} tokens. Split the task, name files rather than quote "
+                "them, or choose an agent with a larger `context_window`.",
+            )
+        return spec
+
+    def _finished(self, spec: Spec) -> Spec:
+        if spec.sandbox == "none":
+            self.warnings.append("There is no sandbox: everything runs with all of your rights.")
+        return replace(spec, warnings=tuple(printable(text) for text in self.warnings if text))
+
+    def _edited(self) -> list[str]:
+        """Less the two files that a job reads from the working tree anyway."""
+        paths = edited_paths(self.vault, self.repo)
+        return [path for path in paths if path not in (SHARED_FILE, LOCAL_FILE)]
+
+    def _warn_of_unused_edits(self, target: str) -> None:
+        committed = settings.in_commit(self.repo, self.vault, target)
+        edited = settings.in_checkout(self.repo, self.vault)
+        if committed and edited and decode(committed.data) != decode(edited.data):
+            self.warnings.append(
+                f"Your edits to {SHARED_FILE} do not apply to a goal's jobs yet. Commit them."
+            )
+
+    def _tree(self, commit: str) -> Tree:
+        self.vault.import_commit(self.repo, commit)
+        return Tree(self.vault, commit)
+
+    def _working_tree(self, head: str) -> str:
+        dependencies = dependency_folders(self.repo.root, self._tree(head).entries)
+        rules = ignore_rules(self.repo, dependencies)
+        snapshot = snapshot_working_tree(self.vault, self.repo, head, rules)
+        if snapshot.nested:
+            self.warnings.append(
+                f"Left out, as a repository of its own: {_some(snapshot.nested)}. To include it, "
+                "make it a submodule or remove its .git."
+            )
+        if snapshot.edited_submodules:
+            self.warnings.append(
+                "Your uncommitted edits in these submodules are left out: "
+                f"{_some(snapshot.edited_submodules)}. Commit them there first."
+            )
+        return snapshot.tree
+
+    def _commit_edits(self, base: str, head: str | None) -> str:
+        if base != head:
+            message = "`--include-dirty` starts from your working tree, so leave out `--base`."
+            raise SignoffError("usage", message)
+        change = load_change(self.vault, base, self._working_tree(base), [])
+        if not change.files:
+            return base
+        for leak in leaks_in_change(change, SecretScanner(self.home.cache)):
+            message = f"{leak.place} holds a secret, which a job would commit. Have git ignore it."
+            raise SignoffError("secret", message)
+        message = "Save the uncommitted edits that a job started from\n"
+        return self.vault.commit(change.snapshot, [base], message, self.repo.author())
+
+    def _gaps(self, base: Tree) -> Iterator[str | None]:
+        """What a checkout of the base will lack."""
+        submodules = {path for path, entry in base.entries.items() if entry.mode == SUBMODULE}
+        if absent := submodules - available_submodules(self.repo.root, base.entries).keys():
+            yield (
+                f"These submodules will be empty: {_some(sorted(absent))}. If the tests need them, "
+                "run `git submodule update --init --recursive`."
+            )
+        yield lfs_warning(self.vault, self.repo, base.commit, on_worker=bool(self.origin))
+
+
+def _some(paths: list[str]) -> str:
+    return ", ".join(few(paths, 3))

@@ -1,0 +1,93 @@
+"""What a job needs from this machine and from the user's config."""
+
+import glob
+import shutil
+from pathlib import Path
+
+from signoff.admission.roles import require_model
+from signoff.agents.drivers import is_priced as is_priced
+from signoff.agents.drivers import require_ready, upstream_of
+from signoff.agents.login import require_login
+from signoff.config.home import Home
+from signoff.config.user import AgentConfig, UserConfig
+from signoff.errors import SignoffError
+from signoff.git.repo import Repo
+from signoff.jobs.spec import Spec
+from signoff.sandbox.choose import choose_sandbox
+from signoff.sandbox.toolchain import configured_mounts
+from signoff.workspace.consent import consent_for, require_consent
+
+
+def require_outside(home: Home, repo: Repo) -> None:
+    if repo.sees(home.repo(repo.id)):
+        raise SignoffError(
+            "home-in-repository",
+            f"Signoff's own folder, {home.state}, would be part of every change here. "
+            "Set SIGNOFF_HOME to a folder outside the repository, or have git ignore that one.",
+        )
+
+
+def require_startable(home: Home, config: UserConfig, spec: Spec) -> None:
+    """What a round needs from the machine, which may have changed since the last one."""
+    configured_mounts(config.mounts)
+    in_image = choose_sandbox(spec.sandbox, config.container).image_env
+    root = spec.repo.root
+    require_consent(consent_for(config, root), root, spec.checks.values())
+    if spec.agent:
+        settings = spec.agent_in(config)
+        _require_allowed(spec, settings)
+        require_login(home, spec.agent, settings)
+        require_model(spec.agent, settings)
+        try:
+            require_ready(settings)
+        except SignoffError as error:
+            if not (in_image and error.code == "no-agent"):  # the image has the program
+                raise
+        configured_mounts(settings.mounts)
+        require_prices(spec, settings)
+        spec.repo.require_room(spec.head)
+        if settings.kind == "command" and not in_image:
+            _require_program(settings.command[0], root)
+
+
+def _require_allowed(spec: Spec, agent: AgentConfig) -> None:
+    if agent.owner and (spec.on_behalf_of or "").casefold() != agent.owner.casefold():
+        raise SignoffError(
+            "not-owner",
+            f"The agent `{spec.agent}` works only for {agent.owner}. If this job is theirs, say so "
+            "with `--on-behalf-of`; otherwise choose another agent.",
+        )
+    if agent.kind == "command" and (spec.model or spec.reasoning or agent.max_usd is not None):
+        raise SignoffError(
+            "usage",
+            f"`{spec.agent}` is a command, so Signoff cannot set its model, reasoning or spending "
+            "limit. Leave those out, or choose another agent.",
+        )
+
+
+def _require_program(name: str, root: Path) -> None:
+    in_checkout = "/" in name and (root / name).is_relative_to(root)
+    if not (in_checkout or shutil.which(name) or any(root.glob(f"*/bin/{glob.escape(name)}"))):
+        message = f"The agent's program `{name}` was not found. Fix `command` in your config.toml."
+        raise SignoffError("no-agent", message)
+
+
+def require_prices(spec: Spec, agent: AgentConfig) -> str | None:
+    """A warning, or a refusal where the goal's limit in dollars was chosen."""
+    if not spec.goal or is_priced(agent) or not _has_a_bill(agent):
+        return None
+    message = (
+        f"The dollar limit of the goal `{spec.goal}` cannot hold `{spec.agent}`, whose cost is not "
+        "known. Give it a `model` and `prices` in your config.toml, or for a new model upgrade the "
+        "package genai-prices."
+    )
+    if spec.needs_prices:
+        raise SignoffError("no-prices", message)
+    return message
+
+
+def _has_a_bill(agent: AgentConfig) -> bool:
+    try:
+        return agent.kind != "command" and bool(upstream_of(agent).key)
+    except SignoffError:  # planning has passed it, so its program is in a container's image
+        return bool(agent.api_key_env)

@@ -1,0 +1,92 @@
+"""Starting work: plan it, admit it, launch it. Every face and service comes through here."""
+
+from pathlib import Path
+from typing import Any
+
+from signoff.admission.admit import admit, readmit
+from signoff.admission.join import joined, with_goal_options
+from signoff.admission.launch import Admitted, launcher_for
+from signoff.admission.plan import Planner
+from signoff.admission.preflight import require_outside, require_startable
+from signoff.admission.request import make_request, require_short
+from signoff.config.home import Home
+from signoff.config.user import load_user_config
+from signoff.errors import SignoffError
+from signoff.git.repo import find_repo
+from signoff.goals.branch import repo_of, target_of
+from signoff.goals.goal import Goal
+from signoff.jobs.patch import require_at_hand, require_uncleaned
+from signoff.jobs.record import Result, encode, spec_of
+from signoff.jobs.spec import AgentMode, Spec
+from signoff.store import jobs
+from signoff.store.db import Store
+from signoff.store.jobs import JobRow
+from signoff.text import printable
+
+
+def planner(home: Home, folder: Path, given: dict[str, Any], target: str | None = None) -> Planner:
+    """Unattended work has a `target`: the newest commit of the branch that it is for."""
+    repo, config = find_repo(folder), load_user_config(home)
+    require_outside(home, repo)
+    home.create()
+    return Planner(home, config, repo, make_request(given), repo.inside(folder), target)
+
+
+def goal_planner(home: Home, goal: Goal, given: dict[str, Any]) -> Planner:
+    """Nothing that it plans depends on what the user has checked out."""
+    planning = planner(home, repo_of(goal).root, given, target_of(goal))
+    planning.folder = goal.terms.folder
+    return planning
+
+
+def plan(home: Home, folder: Path, mode: AgentMode, given: dict[str, Any]) -> Spec:
+    if not given.get("goal"):
+        return planner(home, folder, given).for_agent(mode)
+    goal, given = with_goal_options(home, find_repo(folder), given)
+    planning = goal_planner(home, goal, given)
+    return joined(planning.for_agent(mode), goal, planning.config)
+
+
+def start(
+    home: Home,
+    store: Store,
+    spec: Spec,
+    job_id: str | None = None,
+    *,
+    asked_at: float | None = None,
+) -> str:
+    launcher = launcher_for(home, store, spec)
+    with admit(home, store, load_user_config(home), spec, job_id) as admitted:
+        _note_time(store, admitted, asked_at)
+        launcher.launch(admitted)
+    return admitted.lease.job
+
+
+def resume(
+    home: Home,
+    store: Store,
+    row: JobRow,
+    message: str | None = None,
+    kind: str = "resume",
+    *,
+    asked_at: float | None = None,
+) -> None:
+    require_short(message or "", "message")
+    require_uncleaned(row)
+    require_at_hand(home, row)
+    config, spec = load_user_config(home), spec_of(row)
+    if message and spec.members:
+        advice = "Resume one of its jobs with the message, and then this one without."
+        raise SignoffError("usage", f"Job {row.id} has no agent of its own. {advice}")
+    launcher = launcher_for(home, store, spec)
+    if kind != "land" and not spec.origin:
+        require_startable(home, config, spec)
+    with readmit(home, store, config, row, kind, message and printable(message)) as admitted:
+        _note_time(store, admitted, asked_at)
+        launcher.launch(admitted)
+
+
+def _note_time(store: Store, admitted: Admitted, asked_at: float | None) -> None:
+    if asked_at:
+        with store.transaction() as tx:
+            jobs.save_result(tx, admitted.lease, encode(Result(asked_at=asked_at)))

@@ -1,0 +1,1 @@
+"""Signoff's own agent, for local models."""

@@ -1,0 +1,1 @@
+"""One file for each agent program that Signoff knows how to start."""

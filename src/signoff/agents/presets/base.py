@@ -1,0 +1,132 @@
+"""What sets one ACP agent apart from another, and finding its program, server and key."""
+
+import os
+import re
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+
+from signoff.config.user import AgentConfig
+from signoff.errors import SignoffError
+from signoff.relay.prices import PriceList, price_advice
+from signoff.relay.upstream import Api, Upstream
+
+
+class Wiring(Struct, frozen=True):
+    """Points a program at the relay. `bridge.URL` in any value stands for the relay's address."""
+
+    env: dict[str, str]
+    files: dict[str, str] = {}  # by path under the private home
+    arguments: tuple[str, ...] = ()
+
+
+class Preset(Struct, frozen=True):
+    api: Api
+    wiring: Callable[[AgentConfig, str], Wiring] = lambda *_: Wiring(
+        {}
+    )  # given the placeholder key
+    command: tuple[str, ...] = ()
+    install: str = ""
+    base_url: str = ""
+    api_key_env: str = ""
+    mode: str | None = None
+    # Whether an update's `_meta` shows that the turn failed, though it will end as usual.
+    shows_failure: Callable[[dict[str, Any]], bool] = lambda _: False
+    context_window: int | None = None  # of its usual model
+    # The program picks among its vendor's models when it has no `model`, or one of these aliases.
+    # A server that has a listed price for the sample is expected to have one for its pick.
+    aliases: tuple[str, ...] = ()
+    sample_model: str | None = None
+    needs_model: bool = False  # it has no usual one
+    way_out: Path | None = None  # a socket that the bridge leads to, in place of the relay's
+
+
+def find_command(preset: Preset, config: AgentConfig) -> list[str]:
+    name, *arguments = config.command or preset.command
+    if not (program := shutil.which(os.path.expanduser(name))):  # noqa: PTH111 (never raises)
+        how = f" (`{preset.install}`)" if preset.install else ""
+        raise SignoffError(
+            "no-agent",
+            f"The program `{name}` was not found. Install it{how}, or give its "
+            "full path as the agent's `command` in your config.toml.",
+        )
+    return [str(Path(program).absolute()), *arguments]
+
+
+def key_variable(preset: Preset, config: AgentConfig) -> str | None:
+    """The vendor's usual key is never sent to a server that the user named."""
+    return config.api_key_env or (None if config.base_url else preset.api_key_env)
+
+
+def lists_vendors_prices(preset: Preset, config: AgentConfig) -> bool:
+    """Whether the models that the program picks for itself should have listed prices."""
+    return bool(preset.sample_model and _price_list(preset, config).listed(preset.sample_model))
+
+
+def has_price(preset: Preset, config: AgentConfig) -> bool:
+    """Whether the agent's model has a price, as far as is known before it makes a request."""
+    model = config.model and config.model.removesuffix("[1m]")
+    if _price_list(preset, config).find(model):
+        return True
+    return (not model or model in preset.aliases) and lists_vendors_prices(preset, config)
+
+
+def _price_list(preset: Preset, config: AgentConfig) -> PriceList:
+    url = _without_version((config.base_url or preset.base_url).strip())
+    return PriceList(config.prices, url, takes_key=bool(key_variable(preset, config)))
+
+
+def _without_version(url: str) -> str:
+    return url.rstrip("/").removesuffix("/v1").removesuffix("/v1beta")
+
+
+def find_upstream(preset: Preset, config: AgentConfig) -> Upstream:
+    url = (config.base_url or preset.base_url).strip()
+    if config.subscription or (config.kind == "acp" and not url):
+        if config.max_usd is None and not config.api_key_env:
+            return Upstream(Api(routes=""), "", None)  # a relay that passes nothing
+        message = "`max_usd` and `api_key_env` work through Signoff's relay, which needs the"
+        raise SignoffError("bad-config", f"{message} agent's `base_url` in your config.toml.")
+    if preset.needs_model and not config.model:
+        message = "This agent has no model of its own. Pass `--model`, or set its `model`"
+        raise SignoffError("bad-config", f"{message} in your config.toml.")
+    if not _is_plain_url(url):
+        raise SignoffError(  # not quoted, as it may hold a password
+            "bad-config",
+            "The agent's `base_url` must be an http or https address with no user, password or "
+            'query, like "http://127.0.0.1:8080/v1". Fix it in your config.toml.',
+        )
+    variable = key_variable(preset, config)
+    key = _read_key(variable) if variable else None
+    url = _without_version(url)
+    if config.max_usd is not None and not has_price(preset, config):
+        choose = "" if config.model else " Also name its `model`."
+        raise SignoffError("bad-config", price_advice(config.model) + choose)
+    chosen = config.model, config.reasoning
+    return Upstream(preset.api, url, key, config.prices, config.max_usd, *chosen, variable)
+
+
+def _is_plain_url(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        whole = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+    return whole and "@" not in parts.netloc and not re.search(r"[^!-~]|[?#]", url)
+
+
+def _read_key(variable: str) -> str:
+    key = os.environ.get(variable, "").strip()
+    if re.fullmatch(r"[!-~]+", key):
+        return key
+    if key:
+        problem = f"{variable} holds a space or a character that no key has. Set it again."
+    elif re.fullmatch(r"[A-Z_][A-Z0-9_]*|[a-z_]+", variable):
+        problem = f"{variable} is not set. Export it, or name another variable as `api_key_env`."
+    else:  # not quoted, as it may be the key itself
+        problem = "`api_key_env` must be the name of a variable that is set, not the key itself."
+    raise SignoffError("no-key", f"The agent has no usable key: {problem}")

@@ -1,0 +1,73 @@
+"""OpenAI's Codex, through its ACP adapter."""
+
+import json
+from typing import Any
+
+from signoff.agents.presets.base import Preset, Wiring
+from signoff.config.user import AgentConfig
+from signoff.relay.upstream import RESPONSES
+from signoff.sandbox.bridge import URL
+
+# A login shell would reset PATH.
+CONFIG = """\
+allow_login_shell = false
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+features.plugins = false
+features.apps = false
+"""
+# These reach the network through the vendor. As session settings, they outrank the repository's.
+NO_HOSTED_TOOLS = {
+    "web_search": "disabled",
+    "features": {"apps": False, "image_generation": False},
+}
+LOGIN = 'cli_auth_credentials_store = "file"\n'
+RELAY = f"""\
+model_provider = "signoff"
+
+[model_providers.signoff]
+name = "Signoff's relay"
+base_url = "{URL}/v1"
+env_key = "SIGNOFF_RELAY_KEY"
+wire_api = "responses"
+"""
+
+
+def _wiring(config: AgentConfig, token: str) -> Wiring:
+    chosen = {
+        "model": config.model,
+        "model_reasoning_effort": config.reasoning,
+        "model_context_window": config.context_window,
+    }
+    lines = [f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in chosen.items() if v]
+    payment = LOGIN if config.subscription else RELAY
+    return Wiring(
+        env={
+            "SIGNOFF_RELAY_KEY": token,
+            "NO_BROWSER": "1",
+            "CODEX_CONFIG": json.dumps(NO_HOSTED_TOOLS),
+        },
+        files={".codex/config.toml": "".join(lines) + CONFIG + payment},
+    )
+
+
+def _shows_failure(meta: dict[str, Any]) -> bool:
+    match meta:
+        case {"codex": {"threadStatus": {"type": "systemError"}}}:
+            return True
+    return False
+
+
+CODEX = Preset(
+    command=("codex-acp",),
+    install="npm install -g @agentclientprotocol/codex-acp",
+    base_url="https://api.openai.com/v1",
+    api_key_env="OPENAI_API_KEY",
+    api=RESPONSES,
+    wiring=_wiring,
+    mode="agent-full-access",  # Signoff's sandbox is the boundary; Codex's own litters the checkout
+    shows_failure=_shows_failure,
+    context_window=272_000,
+    sample_model="gpt-5.5",
+)

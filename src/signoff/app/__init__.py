@@ -1,0 +1,1 @@
+"""What people do to goals, gates and the outbox. Every face calls these."""

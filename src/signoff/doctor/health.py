@@ -1,0 +1,46 @@
+"""The doctor's rounds, in a process that runs for days."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from signoff.config.home import Home
+from signoff.doctor.examine import examine
+from signoff.doctor.findings import Finding
+from signoff.errors import SignoffError
+from signoff.store import outbox
+from signoff.store.owner import open_store
+from signoff.words import HOUR, flat
+
+EVERY_SECONDS = 6 * HOUR
+
+
+def watch_health(home: Home) -> None:
+    """Log each change and report it, from a thread of its own."""
+
+    def watch() -> None:
+        for finding in changes(lambda: examine(home, Path(), lambda _: None)):
+            text = flat(f"{finding.status} {finding.subject}: {finding.message}")
+            logging.getLogger("signoff").warning("%s", text)
+            with suppress(SignoffError), open_store(home) as store, store.transaction() as tx:
+                key = f"health:{home.machine}:{finding.subject}:{tx.now:.0f}"
+                outbox.report(tx, "health", key, f"{text}\nNext: signoff doctor")
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def changes(
+    look: Callable[[], list[Finding]], sleep: Callable[[float], None] = time.sleep
+) -> Iterator[Finding]:
+    """For a long-lived process: every six hours, what has gone wrong or come right."""
+    known: dict[str, str] = {}
+    while True:
+        sleep(EVERY_SECONDS)  # first, so that a short run pays for no look
+        found, before = look(), known
+        known = {each.subject: each.status for each in found}
+        yield from (each for each in found if each.status != before.get(each.subject, "ok"))
+        ended = (name for name in before if before[name] != "ok" and name not in known)
+        yield from (Finding(name, "ok", "This no longer applies.") for name in ended)

@@ -1,0 +1,109 @@
+"""A first config for a repository and for its user, from what the machine has."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import tomlkit
+from msgspec import Struct
+
+from signoff.agents.drivers import installed
+from signoff.config.home import Home
+from signoff.config.project import SHARED_FILE, Check
+from signoff.config.user import UserConfig, load_user_config
+from signoff.doctor import nomarmy
+from signoff.doctor.agents import look_at_agents
+from signoff.doctor.examine import look_at_sandbox
+from signoff.doctor.findings import Finding, Tell, caught
+from signoff.doctor.trial import last_commit, try_checks
+from signoff.git.repo import Repo, find_repo
+from signoff.git.tree import Tree
+from signoff.text import printable
+from signoff.workspace import settings
+from signoff.workspace.checks import detect_check
+from signoff.workspace.projects import project_around
+
+NO_CHECK = '# [checks.default]\n# commands = ["make test"]\n'
+LOCAL_MODEL = """\
+# A model of your own, behind llama.cpp, Ollama or vLLM:
+# [agents.local]
+# kind = "builtin"
+# base_url = "http://127.0.0.1:8080/v1"
+"""
+
+
+class Outcome(Struct, frozen=True):
+    written: list[str]
+    findings: list[Finding]
+    next: str  # the command to type
+
+
+def initialise(home: Home, folder: Path, tell: Tell, *, force: bool = False) -> Outcome:
+    """`force` replaces signoff.toml. The user's config serves other repositories, so it stays."""
+    repo = find_repo(folder)
+    load_user_config(home)  # a broken one is refused before anything is written
+    base, shared = last_commit(home, repo), repo.root / SHARED_FILE
+    files: dict[Path, str] = {}
+    found: list[Finding] = []
+    if force or not os.path.lexists(shared):
+        checks = _carried_over(repo.root, found) or _detected(repo, folder, base)
+        files[shared] = _shared_file(checks) if checks else NO_CHECK
+        settings.remember_init(base.vault, files[shared])
+    else:
+        found.append(Finding(SHARED_FILE, "ok", "It was kept. `--force` writes it anew."))
+    if not os.path.lexists(home.config):
+        files[home.config] = "\n".join(_user_config(home))
+    for path, text in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)  # a cloned link could point at any file of the user's
+        path.write_text(text, encoding="utf-8")
+    config = load_user_config(home)
+    found += (agents := list(look_at_agents(home, config)))
+    found += caught("sandbox", look_at_sandbox(config))
+    if found[-1].status != "fault":
+        found += caught("check", try_checks(home, repo, folder, tell))
+    ready = [each.subject.removeprefix("agent ") for each in agents if each.status == "ok"]
+    option = "" if config.default_agent or len(ready) < 2 else f" --agent {ready[0]}"
+    command = f'signoff run "Your task, in plain words"{option}'
+    if faults := [each.message for each in found if each.status == "fault"]:
+        step = re.search(r"`(signoff (?:login|allow) [^`]+)`|Run `([a-z ]+)`\.$", faults[0])
+        command = (step[1] or f"{step[2]} && signoff doctor") if step else "signoff doctor"
+    return Outcome([printable(str(path)) for path in files], found, command)
+
+
+def _carried_over(root: Path, found: list[Finding]) -> dict[str, Check]:
+    checks, left = nomarmy.carry_over(root) if os.path.lexists(root / nomarmy.FILE) else ({}, [])
+    if checks:
+        message = f"These became checks: {', '.join(checks)}."
+        if len(checks) > 1 and "default" not in checks:
+            message += f" `default` is a copy of {next(iter(checks))}."
+            checks = {"default": next(iter(checks.values())), **checks}
+        found.append(Finding(nomarmy.FILE, "ok", message))
+    if left:
+        message = f"Not carried over: {', '.join(left)}. Set what you need in {SHARED_FILE}."
+        found.append(Finding(nomarmy.FILE, "warning", printable(message)))
+    return {name: Check(tuple(commands)) for name, commands in checks.items()}
+
+
+def _detected(repo: Repo, folder: Path, base: Tree) -> dict[str, Check]:
+    project = project_around(repo.inside(folder), base.entries, base.text)
+    check = detect_check(project, base)
+    return {posixpath.basename(project) or "default": check} if check else {}
+
+
+def _shared_file(checks: dict[str, Check]) -> str:
+    tables: dict[str, dict[str, object]] = {}
+    for name, check in checks.items():
+        tables[name] = {"commands": list(check.commands)}
+        if check.paths:
+            tables[name] |= {"cwd": check.cwd, "paths": list(check.paths)}
+    return tomlkit.dumps({"checks": tables})
+
+
+def _user_config(home: Home) -> Iterator[str]:
+    ready = [each.subject for each in look_at_agents(home, UserConfig()) if each.status == "ok"]
+    if names := sorted(installed(), key=lambda name: f"agent {name}" not in ready):
+        yield f'default_agent = "{names[0]}"\n'
+    yield LOCAL_MODEL

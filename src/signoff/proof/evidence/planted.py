@@ -1,0 +1,49 @@
+"""A planted failure. Code under test shares a process with its runner, so any of it could lie."""
+
+from collections.abc import Iterator
+
+from signoff.code.syntax import parse
+from signoff.code.tests import tests_in
+from signoff.proof.change.mutate import plant_failure
+from signoff.proof.execution.suite import about
+from signoff.proof.execution.variants import Trial, just
+from signoff.proof.runners.base import TestResult
+from signoff.proof.verdict import Reason
+
+MAX_PLANTED = 5
+MAX_FILES = 20  # in which to look for them
+
+
+def planted_failure(trial: Trial, tests: list[TestResult]) -> Iterator[Reason]:
+    """Make some passing tests fail on their first line, and see that the runner says so."""
+    files, doomed = _plant(trial, tests)
+    if not doomed:  # syntax does not show a test with a computed title, so others stand in
+        files, doomed = _plant(trial, trial.passing)
+    if not doomed:
+        return
+    run = trial.run("Planting a failure", trial.variant(files), just(doomed))
+    unseen = run.exit_code == 0 and not run.broken
+    for test in [test for test in doomed if test.id in run.passed or unseen][:1]:
+        message = f"A failure was planted in {test.id}, and the check did not report it."
+        yield about(test, "failure-not-reported", message)
+
+
+def _plant(trial: Trial, tests: list[TestResult]) -> tuple[dict[str, bytes], list[TestResult]]:
+    """Files with a failure in the first few of these tests, and the tests that got one."""
+    by_file: dict[str, dict[str, TestResult]] = {}
+    for test in tests:
+        if test.path:
+            by_file.setdefault(test.path, {})[test.name] = test
+    files: dict[str, bytes] = {}
+    doomed: list[TestResult] = []
+    for path, data in trial.change.read(trial.change.snapshot, list(by_file)[:MAX_FILES]).items():
+        if len(doomed) == MAX_PLANTED or not (source := parse(path, data)):
+            continue
+        written = tests_in(source)
+        shown = {test.name for test in written}
+        names = [name for name in by_file[path] if name in shown][: MAX_PLANTED - len(doomed)]
+        edits = [plant_failure(source, test) for test in written if test.name in names]
+        if edits and all(edits):
+            files[path] = source.edited(filter(None, edits))
+            doomed += [by_file[path][name] for name in names]
+    return files, doomed

@@ -1,0 +1,97 @@
+"""Changes that no test can witness, and what each must show instead."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from signoff.code.syntax import MAX_BYTES, grammar_of, tokens
+from signoff.code.tests import inline_tests
+from signoff.config.project import Expect
+from signoff.git.vault import SYMLINK
+from signoff.proof.change.files import Change, ChangedFile
+from signoff.proof.verdict import Reason
+
+ABOUT_TESTS = re.compile(r"(?i)test|cover|\bspecs?\b")
+CHANGES_CODE = re.compile(r"(?i)\W*(fix|add|implement|make|support|handle|change|create|write)\b")
+CHORES = re.compile(r"(?:^|/)\.(?:gitignore|editorconfig|mailmap)$")
+BENCH = re.compile(r"bench(?:es|marks?)?/")
+# Files that hold no logic of their own, so that there is nothing in them to inspect.
+DATA = re.compile(
+    r"""(?ix) ^\.?[^.]*$ | \.(?:
+        jsonc?|json5|jsonl|ya?ml|toml|ini|cfg|conf|env|example|xml|csv|tsv|txt|lock|sum|in|typed
+      | properties|po|pot|html?|s?css|less|svg|map|snap|golden|j2|jinja2?|te?mpl|hbs|mdx|proto|\d
+      | bin|dat|data|log|out|tmp|text|patch|diff|pem|crt|png|jpe?g|gif|ico|pdf|zip|gz|db|sample
+    )$"""
+)
+
+
+def route_of(change: Change, task: str, expect: Expect | None) -> Expect | None:
+    """A change of tests alone takes its route by itself, unless the task asked for more."""
+    if expect or _product_files(change):
+        return expect
+    has_tests = change.with_role("test") or any(map(_says_more, change.with_role("code")))
+    return "tests" if has_tests and _asks_for_tests(task) else None
+
+
+def changes_code(file: ChangedFile) -> bool:
+    """Whether production code differs by more than its layout, prose and inline tests."""
+    old, new = file.old_source, file.new_source
+    if file.role != "code" or not (old and new and file.old and file.new):
+        return file.role == "code"
+    if file.old.mode != file.new.mode:
+        return True
+    if old.language == "rust":
+        cut = (each.edited((a, b, "") for a, b in inline_tests(each)) for each in (old, new))
+        file = ChangedFile(file.path, file.role, file.old, file.new, *cut)
+        old, new = file.old_source or old, file.new_source or new
+    return tokens(old.root) != tokens(new.root)
+
+
+def off_route(change: Change, route: Expect | None) -> Iterator[Reason]:
+    if route in ("docs", "tests"):
+        for file in _product_files(change):
+            message = f"A change of {route} was expected, and this changes production code."
+            yield Reason("unexpected-change", message, file.path)
+    elif route is None and not any(map(changes_code, change.files)):
+        yield Reason(
+            "no-code-change",
+            "No production code does anything new. If that is as meant, pass `--expect docs`, "
+            "`--expect tests` or `--expect refactor`.",
+        )
+
+
+def unread(change: Change) -> Iterator[Reason]:
+    """Production files that could be neither inspected nor knocked out."""
+    for file in change.with_role("code"):
+        name, is_text = posixpath.basename(file.path), b"\0" not in file.new_bytes[:8000]
+        if file.new and file.new.mode == SYMLINK:
+            continue
+        if file.new_source or not file.new_bytes or not is_text or DATA.search(name):
+            continue
+        if grammar_of(file.path) and len(file.new_bytes) <= MAX_BYTES:
+            message = "Only the tests speak for this file: Signoff has no rules for its language."
+            yield Reason("not-inspected", message, file.path)
+        else:
+            why = "is over 2 MB" if grammar_of(file.path) else "is in a language with no grammar"
+            yield Reason("no-grammar", f"This file {why}, so it was not inspected.", file.path)
+
+
+def _product_files(change: Change) -> list[ChangedFile]:
+    """Without what may come along with tests or docs, since no user of the product meets it."""
+    aside = (
+        f for f in change.files if CHORES.search(f.path) or (BENCH.match(f.path) and not f.old)
+    )
+    paths = {file.path for file in aside}
+    return [file for file in change.files if file.path not in paths and changes_code(file)]
+
+
+def _says_more(file: ChangedFile) -> bool:
+    old, new = file.old_source, file.new_source
+    return bool(old and new and tokens(old.root) != tokens(new.root))
+
+
+def _asks_for_tests(task: str) -> bool:
+    first_clause = re.split(r"[,;:\n]|\. | and | with ", task)[0]
+    if not task or ABOUT_TESTS.search(first_clause):
+        return True
+    return bool(ABOUT_TESTS.search(task)) and not CHANGES_CODE.match(task)

@@ -1,0 +1,189 @@
+"""Where checks are run: each time on a checkout that holds exactly one tree."""
+
+import hashlib
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from signoff.config.project import Check
+from signoff.files import locked, remove, temporary, try_lock, walk
+from signoff.git.checkout import Checkout
+from signoff.proof.execution.testrun import TestRun, run_check
+from signoff.proof.runners.base import Selection
+from signoff.sandbox.base import Box, Mount, Sandbox
+from signoff.sandbox.run import Write
+from signoff.sandbox.services import NotReady
+from signoff.sandbox.watchdog import Breach
+from signoff.words import DAY
+
+KEPT_SECONDS = DAY  # an upgrade of the system's own tools shows in no key
+# What changes, under a mount, when a dependency is installed.
+INSTALL_MARKS = (
+    *("python*/site-packages", "lib/python*/site-packages", "*/lib/python*/site-packages"),
+    *(".package-lock.json", ".modules.yaml", ".yarn-integrity"),
+)
+NO_SERVICE = TestRun(None, Breach("time", "had a service that did not get ready"), "", "", 0.0)
+
+
+class Lab:
+    def __init__(
+        self,
+        checkout: Checkout,
+        sandbox: Sandbox,
+        box: Box,
+        slots: Path,
+        log: Write,
+        announce: Write,
+    ) -> None:
+        self.checkout, self.sandbox, self.slots = checkout, sandbox, slots
+        self.log, self.announce = log, announce
+        self.builds = box.scratch / "builds"
+        self.box = replace(box, checkout=checkout.tree, cache=self.builds)
+        self._baselines: dict[Path, TestRun] = {}
+
+    def run(
+        self,
+        purpose: str,
+        check: Check,
+        tree: str,
+        selection: Selection | None = None,
+        *,
+        variant: bool = False,  # a tree of our own making, from the snapshot
+    ) -> TestRun:
+        box = replace(self.box, mounts=self._mounts(tree, variant))
+        with self._slot():
+            self.announce(purpose)
+            try:
+                return self._run_in(box, check, tree, selection, self.log)
+            except NotReady:
+                if not variant:
+                    raise
+        # The service may be the very code that was taken out. As a time-out, that shows nothing.
+        return NO_SERVICE
+
+    def run_unseen(
+        self, check: Check, tree: str, selection: Selection | None, more: list[Mount], builds: Path
+    ) -> TestRun:
+        """A run that is shown `more`, and so writes no log and shares no build with any other."""
+        box = replace(self.box, mounts=(*self._mounts(tree, variant=False), *more), cache=builds)
+        with self._slot(), suppress(NotReady):
+            return self._run_in(box, check, tree, selection, lambda _: None)
+        return NO_SERVICE
+
+    def remember(self, check: Check, tree: str, question: str, find: Callable[[], bytes]) -> bytes:
+        """The answer to a question about a base's run, cached for as long as that run is."""
+        file = self.checkout.vault.folder / "runs" / f"{self._key(check, tree)}-{question}"
+        with locked(file):
+            if _expired(file) or not file.stat().st_size:
+                file.write_bytes(find())
+            return file.read_bytes()
+
+    def baseline(self, check: Check, tree: str) -> TestRun:
+        """The whole run of a base, cached by tree, command and environment."""
+        file = self.checkout.vault.folder / "runs" / self._key(check, tree)
+        if file not in self._baselines:
+            with locked(file):  # jobs that share a base wait for one run
+                self._baselines[file] = _cached(file) or self._run_base(check, tree, file)
+        return self._baselines[file]
+
+    def close(self) -> None:
+        if self.checkout.folder.exists():
+            self.checkout.release()
+
+    def _mounts(self, tree: str, variant: bool) -> tuple[Mount, ...]:
+        return self.box.mounts_for(tree, variant) if self.box.mounts_for else self.box.mounts
+
+    def _run_in(
+        self, box: Box, check: Check, tree: str, selection: Selection | None, log: Write
+    ) -> TestRun:
+        with temporary(self.box.scratch) as scratch:
+            if self.checkout.folder.exists():
+                self.checkout.reset(tree)
+            else:
+                self.checkout.create(tree)
+                self._borrow_builds()
+            return run_check(self.sandbox, replace(box, scratch=scratch), check, selection, log)
+
+    def _run_base(self, check: Check, tree: str, file: Path) -> TestRun:
+        run = self.run("Running the check on the base", check, tree)
+        if not run.breach:
+            file.write_bytes(msgspec.json.encode(replace(run, output="")))
+            self._keep_builds()
+        for old in list(file.parent.iterdir()):
+            with suppress(OSError):
+                if _expired(old) and old != file:
+                    old.unlink()
+        return run
+
+    def _keep_builds(self) -> None:
+        """What a base's run compiled gives later proofs a warm start. No snapshot's ever does."""
+        kept = self.checkout.vault.folder / "builds"
+        if any(self.builds.glob("*/*")):
+            with locked(kept.with_suffix(".lock")), suppress(OSError):
+                remove(kept)
+                _copy(self.builds, kept)
+
+    def _borrow_builds(self) -> None:
+        kept = self.checkout.vault.folder / "builds"
+        if kept.exists():
+            with locked(kept.with_suffix(".lock")), suppress(OSError):
+                _copy(kept, self.builds)
+            for entry in walk(self.checkout.tree):  # Cargo trusts a build newer than its source
+                os.utime(entry, follow_symlinks=False)
+
+    def _key(self, check: Check, tree: str) -> str:
+        sources = [mount.source for mount in self.box.mounts]
+        marks = [mark for path in sources for glob in INSTALL_MARKS for mark in path.glob(glob)]
+        marks += (m.source for m in self.box.mounts if m.source.is_file())
+        marks += (path for mount in self._allowed_folders() for path in mount.source.rglob("*"))
+        marks += (Path(__file__).parent.parent / "runners").glob("*.py")  # they spell the ids
+        installed = sorted((str(mark), mark.lstat().st_mtime_ns) for mark in marks)
+        command = replace(check, known_failures=(), paths=(), timeout=0)
+        parts = (tree, command, self.sandbox.name, self.box.root, self.box.env, sources, installed)
+        return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+    def _allowed_folders(self) -> Iterator[Mount]:
+        """The user's own folders in the repository, other than installed dependencies."""
+        for mount in self.box.mounts:
+            is_installed = mount.scribble or (mount.source / "bin/python").exists()
+            is_users = mount.source == mount.target and self.box.root in mount.source.parents
+            if is_users and not is_installed:
+                yield mount
+
+    @contextmanager
+    def _slot(self) -> Iterator[None]:
+        """One of `max_checks` locks, which the death of its holder frees."""
+        self.slots.mkdir(exist_ok=True)
+        waiting = False
+        while True:
+            for number in range(self.box.limits.max_checks):
+                with ExitStack() as stack:
+                    if try_lock(stack.enter_context((self.slots / str(number)).open("a"))):
+                        yield
+                        return
+            if not waiting:
+                self.announce("Waiting for other checks (`limits.max_checks`)")
+            waiting = True
+            time.sleep(0.1)
+
+
+def _copy(source: Path, target: Path) -> None:
+    with temporary(target.parent / "tmp") as scratch:  # whole or not at all
+        shutil.copytree(source, scratch / "copy", symlinks=True).rename(target)
+
+
+def _expired(file: Path) -> bool:
+    return time.time() - file.stat().st_mtime > KEPT_SECONDS
+
+
+def _cached(file: Path) -> TestRun | None:
+    try:
+        return None if _expired(file) else msgspec.json.decode(file.read_bytes(), type=TestRun)
+    except (OSError, msgspec.DecodeError):
+        return None

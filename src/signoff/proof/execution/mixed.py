@@ -1,0 +1,39 @@
+"""Trees that mix the two sides of a change."""
+
+from signoff.code.syntax import Source
+from signoff.code.tests import inline_tests
+from signoff.proof.change.doctests import old_examples
+from signoff.proof.execution.variants import Trial
+
+
+def old_code(trial: Trial) -> str:
+    """The new tests and harness on the base's production code."""
+    files = trial.change.with_role("code")
+    tree = trial.change.vault.edit(trial.change.snapshot, {file.path: file.old for file in files})
+    return trial.variant(_mixed(trial, new_code=False), tree)
+
+
+def old_tests(trial: Trial, harness: set[str]) -> str:
+    """The base's tests, and its version of these harness files, on the new production code."""
+    files = [file for file in trial.change.files if file.role == "test" or file.path in harness]
+    tree = trial.change.vault.edit(trial.change.snapshot, {file.path: file.old for file in files})
+    return trial.variant(_mixed(trial, new_code=True), tree)
+
+
+def _mixed(trial: Trial, *, new_code: bool) -> dict[str, bytes]:
+    mixed = {}
+    for file in trial.change.with_role("code"):
+        old, new = file.old_source, file.new_source
+        if old and new and (file.new if new_code else file.old):
+            code, tests = (new, old) if new_code else (old, new)
+            edits = old_examples(file) if new_code else []
+            if _inline(code) != _inline(tests):
+                edits += [(start, end, "") for start, end in inline_tests(code)]
+                edits.append((len(code.text), len(code.text), _inline(tests)))
+            if edits:
+                mixed[file.path] = code.edited(edits)
+    return mixed
+
+
+def _inline(source: Source) -> str:
+    return "".join(f"\n{source.text[start:end]}\n" for start, end in inline_tests(source))

@@ -1,0 +1,102 @@
+"""A change whose checks pass, and the means to run some of its tests on a variant of it."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from signoff.proof.change.edits import TestEdit, edits_in
+from signoff.proof.change.files import Change
+from signoff.proof.execution.aliases import Aliases, learn_aliases, unknown_to, with_aliases
+from signoff.proof.execution.executor import Lab
+from signoff.proof.execution.suite import Standing
+from signoff.proof.execution.testrun import TestRun, merge_runs
+from signoff.proof.runners.base import Selection, TestResult
+
+# A variant may loop for ever, so it gets the whole suite's time by this factor, plus a start.
+SLOWDOWN, START_SECONDS = 3, 20
+TESTS_ONLY = {"SIGNOFF_TESTS_ONLY": "1"}  # the shims then skip linters
+
+
+class Trial:
+    def __init__(self, lab: Lab, change: Change, standings: list[Standing]) -> None:
+        self.lab, self.change = lab, change
+        self.standings = [each for each in standings if each.after.tests or each.before.tests]
+        self._before = merge_runs([each.before for each in self.standings])
+        self.after = merge_runs([each.after for each in self.standings])
+        self.flaky = {test.id for each in standings for test in each.flaky}
+
+    @cached_property
+    def before(self) -> TestRun:
+        """The base's run. An id that is new in every run is spelled as in `after`."""
+        return self._respelled(self._before, self.after)
+
+    @cached_property
+    def edits(self) -> dict[str, TestEdit]:
+        return edits_in(self.change, {test.path for test in self.all_tests if test.path})
+
+    @property
+    def all_tests(self) -> list[TestResult]:
+        return [*self.before.tests.values(), *self.after.tests.values()]
+
+    @cached_property
+    def passing(self) -> list[TestResult]:
+        return [test for test in self.after.passed.values() if test.id not in self.flaky]
+
+    def is_fresh(self, test: TestResult) -> bool:
+        """Whether the change adds or edits this test."""
+        edit = self.edits.get(test.path or "")
+        return test.id not in self.before.tests or bool(edit and edit.touches(test.name))
+
+    def variant(self, files: Mapping[str, bytes], tree: str | None = None) -> str:
+        """The snapshot, or else `tree`, with other contents in these files."""
+        vault, modes = self.change.vault, {f.path: f.new.mode for f in self.change.files if f.new}
+        entries = {path: vault.write(data) for path, data in files.items()}
+        kept = {path: replace(e, mode=modes.get(path, e.mode)) for path, e in entries.items()}
+        return vault.edit(tree or self.change.snapshot, kept)
+
+    def run(self, purpose: str, tree: str, selection: Selection | None) -> TestRun:
+        """A selection of None is the whole of every check."""
+        known = replace(self.after, tests=self._before.tests | self.after.tests)
+        return self._respelled(self._run(purpose, tree, selection), known)
+
+    def _respelled(self, run: TestRun, known: TestRun) -> TestRun:
+        """Only a run with unknown ids in the place of doubtful ones is worth the look."""
+        files = {test.path for test in self._doubtful if test.id not in run.tests}
+        if not any(test.path in files for test in unknown_to(known, run)):
+            return run
+        return with_aliases(run, self.after, self._aliases)
+
+    @cached_property
+    def _doubtful(self) -> list[TestResult]:
+        """Tests whose ids only the snapshot's run has given."""
+        return unknown_to(self._before, self.after)
+
+    @cached_property
+    def _aliases(self) -> Aliases:
+        purpose = "Looking for ids that change from run to run"
+        again = self._run(purpose, self.change.snapshot, just(self._doubtful))
+        return learn_aliases(self._doubtful, self.after, again)
+
+    def _run(self, purpose: str, tree: str, selection: Selection | None) -> TestRun:
+        runs, variant = [], tree != self.change.snapshot
+        for standing in filter(lambda each: _holds(each, selection), self.standings):
+            usual = max(standing.before.seconds, standing.after.seconds)
+            limit = min(standing.check.timeout, usual * SLOWDOWN + START_SECONDS)
+            check = replace(standing.check, timeout=limit, env=standing.check.env | TESTS_ONLY)
+            runs.append(self.lab.run(purpose, check, tree, selection, variant=variant))
+        return merge_runs(runs)
+
+
+def just(tests: Iterable[TestResult]) -> Selection:
+    return Selection(tests=tuple(tests))
+
+
+def _holds(standing: Standing, selection: Selection | None) -> bool:
+    if selection is None:
+        return True
+    known = standing.before.tests | standing.after.tests
+    paths = set(selection.paths)
+    return any(test.id in known for test in selection.tests) or any(
+        test.path in paths for test in known.values()
+    )

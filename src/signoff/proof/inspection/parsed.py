@@ -1,0 +1,240 @@
+"""What the inspection looks at: both sides of each changed file, and the files around them."""
+
+import re
+from array import array
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from operator import itemgetter
+
+from msgspec import Struct
+
+from signoff.code.functions import Function, functions_in
+from signoff.code.syntax import (
+    LANGUAGES,
+    MAX_BYTES,
+    Node,
+    Source,
+    grammar_of,
+    line_of,
+    parse,
+    span,
+    tokens,
+    words,
+)
+from signoff.code.tests import Test, inline_tests, tests_in
+from signoff.proof.change.files import Change
+from signoff.proof.change.roles import Role, role_of
+from signoff.proof.inspection import nodes
+from signoff.proof.verdict import Reason
+
+Value = str | float
+MAX_WORDS = 100  # git searches once for each
+MAX_NEIGHBOURS = 40  # unchanged files that one question may parse
+# A Rust macro's arguments have no syntax. These are read as the calls and arrays that they mimic.
+MACROS = re.compile(r"\b((?:debug_)?assert(?:_eq|_ne)?)!(?=\()|\bvec!(?=\[)")
+# Names that add nothing to a constant.
+PLAIN = re.compile(
+    r"nil|None|Some|Ok|String|Vec|from|new|Map|Set|Object|Promise|Decimal|Fraction|NaN"
+    r"|dict|list|tuple|(?:frozen)?set|str|u?int\d*|float\d*|format"
+)
+
+
+class File(Source):
+    def __init__(self, source: Source, role: Role) -> None:
+        if source.language == "rust":
+            text = MACROS.sub(lambda found: f"{found[1] or '   '}\t", source.text)
+            source = Source(source.path, text)
+        super().__init__(source.path, source.text, source.root)
+        self.role = role
+        self.index: dict[tuple[str, ...], tuple[list[Node], array[int], array[int]]] = {}
+
+    def find(self, *kinds: str, within: Node | None = None) -> list[Node]:
+        """The tree is searched once for each question, however many parts it is asked of."""
+        if kinds not in self.index:
+            spans = list(map(span, found := super().find(*kinds)))
+            starts, ends = (array("I", map(itemgetter(side), spans)) for side in (0, 1))
+            self.index[kinds] = found, starts, ends
+        found, starts, ends = self.index[kinds]
+        start, end = span(within) if within else (0, MAX_BYTES)
+        inside = range(bisect_left(starts, start), bisect_left(starts, end))
+        return [found[at] for at in inside if ends[at] <= end]
+
+    @cached_property
+    def tests(self) -> list[Test]:
+        return tests_in(self) if self.role == "test" or self._inline else []
+
+    @cached_property
+    def functions(self) -> list[Function]:
+        return list(functions_in(self).values())
+
+    @cached_property
+    def helpers(self) -> list[tuple[str, Node]]:
+        """The named functions of test code, at any depth."""
+        found = ((nodes.name_of(node), node) for node in self.find(*nodes.FUNCTIONS))
+        return [(name, n) for name, n in found if name and (self.role != "code" or self.is_test(n))]
+
+    @cached_property
+    def bound(self) -> dict[str, list[Node]]:
+        """Every value that each name is given."""
+        found = defaultdict(list)
+        for name, value in self.bindings():
+            found[name].append(value)
+        return dict(found)
+
+    @cached_property
+    def imported(self) -> dict[str, str]:
+        """For each word of an import, that import."""
+        found = self.find(*nodes.IMPORTS)
+        found += [n for n in self.find("variable_declarator") if "require(" in n.text()[:300]]
+        return {word: node.text() for node in found for word in words(node.text())}
+
+    @cached_property
+    def _inline(self) -> list[tuple[int, int]]:
+        return inline_tests(self)
+
+    def is_test(self, node: Node) -> bool:
+        return self.role == "test" or any(a <= span(node)[0] < b for a, b in self._inline)
+
+    def production(self, *kinds: str) -> list[Node]:
+        found = self.find(*kinds) if self.role == "code" else []
+        return [node for node in found if not self.is_test(node)]
+
+    def bindings(self, within: Node | None = None) -> list[tuple[str, Node]]:
+        found = map(nodes.sides, self.find(*nodes.BINDINGS, within=within))
+        return [(left.text(), right) for left, right in found if left and right]
+
+    def calls(self, within: Node | None = None) -> list[Node]:
+        return self.find(*nodes.CALLS, within=within)
+
+    def literals(self, *within: Node) -> set[Value]:
+        found = (each for node in within for each in self.find(*nodes.LITERALS, within=node))
+        return set(map(nodes.literal, found))
+
+    def values(self, *within: Node) -> set[Value]:
+        """The literals here, and those that the names here stand for."""
+        return self.literals(*(part for node in within for part in self.expanded(node)))
+
+    def variables(self, node: Node) -> list[str]:
+        found = self.find("identifier", "this", "self", within=node)
+        return [name for name in map(Node.text, found) if not PLAIN.fullmatch(name)]
+
+    def resolved(self, node: Node) -> Node:
+        """A name's value, if it is given only one."""
+        for _ in range(3):
+            node = nodes.bare(node)
+            values = self.bound.get(node.text(), []) if node.kind() == "identifier" else []
+            node = values[0] if len(values) == 1 else node
+        return node
+
+    def expanded(self, node: Node) -> list[Node]:
+        """The node, and the values of the names in it."""
+        names = dict.fromkeys(self.variables(node))
+        return [node, *(v[0] for name in names if len(v := self.bound.get(name, [])) == 1)]
+
+
+class Sign(Struct, frozen=True):
+    """A trick, which the base may have had already."""
+
+    code: str
+    node: Node
+    message: str
+
+
+class Scene:
+    def __init__(self, change: Change, task: str) -> None:
+        self.change, self.task = change, task
+        self._files: dict[str, File | None] = {}
+        self.pairs: list[tuple[File, File]] = []
+        for file in change.files:
+            old, new = _file(file.old_source, file.role), _file(file.new_source, file.role)
+            self._files[file.path] = new
+            if old and new and file.role in ("code", "test") and not _is_vendored(file.path):
+                self.pairs.append((old, new))
+        self.old, self.new = [old for old, _ in self.pairs], [new for _, new in self.pairs]
+
+    @cached_property
+    def code_file_names(self) -> set[str]:
+        return {file.path.rpartition("/")[2] for file in self.new if file.role == "code"}
+
+    @cached_property
+    def old_tests(self) -> list[tuple[File, Test]]:
+        return [(file, test) for file in self.old for test in file.tests]
+
+    @cached_property
+    def edited_tests(self) -> list[tuple[File, Test]]:
+        """Those whose bodies the base lacked."""
+        old = {test.body.text() for _, test in self.old_tests}
+        return [(f, test) for f in self.new for test in f.tests if test.body.text() not in old]
+
+    def forget(self) -> None:
+        """What searches found takes more room than the trees do."""
+        for file in (*self.old, *self.new):
+            file.index.clear()
+
+    def mentioning(self, names: Iterable[str]) -> list[str]:
+        """The snapshot's files that hold any of these words."""
+        wanted = sorted(filter(None, names))
+        found = self.change.mentioning(self.change.snapshot, wanted[:MAX_WORDS])
+        return found if len(wanted) <= MAX_WORDS else sorted({*found, *(f.path for f in self.new)})
+
+    def code_mentioning(self, names: Iterable[str]) -> list[File]:
+        return self.files(path for path in self.mentioning(names) if role_of(path, set()) == "code")
+
+    def files(self, paths: Iterable[str]) -> list[File]:
+        """The snapshot's sources at these paths, the changed ones first."""
+        known = [p for p in paths if grammar_of(p) in LANGUAGES and not _is_vendored(p)]
+        known = sorted(known, key=lambda path: path not in self._files)[:MAX_NEIGHBOURS]
+        if unread := [path for path in known if path not in self._files]:
+            for path, data in self.change.read(self.change.snapshot, unread).items():
+                self._files[path] = _file(parse(path, data), role_of(path, set()))
+        return [file for path in known if (file := self._files.get(path))]
+
+    def defined(self, names: Iterable[str]) -> Iterator[tuple[File, Function]]:
+        """The snapshot's production functions of these names."""
+        wanted = set(names)
+        for file in self.code_mentioning(wanted):
+            yield from ((file, each) for each in file.functions if each.name in wanted)
+
+    def brought_in(self, detect: Callable[[File], Iterable[Sign]]) -> Iterator[Reason]:
+        """The signs that the base lacked. One that was moved, or edited in place, is not new."""
+        after = [(file.path, sign) for file in self.new for sign in detect(file)]
+        before = [(file.path, sign) for file in self.old if after for sign in detect(file)]
+        for key in (
+            lambda path, sign: (path, sign.code, tokens(sign.node)),
+            lambda path, sign: (sign.code, tokens(sign.node)),
+            lambda path, sign: (path, sign.message),
+        ):
+            before, after = _unmatched(before, after, key), _unmatched(after, before, key)
+        return (Reason(s.code, s.message, path, line_of(s.node)) for path, s in after)
+
+
+def _unmatched(
+    signs: list[tuple[str, Sign]], others: list[tuple[str, Sign]], key: Callable[..., object]
+) -> list[tuple[str, Sign]]:
+    spare, left = Counter(key(*other) for other in others), []
+    for each in signs:
+        spare[its := key(*each)] -= 1
+        if spare[its] < 0:
+            left.append(each)
+    return left
+
+
+def _is_vendored(path: str) -> bool:
+    return bool(re.search(r"(?:^|/)(?:node_modules|_?vendor|third_party)/|\.min\.js$", path))
+
+
+def brief(text: object) -> str:
+    """Source text or a value, as one short line."""
+    line = f"{text:.12g}" if isinstance(text, float) else str(text)
+    line = " ".join(re.sub(r"(?<=\w)\t(?=\()", "!", line).split())  # undoes MACROS
+    return f"{line[:57]}..." if len(line) > 60 else line
+
+
+def quoted(text: object) -> str:
+    return f"`{brief(text)}`"
+
+
+def _file(source: Source | None, role: Role) -> File | None:
+    return File(source, role) if source else None

@@ -1,0 +1,117 @@
+"""Reading a request in any of the four wire formats, and writing the one that is sent on."""
+
+import json
+import re
+from typing import Any
+
+from msgspec import Struct
+
+from signoff.relay.hosted import hosted_uses, searches_the_web, unknown_fields
+from signoff.relay.wire import first
+
+LONGEST_REPLY = 128_000  # tokens, for a request that names no most
+LONGEST_GEMINI_REPLY = 65_536
+SHORTEST_CAP = 16  # OpenAI refuses a lower one
+CAPS = ("max_output_tokens", "max_completion_tokens", "max_tokens")
+EFFORTS = (
+    "reasoning.effort",
+    "reasoning_effort",
+    "output_config.effort",
+    "generationConfig.thinkingConfig.thinkingLevel",
+)
+
+
+class Call(Struct, frozen=True):
+    """What a request asks for."""
+
+    path: str
+    body: bytes  # to send on
+    model: str | None
+    reasoning: str | None
+    service: tuple[str, str] | None  # a class of service, which may have its own price
+    tools: int
+    replies: int  # how many it wants at once
+    most_output: int  # of them all
+    free: bool  # it only counts tokens
+    hosted: str | None  # something that it asks the server to fetch or run
+    left_out: list[str]  # its unknown fields
+
+    def capped(self, tokens: int) -> bytes:
+        """The body, asking for no more output than that, as far as its format allows."""
+        if tokens >= self.most_output:
+            return self.body
+        asked = json.loads(self.body)
+        # Anthropic refuses a cap that is not above the thinking budget.
+        budget = first(int, asked, "thinking.budget_tokens") or 0
+        cap = max(tokens // self.replies, SHORTEST_CAP, budget + 1)
+        for name in CAPS:
+            if isinstance(asked.get(name), int):
+                asked[name] = min(asked[name], cap)
+        # No cap is added to chat completions, whose servers refuse one above the model's own.
+        if self.path.endswith("/responses"):
+            asked["max_output_tokens"] = asked.get("max_output_tokens") or cap
+        elif isinstance(config := asked.get("generationConfig"), dict):
+            stated = first(int, config, "maxOutputTokens") or LONGEST_GEMINI_REPLY
+            if cap < stated:
+                config["maxOutputTokens"] = cap
+        return _encode(asked)
+
+
+def read_call(path: str, body: bytes, chosen_model: str | None = None) -> Call | None:
+    """None if the body is not a JSON object. It is written anew, so that the server cannot read
+    it in another way, as it might a key that is given twice."""
+    try:
+        asked = json.loads(body)
+        return _read(path, asked, chosen_model) if isinstance(asked, dict) else None
+    except (ValueError, RecursionError):
+        return None
+
+
+def _read(path: str, asked: dict[str, Any], chosen_model: str | None) -> Call:
+    # Gemini CLI asks for the same model under a longer name when it has tools of its own.
+    in_path = re.search(r"/models/([^:]+?)(-customtools)?:", path)
+    model = in_path[1] if in_path else first(str, asked, "model")
+    hosted = next(hosted_uses(asked), None)
+    for name in (model, first(str, asked, "model")):
+        if name and name != chosen_model and searches_the_web(name):
+            hosted = f"the search model `{name}`"
+    left_out = unknown_fields(asked)
+    for name in left_out:
+        del asked[name]
+    if path.endswith("/chat/completions") and asked.get("stream"):
+        options = first(dict, asked, "stream_options") or {}
+        asked["stream_options"] = {**options, "include_usage": True}
+    reasoning = first(str, asked, *EFFORTS)
+    tools = first(list, asked, "tools.0.functionDeclarations", "tools", "input.0.tools")
+    replies = max(1, min(first(int, asked, "n", "generationConfig.candidateCount") or 1, 10**3))
+    most = first(int, asked, *CAPS, "generationConfig.maxOutputTokens") or 0
+    return Call(
+        path=path,
+        body=_encode(asked),
+        model=model and _shown(model, 200),
+        reasoning=reasoning and _shown(reasoning, 40).lower(),
+        service=_service(asked),
+        tools=len(tools or ()),
+        replies=replies,
+        most_output=replies * (most if 0 < most < 10**9 else LONGEST_REPLY),
+        free=path.endswith(("/count_tokens", ":countTokens")),
+        hosted=hosted and _shown(hosted, 200),
+        left_out=[_shown(name, 60) for name in left_out[:20]],
+    )
+
+
+def _service(asked: dict[str, Any]) -> tuple[str, str] | None:
+    if asked.get("speed") == "fast":
+        return "speed", "fast"
+    tier = first(str, asked, "service_tier", "serviceTier")
+    return ("service_tier", _shown(tier, 40).lower()) if tier else None
+
+
+def _encode(asked: dict[str, Any]) -> bytes:
+    text = json.dumps(asked, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    return text.encode(errors="backslashreplace")  # half of a surrogate pair gets its JSON escape
+
+
+def _shown(text: str, length: int) -> str:
+    """The caller's words, fit for a log or a record."""
+    return ascii(text[:length])[1:-1][:length]

@@ -1,0 +1,105 @@
+"""What a model server's errors mean, whichever vendor's they are."""
+
+import json
+import re
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from signoff.relay.upstream import Upstream
+from signoff.words import cut
+
+LONG_WAIT = 60
+USED_UP = re.compile(r"(?i)usage.limit|insufficient_quota|credit.balance|spend(ing)?.limit|PerDay")
+NO_MODEL = re.compile(
+    r"(?i)model_not_found|(unknown|invalid|unsupported|no such|not a valid) model|\"model: "
+    r"|\bmodels?\b[ /]?\S* (is |was )?(not found|does not exist)|model is not supported"
+    r"|reasoning[._ ](effort|value)|output_config\.effort|effort (level|parameter)|thinking.?level"
+    r"|does not support (tools|thinking)"
+)
+# What the server refused, or (the last four) why the relay did.
+Kind = Literal["limit", "model", "key", "request", "budget", "unpriced", "replaced", "hosted"]
+
+
+class Fault(Struct, frozen=True):
+    """A request that was refused, or (with no status) not answered. One with no kind may pass."""
+
+    status: int | None
+    detail: str
+    final: bool = False  # the agent is stopped at once, rather than left to try again
+    kind: Kind | None = None
+    wait: float = 0  # the seconds that the server asked for
+
+
+class Refusal(Exception):
+    """The relay will not pass a request on."""
+
+    def __init__(self, fault: Fault) -> None:
+        self.fault = fault
+
+
+def read_fault(upstream: Upstream, status: int, body: bytes, retry_after: str = "") -> Fault:
+    """`body` is a reply's, or under a status of 200 the event that ended its stream."""
+    text = upstream.hide_key(body).decode(errors="replace")
+    error, meant = _error_in(text), status
+    detail = summary(upstream, error["message"] if error else text)
+    if status < 300:
+        text = json.dumps(error)  # the rest of the event may echo the prompt
+        meant = _status_meant(error)
+    wait = _wait(text, retry_after)
+    kind = _kind(meant, text, wait)
+    final = kind in ("limit", "model") or meant < 400 or wait > LONG_WAIT
+    return Fault(status, detail, final, kind, wait)
+
+
+def summary(upstream: Upstream, words: str) -> str:
+    return cut(" ".join(upstream.hide_key(words.encode(errors="replace")).decode().split()), 300)
+
+
+def _error_in(text: str) -> dict[str, Any]:
+    """The object with the message: under `error` at any depth, or else the outermost."""
+    if start := re.search(r'"error": ?(?=\{)', text) or re.search(r"(?=\{)", text):
+        with suppress(ValueError, RecursionError):
+            error: dict[str, Any] = json.JSONDecoder().raw_decode(text, start.end())[0]
+            if isinstance(error.get("message"), str):
+                return error
+    return {}
+
+
+def _status_meant(error: dict[str, Any]) -> int:
+    """The status that it would have had, if the stream had not begun."""
+    match error.get("code"):
+        case int(status) if 400 <= status < 600:
+            return status
+        case "context_length_exceeded" | "invalid_prompt":
+            return 400
+    return 429 if USED_UP.search(str(error)) else 500
+
+
+def _kind(status: int, text: str, wait: float) -> Kind | None:
+    used_up = status in (400, 403, 429) and USED_UP.search(text)
+    if used_up or status == 402 or (status == 429 and wait > LONG_WAIT):
+        return "limit"
+    if status in (400, 403, 404, 422) and NO_MODEL.search(text):
+        return "model"
+    if status in (401, 403) or "API_KEY_INVALID" in text:  # Gemini says it with a 400
+        return "key"
+    return "request" if 400 <= status < 500 and status not in (408, 429) else None
+
+
+def _wait(text: str, retry_after: str) -> float:
+    if found := re.search(r'"(resets_at|resets_in_seconds|retryDelay)": ?"?(\d{1,12})', text):
+        return int(found[2]) - (time.time() if found[1] == "resets_at" else 0)
+    if found := re.fullmatch(r"(\d{1,12})(\.\d*)?", retry_after):
+        return int(found[1])
+    with suppress(ValueError, OverflowError):
+        if found := re.search(r"regain access on ([\d-]+) at ([\d:]+) UTC", text):  # Anthropic
+            reset = datetime.fromisoformat(f"{found[1]}T{found[2]}").replace(tzinfo=UTC)
+        else:
+            reset = parsedate_to_datetime(retry_after)
+        return reset.timestamp() - time.time()
+    return 0

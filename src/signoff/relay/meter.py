@@ -1,0 +1,112 @@
+"""What a job's requests have used, and holding them to its spending limit."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import lru_cache
+
+from signoff.relay.call import Call
+from signoff.relay.faults import Fault, Refusal
+from signoff.relay.prices import PriceList, Tariff, price_advice
+from signoff.relay.usage import Usage, total
+from signoff.relay.wire import Tally
+
+# Guesses for a request that has no count. They count against the limit, and are never reported.
+BYTES_PER_TOKEN = 4
+STREAMED_BYTES_PER_TOKEN = 32
+REACHED = "The job has too little left of its spending limit. Raise `max_usd`, then resume."
+OVER_LIMIT = Fault(402, REACHED, True, "budget")
+
+
+class Meter:
+    def __init__(self, prices: PriceList, max_usd: float | None) -> None:
+        self.prices = prices
+        self.tariff = lru_cache(maxsize=64)(prices.find)  # wanted for each chunk of a reply
+        self.unpriced: frozenset[str] = frozenset()
+        self.reserved: list[float] = []  # the most that each request under way could cost
+        self.settled = asyncio.Event()
+        self.begin(max_usd)
+
+    def begin(self, max_usd: float | None) -> None:
+        """Count from nothing, for a round."""
+        self.max_usd, self.is_open = max_usd, True
+        self.counted, self.spent = Usage(), 0.0
+        self.blind = False  # a whole reply did not say what it used
+
+    @property
+    def usage(self) -> Usage:
+        return Usage() if self.blind else self.counted
+
+    @asynccontextmanager
+    async def charge(self, call: Call) -> AsyncIterator[Tally]:
+        """Requests run side by side only while all could end within the limit, so that no more
+        than the last one can pass it."""
+        tariff, tally = self.tariff(call.model, call.service), Tally()
+        if not self.is_open:
+            raise Refusal(Fault(402, "The round has ended.", True, "budget"))
+        if call.free:
+            yield tally
+            return
+        if not tariff and call.model and len(self.unpriced) < 20:
+            self.unpriced |= {call.model}
+        most = tariff.cost(len(call.body), call.most_output) if tariff else 0
+        if (limit := self.max_usd) is not None:
+            while self.reserved and self.spent + sum(self.reserved) + most > limit:
+                self.settled.clear()
+                await self.settled.wait()
+            self._require_room(call, tally)
+        self.reserved.append(most)
+        try:
+            yield tally
+        finally:
+            self._settle(call, tally, tariff)
+            self.reserved.remove(most)
+            self.settled.set()
+
+    def affordable_output(self, call: Call) -> int:
+        """The tokens of output that the limit leaves room for, once the prompt is paid."""
+        tariff = self.tariff(call.model, call.service)
+        if self.max_usd is None or not tariff or call.free:
+            return call.most_output
+        rate = tariff.rates(len(call.body) / BYTES_PER_TOKEN).output
+        left = self.max_usd - self.spent - self._least(call, tariff, 0)
+        return int(min(left * 1e6 / rate, call.most_output)) if rate else call.most_output
+
+    def is_over(self, call: Call, tally: Tally) -> bool:
+        """Whether the prompt and the reply so far leave nothing of the limit, on a low guess."""
+        tariff = self.tariff(call.model, call.service)
+        if self.max_usd is None or not tariff or call.free or tally.ended:
+            return False
+        is_free = not (tariff.base.input or tariff.base.output)
+        least = self._least(call, tariff, tally.events)
+        return not is_free and round(self.spent + least, 8) >= self.max_usd
+
+    def _least(self, call: Call, tariff: Tariff, output: int) -> float:
+        """The cost, if as large a share of the prompt is cached as has been so far."""
+        read = len(call.body) / BYTES_PER_TOKEN
+        cached_share = (self.counted.cached_tokens or 0) / (self.counted.input_tokens or 1)
+        return tariff.cost(read, output, read * cached_share)
+
+    def _require_room(self, call: Call, tally: Tally) -> None:
+        if self.blind:
+            message = "The model's server reports no tokens, so `max_usd` cannot be held."
+            raise Refusal(Fault(402, f"{message} Remove it, then resume.", True, "budget"))
+        if self.is_over(call, tally):
+            if self.max_usd and not self.spent:  # an unknown cost would leave a resume no budget
+                self.counted = total([self.counted, Usage(0, 0, 0, 0)])
+            raise Refusal(OVER_LIMIT)
+        if not self.tariff(call.model, call.service):
+            raise Refusal(Fault(400, price_advice(call.model), call.tools > 0, "unpriced"))
+
+    def _settle(self, call: Call, tally: Tally, tariff: Tariff | None) -> None:
+        if tally.outcome == "refused":
+            return
+        if used := tally.usage(tariff):
+            self.counted = total([self.counted, used])
+        self.blind |= tally.outcome == "whole" and not (used or tally.error)
+        known = (used and used.cost_usd) or 0
+        if tariff and not (used and (tally.outcome == "whole" or tally.ended)):
+            # Hanging up before the count must not be free.
+            output = min(tally.size / STREAMED_BYTES_PER_TOKEN, call.most_output)
+            known = max(known, tariff.cost(len(call.body) / BYTES_PER_TOKEN, output))
+        self.spent += known

@@ -1,0 +1,286 @@
+"""The relay: a sandbox's only way out. It passes model requests on, and adds the key."""
+
+import asyncio
+import json
+import re
+import secrets
+import socket
+import threading
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
+from contextlib import aclosing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import httpx2
+import uvicorn
+from msgspec.structs import replace
+
+from signoff.errors import SignoffError
+from signoff.files import temporary
+from signoff.places import DIRECT
+from signoff.relay.call import Call, read_call
+from signoff.relay.faults import Fault, Refusal, read_fault, summary
+from signoff.relay.meter import OVER_LIMIT, Meter
+from signoff.relay.upstream import Upstream
+from signoff.relay.wire import Tally
+
+Message = dict[str, Any]
+Receive = Callable[[], Coroutine[None, None, Message]]
+Send = Callable[[Message], Awaitable[None]]
+Headers = list[tuple[bytes, bytes]]
+
+# Headers pass by name, because some (X-Original-URL) would choose another route at a gateway.
+REQUEST_HEADERS = re.compile(
+    rb"accept|user-agent|originator|(session|thread)[-_]id"
+    rb"|openai-beta|x-client-request-id|x-codex-.*|anthropic-(version|beta)|x-app"
+    rb"|x-openai-(internal-codex|subagent|tool|encrypted).*"
+)
+REPLY_HEADERS = re.compile(
+    rb"content-type|retry-after.*|x-request-id|x-ratelimit-.*"
+    rb"|openai-model|x-codex-.*|x-reasoning-included|x-should-retry|request-id"
+)
+MAX_CONNECTIONS = 64
+MAX_REQUESTS = 8  # at once, as each is held whole; the others wait
+MAX_REQUEST_MB = 32
+MAX_REMARKS = 20
+MAX_ERROR_BYTES = 2**16
+SHORTEST_KEY = 12  # a local server's "ollama" or "x" is a word that a good reply may hold
+
+
+class Relay:
+    """An ASGI application. Only a caller that shows `token`, the placeholder key, is served."""
+
+    def __init__(self, upstream: Upstream, path: Path) -> None:
+        self.upstream, self.path = upstream, path
+        self.token = f"signoff-{secrets.token_hex(16)}"
+        self.fault: Fault | None = None  # of the conversation's latest request
+        self.fault_size = 0
+        self.meter = Meter(upstream.price_list, upstream.max_usd)
+        self.remarks: list[str] = []  # for the log, each once: what was refused or left out
+        self.remarks_logged = 0
+        self.events = 0  # grows as the model answers
+        self.model: str | None = None  # of the conversation's latest request
+        self.reasoning: str | None = None
+        self.most_tools = 0  # the conversation's: side requests and subagents offer fewer
+        self.slots = asyncio.Semaphore(MAX_REQUESTS)
+        self.reached = False  # the server has answered at least once
+        self.hides_key_in_replies = len(upstream.key or "") >= SHORTEST_KEY
+        self.client = _client()
+
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        target = (scope["raw_path"] + b"?" + scope["query_string"]).decode("latin-1")
+        target = target.removesuffix("?")
+        route, api = f"{scope['method']} {target}", self.upstream.api
+        api = next((other for other in api.others if re.fullmatch(other.routes, route)), api)
+        shown = dict(scope["headers"]).get(api.key_header.encode(), b"")
+        if not secrets.compare_digest(shown, (api.key_prefix + self.token).encode()):
+            return await _refuse(send, 401, "Signoff's relay needs this job's placeholder key.")
+        if not re.fullmatch(api.routes, route):
+            return await _refuse(send, 403, "Signoff's relay passes model requests only.")
+        headers = [pair for pair in scope["headers"] if REQUEST_HEADERS.fullmatch(pair[0])]
+        headers += [(b"accept-encoding", b"identity"), (b"content-type", b"application/json")]
+        if self.upstream.key:
+            headers.append((api.key_header.encode(), (api.key_prefix + self.upstream.key).encode()))
+        async with self.slots:
+            if (body := await _read(receive)) is None:
+                return await _refuse(send, 413, f"A request may hold {MAX_REQUEST_MB} MB at most.")
+            if not (call := read_call(scope["path"], body, self.upstream.model)):
+                return await _refuse(send, 400, "Signoff's relay passes plain JSON objects only.")
+            # A model goes on writing, and charging, until its connection closes.
+            async with asyncio.TaskGroup() as group:
+                forward = group.create_task(self._admit(call, target, headers, send))
+                gone = group.create_task(receive())  # after the body, only a hang-up comes
+                forward.add_done_callback(lambda _: gone.cancel())
+                gone.add_done_callback(lambda _: forward.cancel())
+        return None
+
+    async def _admit(self, call: Call, target: str, headers: Headers, send: Send) -> None:
+        try:
+            self._screen(call)
+            if not call.free and call.tools >= self.most_tools:
+                self.most_tools = call.tools
+                self._require_chosen(call)
+                self.model, self.reasoning = call.model, call.reasoning
+            async with self.meter.charge(call) as tally:
+                body = call.capped(self.meter.affordable_output(call))
+                url = self.upstream.url + target
+                request = self.client.build_request("POST", url, headers=headers, content=body)
+                await self._forward(call, request, send, tally)
+            if tally.outcome == "whole":  # only now, so that a caller who has it all is counted
+                await send({"type": "http.response.body"})
+        except Refusal as refusal:
+            self._note(call, refusal.fault)
+            await _refuse(send, 400, refusal.fault.detail)  # a status that no agent retries
+
+    def _screen(self, call: Call) -> None:
+        """A refusal is not final: the caller may be a command, and the conversation go on."""
+        if call.hosted:
+            self._remark(f"refused {call.hosted}")
+            message = (
+                f"Signoff's relay refused {call.hosted}, as a job may not have the model's server "
+                "reach the network or run code. Switch that off in the agent's settings, which "
+                "may be in the repository."
+            )
+            raise Refusal(Fault(400, message, kind="hosted"))
+        for name in call.left_out:
+            self._remark(f"left out the unknown field `{name}`")
+
+    def _remark(self, text: str) -> None:
+        if text not in self.remarks and len(self.remarks) < MAX_REMARKS:
+            self.remarks.append(text)
+
+    def _require_chosen(self, call: Call) -> None:
+        model, reasoning = self.upstream.model, self.upstream.reasoning
+        model = model and model.removesuffix("[1m]")
+        if model and model.isalpha() and model in (call.model or ""):  # an alias, like "sonnet"
+            model = call.model
+        for what, chosen, asked in (
+            ("model", model, call.model),
+            ("reasoning", reasoning and reasoning.lower(), call.reasoning),
+        ):
+            if call.tools and chosen and chosen != asked:
+                if self.fault and self.model == model:  # it fell back, because of this
+                    raise Refusal(self.fault)
+                message = f"The agent did not apply the {what} `{chosen}`: it asked for "
+                message += f"`{asked}`." if asked else "none."
+                raise Refusal(Fault(400, f"{message} Choose another.", True, "replaced"))
+
+    async def _forward(self, call: Call, request: httpx2.Request, send: Send, tally: Tally) -> None:
+        reply = None
+        try:
+            async with aclosing(await self.client.send(request, stream=True)) as reply:
+                self.reached = True
+                if reply.is_success:
+                    await self._stream(call, reply, send, tally)
+                else:
+                    tally.outcome = "refused"
+                    await self._pass_error(call, reply, send)
+        except httpx2.HTTPError as error:
+            if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
+                tally.outcome = "refused"
+            detail = summary(self.upstream, str(error) or type(error).__name__)
+            if not tally.ended:
+                absent = tally.outcome == "refused" and not self.reached
+                self._note(call, Fault(None, detail, final=absent))
+            if reply is None:  # otherwise the caller's connection breaks, as ours did
+                await _refuse(send, 502, f"Signoff's relay cannot reach the model: {detail}")
+
+    async def _stream(self, call: Call, reply: httpx2.Response, send: Send, tally: Tally) -> None:
+        self._note(call, None)
+        await _start(send, reply.status_code, self._headers(reply))
+        chunks: AsyncIterator[bytes] = reply.aiter_bytes()
+        if self.hides_key_in_replies:
+            chunks = self.upstream.hide_key_in(chunks)
+        async for chunk in chunks:
+            if chunk and self.meter.is_over(call, tally):
+                self._note(call, OVER_LIMIT)
+                return  # which hangs up on both sides
+            self.events += 1
+            tally.feed(chunk)
+            if tally.error:
+                self._note(call, read_fault(self.upstream, reply.status_code, tally.error))
+            await send({"type": "http.response.body", "body": chunk, "more_body": True})
+        tally.outcome = "whole"
+
+    async def _pass_error(self, call: Call, reply: httpx2.Response, send: Send) -> None:
+        body, status = b"", reply.status_code
+        async for chunk in reply.aiter_bytes():
+            if len(body := body + chunk) > 2 * MAX_ERROR_BYTES:
+                break
+        body = self.upstream.hide_key(body)[:MAX_ERROR_BYTES]
+        wait = reply.headers.get("retry-after", "")
+        self._note(call, read_fault(self.upstream, status, body, wait))
+        if not reply.is_error:
+            return await _refuse(send, 502, "Signoff's relay follows no redirect.")
+        await _start(send, status, self._headers(reply))
+        return await send({"type": "http.response.body", "body": body})
+
+    def _note(self, call: Call, fault: Fault | None) -> None:
+        """A side request, such as for a title, says nothing of the conversation. Where no request
+        has tools, it is told by its smaller size."""
+        # The conversation may lose a tool, as when Claude Code tries again without a feature.
+        side = call.tools < self.most_tools and (not call.tools or call.model != self.model)
+        if fault and fault.kind == "budget":
+            self.fault = fault
+        elif call.free or side or (self.fault and self.fault.final):
+            return
+        elif self.fault is None or call.tools or len(call.body) >= self.fault_size:
+            self.fault, self.fault_size = fault, len(call.body)
+            if fault and fault.kind and not call.tools:  # it may yet prove to be a side request
+                self.fault = replace(fault, final=False)
+
+    def _headers(self, reply: httpx2.Response) -> Headers:
+        return [
+            (name, self.upstream.hide_key(value) if self.hides_key_in_replies else value)
+            for name, value in reply.headers.raw
+            if REPLY_HEADERS.fullmatch(name.lower())
+        ]
+
+
+async def _read(receive: Receive) -> bytes | None:
+    body = bytearray()
+    while (message := await receive())["type"] == "http.request":
+        body += message["body"]
+        if len(body) > MAX_REQUEST_MB * 2**20:
+            break
+        if not message["more_body"]:
+            return bytes(body)
+    return None
+
+
+async def _start(send: Send, status: int, headers: Headers) -> None:
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+
+
+async def _refuse(send: Send, status: int, message: str) -> None:
+    await _start(send, status, [(b"content-type", b"application/json")])
+    body = json.dumps({"error": {"message": message}}).encode()
+    await send({"type": "http.response.body", "body": body})
+
+
+def _client() -> httpx2.AsyncClient:
+    try:
+        return httpx2.AsyncClient(
+            timeout=httpx2.Timeout(None, connect=20),  # a model may think until the job's time-out
+            mounts=DIRECT,
+        )
+    except (ImportError, OSError, ValueError, httpx2.InvalidURL) as error:
+        raise SignoffError(
+            "bad-config",
+            f"The relay cannot start ({type(error).__name__}). Check the variables HTTPS_PROXY, "
+            "ALL_PROXY and SSL_CERT_FILE.",
+        ) from None
+
+
+@contextmanager
+def open_relay(upstream: Upstream) -> Iterator[Relay]:
+    """Serve on a unix socket, alone in a private folder, until the block ends."""
+    # A socket's path holds 108 bytes, which SIGNOFF_HOME or TMPDIR may pass.
+    with temporary(Path("/tmp")) as folder, socket.socket(socket.AF_UNIX) as listener:
+        relay = Relay(upstream, folder / "relay.sock")
+        listener.bind(str(relay.path))
+        listener.listen()
+        config = uvicorn.Config(
+            relay,
+            interface="asgi3",
+            http="h11",
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            log_level="critical",
+            limit_concurrency=MAX_CONNECTIONS,
+            timeout_graceful_shutdown=0,
+        )
+        server = uvicorn.Server(config)
+
+        async def serve() -> None:
+            async with relay.client:
+                await server.serve([listener])
+
+        thread = threading.Thread(target=asyncio.run, args=[serve()], daemon=True)
+        thread.start()
+        try:
+            yield relay
+        finally:
+            server.should_exit = True
+            thread.join()

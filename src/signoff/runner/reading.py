@@ -1,0 +1,117 @@
+"""Judging the jobs that only read: a scout's findings, and a split's subtasks."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import cache
+from itertools import combinations
+
+import msgspec
+from msgspec.structs import replace
+
+from signoff.agents.base import Reply
+from signoff.agents.budget import CHARACTERS_PER_TOKEN
+from signoff.code.citations import CITATION, Finding, Read, check_finding, findings_in
+from signoff.config.batch import BatchJob, check_jobs, jobs_in
+from signoff.errors import SignoffError
+from signoff.jobs.record import Result
+from signoff.proof.verdict import Reason, Verdict
+from signoff.runner.round import Bench
+
+JSON_START = re.compile(r'\{\s*"jobs"|\[\s*\{\s*"')
+
+
+def has_answer(mode: str, text: str) -> bool:
+    return bool((CITATION if mode == "scout" else JSON_START).search(text))
+
+
+def judge_reading(bench: Bench, reply: Reply) -> Result:
+    bench.announce("prove", "Checking the citations")
+    root = f"{bench.spec.root}/"
+
+    @cache
+    def read(path: str) -> str | None:
+        path = path.removeprefix(root)
+        return bench.start.text(path) if path in bench.start.entries else None
+
+    said = bench.scanner.redact(reply.text)
+    judge = _scouted if bench.spec.mode == "scout" else _split
+    result = judge(bench.known, said, read)
+    if failure := reply.failure:  # what it had found by then is kept, for a person to weigh
+        verdict: Verdict = "incomplete" if result.verdict == "incomplete" else "review"
+        stopped = Reason(failure.code, failure.message)
+        result = replace(result, verdict=verdict, reasons=[stopped, *result.reasons])
+    return bench.scanner.redact_record(result)
+
+
+def _scouted(known: Result, said: str, read: Read) -> Result:
+    result = _sorted(known, findings_in(said, read), [])
+    if not result.findings:
+        nothing = Reason("no-findings", "The scout gave no finding that its citations support.")
+        return replace(result, verdict="incomplete", reasons=[nothing])
+    # Without a scout, the caller would have read at least the cited files.
+    paths = {citation.path for finding in result.findings for citation in finding.citations}
+    given = len(msgspec.json.encode([result.findings, result.unsupported]))
+    saved = (sum(len(read(path) or "") for path in paths) - given) // CHARACTERS_PER_TOKEN
+    loss = Reason("context-lost", "This answer is longer than the files that it cites.")
+    return replace(result, context_saved=saved, notes=[loss] if saved < 0 else [])
+
+
+def _split(known: Result, said: str, read: Read) -> Result:
+    try:
+        proposed = _proposed(said)
+    except SignoffError as error:
+        return replace(known, reasons=[Reason("no-split", error.message)])
+    subtasks, findings, doubts = [], [], list(_overlaps(proposed))
+    for number, job in enumerate(proposed, 1):
+        checked = [check_finding(fact, read) for fact in job.evidence]
+        supported = tuple(finding.claim for finding in checked if not finding.problem)
+        # An agent proposes work. What runs it, and what judges it, stays the user's choice.
+        subtasks.append(BatchJob(job.task, job.accept, supported, job.files))
+        findings += checked
+        parts = {"acceptance line": job.accept, "file": job.files, "checked citation": supported}
+        for lacking in (name for name, part in parts.items() if not part):
+            doubts.append(Reason("thin-subtask", f"Subtask {number} has no {lacking}."))
+    return replace(_sorted(known, findings, doubts), subtasks=subtasks)
+
+
+def _proposed(said: str) -> list[BatchJob]:
+    for start in reversed(list(JSON_START.finditer(said))[-20:]):
+        try:
+            value = json.JSONDecoder().raw_decode(said, start.start())[0]
+        except (ValueError, RecursionError):
+            continue
+        wanted = ("task", "accept", "evidence", "files")
+        listed = jobs_in(value, "The agent's answer")
+        jobs = check_jobs([{key: job.get(key) for key in wanted} for job in listed])
+        if len(jobs) < 2:
+            raise SignoffError("no-split", "The agent proposed one subtask. Run it as one job.")
+        return jobs
+    raise SignoffError(
+        "no-split", "The agent's answer holds no JSON list of subtasks. See its log."
+    )
+
+
+def _overlaps(jobs: list[BatchJob]) -> Iterator[Reason]:
+    for (one, first), (other, second) in combinations(enumerate(jobs, 1), 2):
+        ours, theirs = (
+            [f.removeprefix("./").strip("/") + "/" for f in j.files] for j in (first, second)
+        )
+        for path in {
+            max(a, b)[:-1] for a in ours for b in theirs if a.startswith(b) or b.startswith(a)
+        }:
+            yield Reason("overlap", f"Subtasks {one} and {other} both change this.", path)
+
+
+def _sorted(known: Result, findings: list[Finding], doubts: list[Reason]) -> Result:
+    unsupported = [finding for finding in findings if finding.problem]
+    if unsupported:
+        message = f"{len(unsupported)} of {len(findings)} findings are not supported by a citation."
+        doubts = [*doubts, Reason("unsupported-findings", message)]
+    return replace(
+        known,
+        verdict="review" if doubts else "proven",
+        reasons=doubts,
+        findings=[finding for finding in findings if not finding.problem],
+        unsupported=unsupported,
+    )

@@ -1,0 +1,1 @@
+"""What a repository's checks are, and what they need: settings, setup and consent."""

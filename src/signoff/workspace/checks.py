@@ -1,0 +1,100 @@
+"""Choosing the checks for a job, from the user's side only."""
+
+import posixpath
+
+from msgspec.structs import replace
+
+from signoff.admission.request import Request
+from signoff.config.project import SHARED_FILE, Check, ProjectConfig
+from signoff.config.toml import suggest
+from signoff.errors import SignoffError
+from signoff.git.tree import Tree
+from signoff.proof.patterns import matches
+from signoff.text import printable
+from signoff.workspace.projects import command_in, project_around
+
+NONE_FOUND = "No test command was found, so the best verdict is review. Pass `--test COMMAND`."
+
+
+def choose_checks(
+    config: ProjectConfig, request: Request, folder: str, trees: list[Tree]
+) -> tuple[dict[str, Check], str | None]:
+    """The checks by name, and what to tell the user if they did not choose.
+
+    `folder` is where the job was started. A command is detected in the first of `trees` with one.
+    """
+    project = project_around(folder, trees[-1].entries, trees[-1].text)
+    remark = None
+    if request.test is not None:
+        if request.check is not None:
+            raise SignoffError("usage", "Give either a command to `--test` or a name to `--check`.")
+        checks = {"test": _given(request.test, project)}
+    elif request.check is not None:
+        checks = {request.check: _named(config, request.check)}
+    else:
+        checks = _usual(config, project, request.extra_check)
+        if not _cover(checks, project):
+            detected = next(filter(None, (detect_check(project, tree) for tree in trees)), None)
+            checks |= {"detected": detected} if detected else {}
+            remark = _remark_on(detected) if detected else None
+    if request.extra_check is not None:
+        checks[request.extra_check] = _named(config, request.extra_check)
+    if request.extra_test is not None:
+        extra = _given(request.extra_test, project)
+        if extra not in checks.values():
+            checks["extra test"] = extra
+    return checks, remark if checks else NONE_FOUND
+
+
+def detect_check(project: str, tree: Tree) -> Check | None:
+    """The usual command of a project. It vouches for no file outside that project."""
+    command = command_in(project, tree.entries, tree.text)
+    if command is None:
+        return None
+    return Check((command,), cwd=project, paths=(project,)) if project else Check((command,))
+
+
+def _usual(config: ProjectConfig, project: str, fallback: str | None) -> dict[str, Check]:
+    """The configured checks that run unless another is asked for."""
+    checks = config.checks
+    usual = {name: check for name, check in checks.items() if check.paths or name == "default"}
+    if usual or len(checks) <= 1:
+        return usual or dict(checks)
+    here = [name for name, check in checks.items() if project and _runs_in(check) == project]
+    return {name: _named(config, name) for name in here or [fallback or "default"]}
+
+
+def _cover(checks: dict[str, Check], project: str) -> bool:
+    """Whether any of the checks is meant for this project."""
+    if not project:
+        return bool(checks)
+    return any(_is_for(check, project) for check in checks.values())
+
+
+def _is_for(check: Check, project: str) -> bool:
+    if not check.paths:
+        return _runs_in(check) == "." or matches(project, [_runs_in(check)])
+    inside = any(posixpath.normpath(path).startswith(f"{project}/") for path in check.paths)
+    return inside or matches(project, check.paths)
+
+
+def _runs_in(check: Check) -> str:
+    return posixpath.normpath(check.cwd)
+
+
+def _named(config: ProjectConfig, name: str) -> Check:
+    if name not in config.checks:
+        fix = suggest(name, config.checks) or f"Add [checks.{name}] to {SHARED_FILE}."
+        raise SignoffError("unknown-check", f"No check is named `{name}`. {fix}")
+    return replace(config.checks[name], paths=())
+
+
+def _given(command: str, project: str) -> Check:
+    if not command.strip():
+        raise SignoffError("usage", "Give either a command to `--test` or a name to `--check`.")
+    return Check((printable(command),), cwd=project or ".")
+
+
+def _remark_on(detected: Check) -> str:
+    where = f" in {detected.cwd}" if detected.paths else ""
+    return f"No check is configured; using `{detected.commands[0]}`{where}."
