@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar, Unpack
 
 from signoff.admission import start
+from signoff.admission.cancel import cancel_job
 from signoff.admission.group import plan_attempts, plan_batch
 from signoff.admission.request import Options
 from signoff.config.batch import MAX_JOBS, jobs_in
@@ -23,7 +24,7 @@ from signoff.jobs.apply import apply_job
 from signoff.jobs.clean import Removal, clean_job
 from signoff.jobs.patch import latest_tree, require_at_hand
 from signoff.jobs.record import Job, record_of, spec_of
-from signoff.jobs.recovery import cancel_job, find_job, open_job, read_job, settle_all
+from signoff.jobs.recovery import find_job, open_job, read_job, settle_all
 from signoff.jobs.spec import AgentMode, Spec
 from signoff.proof.verdict import Reason
 from signoff.store.db import Store

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
+from signoff.admission.admitted import Admitted
 from signoff.admission.capacity import Limit, agent_limit, machine_limit, require_headroom
-from signoff.admission.launch import Admitted
 from signoff.admission.pauses import require_unlimited, require_unpaused
 from signoff.admission.preflight import is_priced
 from signoff.config.durations import format_duration
@@ -16,6 +16,7 @@ from signoff.errors import SignoffError, Unavailable
 from signoff.files import remove
 from signoff.goals import claims
 from signoff.jobs.folder import JobFolder, job_folder, new_job_id
+from signoff.jobs.patch import still_running
 from signoff.jobs.record import encode, result_of, spec_of
 from signoff.jobs.recovery import settle_all
 from signoff.jobs.spec import Spec
@@ -67,11 +68,6 @@ def readmit(
                 _take(tx, home, config, spec, lease, limits)
             _place(tx, spec, lease)
         yield Admitted(lease, folder, lock, spec)
-
-
-def still_running(job_id: str) -> Unavailable:
-    message = f"Job {job_id} is still running. Run `signoff wait {job_id}`, or cancel it."
-    return Unavailable("still-running", message)
 
 
 def _lock(folder: JobFolder) -> IO[str]:

@@ -4,16 +4,14 @@ import subprocess
 import sys
 import threading
 from importlib.util import find_spec
-from typing import IO, TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from msgspec import Struct
-
+from signoff.admission.admitted import Admitted
 from signoff.admission.warm import hand_over
 from signoff.config.home import Home
 from signoff.config.user import load_user_config
 from signoff.errors import SignoffError, Unavailable, needs_extra
 from signoff.git.run import scrubbed_environment
-from signoff.jobs.folder import JobFolder
 from signoff.jobs.spec import Spec
 from signoff.store import jobs
 from signoff.store.db import Store
@@ -25,18 +23,9 @@ if TYPE_CHECKING:
     from signoff.admission.temporal import TemporalLauncher
 
 
-class Admitted(Struct, frozen=True):
-    """The lock is taken before the row exists, so an unfinished job with a free lock is dead."""
-
-    lease: jobs.Lease
-    folder: JobFolder
-    lock: IO[str]
-    spec: Spec
-
-
 class Launcher(Protocol):
     def launch(self, admitted: Admitted) -> None:
-        """Have `service.runner.run_round` called for this lease, somewhere."""
+        """Have `runner.main.run_round` called for this lease, somewhere."""
 
 
 class LocalLauncher:

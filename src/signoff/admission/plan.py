@@ -31,7 +31,7 @@ from signoff.sandbox.toolchain import dependency_folders, programs_named
 from signoff.text import decode, printable
 from signoff.words import few
 from signoff.workspace import settings
-from signoff.workspace.checks import choose_checks
+from signoff.workspace.checks import Choice, choose_checks
 from signoff.workspace.consent import consent_for, require_consent
 
 
@@ -207,7 +207,9 @@ class Planner:
     def _with_checks(self, spec: Spec, config: ProjectConfig) -> Spec:
         base, own = self._tree(spec.base), self._tree(self.repo.users_own(spec.base))
         trees = [base] if own.commit == base.commit else [own, base]
-        checks, remark = choose_checks(config, self.request, self.folder, trees)
+        request = self.request
+        choice = Choice(request.test, request.check, request.extra_test, request.extra_check)
+        checks, remark = choose_checks(config, choice, self.folder, trees)
         self.warnings += [remark, *self._gaps(base)]
         if not self.origin:
             require_consent(

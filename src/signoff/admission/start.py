@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from signoff.admission.admit import admit, readmit
+from signoff.admission.admitted import Admitted
 from signoff.admission.join import joined, with_goal_options
-from signoff.admission.launch import Admitted, launcher_for
+from signoff.admission.launch import launcher_for
 from signoff.admission.plan import Planner
 from signoff.admission.preflight import require_outside, require_startable
 from signoff.admission.request import make_request, require_short

@@ -14,7 +14,7 @@ from temporalio.common import RetryPolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError
 
-from signoff.admission.launch import Admitted
+from signoff.admission.admitted import Admitted
 from signoff.config.user import FleetConfig
 from signoff.errors import SignoffError, Unavailable
 from signoff.store import fleet

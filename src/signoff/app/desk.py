@@ -8,11 +8,9 @@ from msgspec.structs import replace
 
 from signoff.config.home import Home
 from signoff.errors import SignoffError
-from signoff.goals import claims, gates
-from signoff.goals import goal as goals
-from signoff.goals.branch import catch_up
+from signoff.goals import gates, todos
 from signoff.goals.status import Attention, Status, gate_view, read_status
-from signoff.store import jobs
+from signoff.service.upkeep import tidy_up
 from signoff.store.db import Row, Store, Transaction
 from signoff.store.outbox import WAITING, Message, release
 from signoff.store.owner import choose_store, open_store
@@ -54,6 +52,15 @@ def answer_gate(home: Home, gate_id: str, state: gates.Answer, note: str | None)
     return view
 
 
+def drop_todo(home: Home, todo_id: str) -> None:
+    from signoff.service.goal_loop import drop_todos
+
+    with desk(home) as store:
+        with store.reading() as tx:
+            number = todos.find(tx, todo_id).number
+        drop_todos(home, store, "number = :number", number=number)
+
+
 def release_message(home: Home, message: str, state: Literal["pending", "dropped"]) -> Message:
     from signoff.delivery.post import send_soon
 
@@ -62,23 +69,6 @@ def release_message(home: Home, message: str, state: Literal["pending", "dropped
             found = release(tx, message, state)
         send_soon(home, store)
     return found
-
-
-def tidy_up(home: Home, store: Store) -> None:
-    """Record what has happened by itself: dead runners, lapsed leases, branches free to move."""
-    with store.reading() as tx:
-        has_jobs, untidy = bool(jobs.unfinished(tx)), claims.untidy(tx)
-        lagging = goals.select(tx, "tip <> COALESCE(published, '')")
-    if has_jobs:
-        from signoff.jobs.recovery import settle_all
-
-        settle_all(home, store)
-    for name in untidy:
-        with store.transaction() as tx:
-            claims.tidy(tx, name)
-    for goal in lagging:
-        with suppress(SignoffError):
-            catch_up(home, store, goal.name)
 
 
 def _send_news(home: Home, store: Store, *, in_a_hurry: bool) -> None:

@@ -209,7 +209,7 @@ def drop(todo: str, as_json: bool) -> None:
     Example:
       signoff todo drop t1
     """
-    from signoff.service.goal_loop import drop_todo
+    from signoff.app.desk import drop_todo
 
     drop_todo(home := find_home(), todo)
     with at_desk(home, write=False) as tx:

@@ -5,7 +5,6 @@ from contextlib import closing
 from pathlib import Path
 
 from signoff.admission.preflight import require_outside, require_startable
-from signoff.admission.request import Request
 from signoff.config.durations import format_duration
 from signoff.config.home import Home
 from signoff.config.project import SHARED_FILE, Check
@@ -25,7 +24,7 @@ from signoff.store.jobs import Lease
 from signoff.store.owner import open_store
 from signoff.words import last_line
 from signoff.workspace import settings
-from signoff.workspace.checks import choose_checks
+from signoff.workspace.checks import Choice, choose_checks
 from signoff.workspace.detect import install_command
 
 
@@ -46,7 +45,7 @@ def try_checks(home: Home, repo: Repo, folder: Path, tell: Tell) -> Iterator[Fin
     base = last_commit(home, repo)
     shared = settings.in_checkout(repo, base.vault)
     project = settings.project_config(shared, settings.local_file(repo))
-    checks, _ = choose_checks(project, Request(), repo.inside(folder), [base])
+    checks, _ = choose_checks(project, Choice(), repo.inside(folder), [base])
     if not checks:
         fix = f"Add [checks.default] with its `commands` to {SHARED_FILE}."
         yield Finding("check", "warning", f"No test command was found. {fix}")

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from signoff.admission.admit import still_running
 from signoff.config.project import LOCAL_FILE, SHARED_FILE
 from signoff.config.user import load_user_config
 from signoff.errors import Declined
@@ -14,7 +13,7 @@ from signoff.git.snapshot import edited_paths, ignore_rules, snapshot_working_tr
 from signoff.git.vault import Difference, Vault
 from signoff.jobs.clones import ids_of
 from signoff.jobs.folder import JobFolder
-from signoff.jobs.patch import latest_tree
+from signoff.jobs.patch import latest_tree, still_running
 from signoff.jobs.record import Job, spec_of
 from signoff.jobs.spec import Spec
 from signoff.proof.verdict import ACCEPTED

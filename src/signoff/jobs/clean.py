@@ -5,14 +5,13 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from signoff.admission.admit import still_running
 from signoff.config.home import Home
 from signoff.errors import Declined, SignoffError
 from signoff.files import remove
 from signoff.git.merged import integrated_into
 from signoff.jobs.clones import here
 from signoff.jobs.folder import JobFolder, job_folder
-from signoff.jobs.patch import latest_tree, require_at_hand
+from signoff.jobs.patch import latest_tree, require_at_hand, still_running
 from signoff.jobs.record import result_of, spec_of
 from signoff.jobs.recovery import find_job
 from signoff.jobs.transfer import fetch_work

@@ -6,9 +6,9 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from signoff.code.redaction import Redactor
 from signoff.jobs.record import Job
 from signoff.proof.verdict import Comparison, Coverage, Evidence
-from signoff.runner.round import Bench
 from signoff.store import jobs
 from signoff.store.db import Transaction
 
@@ -24,7 +24,7 @@ class Details(Struct, frozen=True):
     snapshot: dict[str, int] = {}
 
 
-def save_details(bench: Bench, snapshot: str, evidence: Evidence) -> None:
+def details_of(evidence: Evidence, redactor: Redactor) -> Details:
     tests, witnesses = evidence.tests, set(evidence.witnesses)
 
     def dullness(test: Comparison) -> tuple[bool, ...]:
@@ -32,9 +32,9 @@ def save_details(bench: Bench, snapshot: str, evidence: Evidence) -> None:
         return is_fine, test.id not in witnesses, test.base == test.snapshot
 
     def name(text: str) -> str:
-        return bench.scanner.redact(text)[:NAME_LENGTH]  # a secret that is cut is not recognised
+        return redactor.redact(text)[:NAME_LENGTH]  # a secret that is cut is not recognised
 
-    details = Details(
+    return Details(
         [
             replace(test, id=name(test.id), message=name(test.message))
             for test in sorted(tests, key=dullness)[:MAX_ROWS]
@@ -48,8 +48,6 @@ def save_details(bench: Bench, snapshot: str, evidence: Evidence) -> None:
         Counter(test.base for test in tests if test.base),
         Counter(test.snapshot for test in tests if test.snapshot),
     )
-    with bench.store.transaction() as tx:
-        jobs.save_evidence(tx, bench.lease, snapshot, msgspec.json.encode(details).decode())
 
 
 def read_details(tx: Transaction, job: Job) -> Details | None:

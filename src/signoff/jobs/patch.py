@@ -1,13 +1,18 @@
 """Finding a job's work, wherever the job has got to."""
 
 from signoff.config.home import Home
-from signoff.errors import SignoffError
+from signoff.errors import SignoffError, Unavailable
 from signoff.jobs.folder import JobFolder
 from signoff.jobs.record import result_of, spec_of
 from signoff.jobs.recovery import runs_here
 from signoff.jobs.transfer import fetch_work
 from signoff.store import jobs
 from signoff.store.db import Store
+
+
+def still_running(job_id: str) -> Unavailable:
+    message = f"Job {job_id} is still running. Run `signoff wait {job_id}`, or cancel it."
+    return Unavailable("still-running", message)
 
 
 def require_uncleaned(row: jobs.JobRow) -> None:

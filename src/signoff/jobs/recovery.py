@@ -1,18 +1,13 @@
-"""Jobs whose runner is gone. Cancelling kills the runner, so there is one way to recover."""
+"""Finding a job, and ending it first if its runner is gone."""
 
-import os
-import signal
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import msgspec
 from msgspec.structs import replace
 
-from signoff.admission.launch import fleet_launcher
 from signoff.code.redaction import Redactor
 from signoff.config.home import Home
-from signoff.config.user import load_user_config
 from signoff.errors import SignoffError, Unavailable
 from signoff.jobs import clones, transfer
 from signoff.jobs.commit import conclude, unrecorded
@@ -26,7 +21,6 @@ from signoff.store.owner import open_store
 
 INTERRUPTED = Reason("interrupted", "The job's runner was stopped before it reached a verdict.")
 CANCELLED = Reason("cancelled", "The job was cancelled.")
-PATIENCE, WORKER_PATIENCE = 30, 8
 
 
 class _Place(msgspec.Struct):
@@ -36,9 +30,9 @@ class _Place(msgspec.Struct):
 
 def find_job(home: Home, store: Store, job_id: str) -> jobs.JobRow:
     """By its id, the start of it, or its branch. A dead runner's job is settled first."""
-    row = _lookup(store, job_id)
+    row = look_up(store, job_id)
     if row.state != "finished" and _settle(home, store, row):
-        return _lookup(store, row.id)
+        return look_up(store, row.id)
     return row
 
 
@@ -66,16 +60,6 @@ def settle_all(home: Home, store: Store) -> None:
             with suppress(Unavailable):
                 settle(home, store, row, INTERRUPTED)
         _settle(home, store, row)
-
-
-def cancel_job(home: Home, store: Store, job_id: str) -> None:
-    row = find_job(home, store, job_id)
-    (_cancel_here if runs_here(home, row) else _cancel_elsewhere)(home, store, row)
-    for member in spec_of(row).members:
-        with store.reading() as tx:
-            started = jobs.find(tx, member)
-        if started:
-            cancel_job(home, store, member)
 
 
 def keep_snapshot(
@@ -114,39 +98,12 @@ def runs_here(home: Home, row: jobs.JobRow) -> bool:
     return not place.origin and (place.machine in (None, home.machine) or is_restored)
 
 
-def _cancel_here(home: Home, store: Store, row: jobs.JobRow) -> None:
-    deadline, killed = time.monotonic() + PATIENCE, None
-    while (row := find_job(home, store, row.id)).state != "finished":
-        if row.pid and row.pid != killed:
-            with suppress(OSError):  # a full disk must not stop this
-                job_folder(home, row.repo, row.id).cancelled(row.round).touch()
-            with suppress(ProcessLookupError):  # the lock is held, so the pid is still the runner's
-                os.kill(row.pid, signal.SIGKILL)
-            killed = row.pid
-        if time.monotonic() > deadline:
-            raise SignoffError("not-stopped", f"Process {row.pid} will not stop. End it yourself.")
-        time.sleep(0.02)
-
-
-def _cancel_elsewhere(home: Home, store: Store, row: jobs.JobRow) -> None:
-    """Its worker is given time to save the last edits. After that, its lease is simply ended."""
-    deadline = time.monotonic()
-    if row.state != "finished" and spec_of(row).origin and load_user_config(home).fleet.temporal:
-        with suppress(Unavailable):
-            fleet_launcher(home, store).cancel(row.id)
-            deadline = time.monotonic() + WORKER_PATIENCE
-    while (row := _lookup(store, row.id)).state != "finished":
-        if row.state == "queued" or time.monotonic() >= deadline:
-            settle(home, store, row, CANCELLED)
-        time.sleep(0.05)
-
-
 def _settle(home: Home, store: Store, row: jobs.JobRow) -> bool:
     folder = job_folder(home, row.repo, row.id)
     if not runs_here(home, row) or folder.is_alive():
         return False
     with folder.settling():
-        row = _lookup(store, row.id)
+        row = look_up(store, row.id)
         if row.state != "finished" and not folder.is_alive():
             settle(home, store, row, _cause(folder, row))
     return True
@@ -174,7 +131,7 @@ def salvage(store: Store, folder: JobFolder, row: jobs.JobRow) -> Result:
     return result_of(row)
 
 
-def _lookup(store: Store, job_id: str) -> jobs.JobRow:
+def look_up(store: Store, job_id: str) -> jobs.JobRow:
     prefix = job_id.removeprefix("signoff/").partition("-")[0]
     with store.reading() as tx:
         rows = jobs.starting_with(tx, prefix) if prefix.isalnum() else []

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
+import msgspec
 from msgspec.structs import replace
 
 from signoff.agents.base import Reply
 from signoff.agents.report import Report, parse_report, summary_of
 from signoff.code.secrets import ScannerDown
 from signoff.git.merge import MARKS
-from signoff.jobs.evidence import save_details
+from signoff.jobs.evidence import details_of
 from signoff.jobs.losses import dropped_edits, filter_doubts, filters_of
 from signoff.jobs.record import Result
 from signoff.proof.change.files import Change, load_change
@@ -18,6 +19,7 @@ from signoff.proof.execution.suite import red_base
 from signoff.proof.judge import Criteria, gather
 from signoff.proof.verdict import Evidence, Reason, decide
 from signoff.runner.round import Bench
+from signoff.store import jobs
 from signoff.text import printable
 
 MAX_REASONS = 50
@@ -82,7 +84,9 @@ def _judge(bench: Bench, snapshot: str, evidence: Evidence, said: str) -> Result
         criteria = Criteria(spec.checks, spec.policy, spec.task, spec.expect)
         gather(evidence, bench.lab, change, criteria, ignored_files(bench))
     verdict, reasons = decide(evidence)
-    save_details(bench, change.snapshot, evidence)
+    details = msgspec.json.encode(details_of(evidence, bench.scanner)).decode()
+    with bench.store.transaction() as tx:
+        jobs.save_evidence(tx, bench.lease, change.snapshot, details)
     if evidence.unfinished:
         unheard = evidence.failures + evidence.objections
     else:

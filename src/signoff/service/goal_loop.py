@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from signoff.admission import start
 from signoff.admission.admit import WAIT_FOR
-from signoff.app.desk import desk, tidy_up
+from signoff.admission.cancel import cancel_job
 from signoff.config.home import Home
 from signoff.errors import SignoffError, Unavailable
 from signoff.goals import claims, gates, monitors, todos
@@ -17,7 +17,8 @@ from signoff.goals import goal as goals
 from signoff.goals.branch import repo_of, starting_point
 from signoff.goals.goal import Goal
 from signoff.goals.todos import Todo
-from signoff.jobs.recovery import cancel_job, find_job
+from signoff.jobs.recovery import find_job
+from signoff.service.upkeep import tidy_up
 from signoff.store.db import Row, Store
 from signoff.words import headline
 
@@ -96,13 +97,6 @@ def drop_todos(home: Home, store: Store, where: str, **values: object) -> None:
     with store.transaction() as tx:
         for todo in todos.select(tx, f"{where} AND {todos.UNCLOSED}", **values):
             todos.drop(tx, todo)
-
-
-def drop_todo(home: Home, todo_id: str) -> None:
-    with desk(home) as store:
-        with store.reading() as tx:
-            number = todos.find(tx, todo_id).number
-        drop_todos(home, store, "number = :number", number=number)
 
 
 def finish_goal(home: Home, store: Store, name: str, summary: str | None) -> None:

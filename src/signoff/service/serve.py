@@ -8,7 +8,6 @@ from itertools import takewhile
 from pathlib import Path
 
 from signoff.admission.warm import evict
-from signoff.app.desk import tidy_up
 from signoff.channels.choose import known_channels
 from signoff.code.secrets import ScannerDown
 from signoff.config.home import Home
@@ -22,6 +21,7 @@ from signoff.goals import goal as goals
 from signoff.goals.goal import Goal
 from signoff.service.goal_loop import RETRY_SECONDS, advance
 from signoff.service.threads import Lanes, log
+from signoff.service.upkeep import tidy_up
 from signoff.service.watch.watch import Watch
 from signoff.service.watch.watcher import MustWait, Watcher
 from signoff.store import jobs, outbox

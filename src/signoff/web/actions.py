@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
+from signoff.admission.cancel import cancel_job
 from signoff.admission.start import resume
-from signoff.app.desk import answer_gate, at_desk, desk, release_message
+from signoff.app.desk import answer_gate, at_desk, desk, drop_todo, release_message
 from signoff.config.home import Home
 from signoff.goals import todos
-from signoff.jobs.recovery import cancel_job, open_job
-from signoff.service.goal_loop import drop_todo
+from signoff.jobs.recovery import open_job
 from signoff.store import summaries
 
 

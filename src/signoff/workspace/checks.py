@@ -2,9 +2,9 @@
 
 import posixpath
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from signoff.admission.request import Request
 from signoff.config.project import SHARED_FILE, Check, ProjectConfig
 from signoff.config.toml import suggest
 from signoff.errors import SignoffError
@@ -16,8 +16,17 @@ from signoff.workspace.projects import command_in, project_around
 NONE_FOUND = "No test command was found, so the best verdict is review. Pass `--test COMMAND`."
 
 
+class Choice(Struct, frozen=True):
+    """A command or a name that the caller gave, in place of the usual checks, or beside them."""
+
+    test: str | None = None
+    check: str | None = None
+    extra_test: str | None = None
+    extra_check: str | None = None
+
+
 def choose_checks(
-    config: ProjectConfig, request: Request, folder: str, trees: list[Tree]
+    config: ProjectConfig, choice: Choice, folder: str, trees: list[Tree]
 ) -> tuple[dict[str, Check], str | None]:
     """The checks by name, and what to tell the user if they did not choose.
 
@@ -25,22 +34,22 @@ def choose_checks(
     """
     project = project_around(folder, trees[-1].entries, trees[-1].text)
     remark = None
-    if request.test is not None:
-        if request.check is not None:
+    if choice.test is not None:
+        if choice.check is not None:
             raise SignoffError("usage", "Give either a command to `--test` or a name to `--check`.")
-        checks = {"test": _given(request.test, project)}
-    elif request.check is not None:
-        checks = {request.check: _named(config, request.check)}
+        checks = {"test": _given(choice.test, project)}
+    elif choice.check is not None:
+        checks = {choice.check: _named(config, choice.check)}
     else:
-        checks = _usual(config, project, request.extra_check)
+        checks = _usual(config, project, choice.extra_check)
         if not _cover(checks, project):
             detected = next(filter(None, (detect_check(project, tree) for tree in trees)), None)
             checks |= {"detected": detected} if detected else {}
             remark = _remark_on(detected) if detected else None
-    if request.extra_check is not None:
-        checks[request.extra_check] = _named(config, request.extra_check)
-    if request.extra_test is not None:
-        extra = _given(request.extra_test, project)
+    if choice.extra_check is not None:
+        checks[choice.extra_check] = _named(config, choice.extra_check)
+    if choice.extra_test is not None:
+        extra = _given(choice.extra_test, project)
         if extra not in checks.values():
             checks["extra test"] = extra
     return checks, remark if checks else NONE_FOUND

@@ -7,6 +7,7 @@ that watch's own threads, goals and gates.
 import re
 from typing import Any
 
+from signoff.admission.cancel import cancel_job
 from signoff.admission.roles import models_of
 from signoff.agents.drivers import choose_agent
 from signoff.channels.sources import Words
@@ -14,7 +15,6 @@ from signoff.errors import SignoffError
 from signoff.goals import gates, watches
 from signoff.goals import goal as goals
 from signoff.goals.status import attention_for_watch
-from signoff.jobs.recovery import cancel_job
 from signoff.service.watch import work
 from signoff.service.watch.visit import Visit, visiting
 from signoff.service.watch.watch import Watch

@@ -1,0 +1,28 @@
+"""Bringing the store up to date with what has happened while nobody looked."""
+
+from contextlib import suppress
+
+from signoff.config.home import Home
+from signoff.errors import SignoffError
+from signoff.goals import claims
+from signoff.goals import goal as goals
+from signoff.goals.branch import catch_up
+from signoff.store import jobs
+from signoff.store.db import Store
+
+
+def tidy_up(home: Home, store: Store) -> None:
+    """Record what has happened by itself: dead runners, lapsed leases, branches free to move."""
+    with store.reading() as tx:
+        has_jobs, untidy = bool(jobs.unfinished(tx)), claims.untidy(tx)
+        lagging = goals.select(tx, "tip <> COALESCE(published, '')")
+    if has_jobs:
+        from signoff.jobs.recovery import settle_all
+
+        settle_all(home, store)
+    for name in untidy:
+        with store.transaction() as tx:
+            claims.tidy(tx, name)
+    for goal in lagging:
+        with suppress(SignoffError):
+            catch_up(home, store, goal.name)
