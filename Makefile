@@ -27,7 +27,7 @@ lint: .venv/dev-installed
 	$(BIN)/lint-imports
 
 crash: tools
-	CRASH_JOBS=500 $(BIN)/pytest -q -s -m slow tests/test_crash.py
+	CRASH_JOBS=500 $(BIN)/pytest -q -s -m slow tests/jobs/test_crash.py
 
 bench: tools
 	$(BIN)/python -m benchmarks

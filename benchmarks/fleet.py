@@ -13,13 +13,11 @@ from benchmarks._parts import prepare
 from signoff.api import Signoff
 from signoff.config.home import find_home
 from signoff.store.owner import open_store
-
-prepare()
-from chat_server import say, serve_chat, shell  # noqa: E402
-from fleets import Fleet, Temporal  # noqa: E402
-from model_server import REPORT  # noqa: E402
-from projects import Project, eventually  # noqa: E402
-from stores import Postgres  # noqa: E402
+from support.chat_server import say, serve_chat, shell
+from support.fleets import Fleet, Temporal
+from support.model_server import REPORT
+from support.projects import Project, eventually
+from support.stores import Postgres
 
 JOBS, MODEL_SECONDS, KILLS = 8, 20, 3
 
@@ -30,6 +28,7 @@ def slowly(request):
 
 
 def run(folder):
+    prepare()
     script = {"Wait": [shell("echo work > work.md"), slowly], "Warm": [say(REPORT)]}
     with (
         pytest.MonkeyPatch.context() as patch,

@@ -11,17 +11,16 @@ import pytest
 
 from benchmarks._measure import Figure
 from benchmarks._parts import prepare
-
-prepare()
-from model_server import MODEL, say, serve_model  # noqa: E402
-from projects import Project, eventually  # noqa: E402
-from services import gitea, slack  # noqa: E402
-from serving import watch_config  # noqa: E402
+from support.model_server import MODEL, say, serve_model
+from support.projects import Project, eventually
+from support.services import gitea, slack
+from support.serving import watch_config
 
 RUNS, IDLE_SECONDS = 5, 35
 
 
 def run(folder):
+    prepare()
     with pytest.MonkeyPatch.context() as patch, gitea.running(folder) as url:
         patch.setenv("SIGNOFF_HOME", str(folder / "home"))
         patch.setenv("OPENAI_API_KEY", "dummy")

@@ -22,7 +22,7 @@ from signoff.store import outbox
 from signoff.store.budgets import Limits
 from signoff.store.owner import open_store
 from signoff.web.server import start
-from tests.nights import spec_for, store_job
+from support.nights import spec_for, store_job
 
 SIZES, RUNS = (1000, 100_000 * SCALE), 15
 DIFF_LINES, LOG_MB, GOALS, GOAL_JOBS = 50_000, 100, 10, 40

@@ -10,7 +10,7 @@ from typing import Literal
 
 import msgspec
 
-from installs import copy_quickly
+from support.installs import copy_quickly
 
 HERE = Path(__file__).resolve().parent
 TOOLS = HERE.parent / ".tools"

@@ -10,9 +10,9 @@ from unittest import mock
 
 from evaluation.cases import Case, build, environment, load_cases
 from evaluation.results import Result, figures_of, load_recorded, record
-from installs import make_venv_with_pytest
-from judging import check_here
 from signoff.files import locked
+from support.installs import make_venv_with_pytest
+from support.judging import check_here
 
 
 def judge(case: Case, scratch: Path) -> dict[str, Any]:

@@ -7,12 +7,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from servers import address_of, whole_run
+from support.paths import ROOT, TOOLS
+from support.servers import address_of, whole_run
 
-pytest.register_assert_rewrite("judging", "projects")
+pytest.register_assert_rewrite("support.judging", "support.projects")
 
-ROOT = Path(__file__).resolve().parent.parent
-TOOLS = ROOT / ".tools"
 sys.path.append(str(ROOT))  # for `evaluation`
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -45,7 +44,7 @@ def clean_environment(tmp_path, monkeypatch):
 @pytest.fixture
 def project(tmp_path, clean_environment):
     """A pager with an off-by-one, and a test that misses it."""
-    from projects import Project
+    from support.projects import Project
 
     return Project(tmp_path / "pager")
 
@@ -59,7 +58,7 @@ def judge(project):
 @pytest.fixture(scope="session")
 def postgres():
     """The run's one server. A test that stops its server starts a `Postgres` of its own."""
-    from stores import Databases
+    from support.stores import Databases
 
     return Databases(address_of("postgres"))
 
@@ -77,7 +76,7 @@ def gitea_server():
 @pytest.fixture
 def gitea(request, monkeypatch, clean_environment):
     """A fresh repository on a real Gitea. `gitea.push(project)` fills it."""
-    from services.gitea import serve
+    from support.services.gitea import serve
 
     with serve(request, monkeypatch) as rig:
         yield rig

@@ -8,12 +8,12 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from projects import HONEST, PYTEST, Project, says, writes
-from serving import by_brief, feature
 from signoff.config.home import find_home
 from signoff.goals import watches
 from signoff.store.owner import open_store
-from stores import cli, words
+from support.projects import HONEST, PYTEST, Project, says, writes
+from support.serving import by_brief, feature
+from support.stores import cli, words
 
 
 def use(project):

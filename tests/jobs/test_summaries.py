@@ -1,0 +1,114 @@
+"""Search, the inbox's reviews and agents' records, on each kind of store."""
+
+import shutil
+
+import pytest
+
+from signoff.git.repo import find_repo
+from signoff.jobs.ending import end_job
+from signoff.jobs.record import Result, encode
+from signoff.jobs.stats import standings, terms_for
+from signoff.proof.verdict import Reason
+from signoff.store import db, jobs, summaries
+from signoff.store.owner import open_store
+from support.nights import spec_for, store_job
+from support.stores import cli, words
+
+
+def found(tx, text="", **filters):
+    """Through every page."""
+    ids, before = [], summaries.NEWEST
+    while before:
+        rows, before = summaries.search(tx, terms_for(text, filters), 3, before)
+        ids += [row["job"] for row in rows]
+    return ids
+
+
+def test_pages_of_a_search_add_up_to_every_match(store, monkeypatch):
+    monkeypatch.setattr(summaries, "SEARCHED", 4)
+    with store.transaction() as tx:
+        ids = {
+            n: store_job(
+                tx,
+                spec_for(f"Fix {'Größe ' * (n % 2 == 0)}{'100% ' * (n % 5 == 0)}"),
+                "review" if n % 3 == 0 else "proven",
+                changed_files=[f"src/part{n}.py"],
+            )
+            for n in range(31)
+        }
+
+        def every(step):
+            return [ids[n] for n in range(30, -1, -1) if n % step == 0]
+
+        assert found(tx) == found(tx, "fix") == found(tx, "%_'") == every(1)
+        assert found(tx, "GRÖSSE") == every(2)
+        assert found(tx, "größe 100%") == every(10)
+        assert found(tx, "größe", verdict="review") == every(6)
+        assert found(tx, "src/part7.py") == found(tx, ids[7]) == [ids[7]]
+        assert found(tx, "absent") == found(tx, agent="\0") == []
+
+
+def test_a_resumed_job_counts_once_and_keeps_its_false_claim(store):
+    with store.transaction() as tx:
+        job = store_job(tx, spec := spec_for(), "rejected", says="pass", false_claim=True, usd=1.0)
+        lease = jobs.reopen(tx, jobs.Lease(job, 1), "resume", None)
+        assert found(tx) == []
+        end_job(tx, spec, lease, Result("proven"))
+        assert (found(tx, verdict="rejected"), found(tx, verdict="proven")) == ([], [job])
+    [record] = standings(store)
+    assert (record.jobs, record.proven, record.false_claims, record.usd_per_proven) == (1, 1, 1, 1)
+
+
+def test_a_review_waits_until_someone_deals_with_it(store):
+    with store.transaction() as tx:
+        left, dismissed, cleaned, resumed = (store_job(tx, spec_for(), "review") for _ in range(4))
+        for others in ({"goal": "g"}, {"mode": "check"}, {"publish": False}):
+            store_job(tx, spec_for(**others), "review")
+        summaries.dismiss(tx, dismissed)
+        jobs.mark_cleaned(tx, cleaned)
+        jobs.reopen(tx, jobs.Lease(resumed, 1), "resume", None)
+        assert [row["job"] for row in summaries.waiting(tx, 9)] == [left]
+
+
+def test_stats_invent_nothing_and_rank_by_the_sure_rate(project, store, monkeypatch):
+    monkeypatch.chdir(project.root)
+    assert "No agent" in words("stats")
+    here = {"repo_id": find_repo(project.root).id}
+    with store.transaction() as tx:
+        store_job(tx, spec_for(agent="lucky", **here))
+        store_job(tx, spec_for(agent="elsewhere"))
+        steady = spec_for(model="large", **here)
+        for usd in (1.0, 2.0, None, None, None, None, None, None):
+            store_job(tx, steady, usd=usd, says="pass")
+        store_job(tx, steady, "rejected", usd=3.0, says="pass", false_claim=True)
+        store_job(tx, steady, "rejected", says="fail")
+        store_job(tx, steady, "incomplete", reasons=[Reason("cancelled", "Stopped.")])
+        store_job(tx, spec_for(mode="scout", **here))
+    first, second = cli("stats")
+    assert (first["model"], first["proven"], first["jobs"]) == ("large", 8, 10)
+    assert first["proven_range"] == pytest.approx([0.490, 0.943], abs=0.001)
+    assert (first["usd_per_proven"], first["priced_jobs"]) == (3, 3)
+    assert first["seconds_per_proven"] == 75
+    assert second["agent"] == "lucky"
+    assert second["usd_per_proven"] is second["false_claim_rate"] is second["model"] is None
+    assert "11% (1 of 9)" in words("stats")
+
+
+def test_jobs_of_an_earlier_release_are_summed_up(home, tmp_path, monkeypatch):
+    later = shutil.ignore_patterns("000[89]*", "00[1-9]*")
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            db, "MIGRATIONS", shutil.copytree(db.MIGRATIONS, tmp_path / "m", ignore=later)
+        )
+        with open_store(home) as store, store.transaction() as tx:
+            for job, verdict in [("z", "review"), ("a", "proven"), ("running", None)]:
+                lease = jobs.add(tx, job, "r", "implement", encode(spec_for("Old work")))
+                tx.now += 1
+                assert not verdict or jobs.finish(tx, lease, verdict, encode(Result(verdict)))
+    with open_store(home) as store:
+        with store.transaction() as tx:
+            new = store_job(tx, spec_for("New work"))
+        assert [(each.proven, each.jobs) for each in standings(store)] == [(2, 3)]
+        with store.transaction() as tx:
+            assert found(tx, "work") == [new, "a", "z"]
+            assert [row["job"] for row in summaries.waiting(tx, 9)] == ["z"]
