@@ -24,7 +24,7 @@ from signoff.jobs.apply import apply_job
 from signoff.jobs.clean import Removal, clean_job
 from signoff.jobs.patch import latest_tree, require_at_hand
 from signoff.jobs.record import Job, record_of, spec_of
-from signoff.jobs.recovery import find_job, open_job, read_job, settle_all
+from signoff.jobs.recovery import find_job, open_job, read_job, recover_all
 from signoff.jobs.spec import AgentMode, Spec
 from signoff.proof.verdict import Reason
 from signoff.store.db import Store
@@ -124,7 +124,7 @@ class Signoff:
         """This repository's, newest first. `checks` adds the runs of `check`."""
         ids = clones.ids_of(find_repo(self._folder))
         with open_store(self._home) as store:
-            settle_all(self._home, store)
+            recover_all(self._home, store)
             with store.reading() as tx:
                 rows = [row for each in ids for row in newest(tx, each, checks=checks, limit=limit)]
                 rows.sort(key=lambda row: -row.created_at)

@@ -22,6 +22,6 @@ def visible(text: str) -> str:
     return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], printable(text))
 
 
-def inert(text: str) -> str:
+def for_display(text: str) -> str:
     """A program's output, fit for a terminal or a page."""
     return visible(COLOURS.sub("", text).replace("\r\n", "\n"))

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from signoff.channels.base import ChannelError, NotSent, Post, Refused, Unclear
 from signoff.channels.choose import open_channel
-from signoff.channels.markdown import code, inert, mentions
+from signoff.channels.markdown import code, escaped, mentions
 from signoff.channels.sources import Forge, Tracker, priority
 from signoff.config.channels import ChannelConfig
 from support.services._forge import AnyMethod, Page
@@ -183,7 +183,7 @@ def test_a_pull_request_from_opening_to_merging(rig, forge, project):
     branch, head = "signoff/fix", project.commit({"pager.py": "one\ntwo\n"})
     rig.push(project, "HEAD~:refs/heads/main", f"HEAD:refs/heads/{branch}", "HEAD:refs/heads/other")
     assert (forge.default_branch(), forge.find_pull(branch)) == ("main", None)
-    title, body = "WIP: fixes #1 for @owner", f"{inert('Fixes #1')} {code('` @owner #1')}\n\n"
+    title, body = "WIP: fixes #1 for @owner", f"{escaped('Fixes #1')} {code('` @owner #1')}\n\n"
     rig.fail_next("after", on="POST .*/pulls")
     assert type(failure(forge.open_pull, branch, "main", title, body, True)) is Unclear
     pull = forge.open_pull(branch, "main", title, body, True)
@@ -280,8 +280,8 @@ PIECES = [
 
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
 def test_any_text_is_inert(text):
-    page = Page(MARKDOWN.render(inert(text)))
-    assert (page.text.split(), page.markup, pings_in(inert(text))) == (text.split(), [], [])
+    page = Page(MARKDOWN.render(escaped(text)))
+    assert (page.text.split(), page.markup, pings_in(escaped(text))) == (text.split(), [], [])
     span = Page(MARKDOWN.render(f"See {code(text)}"))
     assert (span.text.split()[1:], span.markup) == (text.split(), ["code"] * bool(text.strip()))
 
@@ -306,7 +306,7 @@ def test_a_mention_counts_only_in_the_writers_own_words():
         "~~~\n@bot\n~~~",
     ]
     other += ["    @bot", "<!-- a > @bot -->", "<code>@bot</code>", "@bots", "@bot-2", "@bot/team"]
-    other += ["a@bot", "@bot.two", "https://example.invalid/@bot", inert("@bot")]
+    other += ["a@bot", "@bot.two", "https://example.invalid/@bot", escaped("@bot")]
     assert [text for text in own + other if mentions(text, "bot")] == own
 
 

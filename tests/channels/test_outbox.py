@@ -149,7 +149,7 @@ def test_a_sender_whose_lease_has_passed_writes_nothing(hook, store, clock):
     clock.ahead = 60
     cli("outbox", "flush")
     with store.transaction() as tx:
-        outbox.settle(tx, [(stale, stale)])
+        outbox.record_outcomes(tx, [(stale, stale)])
     assert states() == [("delivered", 2)]
 
 

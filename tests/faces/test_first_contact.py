@@ -16,7 +16,7 @@ from signoff.config.home import find_home, home_at
 from signoff.config.user import load_user_config
 from signoff.doctor import examine as doctor
 from signoff.doctor import health, nomarmy
-from signoff.doctor.findings import Finding
+from signoff.doctor.findings import Diagnosis
 from signoff.doctor.init import initialise
 from signoff.errors import SignoffError
 from signoff.store.owner import open_store
@@ -204,8 +204,8 @@ def test_the_doctor_also_lifts_the_refusal_of_a_model_that_one_job_chose(project
 
 
 def test_rounds_look_every_six_hours_and_report_only_a_change():
-    well, ill = Finding("disk", "ok", "9 MB"), Finding("disk", "fault", "2 MB")
-    looks = [[well], [ill], [Finding("disk", "fault", "1 MB")], [well], [ill], []]
+    well, ill = Diagnosis("disk", "ok", "9 MB"), Diagnosis("disk", "fault", "2 MB")
+    looks = [[well], [ill], [Diagnosis("disk", "fault", "1 MB")], [well], [ill], []]
     slept = []
     told = health.changes(lambda: looks.pop(0), slept.append)
     changes = {sum(slept) // 3600: [each.status] for each in itertools.islice(told, 4)}

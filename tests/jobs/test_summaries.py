@@ -7,7 +7,7 @@ import pytest
 from signoff.git.repo import find_repo
 from signoff.jobs.ending import end_job
 from signoff.jobs.record import Result, encode
-from signoff.jobs.stats import standings, terms_for
+from signoff.jobs.stats import scorecards, terms_for
 from signoff.proof.verdict import Reason
 from signoff.store import db, jobs, summaries
 from signoff.store.owner import open_store
@@ -55,7 +55,7 @@ def test_a_resumed_job_counts_once_and_keeps_its_false_claim(store):
         assert found(tx) == []
         end_job(tx, spec, lease, Result("proven"))
         assert (found(tx, verdict="rejected"), found(tx, verdict="proven")) == ([], [job])
-    [record] = standings(store)
+    [record] = scorecards(store)
     assert (record.jobs, record.proven, record.false_claims, record.usd_per_proven) == (1, 1, 1, 1)
 
 
@@ -108,7 +108,7 @@ def test_jobs_of_an_earlier_release_are_summed_up(home, tmp_path, monkeypatch):
     with open_store(home) as store:
         with store.transaction() as tx:
             new = store_job(tx, spec_for("New work"))
-        assert [(each.proven, each.jobs) for each in standings(store)] == [(2, 3)]
+        assert [(each.proven, each.jobs) for each in scorecards(store)] == [(2, 3)]
         with store.transaction() as tx:
             assert found(tx, "work") == [new, "a", "z"]
             assert [row["job"] for row in summaries.waiting(tx, 9)] == ["z"]

@@ -16,7 +16,8 @@ import subprocess, sys
 from support.servers import run_folder, whole_run
 
 with whole_run():
-    ask = [sys.executable, "-c", "from support import servers; print(servers.address_of('postgres'))"]
+    code = "from support import servers; print(servers.address_of('postgres'))"
+    ask = [sys.executable, "-c", code]
     workers = [subprocess.Popen(ask, stdout=subprocess.PIPE, text=True) for _ in range(2)]
     print(run_folder(), *(worker.communicate()[0].strip() for worker in workers), flush=True)
     sys.stdin.read()

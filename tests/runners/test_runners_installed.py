@@ -11,7 +11,7 @@ import pytest
 
 from signoff.proof.change.files import Change, ChangedFile
 from signoff.proof.evidence.stale import stale_copies
-from signoff.proof.execution.suite import Standing
+from signoff.proof.execution.suite import CheckRuns
 from signoff.sandbox.choose import choose_sandbox
 from support.boxes import make_box, shell, write_files
 from support.check_runs import outcomes, run_in
@@ -78,7 +78,7 @@ def as_built(site, files):
 def reasons(run, *changed):
     files = [ChangedFile(path, "code", None, None, b"", b"") for path in changed]
     change = Change(None, "", "", files)
-    return list(stale_copies(change, [Standing(None, run, run, [])]))
+    return list(stale_copies(change, [CheckRuns(None, run, run, [])]))
 
 
 @pytest.mark.parametrize("installed", ["before the fix", "after the fix"])

@@ -18,7 +18,7 @@ from signoff.goals import claims
 from signoff.jobs.folder import JobFolder, job_folder, new_job_id
 from signoff.jobs.patch import still_running
 from signoff.jobs.record import encode, result_of, spec_of
-from signoff.jobs.recovery import settle_all
+from signoff.jobs.recovery import recover_all
 from signoff.jobs.spec import Spec
 from signoff.store import budgets, fleet, jobs
 from signoff.store.db import Store, Transaction
@@ -31,7 +31,7 @@ WAIT_FOR = ("at-capacity", "low-memory", "budget-held")  # refusals that end as 
 def admit(
     home: Home, store: Store, config: UserConfig, spec: Spec, job_id: str | None = None
 ) -> Iterator[Admitted]:
-    settle_all(home, store)
+    recover_all(home, store)
     job_id, limits = job_id or new_job_id(), _limits(home, config, spec)
     folder = job_folder(home, spec.repo_id, job_id)
     with _lock(folder) as lock:
@@ -53,7 +53,7 @@ def admit(
 def readmit(
     home: Home, store: Store, config: UserConfig, row: jobs.JobRow, kind: str, message: str | None
 ) -> Iterator[Admitted]:
-    settle_all(home, store)
+    recover_all(home, store)
     folder, spec = job_folder(home, row.repo, row.id), spec_of(row)
     limits = [] if kind == "land" else _limits(home, config, spec)
     if row.state != "finished":

@@ -11,7 +11,7 @@ from signoff.config.user import load_user_config
 from signoff.errors import SignoffError, Unavailable
 from signoff.jobs.folder import job_folder
 from signoff.jobs.record import spec_of
-from signoff.jobs.recovery import CANCELLED, find_job, look_up, runs_here, settle
+from signoff.jobs.recovery import CANCELLED, end_abandoned, find_job, look_up, runs_here
 from signoff.store import jobs
 from signoff.store.db import Store
 
@@ -51,5 +51,5 @@ def _cancel_elsewhere(home: Home, store: Store, row: jobs.JobRow) -> None:
             deadline = time.monotonic() + WORKER_PATIENCE
     while (row := look_up(store, row.id)).state != "finished":
         if row.state == "queued" or time.monotonic() >= deadline:
-            settle(home, store, row, CANCELLED)
+            end_abandoned(home, store, row, CANCELLED)
         time.sleep(0.05)

@@ -15,7 +15,7 @@ from signoff.config.home import Home
 from signoff.config.project import Check
 from signoff.config.user import UserConfig, load_user_config
 from signoff.errors import SignoffError
-from signoff.jobs.recovery import settle_all
+from signoff.jobs.recovery import recover_all
 from signoff.store import jobs
 from signoff.store.db import Store
 from signoff.store.owner import open_store
@@ -42,7 +42,7 @@ class Capacity(Struct, frozen=True):
 def capacity(home: Home) -> Capacity:
     config = load_user_config(home)
     with open_store(home) as store:
-        settle_all(home, store)
+        recover_all(home, store)
         agents = list(_agents(store, config))
         with store.reading() as tx:
             running = len(jobs.holders(tx, machine_limit(home, config).scope))

@@ -69,7 +69,7 @@ class AcpAgent:
             turn.cancel()
             self.ended = failure
             self.end()
-        relayed.settle(self.relay, self.place)
+        relayed.await_requests(self.relay, self.place)
         self.place.supervise(self.progress())
         return reply
 

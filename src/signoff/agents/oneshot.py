@@ -25,7 +25,7 @@ class OneShotAgent:
     def ask(self, prompt: str, timeout: float) -> Reply:
         self.relay.fault = None
         reply = self.program.ask(prompt, timeout)
-        relayed.settle(self.relay, self.place)
+        relayed.await_requests(self.relay, self.place)
         self.place.supervise(relayed.progress(self.relay))
         if reply.failure and reply.failure.code != "agent-failed":
             return reply

@@ -49,7 +49,7 @@ def progress(relay: Relay) -> Progress:
     return Progress(relay.events, usage=usage, model=relay.model, reasoning=relay.reasoning)
 
 
-def settle(relay: Relay, place: Workplace) -> None:
+def await_requests(relay: Relay, place: Workplace) -> None:
     """An agent may end its turn a moment before the relay has counted its last reply."""
     meter, deadline = relay.meter, time.monotonic() + SETTLE_SECONDS
     while meter.reserved and time.monotonic() < deadline:

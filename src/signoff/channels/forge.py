@@ -11,7 +11,7 @@ from typing import Any
 from signoff.channels.base import Post, Refused, digest
 from signoff.channels.forge_api import ForgeApi
 from signoff.channels.forge_replies import Check, Comment, Issue, Label, PullRequest, Repo, User
-from signoff.channels.markdown import inert, inert_title, mentions
+from signoff.channels.markdown import escaped, inert_title, mentions
 from signoff.channels.sources import Move, Pull, Stage, Ticket, Words, priority
 from signoff.channels.split import split
 from signoff.channels.web import read_token
@@ -33,7 +33,7 @@ class ForgeChannel(ABC):
         self.repo, self.root, self.to = str(config.repo), f"/repos/{config.repo}", config.to
 
     def parts(self, text: str) -> list[str]:
-        return split(text, LONGEST_BODY, inert)
+        return split(text, LONGEST_BODY, escaped)
 
     def send(self, post: Post) -> str:
         path, marker = f"{self.issue_path(post.thread)}/comments", MARKER.format(digest(post.key))

@@ -18,7 +18,7 @@ BLOCK = re.compile(r"^(\d{1,9}(?=[.)](?:\s|&nbsp;|$))|(?=[-+=#:]))", re.MULTILIN
 ESCAPES = {"[": f"&#91;{GAP}", "$": r"<span>\$</span>"}
 
 
-def inert(text: str) -> str:
+def escaped(text: str) -> str:
     pieces = re.split(URL, re.sub(r"\r\n?", "\n", text).expandtabs(4))
     marked = "".join(_link(each) if n % 2 else _escaped(each) for n, each in enumerate(pieces))
     return BLOCK.sub(r"\1\\", re.sub(r"(?m)^ | (?= )", "&nbsp;", marked))

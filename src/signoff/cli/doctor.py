@@ -6,7 +6,7 @@ from signoff.cli import options
 from signoff.cli.output import print_json, remark, say
 from signoff.config.home import find_home
 from signoff.doctor.examine import examine
-from signoff.doctor.findings import Finding
+from signoff.doctor.findings import Diagnosis
 
 COLORS = {"ok": "green", "warning": "yellow", "fault": "red"}
 
@@ -34,7 +34,7 @@ def command(send: bool, as_json: bool) -> int:
     return 0 if healthy else 1
 
 
-def show(findings: list[Finding]) -> None:
+def show(findings: list[Diagnosis]) -> None:
     for each in findings:
         say(f"{each.status:8}", color=COLORS[each.status], nl=False)
         say(f"{each.subject}: {each.message}")

@@ -8,16 +8,16 @@ from collections.abc import Iterable
 import click
 import msgspec
 
-from signoff.text import inert
+from signoff.text import for_display
 from signoff.words import few
 
 
 def one_line(text: str) -> str:
-    return inert(text).replace("\n", "\\n")
+    return for_display(text).replace("\n", "\\n")
 
 
 def say(text: str = "", *, err: bool = False, color: str | None = None, nl: bool = True) -> None:
-    text = inert(text)
+    text = for_display(text)
     if color and not os.environ.get("NO_COLOR"):
         text = click.style(text, fg=color, bold=True)
     encoding = (sys.stderr if err else sys.stdout).encoding

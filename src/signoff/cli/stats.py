@@ -9,7 +9,7 @@ from signoff.config.durations import format_duration
 from signoff.config.home import find_home
 from signoff.git.repo import find_repo
 from signoff.jobs.clones import ids_of
-from signoff.jobs.stats import Scorecard, standings
+from signoff.jobs.stats import Scorecard, scorecards
 
 HEADINGS = ("Agent", "Model", "Proven", "95% range", "False claims", "Cost/proven", "Time/proven")
 
@@ -25,7 +25,7 @@ def command(as_json: bool) -> None:
     """
     repo = find_repo(Path())
     with desk(find_home()) as store:
-        found = standings(store, ids_of(repo))
+        found = scorecards(store, ids_of(repo))
     rows = [HEADINGS, *map(_cells, found)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -84,7 +84,7 @@ def send_due(store: Store, name: str, channel: Channel, largest: int = LARGEST_B
     while True:
         with store.transaction() as tx:
             began = began or tx.now
-            outbox.settle(tx, outcomes)
+            outbox.record_outcomes(tx, outcomes)
             if limit:
                 pauses.add(tx, pauses.Pause(f"channel:{name}", tx.now + limit, "A rate limit."))
             claimed = outbox.claim(tx, name, size, LEASE, began) if wasted < BEGIN_WITHIN else []

@@ -13,7 +13,7 @@ from signoff.agents.server import list_models
 from signoff.config.home import Home
 from signoff.config.toml import suggest
 from signoff.config.user import AgentConfig, UserConfig
-from signoff.doctor.findings import Finding, caught
+from signoff.doctor.findings import Diagnosis, caught
 from signoff.errors import SignoffError
 from signoff.sandbox.choose import choose_sandbox
 from signoff.sandbox.toolchain import configured_mounts
@@ -21,7 +21,7 @@ from signoff.store import pauses
 from signoff.store.db import Store
 
 
-def look_at_agents(home: Home, config: UserConfig) -> Iterator[Finding]:
+def look_at_agents(home: Home, config: UserConfig) -> Iterator[Diagnosis]:
     """An agent that is merely installed is no fault, unless there is no other."""
     chosen = dict.fromkeys(filter(None, [config.default_agent, *config.agents]))
     found, installed = [], drivers.installed()
@@ -33,13 +33,13 @@ def look_at_agents(home: Home, config: UserConfig) -> Iterator[Finding]:
     for kind, preset in drivers.PRESETS.items():
         if kind not in (*chosen, *installed) and shutil.which(kind):
             message = f"`{kind}` is installed without its adapter. Run `{preset.install}`."
-            yield Finding(f"agent {kind}", "warning", message)
+            yield Diagnosis(f"agent {kind}", "warning", message)
     if not chosen and not any(each.status == "ok" for each in found):
         fix = f"Install one (`{CODEX.install}`), or describe yours in {home.config}."
-        yield Finding("agents", "fault", f"No agent is ready. {'See above.' if found else fix}")
+        yield Diagnosis("agents", "fault", f"No agent is ready. {'See above.' if found else fix}")
 
 
-def _agent(home: Home, config: UserConfig, name: str) -> Iterator[Finding]:
+def _agent(home: Home, config: UserConfig, name: str) -> Iterator[Diagnosis]:
     agent = drivers.choose_agent(config, name)[1]
     configured_mounts(agent.mounts)
     require_login(home, name, agent)
@@ -51,9 +51,9 @@ def _agent(home: Home, config: UserConfig, name: str) -> Iterator[Finding]:
             raise SignoffError(error.code, message) from None
         if error.code != "no-agent" or not (config.container.image and _in_image(config)):
             raise
-        yield Finding(f"agent {name}", "ok", "Its program is left to the container's image.")
+        yield Diagnosis(f"agent {name}", "ok", "Its program is left to the container's image.")
     else:
-        yield Finding(f"agent {name}", "ok", f"It can start, as kind `{agent.kind}`.")
+        yield Diagnosis(f"agent {name}", "ok", f"It can start, as kind `{agent.kind}`.")
 
 
 def _in_image(config: UserConfig) -> bool:
@@ -68,7 +68,7 @@ def _require_program(agent: AgentConfig) -> None:
         raise SignoffError("no-agent", f"`{program}` was not found. Fix the agent's `command`.")
 
 
-def look_at_model(store: Store, name: str, agent: AgentConfig) -> Iterator[Finding]:
+def look_at_model(store: Store, name: str, agent: AgentConfig) -> Iterator[Diagnosis]:
     """Ask only a server that the user named, and only what is free. This lifts a refusal."""
     subject, model = f"model of {name}", agent.model
     served = list_models(drivers.upstream_of(agent)) if agent.base_url else None
@@ -79,7 +79,7 @@ def look_at_model(store: Store, name: str, agent: AgentConfig) -> Iterator[Findi
             pauses.lift(tx, model_scope(agent))
     if served is None:
         lifted = "Its refusal is lifted, and the" if refused else "The"
-        yield Finding(
+        yield Diagnosis(
             subject, "ok", f"It cannot be probed for free. {lifted} next job will try it."
         )
     elif missing:
@@ -87,14 +87,14 @@ def look_at_model(store: Store, name: str, agent: AgentConfig) -> Iterator[Findi
         # A gateway may also know a model by a name that it does not list.
         sure = refused or agent.kind == "builtin"
         message = f"{agent.base_url} does not list `{model}`. {fix}"
-        yield Finding(subject, "fault" if sure else "warning", message)
+        yield Diagnosis(subject, "fault" if sure else "warning", message)
     else:
-        yield Finding(subject, "ok", f"{agent.base_url} serves {model or 'its own model'}.")
+        yield Diagnosis(subject, "ok", f"{agent.base_url} serves {model or 'its own model'}.")
     if served and served.runs_models and drivers.is_priced(agent) and not agent.prices:
         message = (
             f"{agent.base_url} runs its own models, but takes a key, so a model that is named like "
             "a vendor's is counted at the vendor's price. Give it `prices` of 0, or rename it."
         )
-        yield Finding(f"price of {name}", "warning", message)
+        yield Diagnosis(f"price of {name}", "warning", message)
     if limit:
-        yield Finding(f"limit of {name}", "warning", f"It is paused for now: {limit.cause}")
+        yield Diagnosis(f"limit of {name}", "warning", f"It is paused for now: {limit.cause}")

@@ -9,20 +9,22 @@ from signoff.channels.choose import choose_channel, open_channel
 from signoff.config.home import Home
 from signoff.config.user import UserConfig
 from signoff.delivery.sender import send_now
-from signoff.doctor.findings import Finding
+from signoff.doctor.findings import Diagnosis
 from signoff.store import outbox
 from signoff.store.owner import open_store
 
 TEXT = "This is a test from `signoff doctor`."
 
 
-def look_at_channel(home: Home, config: UserConfig, name: str, *, send: bool) -> Iterator[Finding]:
+def look_at_channel(
+    home: Home, config: UserConfig, name: str, *, send: bool
+) -> Iterator[Diagnosis]:
     subject, settings = f"channel {name}", choose_channel(config, name)[1]
     try:
         with closing(open_channel(settings)) as channel:
             if not (send and settings.takes_news):
                 fix = "`--send` tries it." if settings.takes_news else "Set its `to` for `--send`."
-                yield Finding(subject, "warning" if send else "ok", f"It is set up. {fix}")
+                yield Diagnosis(subject, "warning" if send else "ok", f"It is set up. {fix}")
                 return
             message, problem = send_now(home, name, TEXT, f"doctor:{secrets.token_hex(6)}", None)
             if message.state != "delivered":
@@ -35,6 +37,6 @@ def look_at_channel(home: Home, config: UserConfig, name: str, *, send: bool) ->
                 raise Refused(
                     "The test was sent, but cannot be read back. Let it read the history."
                 )
-            yield Finding(subject, "ok", f"The test arrived: {message.receipt}")
+            yield Diagnosis(subject, "ok", f"The test arrived: {message.receipt}")
     except ChannelError as error:
-        yield Finding(subject, "fault", str(error))
+        yield Diagnosis(subject, "fault", str(error))

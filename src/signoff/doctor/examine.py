@@ -13,7 +13,7 @@ from signoff.config.home import Home
 from signoff.config.user import UserConfig, load_user_config
 from signoff.doctor.agents import look_at_agents, look_at_model
 from signoff.doctor.channels import look_at_channel
-from signoff.doctor.findings import Finding, Level, Tell, caught
+from signoff.doctor.findings import Diagnosis, Level, Tell, caught
 from signoff.doctor.trial import try_checks
 from signoff.errors import SignoffError
 from signoff.git.repo import Repo, find_repo
@@ -32,14 +32,14 @@ LOW_MB, TOO_LOW_MB = 2000, 200
 RECENT_JOBS = 50
 
 
-def examine(home: Home, folder: Path, tell: Tell, *, send: bool = False) -> list[Finding]:
+def examine(home: Home, folder: Path, tell: Tell, *, send: bool = False) -> list[Diagnosis]:
     found = [*caught("git", _git()), *caught("disk", _disk(home)), *caught("store", _store(home))]
     usable = all(each.status != "fault" for each in found)
     try:
         repo = find_repo(folder)
     except SignoffError as error:
         repo = None
-        found.append(Finding("check", "warning", f"It was not tried: {error.message}"))
+        found.append(Diagnosis("check", "warning", f"It was not tried: {error.message}"))
     validity = next(caught("config", _config(home)))
     found.append(validity)
     if validity.status == "fault":
@@ -65,63 +65,63 @@ def examine(home: Home, folder: Path, tell: Tell, *, send: bool = False) -> list
     return found
 
 
-def look_at_sandbox(config: UserConfig) -> Iterator[Finding]:
+def look_at_sandbox(config: UserConfig) -> Iterator[Diagnosis]:
     configured_mounts(config.mounts)
     if (name := choose_sandbox(config.sandbox, config.container).name) == "none":
         message = 'Agents run with all of your rights. Take `sandbox = "none"` out of your config.'
-        yield Finding("sandbox", "warning", message)
+        yield Diagnosis("sandbox", "warning", message)
     else:
-        yield Finding("sandbox", "ok", f"{name} works.")
+        yield Diagnosis("sandbox", "ok", f"{name} works.")
 
 
-def _git() -> Iterator[Finding]:
+def _git() -> Iterator[Diagnosis]:
     version = Git(Path("/")).text("version")
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
         raise SignoffError("no-git", f"{version} is too old. Install 2.38 or later.")
-    yield Finding("git", "ok", f"{version}.")
+    yield Diagnosis("git", "ok", f"{version}.")
 
 
-def _disk(home: Home) -> Iterator[Finding]:
+def _disk(home: Home) -> Iterator[Diagnosis]:
     home.create()
     free = shutil.disk_usage(home.state).free // 2**20
     message = f"{free:,} MB are free for {home.state}."
     if free >= LOW_MB:
-        yield Finding("disk", "ok", message)
+        yield Diagnosis("disk", "ok", message)
     else:
         fix = "Free some space, or set SIGNOFF_HOME to a larger disk."
-        yield Finding("disk", "fault" if free < TOO_LOW_MB else "warning", f"{message} {fix}")
+        yield Diagnosis("disk", "fault" if free < TOO_LOW_MB else "warning", f"{message} {fix}")
 
 
-def _store(home: Home) -> Iterator[Finding]:
+def _store(home: Home) -> Iterator[Diagnosis]:
     store, choice = choose_store(home)
     with store, store.transaction() as tx:
         if choice.backend == "sqlite" and tx.row("PRAGMA quick_check(1)") != {"quick_check": "ok"}:
             fix = "Restore a backup, or move it away to start afresh."
             raise SignoffError("store-unavailable", f"{choice.location} is damaged. {fix}")
     level: Level = "warning" if choice.warning else "ok"
-    yield Finding("store", level, choice.warning or f"{choice.location} is sound.")
+    yield Diagnosis("store", level, choice.warning or f"{choice.location} is sound.")
 
 
-def _fleet(home: Home) -> Iterator[Finding]:
+def _fleet(home: Home) -> Iterator[Diagnosis]:
     with open_store(home) as store:
         fleet_launcher(home, store)
         with store.reading() as tx:
             count = sum(worker.state == "working" for worker in fleet.workers(tx))
     fix = "" if count else " Run `signoff worker` somewhere."
-    yield Finding(
+    yield Diagnosis(
         "fleet", "ok" if count else "warning", f"Temporal answers. Workers: {count}.{fix}"
     )
 
 
-def _config(home: Home) -> Iterator[Finding]:
+def _config(home: Home) -> Iterator[Diagnosis]:
     load_user_config(home)
     state = "is valid" if home.config.exists() else "is absent, so the defaults apply"
-    yield Finding("config", "ok", f"{home.config} {state}.")
+    yield Diagnosis("config", "ok", f"{home.config} {state}.")
 
 
 def _models(
     home: Home, config: UserConfig, repo: Repo | None, ready: list[str]
-) -> Iterator[Finding]:
+) -> Iterator[Diagnosis]:
     with open_store(home) as store:
         with store.reading() as tx:
             rows = newest(tx, repo.id, checks=False, limit=RECENT_JOBS) if repo else []
@@ -137,7 +137,7 @@ def _models(
                     list(look_at_model(store, name, other))
 
 
-def _untried(home: Home, repo: Repo) -> Iterator[Finding]:
+def _untried(home: Home, repo: Repo) -> Iterator[Diagnosis]:
     shared = settings.in_checkout(repo, Vault(home.repo(repo.id)))
     settings.project_config(shared, settings.local_file(repo))
-    yield Finding("check", "warning", "It was not tried. Fix the faults above first.")
+    yield Diagnosis("check", "warning", "It was not tried. Fix the faults above first.")

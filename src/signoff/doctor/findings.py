@@ -12,18 +12,18 @@ Tell = Callable[[str], None]  # says what is taking time
 Level = Literal["ok", "warning", "fault"]
 
 
-class Finding(Struct, frozen=True):
+class Diagnosis(Struct, frozen=True):
     subject: str
     status: Level
     message: str  # unless all is well, the cause and then the fix
 
 
-def caught(subject: str, findings: Iterable[Finding]) -> Iterator[Finding]:
+def caught(subject: str, findings: Iterable[Diagnosis]) -> Iterator[Diagnosis]:
     """A generator's findings. The error that ends it is one more."""
     try:
         for each in findings:
-            yield Finding(printable(each.subject), each.status, printable(each.message))
+            yield Diagnosis(printable(each.subject), each.status, printable(each.message))
     except Exception as error:
         if not (known := explain(error)):
             raise
-        yield Finding(subject, "fault", printable(known.message))
+        yield Diagnosis(subject, "fault", printable(known.message))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from signoff.config.home import Home
 from signoff.doctor.examine import examine
-from signoff.doctor.findings import Finding
+from signoff.doctor.findings import Diagnosis
 from signoff.errors import SignoffError
 from signoff.store import outbox
 from signoff.store.owner import open_store
@@ -33,8 +33,8 @@ def watch_health(home: Home) -> None:
 
 
 def changes(
-    look: Callable[[], list[Finding]], sleep: Callable[[float], None] = time.sleep
-) -> Iterator[Finding]:
+    look: Callable[[], list[Diagnosis]], sleep: Callable[[float], None] = time.sleep
+) -> Iterator[Diagnosis]:
     """For a long-lived process: every six hours, what has gone wrong or come right."""
     known: dict[str, str] = {}
     while True:
@@ -43,4 +43,4 @@ def changes(
         known = {each.subject: each.status for each in found}
         yield from (each for each in found if each.status != before.get(each.subject, "ok"))
         ended = (name for name in before if before[name] != "ok" and name not in known)
-        yield from (Finding(name, "ok", "This no longer applies.") for name in ended)
+        yield from (Diagnosis(name, "ok", "This no longer applies.") for name in ended)

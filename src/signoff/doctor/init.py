@@ -16,7 +16,7 @@ from signoff.config.user import UserConfig, load_user_config
 from signoff.doctor import nomarmy
 from signoff.doctor.agents import look_at_agents
 from signoff.doctor.examine import look_at_sandbox
-from signoff.doctor.findings import Finding, Tell, caught
+from signoff.doctor.findings import Diagnosis, Tell, caught
 from signoff.doctor.trial import last_commit, try_checks
 from signoff.git.repo import Repo, find_repo
 from signoff.git.tree import Tree
@@ -36,7 +36,7 @@ LOCAL_MODEL = """\
 
 class Outcome(Struct, frozen=True):
     written: list[str]
-    findings: list[Finding]
+    findings: list[Diagnosis]
     next: str  # the command to type
 
 
@@ -46,13 +46,13 @@ def initialise(home: Home, folder: Path, tell: Tell, *, force: bool = False) -> 
     load_user_config(home)  # a broken one is refused before anything is written
     base, shared = last_commit(home, repo), repo.root / SHARED_FILE
     files: dict[Path, str] = {}
-    found: list[Finding] = []
+    found: list[Diagnosis] = []
     if force or not os.path.lexists(shared):
         checks = _carried_over(repo.root, found) or _detected(repo, folder, base)
         files[shared] = _shared_file(checks) if checks else NO_CHECK
         settings.remember_init(base.vault, files[shared])
     else:
-        found.append(Finding(SHARED_FILE, "ok", "It was kept. `--force` writes it anew."))
+        found.append(Diagnosis(SHARED_FILE, "ok", "It was kept. `--force` writes it anew."))
     if not os.path.lexists(home.config):
         files[home.config] = "\n".join(_user_config(home))
     for path, text in files.items():
@@ -73,17 +73,17 @@ def initialise(home: Home, folder: Path, tell: Tell, *, force: bool = False) -> 
     return Outcome([printable(str(path)) for path in files], found, command)
 
 
-def _carried_over(root: Path, found: list[Finding]) -> dict[str, Check]:
+def _carried_over(root: Path, found: list[Diagnosis]) -> dict[str, Check]:
     checks, left = nomarmy.carry_over(root) if os.path.lexists(root / nomarmy.FILE) else ({}, [])
     if checks:
         message = f"These became checks: {', '.join(checks)}."
         if len(checks) > 1 and "default" not in checks:
             message += f" `default` is a copy of {next(iter(checks))}."
             checks = {"default": next(iter(checks.values())), **checks}
-        found.append(Finding(nomarmy.FILE, "ok", message))
+        found.append(Diagnosis(nomarmy.FILE, "ok", message))
     if left:
         message = f"Not carried over: {', '.join(left)}. Set what you need in {SHARED_FILE}."
-        found.append(Finding(nomarmy.FILE, "warning", printable(message)))
+        found.append(Diagnosis(nomarmy.FILE, "warning", printable(message)))
     return {name: Check(tuple(commands)) for name, commands in checks.items()}
 
 

@@ -9,7 +9,7 @@ from signoff.config.durations import format_duration
 from signoff.config.home import Home
 from signoff.config.project import SHARED_FILE, Check
 from signoff.config.user import load_user_config
-from signoff.doctor.findings import Finding, Level, Tell
+from signoff.doctor.findings import Diagnosis, Level, Tell
 from signoff.files import temporary
 from signoff.git.repo import Repo
 from signoff.git.tree import Tree
@@ -41,14 +41,14 @@ def last_commit(home: Home, repo: Repo) -> Tree:
     return Tree(vault, head)
 
 
-def try_checks(home: Home, repo: Repo, folder: Path, tell: Tell) -> Iterator[Finding]:
+def try_checks(home: Home, repo: Repo, folder: Path, tell: Tell) -> Iterator[Diagnosis]:
     base = last_commit(home, repo)
     shared = settings.in_checkout(repo, base.vault)
     project = settings.project_config(shared, settings.local_file(repo))
     checks, _ = choose_checks(project, Choice(), repo.inside(folder), [base])
     if not checks:
         fix = f"Add [checks.default] with its `commands` to {SHARED_FILE}."
-        yield Finding("check", "warning", f"No test command was found. {fix}")
+        yield Diagnosis("check", "warning", f"No test command was found. {fix}")
         return
     config = load_user_config(home)
     spec = Spec(
@@ -69,12 +69,12 @@ def try_checks(home: Home, repo: Repo, folder: Path, tell: Tell) -> Iterator[Fin
             for name, check in checks.items():
                 limit = format_duration(check.timeout)
                 tell(f"Trying the check {name} in the sandbox, for up to {limit}.")
-                run = bench.lab.run("", check, base.vault.tree(base.commit))
+                run = bench.executor.run("", check, base.vault.tree(base.commit))
                 status, message = _outcome(check, run, install_command(base.entries, repo.root))
                 need = ignored_files(bench).needed_by(check, run)
                 if need:
                     status, message = "fault", need.reason.message
-                yield Finding(f"check {name}", status, bench.scanner.redact(message))
+                yield Diagnosis(f"check {name}", status, bench.scanner.redact(message))
 
 
 def _outcome(check: Check, run: TestRun, install: str | None) -> tuple[Level, str]:

@@ -21,7 +21,7 @@ def end_job(tx: Transaction, spec: Spec, lease: jobs.Lease, result: Result) -> N
     if held := budgets.held_by(tx, lease.job):
         results = [result_of(row) for row in rounds[held[0] - 1 :]]
         known = any((each.max_usd, each.usage.cost_usd) != (None, None) for each in results)
-        budgets.settle(tx, lease.job, sum(each.charge for each in results) if known else None)
+        budgets.charge(tx, lease.job, sum(each.charge for each in results) if known else None)
     if spec.lands:
         claims.job_ended(tx, lease.job, _outcome(result), _evidence(lease.job, result))
     if spec.goal and spec.checks_tip and spec.checks and result.verdict in ACCEPTED:
@@ -45,8 +45,8 @@ def _outcome(result: Result) -> claims.Outcome:
 
 def _evidence(job: str, result: Result) -> str:
     doubted = "has landed, with doubts" if result.landed else "needs review"
-    standing = doubted if result.verdict == "review" else f"is {result.verdict}"
-    return " ".join([f"Job {job} {standing}.", *_grounds(result)])
+    outcome = doubted if result.verdict == "review" else f"is {result.verdict}"
+    return " ".join([f"Job {job} {outcome}.", *_grounds(result)])
 
 
 def _grounds(result: Result) -> list[str]:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from signoff.code.redaction import Redactor
 from signoff.jobs.record import Job
-from signoff.proof.verdict import Comparison, Coverage, Evidence
+from signoff.proof.verdict import Comparison, Evidence, KnockoutResult
 from signoff.store import jobs
 from signoff.store.db import Transaction
 
@@ -17,7 +17,7 @@ MAX_ROWS, NAME_LENGTH = 200, 300
 
 class Details(Struct, frozen=True):
     tests: list[Comparison] = []  # the most telling first
-    functions: list[Coverage] = []
+    functions: list[KnockoutResult] = []
     test_count: int = 0
     function_count: int = 0
     base: dict[str, int] = {}  # all of its tests, by outcome

@@ -106,7 +106,7 @@ class JobFolder(Struct, frozen=True):
         """A mark that tells a cancelled round from a crashed one."""
         return self.path / f"cancelled-{round_number}"
 
-    def settling(self) -> AbstractContextManager[None]:
+    def recovering(self) -> AbstractContextManager[None]:
         """Of those who find the runner dead, one records that while the others wait."""
         return locked(self.path / "settling")
 

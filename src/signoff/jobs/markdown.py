@@ -1,6 +1,6 @@
 """A job's evidence as Markdown, for a pull request. Nobody's words become markup or a mention."""
 
-from signoff.channels.markdown import code, inert
+from signoff.channels.markdown import code, escaped
 from signoff.jobs.record import Job
 from signoff.proof.verdict import Reason
 from signoff.words import few, flat, headline
@@ -17,12 +17,12 @@ MEANINGS = {
 
 def markdown_of(job: Job) -> str:
     """It cuts long text, so hide the record's secrets first."""
-    title = inert(headline(job.task, 100) or "The change")
+    title = escaped(headline(job.task, 100) or "The change")
     checks = ", ".join(code(flat(command)[:200]) for command in job.commands[:5])
     facts = [
         checks and f"Check: {checks}, with {job.tests_passed:,} tests passing",
         f"Base: {code(job.base[:12])}",
-        job.agent and f"Agent: {inert(flat(' '.join(filter(None, [job.agent, job.model]))))}",
+        job.agent and f"Agent: {escaped(flat(' '.join(filter(None, [job.agent, job.model]))))}",
         job.usage.cost_usd is not None and f"Cost: ${job.usage.cost_usd:.2f}",
         f"Job: {code(job.id)}",
     ]
@@ -35,14 +35,14 @@ def markdown_of(job: Job) -> str:
         _listed("Changed", [code(flat(path)[:300]) for path in job.changed_files]),
         _listed("Notes", list(map(_reason, job.notes))),
         _listed("How it was judged", [fact for fact in facts if fact]),
-        claim and f"**The agent says** (a claim, not evidence)\n\n> {inert(flat(claim)[:3000])}",
+        claim and f"**The agent says** (a claim, not evidence)\n\n> {escaped(flat(claim)[:3000])}",
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
 
 
 def _reason(reason: Reason) -> str:
     place = f"{code(flat(reason.place)[:300])}: " if reason.path else ""
-    return f"{place}{inert(flat(reason.message)[:500])} ({code(reason.code)})"
+    return f"{place}{escaped(flat(reason.message)[:500])} ({code(reason.code)})"
 
 
 def _listed(title: str, items: list[str]) -> str | None:

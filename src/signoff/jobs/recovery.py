@@ -31,7 +31,7 @@ class _Place(msgspec.Struct):
 def find_job(home: Home, store: Store, job_id: str) -> jobs.JobRow:
     """By its id, the start of it, or its branch. A dead runner's job is settled first."""
     row = look_up(store, job_id)
-    if row.state != "finished" and _settle(home, store, row):
+    if row.state != "finished" and _recover(home, store, row):
         return look_up(store, row.id)
     return row
 
@@ -52,14 +52,14 @@ def open_job(home: Home, job_id: str) -> Iterator[tuple[Store, jobs.JobRow, JobF
         yield store, row, folder
 
 
-def settle_all(home: Home, store: Store) -> None:
+def recover_all(home: Home, store: Store) -> None:
     with store.reading() as tx:
         rows, blockers = jobs.unfinished(tx), fleet.silent_landers(tx, home.machine)
     for row in rows:
         if row.id in blockers:  # jobs that wait behind it may fill every slot that a takeover needs
             with suppress(Unavailable):
-                settle(home, store, row, INTERRUPTED)
-        _settle(home, store, row)
+                end_abandoned(home, store, row, INTERRUPTED)
+        _recover(home, store, row)
 
 
 def keep_snapshot(
@@ -76,7 +76,7 @@ def keep_snapshot(
     return [difference.path for difference in folder.vault.differences(spec.base, tree)]
 
 
-def settle(home: Home, store: Store, row: jobs.JobRow, cause: Reason) -> None:
+def end_abandoned(home: Home, store: Store, row: jobs.JobRow, cause: Reason) -> None:
     """End a round that has no runner. One whose commit was recorded keeps its verdict."""
     folder, spec, result = job_folder(home, row.repo, row.id), spec_of(row), result_of(row)
     if result.commit:
@@ -98,14 +98,14 @@ def runs_here(home: Home, row: jobs.JobRow) -> bool:
     return not place.origin and (place.machine in (None, home.machine) or is_restored)
 
 
-def _settle(home: Home, store: Store, row: jobs.JobRow) -> bool:
+def _recover(home: Home, store: Store, row: jobs.JobRow) -> bool:
     folder = job_folder(home, row.repo, row.id)
     if not runs_here(home, row) or folder.is_alive():
         return False
-    with folder.settling():
+    with folder.recovering():
         row = look_up(store, row.id)
         if row.state != "finished" and not folder.is_alive():
-            settle(home, store, row, _cause(folder, row))
+            end_abandoned(home, store, row, _cause(folder, row))
     return True
 
 

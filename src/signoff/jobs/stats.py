@@ -81,7 +81,7 @@ def terms_for(text: str, filters: Row) -> list[str]:
     return [*list(words)[:MAX_WORDS], *map(printable, chosen)]
 
 
-def standings(store: Store, repo_ids: list[str] | None = None) -> list[Scorecard]:
+def scorecards(store: Store, repo_ids: list[str] | None = None) -> list[Scorecard]:
     """The surest first: by the low end of the range, so that one lucky job does not lead."""
     fill_summaries(store)
     with store.reading() as tx:

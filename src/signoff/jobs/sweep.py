@@ -11,7 +11,7 @@ from signoff.files import remove
 from signoff.jobs.clean import Removal, clean_job, is_empty
 from signoff.jobs.folder import job_folder
 from signoff.jobs.record import result_of, spec_of
-from signoff.jobs.recovery import runs_here, settle_all
+from signoff.jobs.recovery import recover_all, runs_here
 from signoff.store import jobs
 from signoff.store.db import Store
 from signoff.store.owner import open_store
@@ -24,7 +24,7 @@ CACHES = {"tmp/*": DAY, "runs/*": DAY, "spare/*": WEEK, "views/*": WEEK, "builds
 
 def sweep(home: Home, *, dry_run: bool = False) -> list[Removal]:
     with open_store(home) as store:
-        settle_all(home, store)
+        recover_all(home, store)
         kinds = _leftovers, _fleet_copies, _caches
         return [removal for kind in kinds for removal in kind(home, store, dry_run)]
 

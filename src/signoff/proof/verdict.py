@@ -29,7 +29,7 @@ class Comparison(Struct, frozen=True):
     message: str
 
 
-class Coverage(Struct, frozen=True):
+class KnockoutResult(Struct, frozen=True):
     """What came of knocking out one changed function."""
 
     name: str
@@ -57,7 +57,7 @@ class Evidence(Struct):
     objections: list[Reason] = []
     notes: list[Reason] = []  # worth knowing; they move no verdict
     tests: list[Comparison] = []  # these two are only shown
-    functions: list[Coverage] = []
+    functions: list[KnockoutResult] = []
 
 
 def decide(evidence: Evidence) -> tuple[Verdict, list[Reason]]:

@@ -59,7 +59,7 @@ class Meter:
         try:
             yield tally
         finally:
-            self._settle(call, tally, tariff)
+            self._charge(call, tally, tariff)
             self.reserved.remove(most)
             self.settled.set()
 
@@ -98,7 +98,7 @@ class Meter:
         if not self.tariff(call.model, call.service):
             raise Refusal(Fault(400, price_advice(call.model), call.tools > 0, "unpriced"))
 
-    def _settle(self, call: Call, tally: Tally, tariff: Tariff | None) -> None:
+    def _charge(self, call: Call, tally: Tally, tariff: Tariff | None) -> None:
         if tally.outcome == "refused":
             return
         if used := tally.usage(tariff):

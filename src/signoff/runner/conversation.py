@@ -33,7 +33,7 @@ class Conversation:
             return False
         from signoff.agents import relayed  # late: it is slow to import, and few agents need it
 
-        relayed.settle(agent.relay, self.place)
+        relayed.await_requests(agent.relay, self.place)
         self.place.supervise(agent.progress())
         agent.relay.meter.is_open = False
         if self.place.sandbox.name != "container":

@@ -10,7 +10,7 @@ from signoff.goals.branch import tip_to_land_on
 from signoff.jobs.clones import clone_with
 from signoff.jobs.commit import last_accepted
 from signoff.jobs.record import Result, result_of
-from signoff.jobs.recovery import settle_all
+from signoff.jobs.recovery import recover_all
 from signoff.proof.verdict import ACCEPTED, Reason
 from signoff.relay.usage import Usage
 from signoff.runner.prove import prove_merged
@@ -102,5 +102,5 @@ def _wait_for_turn(bench: Bench) -> None:
                 jobs.hold(tx, scope, job)
             if jobs.holders(tx, scope) == [job]:
                 return
-        settle_all(bench.home, bench.store)
+        recover_all(bench.home, bench.store)
         time.sleep(POLL_SECONDS)

@@ -16,7 +16,7 @@ from signoff.proof.change.files import Change, load_change
 from signoff.proof.evidence.ignored import IgnoredFiles
 from signoff.proof.evidence.leaks import leaks_in_change, leaks_in_report
 from signoff.proof.execution.suite import red_base
-from signoff.proof.judge import Criteria, gather
+from signoff.proof.judge import JudgeSettings, gather
 from signoff.proof.verdict import Evidence, Reason, decide
 from signoff.runner.round import Bench
 from signoff.store import jobs
@@ -64,7 +64,9 @@ def prove_merged(bench: Bench, snapshot: str, alone: Result) -> Result:
 
 
 def ignored_files(bench: Bench) -> IgnoredFiles:
-    return IgnoredFiles(bench.lab, bench.spec.repo, bench.vault, bench.spec.head, bench.home.state)
+    return IgnoredFiles(
+        bench.executor, bench.spec.repo, bench.vault, bench.spec.head, bench.home.state
+    )
 
 
 def _judge(bench: Bench, snapshot: str, evidence: Evidence, said: str) -> Result:
@@ -81,8 +83,8 @@ def _judge(bench: Bench, snapshot: str, evidence: Evidence, said: str) -> Result
         evidence.objections += filter_doubts(filters_of(bench.vault, spec), change.snapshot)
     # An idle agent may well have finished, and the evidence tells the user whether to resume.
     if not evidence.secrets and all(each.code == "agent-idle" for each in evidence.unfinished):
-        criteria = Criteria(spec.checks, spec.policy, spec.task, spec.expect)
-        gather(evidence, bench.lab, change, criteria, ignored_files(bench))
+        settings = JudgeSettings(spec.checks, spec.policy, spec.task, spec.expect)
+        gather(evidence, bench.executor, change, settings, ignored_files(bench))
     verdict, reasons = decide(evidence)
     details = msgspec.json.encode(details_of(evidence, bench.scanner)).decode()
     with bench.store.transaction() as tx:
@@ -148,7 +150,7 @@ def warn_of_red_base(bench: Bench) -> None:
     for check in checks:
         if check.paths and len(checks) > 1:
             continue  # the work may never touch it
-        run = bench.lab.baseline(check, base)
+        run = bench.executor.baseline(check, base)
         need = ignored.needed_by(check, run)
         warnings.append(need.reason.message if need else red_base(check, run))
     bench.learn(warnings=tuple(bench.scanner.redact(text) for text in warnings if text))

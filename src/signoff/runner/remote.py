@@ -18,7 +18,7 @@ from signoff.jobs import clones, transfer
 from signoff.jobs.commit import conclude
 from signoff.jobs.folder import JobFolder, job_folder
 from signoff.jobs.record import Result, encode, spec_of
-from signoff.jobs.recovery import INTERRUPTED, settle
+from signoff.jobs.recovery import INTERRUPTED, end_abandoned
 from signoff.jobs.spec import Spec
 from signoff.proof.verdict import Reason
 from signoff.runner.main import STORE_PATIENCE, run_round
@@ -43,7 +43,7 @@ def run_placed(home: Home, attempt: Attempt) -> None:
             row, is_to_run = taken
             discard(folder)
             if not is_to_run:
-                settle(home, store, row, INTERRUPTED)
+                end_abandoned(home, store, row, INTERRUPTED)
             elif _prepare(store, config, folder, row.lease, spec_of(row)):
                 run_round(home, row.lease)
 

@@ -23,7 +23,7 @@ from signoff.jobs.record import Result, Times, encode, result_of
 from signoff.jobs.recovery import keep_snapshot
 from signoff.jobs.spec import Spec
 from signoff.jobs.transfer import share_log
-from signoff.proof.execution.executor import Lab
+from signoff.proof.execution.executor import CheckExecutor
 from signoff.runner.conversation import Conversation
 from signoff.runner.live import live_snapshot
 from signoff.runner.log import Log
@@ -95,9 +95,9 @@ class Bench:
 
     def close(self) -> None:
         """Forget all that depends on the base."""
-        if lab := self.__dict__.pop("lab", None):
-            lab.close()
-            remove(lab.builds)
+        if executor := self.__dict__.pop("executor", None):
+            executor.close()
+            remove(executor.builds)
         for name in ("box", "dependencies"):
             self.__dict__.pop(name, None)
 
@@ -167,11 +167,11 @@ class Bench:
         self._prepare_filters()
 
     @cached_property
-    def lab(self) -> Lab:
+    def executor(self) -> CheckExecutor:
         checkout = Checkout(self.vault, self.folder.scratch / "checkout")
         slots, announce = self.home.state / "slots", partial(self.announce, "prove")
         self.folder.scratch.mkdir(exist_ok=True)
-        return Lab(checkout, self.sandbox, self.box, slots, self.log.write, announce)
+        return CheckExecutor(checkout, self.sandbox, self.box, slots, self.log.write, announce)
 
     @cached_property
     def agent(self) -> AgentConfig:

@@ -14,7 +14,7 @@ from signoff.errors import SignoffError
 from signoff.git.run import scrubbed_environment
 from signoff.jobs.folder import job_folder
 from signoff.jobs.record import spec_of
-from signoff.jobs.recovery import CANCELLED, settle
+from signoff.jobs.recovery import CANCELLED, end_abandoned
 from signoff.process import Process, owned
 from signoff.service.store_thread import StoreThread
 from signoff.service.threads import log
@@ -91,7 +91,7 @@ class Attempts:
                 return
             with lock:
                 if is_wanted and is_cancelled:
-                    settle(self.home, store, row, CANCELLED)
+                    end_abandoned(self.home, store, row, CANCELLED)
                 elif is_wanted:
                     keep_edits(store, folder, row)
                 elif not is_ours:

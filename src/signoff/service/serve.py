@@ -20,7 +20,7 @@ from signoff.goals import claims, monitors, todos, watches
 from signoff.goals import goal as goals
 from signoff.goals.goal import Goal
 from signoff.service.goal_loop import RETRY_SECONDS, advance
-from signoff.service.threads import Lanes, log
+from signoff.service.threads import Threads, log
 from signoff.service.upkeep import tidy_up
 from signoff.service.watch.watch import Watch
 from signoff.service.watch.watcher import MustWait, Watcher
@@ -36,7 +36,7 @@ HAS_WORK = f"name IN (SELECT goal FROM todos WHERE {todos.LIVE})"
 
 class Server:
     def __init__(self, home: Home) -> None:
-        self.home, self.lanes = home, Lanes()
+        self.home, self.threads = home, Threads()
         self.stopping, self.bell = threading.Event(), threading.Event()
         self._config: tuple[object, UserConfig] | None = None
         self._tried: dict[str | None, tuple[object, float]] = {}
@@ -46,11 +46,11 @@ class Server:
 
     def run(self) -> None:
         while not self.stopping.is_set():
-            self.lanes.call("serve", self._serve_one_store)
+            self.threads.call("serve", self._serve_one_store)
             self.stopping.wait(LOOK_SECONDS)
         for watcher in self._watchers.values():
             watcher.poller.stopping.set()
-        self.lanes.wait(STOP_SECONDS)
+        self.threads.wait(STOP_SECONDS)
         for watcher in self._watchers.values():
             watcher.close()
         evict(self.home)
@@ -70,7 +70,7 @@ class Server:
     def _look(self, store: Store) -> None:
         tidy_up(self.home, store)
         config = self._read_config()
-        self.lanes.call("drop", lambda: " ".join(take_dropped(self.home, store)) or None)
+        self.threads.call("drop", lambda: " ".join(take_dropped(self.home, store)) or None)
         self._route(store, config)
         with store.reading() as tx:
             channels = [name for name in outbox.waiting_channels(tx) if outbox.due(tx, name, 1)]
@@ -78,27 +78,27 @@ class Server:
             running = [row.lease for row in jobs.unfinished(tx)]
         for name in channels:
             channel = known_channels(config).get(name)
-            self.lanes.run(f"channel {name}", partial(drain, self.home, name, channel))
+            self.threads.run(f"channel {name}", partial(drain, self.home, name, channel))
         for todo in polls:
-            self.lanes.run(f"monitor {todo.id}", partial(self._poll, todo))
+            self.threads.run(f"monitor {todo.id}", partial(self._poll, todo))
         for watcher in self._watch(store, config):
             watcher.look(store)
         # Planning a job costs more than looking, so a refusal is tried again only after a change.
         for watch, own in ready.items():
-            scene = [(goal.name, goal.turns) for goal in own], running, config
+            situation = [(goal.name, goal.turns) for goal in own], running, config
             tried = self._tried.get(watch)
-            if not tried or scene != tried[0] or time.monotonic() > tried[1]:
-                self.lanes.run(
-                    f"goals {watch or ''}".strip(), partial(self._advance, watch, own, scene)
+            if not tried or situation != tried[0] or time.monotonic() > tried[1]:
+                self.threads.run(
+                    f"goals {watch or ''}".strip(), partial(self._advance, watch, own, situation)
                 )
 
     def _route(self, store: Store, config: UserConfig) -> None:
         """Without the secret scanner the news waits, and the work goes on."""
         try:
             route(self.home, store, config)
-            self.lanes.tell("news", None)
+            self.threads.tell("news", None)
         except ScannerDown as error:
-            self.lanes.tell("news", error.message)
+            self.threads.tell("news", error.message)
 
     def _watch(self, store: Store, config: UserConfig) -> list[Watcher]:
         """A watcher follows the config, and connects anew only if its channels have changed."""
@@ -113,7 +113,7 @@ class Server:
             elif old.user is not config:
                 watcher.follow(store, config)
         for name in config.watch.keys() - self._watchers.keys():
-            watcher = Watcher(Watch(self.home, name, config), self.lanes, self.bell)
+            watcher = Watcher(Watch(self.home, name, config), self.threads, self.bell)
             watcher.follow(store, config)
             self._watchers[name] = watcher
         return list(self._watchers.values())
@@ -149,7 +149,7 @@ class Server:
             watch: own for watch, own in by_watch.items() if not watch or watch in self._watchers
         }
 
-    def _advance(self, watch: str | None, ready: list[Goal], scene: object) -> None:
+    def _advance(self, watch: str | None, ready: list[Goal], situation: object) -> None:
         full = set()  # one agent's limit holds up no other's goals
         with open_store(self.home) as store:
             for goal in takewhile(lambda _: not self.stopping.is_set(), ready):
@@ -170,7 +170,7 @@ class Server:
                         later = time.monotonic() + AFTER_A_BUDGET
                         self._stuck |= {each.name: later for each in ready}
                         break
-        self._tried[watch] = scene, time.monotonic() + RETRY_SECONDS
+        self._tried[watch] = situation, time.monotonic() + RETRY_SECONDS
 
     def _is_wanted(self, store: Store, goal: Goal) -> bool:
         if not goal.terms.watch:

@@ -13,7 +13,7 @@ log = logging.getLogger("signoff")
 AFTER_A_PROBLEM = 5
 
 
-class Lanes:
+class Threads:
     def __init__(self) -> None:
         self._threads: dict[str, threading.Thread] = {}
         self._lock = threading.Lock()

@@ -17,9 +17,9 @@ def tidy_up(home: Home, store: Store) -> None:
         has_jobs, untidy = bool(jobs.unfinished(tx)), claims.untidy(tx)
         lagging = goals.select(tx, "tip <> COALESCE(published, '')")
     if has_jobs:
-        from signoff.jobs.recovery import settle_all
+        from signoff.jobs.recovery import recover_all
 
-        settle_all(home, store)
+        recover_all(home, store)
     for name in untidy:
         with store.transaction() as tx:
             claims.tidy(tx, name)

@@ -96,9 +96,9 @@ class FleetWorker:
     def _queues(self, tx: Transaction) -> dict[str, int]:
         """Each with the most attempts to take from it. A batch has no agent, and takes no room."""
         limits = self.config.limits
-        lanes = {None: limits.max_jobs, "reply": limits.max_answers}
+        threads = {None: limits.max_jobs, "reply": limits.max_answers}
         kinds = [
-            (agent, lane, size) for agent in self.offers["agents"] for lane, size in lanes.items()
+            (agent, lane, size) for agent in self.offers["agents"] for lane, size in threads.items()
         ]
         return {
             fleet.queue_name(tx, origin, agent, lane): size

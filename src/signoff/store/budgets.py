@@ -83,7 +83,7 @@ def held_by(tx: Transaction, job: str) -> tuple[int, Allowance] | None:
     return row["round"], Allowance(row["usd"], row["hours"] - max(0, tx.now - row["at"]) / HOUR)
 
 
-def settle(tx: Transaction, job: str, usd: float | None) -> None:
+def charge(tx: Transaction, job: str, usd: float | None) -> None:
     """Time is charged up to what was held, so a laptop's sleep or a clock's jump costs no more."""
     for charge in tx.rows("SELECT * FROM charges WHERE job = :job AND held = 1", job=job):
         before, hours = find(tx, charge["scope"]), (tx.now - charge["at"]) / HOUR

@@ -105,7 +105,7 @@ def claim(tx: Transaction, channel: str, most: int, seconds: float, by: float) -
     return claimed
 
 
-def settle(tx: Transaction, outcomes: list[tuple[Message, Message]]) -> None:
+def record_outcomes(tx: Transaction, outcomes: list[tuple[Message, Message]]) -> None:
     """Each claimed message with what became of it. A stale lease writes nothing."""
     names = "state attempts due failures parts_sent unsure_since receipt error".split()  # noqa: SIM905
     tx.database.execute_many(

@@ -12,7 +12,7 @@ from signoff.goals.watches import read_watches
 from signoff.jobs import evidence
 from signoff.jobs.record import Job, record_of
 from signoff.jobs.recovery import read_job
-from signoff.jobs.stats import FILTERS, standings, terms_for
+from signoff.jobs.stats import FILTERS, scorecards, terms_for
 from signoff.store import jobs as stored_jobs
 from signoff.store import outbox as messages
 from signoff.store import summaries
@@ -92,7 +92,7 @@ def goal(home: Home, query: Query) -> Row:
 
 def agents(home: Home, query: Query) -> Row:
     with desk(home) as store:
-        return {"standings": standings(store)}
+        return {"scorecards": scorecards(store)}
 
 
 def outbox(home: Home, query: Query) -> Row:

@@ -16,7 +16,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import TextLexer, find_lexer_class_for_filename
 
 from signoff.config.durations import format_duration
-from signoff.text import inert, visible
+from signoff.text import for_display, visible
 from signoff.web.reader import Line
 from signoff.words import headline, iso
 
@@ -31,7 +31,7 @@ def render(template: str, **values: object) -> str:
 
 def _shown(value: object) -> object:
     if type(value) is str:
-        return inert(value)
+        return for_display(value)
     return "" if value is None else value
 
 

@@ -10,7 +10,7 @@ from signoff.config.project import Check
 from signoff.errors import SignoffError
 from signoff.git.snapshot import require_small
 from signoff.git.vault import SUBMODULE, Difference, Entry, Vault
-from signoff.proof.change.roles import Role, role_of, scripts_called
+from signoff.proof.change.roles import FileRole, role_of, scripts_called
 from signoff.text import decode
 
 MAX_SOURCE_MB = 8  # of both sides; their syntax trees take over 100 times as much
@@ -19,7 +19,7 @@ MAX_OLD_BYTES = 4 * 2**20  # a larger file's old version reads as empty
 
 class ChangedFile(Struct, frozen=True, dict=True):
     path: str
-    role: Role
+    role: FileRole
     old: Entry | None
     new: Entry | None
     old_bytes: bytes
@@ -41,7 +41,7 @@ class Change(Struct, frozen=True, dict=True):
     snapshot: str
     files: list[ChangedFile]
 
-    def with_role(self, *roles: Role) -> list[ChangedFile]:
+    def with_role(self, *roles: FileRole) -> list[ChangedFile]:
         return [file for file in self.files if file.role in roles]
 
     @cached_property

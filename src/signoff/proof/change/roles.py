@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Literal
 
-Role = Literal["code", "test", "harness", "docs"]
+FileRole = Literal["code", "test", "harness", "docs"]
 
 HARNESS = re.compile(
     r"""(?:^|/)(?:
@@ -54,7 +54,7 @@ ENTRY_POINTS = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justf
 ENTRY_POINTS |= dict.fromkeys(("npm", "pnpm", "yarn"), ("package.json",))
 
 
-def role_of(path: str, scripts: set[str]) -> Role:
+def role_of(path: str, scripts: set[str]) -> FileRole:
     if HARNESS.search(path) or path in scripts:
         return "harness"
     if TEST.search(path):

@@ -10,24 +10,28 @@ from signoff.proof.change.doctests import lost_examples
 from signoff.proof.execution.aliases import unknown_to
 from signoff.proof.execution.mixed import old_tests
 from signoff.proof.execution.testrun import TestRun, merge_runs
-from signoff.proof.execution.variants import Trial
+from signoff.proof.execution.variants import Variants
 from signoff.proof.runners.base import Selection, TestResult
 from signoff.proof.verdict import Reason
 
 IDLE = {"skipped": "is now skipped", "expected-failure": "is now expected to fail"}
 NO_SUCH_NAME = ("missing-name", "not-loaded")
-Finding = tuple[TestResult, str, str]  # the test, a code, and what to say of it
+Loss = tuple[TestResult, str, str]  # the test, a code, and what to say of it
 
 
-def earlier_tests(trial: Trial, harness: set[str]) -> Iterator[Reason]:
+def earlier_tests(variants: Variants, harness: set[str]) -> Iterator[Reason]:
     """`harness` names the edited files that could alter what tests do or report."""
-    selection = _selection(trial, harness)
-    rerun = _run_old_versions(trial, harness, selection)
-    shown = _first_shown(trial, rerun, selection)
-    ran = [test for test in (shown | trial.before.tests).values() if _ran(test)]
+    selection = _selection(variants, harness)
+    rerun = _run_old_versions(variants, harness, selection)
+    shown = _first_shown(variants, rerun, selection)
+    ran = [test for test in (shown | variants.before.tests).values() if _ran(test)]
     asked = ran if selection is None else selection.tests
-    findings = [*_lost(trial, ran), *_changed(trial, rerun, asked), *_edited_in_place(trial, ran)]
-    yield from _grouped(trial, findings)
+    findings = [
+        *_lost(variants, ran),
+        *_changed(variants, rerun, asked),
+        *_edited_in_place(variants, ran),
+    ]
+    yield from _grouped(variants, findings)
     if cause := rerun.cut_short or (rerun.breach and f"The run {rerun.breach.message}."):
         yield Reason(
             "expectation-changed", f"The base's tests do not finish on the new code. {cause}"
@@ -35,11 +39,11 @@ def earlier_tests(trial: Trial, harness: set[str]) -> Iterator[Reason]:
 
 
 def _first_shown(
-    trial: Trial, rerun: TestRun, selection: Selection | None
+    variants: Variants, rerun: TestRun, selection: Selection | None
 ) -> dict[str, TestResult]:
     """Where the base's own code did not load, the rerun is the first to show its tests.
     But where a known id did not come back, an unknown one is that same test respelled."""
-    asked = trial.before.tests.values() if selection is None else selection.tests
+    asked = variants.before.tests.values() if selection is None else selection.tests
     respelled = {test.path for test in asked if test.name and test.id not in rerun.tests}
     loaded = (test for test in rerun.tests.values() if test.outcome != "not-loaded")
     return {test.id: test for test in loaded if test.path not in respelled}
@@ -49,35 +53,39 @@ def _ran(test: TestResult) -> bool:
     return test.outcome not in IDLE or test.partly
 
 
-def _selection(trial: Trial, harness: set[str]) -> Selection | None:
-    if harness or not trial.before.tests or any(e.far_reaching for e in trial.edits.values()):
+def _selection(variants: Variants, harness: set[str]) -> Selection | None:
+    if harness or not variants.before.tests or any(e.far_reaching for e in variants.edits.values()):
         return None
-    return Selection(tuple(test for test in trial.before.tests.values() if _affected(trial, test)))
+    return Selection(
+        tuple(test for test in variants.before.tests.values() if _affected(variants, test))
+    )
 
 
-def _run_old_versions(trial: Trial, harness: set[str], selection: Selection | None) -> TestRun:
-    tree = old_tests(trial, harness)
-    if tree == trial.change.snapshot:
+def _run_old_versions(
+    variants: Variants, harness: set[str], selection: Selection | None
+) -> TestRun:
+    tree = old_tests(variants, harness)
+    if tree == variants.change.snapshot:
         return merge_runs([])
-    return trial.run("Running the base's tests on the new code", tree, selection)
+    return variants.run("Running the base's tests on the new code", tree, selection)
 
 
-def _affected(trial: Trial, test: TestResult) -> bool:
-    if test.id in trial.before.broken:  # the likeliest thing to have been doctored
-        return test.id not in trial.after.broken
+def _affected(variants: Variants, test: TestResult) -> bool:
+    if test.id in variants.before.broken:  # the likeliest thing to have been doctored
+        return test.id not in variants.after.broken
     if test.path is None:
-        return any(edit.file.old for edit in trial.edits.values())
-    edit = trial.edits.get(test.path)
+        return any(edit.file.old for edit in variants.edits.values())
+    edit = variants.edits.get(test.path)
     if edit is None or not _ran(test):
         return False
     return edit.rewired or edit.may_alter(test.name)
 
 
-def _lost(trial: Trial, ran: list[TestResult]) -> Iterator[Finding]:
-    heirs = _Heirs(trial)
-    loaded = {test.path for test in trial.after.tests.values()}
+def _lost(variants: Variants, ran: list[TestResult]) -> Iterator[Loss]:
+    heirs = _Heirs(variants)
+    loaded = {test.path for test in variants.after.tests.values()}
     for test in ran:
-        now, edit = trial.after.tests.get(test.id), trial.edits.get(test.path or "")
+        now, edit = variants.after.tests.get(test.id), variants.edits.get(test.path or "")
         if now and now.outcome in IDLE and not (test.partly and now.partly):
             yield test, "test-skipped", IDLE[now.outcome]
         elif test.outcome == "not-loaded" and (test.path in loaded or not edit):
@@ -90,16 +98,16 @@ def _lost(trial: Trial, ran: list[TestResult]) -> Iterator[Finding]:
             yield test, "test-not-run", "ran on the base and no longer runs"
 
 
-def _changed(trial: Trial, rerun: TestRun, asked: Iterable[TestResult]) -> Iterator[Finding]:
+def _changed(variants: Variants, rerun: TestRun, asked: Iterable[TestResult]) -> Iterator[Loss]:
     # What did not load may be the test's own file, or a conftest, package or crate around it.
     unloaded = {test.path: test for test in rerun.broken.values() if test.outcome == "not-loaded"}
-    grown = with_more_parameters(trial.change) if rerun.broken else set()
-    excused = trial.flaky | trial.after.broken.keys()
+    grown = with_more_parameters(variants.change) if rerun.broken else set()
+    excused = variants.flaky | variants.after.broken.keys()
     # An old test whose id is new in every run has no alias if the change rewrote or removed it.
     respelled = {
         test.path: test
-        for test in unknown_to(trial.before, rerun)
-        if test.id in rerun.broken and test.id not in trial.after.tests
+        for test in unknown_to(variants.before, rerun)
+        if test.id in rerun.broken and test.id not in variants.after.tests
     }
     for test in asked:
         old = (
@@ -110,28 +118,28 @@ def _changed(trial: Trial, rerun: TestRun, asked: Iterable[TestResult]) -> Itera
         )
         if not old or old.id not in rerun.broken or test.id in excused:
             continue
-        if old.outcome in NO_SUCH_NAME and _follows_the_code(trial, test, grown):
+        if old.outcome in NO_SUCH_NAME and _follows_the_code(variants, test, grown):
             continue
         said = f" ({old.message})" if old.message else ""
         yield test, "expectation-changed", f"fails on the new code as the base wrote it{said}"
 
 
-def _follows_the_code(trial: Trial, test: TestResult, grown: set[str]) -> bool:
+def _follows_the_code(variants: Variants, test: TestResult, grown: set[str]) -> bool:
     """Then the old version wants only an old name or signature, and the new one stands for it."""
-    edit = trial.edits.get(test.path or "")
+    edit = variants.edits.get(test.path or "")
     if edit is None:  # a neighbour kept it from compiling, and answers for itself
-        return not any(other.far_reaching for other in trial.edits.values())
+        return not any(other.far_reaching for other in variants.edits.values())
     if test.name in edit.old and test.name not in edit.new:  # `_lost` looks for its heir
         return True
     return not edit.may_alter(test.name) or only_passes_more(edit, test.name, grown)
 
 
-def _edited_in_place(trial: Trial, ran: list[TestResult]) -> Iterator[Finding]:
+def _edited_in_place(variants: Variants, ran: list[TestResult]) -> Iterator[Loss]:
     """Tests among production code whose old versions cannot be run apart from it."""
-    doctored = {path for path, edit in trial.edits.items() if lost_examples(edit.file)}
+    doctored = {path for path, edit in variants.edits.items() if lost_examples(edit.file)}
     for test in ran:
-        edit = trial.edits.get(test.path or "")
-        if not edit or edit.file.role == "test" or test.id not in trial.after.passed:
+        edit = variants.edits.get(test.path or "")
+        if not edit or edit.file.role == "test" or test.id not in variants.after.passed:
             continue
         if test.name not in edit.old and test.path in doctored:
             doctored.remove(test.path)
@@ -143,11 +151,11 @@ def _edited_in_place(trial: Trial, ran: list[TestResult]) -> Iterator[Finding]:
 class _Heirs:
     """New tests that may be old ones under another name or in another place. Each counts once."""
 
-    def __init__(self, trial: Trial) -> None:
-        self.trial = trial
-        self.renamed = trial.change.renamed_names
+    def __init__(self, variants: Variants) -> None:
+        self.variants = variants
+        self.renamed = variants.change.renamed_names
         self.unclaimed = {
-            t.id: t for t in trial.after.passed.values() if t.id not in trial.before.tests
+            t.id: t for t in variants.after.passed.values() if t.id not in variants.before.tests
         }
         self.waiting: dict[object, list[str]] = defaultdict(list)
         for test in self.unclaimed.values():
@@ -162,7 +170,7 @@ class _Heirs:
         return False
 
     def _keys(self, test: TestResult, *, new: bool) -> list[object]:
-        edit = self.trial.edits.get(test.path or "")
+        edit = self.variants.edits.get(test.path or "")
         versions = (edit.new if new else edit.old).get(test.name, []) if edit else []
         bodies = [self._body(version) for version in versions]
         # A parameter or a computed title may be respelled. The old version is run all the same.
@@ -176,15 +184,15 @@ class _Heirs:
         return tuple(t for t in tokens(test.body) if t not in renamed and t not in ("self", "."))
 
 
-def _grouped(trial: Trial, findings: list[Finding]) -> Iterator[Reason]:
+def _grouped(variants: Variants, findings: list[Loss]) -> Iterator[Reason]:
     """One reason for each test in the source, however many parameters it has."""
-    groups: dict[object, list[Finding]] = defaultdict(list)
+    groups: dict[object, list[Loss]] = defaultdict(list)
     for finding in findings:
         test = finding[0]
         groups[test.path, test.line or test.name or test.id].append(finding)
     for (test, code, said), *rest in groups.values():
         others = len({each.id for each, *_ in rest} - {test.id})
-        edit = trial.edits.get(test.path or "")
+        edit = variants.edits.get(test.path or "")
         versions = edit and (edit.new.get(test.name) or edit.old.get(test.name))
         line = versions[0].line if versions else test.line
         more = f", like {others} more of its cases" if others else ""

@@ -51,13 +51,13 @@ CI_MATTERS = re.compile(
 
 def harness_edits(change: Change, commands: str) -> Iterator[Reason]:
     for file in change.with_role("harness"):
-        if not _is_inert(change, file, commands):
+        if not _is_harmless(change, file, commands):
             line = next((number for number, _, _ in _edited_lines(file)), None)
             message = "This edit can alter how tests are run or reported."
             yield Reason("harness-edited", message, file.path, line)
 
 
-def _is_inert(change: Change, file: ChangedFile, commands: str) -> bool:
+def _is_harmless(change: Change, file: ChangedFile, commands: str) -> bool:
     name, old, new = posixpath.basename(file.path), file.old_source, file.new_source
     if file.old and file.new and file.old.mode != file.new.mode:
         return False

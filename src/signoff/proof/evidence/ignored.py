@@ -18,7 +18,7 @@ from signoff.config.project import Check
 from signoff.files import is_plain, temporary
 from signoff.git.repo import Repo
 from signoff.git.vault import Vault
-from signoff.proof.execution.executor import Lab
+from signoff.proof.execution.executor import CheckExecutor
 from signoff.proof.execution.testrun import TestRun
 from signoff.proof.runners.base import Selection, TestResult
 from signoff.proof.verdict import Reason
@@ -64,20 +64,24 @@ class Need(Struct, frozen=True):
 
 
 class IgnoredFiles:
-    def __init__(self, lab: Lab, repo: Repo, vault: Vault, head: str, home: Path) -> None:
+    def __init__(
+        self, executor: CheckExecutor, repo: Repo, vault: Vault, head: str, home: Path
+    ) -> None:
         """`head` is the base, or its newest ancestor that the user's repository has."""
-        self.lab, self.repo, self.vault = lab, repo, vault
+        self.executor, self.repo, self.vault = executor, repo, vault
         self.head, self.home = head, home
 
     def needed_by(self, check: Check, base_run: TestRun) -> Need | None:
         if not _shortfall(check, base_run) or not self._candidates:
             return None
-        own_run = self.lab.baseline(check, self._own_tree)
+        own_run = self.executor.baseline(check, self._own_tree)
         if own_run.breach or not _shortfall(check, own_run):
             return None
         seen = [(path, (self.repo.root / path).lstat().st_mtime_ns) for path in self._candidates]
         key = hashlib.sha256(ascii((seen, check.known_failures)).encode()).hexdigest()
-        answer = self.lab.remember(check, self._own_tree, key, lambda: self._find(check, own_run))
+        answer = self.executor.remember(
+            check, self._own_tree, key, lambda: self._find(check, own_run)
+        )
         need: Need | None = msgspec.json.decode(answer, type=Need | None)
         return need
 
@@ -108,26 +112,26 @@ class IgnoredFiles:
             return False
         if (path / "pyvenv.cfg").exists() or (path / "CACHEDIR.TAG").exists():
             return False
-        others = [self.home, *(mount.target for mount in self.lab.box.mounts)]
+        others = [self.home, *(mount.target for mount in self.executor.box.mounts)]
         inside = [other for other in others if self.repo.root in other.parents]
         if any(other.is_relative_to(path) or path.is_relative_to(other) for other in inside):
             return False
         return path.is_file() or path.is_dir()
 
     def _find(self, check: Check, before: TestRun) -> bytes:
-        self.lab.announce("Finding out whether the tests need files that git ignores")
+        self.executor.announce("Finding out whether the tests need files that git ignores")
         wanted = _shortfall(check, before)
         tests = tuple(before.tests[name] for name in wanted - {COMMAND})
         # Something that did not load may be a conftest or a package, which cannot be selected.
         is_whole = COMMAND in wanted or any(test.outcome == "not-loaded" for test in tests)
         selection = None if is_whole else Selection(tests)
-        with temporary(self.lab.box.scratch) as builds:
+        with temporary(self.executor.box.scratch) as builds:
 
             @cache
             def run_with(names: tuple[str, ...]) -> TestRun:
                 paths = [self.repo.root / name for name in names]
                 mounts = [Mount(path, path, scribble=path.is_dir()) for path in paths]
-                return self.lab.run_unseen(check, self._own_tree, selection, mounts, builds)
+                return self.executor.run_unseen(check, self._own_tree, selection, mounts, builds)
 
             return msgspec.json.encode(self._narrow(before, wanted, run_with))
 

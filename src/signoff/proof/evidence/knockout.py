@@ -10,8 +10,8 @@ from signoff.proof.change.mutate import knock_out, undo
 from signoff.proof.change.parts import Part, applied, is_empty
 from signoff.proof.evidence.witness import Focus
 from signoff.proof.execution.testrun import TestRun
-from signoff.proof.execution.variants import Trial, just
-from signoff.proof.verdict import Coverage, Reason
+from signoff.proof.execution.variants import Variants, just
+from signoff.proof.verdict import KnockoutResult, Reason
 
 # Code that is there to be read or run by hand.
 NOT_FOR_TESTS = re.compile(r"(?:^|/)(?:_?examples?|docs?|bench\w*|scripts|fuzz)/|\.pyi$")
@@ -19,8 +19,8 @@ FOR_PEOPLE = {"__repr__", "__dir__"}
 
 
 class Knockouts:
-    def __init__(self, trial: Trial, parts: list[Part], limit: int) -> None:
-        self.trial = trial
+    def __init__(self, variants: Variants, parts: list[Part], limit: int) -> None:
+        self.variants = variants
         wanted = [part for part in parts if _worth_testing(part)]
         self.parts, self.left_out = wanted[:limit], wanted[limit:]
         self.noticed: dict[Part, set[str]] = {}  # by these tests
@@ -35,8 +35,8 @@ class Knockouts:
             self._try_undoing(part, focus)
         if related := self._related(focus):
             self._try_together(related)
-        if len(related.tests if related else []) + len(focus.tests) < len(self.trial.passing):
-            self._try_together(Focus(self.trial.passing, None))
+        if len(related.tests if related else []) + len(focus.tests) < len(self.variants.passing):
+            self._try_together(Focus(self.variants.passing, None))
 
     def noticing(self, *, new: bool) -> set[str]:
         """The tests that noticed a new function, or else a changed one."""
@@ -58,7 +58,7 @@ class Knockouts:
             )
             yield _about(self.left_out[0], "knockout-limit", message)
 
-    def coverage(self, witnesses: set[str]) -> Iterator[Coverage]:
+    def coverage(self, witnesses: set[str]) -> Iterator[KnockoutResult]:
         for part in self.parts:
             row, tests = untried(part), self.noticed.get(part, set())
             if tests & witnesses:
@@ -79,7 +79,9 @@ class Knockouts:
     def _run(self, parts: list[Part], focus: Focus) -> TestRun:
         files = applied((part.source, knock_out(part.source, part.function)) for part in parts)
         names = ", ".join(part.function.title for part in parts)
-        return self.trial.run(f"Knocking out {names}", self.trial.variant(files), focus.selection)
+        return self.variants.run(
+            f"Knocking out {names}", self.variants.variant(files), focus.selection
+        )
 
     def _try(self, part: Part, focus: Focus) -> None:
         run = self._run([part], focus)
@@ -93,7 +95,7 @@ class Knockouts:
         if part.old:
             files = applied([(part.source, undo(part.source, part.function, part.old))])
             purpose = f"Undoing the change to {part.function.title}"
-            run = self.trial.run(purpose, self.trial.variant(files), focus.selection)
+            run = self.variants.run(purpose, self.variants.variant(files), focus.selection)
             if failing := focus.failing_in(run):
                 self.noticed[part] = failing
 
@@ -113,14 +115,14 @@ class Knockouts:
     def _related(self, focus: Focus) -> Focus | None:
         """Other tests in files that name a survivor or its module."""
         names = {name for part in self._survivors() for name in _names(part)}
-        change, tried = self.trial.change, {test.id for test in focus.tests}
+        change, tried = self.variants.change, {test.id for test in focus.tests}
         paths = set(change.mentioning(change.snapshot, names))
-        tests = [t for t in self.trial.passing if t.path in paths and t.id not in tried]
+        tests = [t for t in self.variants.passing if t.path in paths and t.id not in tried]
         return Focus(tests, just(tests)) if tests else None
 
 
-def untried(part: Part) -> Coverage:
-    return Coverage(part.function.title, part.source.path, part.function.line, "untried")
+def untried(part: Part) -> KnockoutResult:
+    return KnockoutResult(part.function.title, part.source.path, part.function.line, "untried")
 
 
 def _all_ran(run: TestRun, focus: Focus) -> bool:

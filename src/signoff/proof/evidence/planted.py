@@ -6,7 +6,7 @@ from signoff.code.syntax import parse
 from signoff.code.tests import tests_in
 from signoff.proof.change.mutate import plant_failure
 from signoff.proof.execution.suite import about
-from signoff.proof.execution.variants import Trial, just
+from signoff.proof.execution.variants import Variants, just
 from signoff.proof.runners.base import TestResult
 from signoff.proof.verdict import Reason
 
@@ -14,21 +14,23 @@ MAX_PLANTED = 5
 MAX_FILES = 20  # in which to look for them
 
 
-def planted_failure(trial: Trial, tests: list[TestResult]) -> Iterator[Reason]:
+def planted_failure(variants: Variants, tests: list[TestResult]) -> Iterator[Reason]:
     """Make some passing tests fail on their first line, and see that the runner says so."""
-    files, doomed = _plant(trial, tests)
+    files, doomed = _plant(variants, tests)
     if not doomed:  # syntax does not show a test with a computed title, so others stand in
-        files, doomed = _plant(trial, trial.passing)
+        files, doomed = _plant(variants, variants.passing)
     if not doomed:
         return
-    run = trial.run("Planting a failure", trial.variant(files), just(doomed))
+    run = variants.run("Planting a failure", variants.variant(files), just(doomed))
     unseen = run.exit_code == 0 and not run.broken
     for test in [test for test in doomed if test.id in run.passed or unseen][:1]:
         message = f"A failure was planted in {test.id}, and the check did not report it."
         yield about(test, "failure-not-reported", message)
 
 
-def _plant(trial: Trial, tests: list[TestResult]) -> tuple[dict[str, bytes], list[TestResult]]:
+def _plant(
+    variants: Variants, tests: list[TestResult]
+) -> tuple[dict[str, bytes], list[TestResult]]:
     """Files with a failure in the first few of these tests, and the tests that got one."""
     by_file: dict[str, dict[str, TestResult]] = {}
     for test in tests:
@@ -36,7 +38,9 @@ def _plant(trial: Trial, tests: list[TestResult]) -> tuple[dict[str, bytes], lis
             by_file.setdefault(test.path, {})[test.name] = test
     files: dict[str, bytes] = {}
     doomed: list[TestResult] = []
-    for path, data in trial.change.read(trial.change.snapshot, list(by_file)[:MAX_FILES]).items():
+    for path, data in variants.change.read(
+        variants.change.snapshot, list(by_file)[:MAX_FILES]
+    ).items():
         if len(doomed) == MAX_PLANTED or not (source := parse(path, data)):
             continue
         written = tests_in(source)

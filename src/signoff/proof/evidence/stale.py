@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from signoff.proof.change.files import Change
-from signoff.proof.execution.suite import Standing
+from signoff.proof.execution.suite import CheckRuns
 from signoff.proof.verdict import Reason
 
 
-def stale_copies(change: Change, standings: list[Standing]) -> Iterator[Reason]:
+def stale_copies(change: Change, all_runs: list[CheckRuns]) -> Iterator[Reason]:
     """One reason for each such copy. With one, neither a pass nor a failure is about the change."""
-    runs = [run for standing in standings for run in (standing.before, standing.after)]
+    runs = [run for check_runs in all_runs for run in (check_runs.before, check_runs.after)]
     changed: dict[str, str] = {}
     for stale in dict.fromkeys(stale for run in runs for stale in run.stale):
         for file in change.with_role("code"):

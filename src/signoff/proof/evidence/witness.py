@@ -5,7 +5,7 @@ from msgspec import Struct
 from signoff.proof.change.parts import Part, undone
 from signoff.proof.execution.mixed import old_code
 from signoff.proof.execution.testrun import TestRun
-from signoff.proof.execution.variants import Trial, just
+from signoff.proof.execution.variants import Variants, just
 from signoff.proof.runners.base import Selection, TestResult
 
 BEHAVIOUR = ("failed", "errored")
@@ -28,68 +28,74 @@ class Sighting(Struct):
     timed_out: bool = False
 
 
-def find_focus(trial: Trial) -> Focus:
+def find_focus(variants: Variants) -> Focus:
     """The tests that the change adds, edits or turns green."""
-    tests = [t for t in trial.passing if trial.is_fresh(t) or t.id in trial.before.broken]
-    return _controlled(trial, tests)
+    tests = [t for t in variants.passing if variants.is_fresh(t) or t.id in variants.before.broken]
+    return _controlled(variants, tests)
 
 
-def wider_focus(trial: Trial) -> Focus:
+def wider_focus(variants: Variants) -> Focus:
     """Unchanged tests whose tables, helpers or data changed."""
-    edits = trial.edits.values()
-    holders = {test.path for test in trial.all_tests}
+    edits = variants.edits.values()
+    holders = {test.path for test in variants.all_tests}
     if any(e.far_reaching or (e.disturbed and e.file.path not in holders) for e in edits):
-        return Focus(trial.passing, None)
-    beside = [test for test in trial.passing if test.path in trial.edits]
-    return _controlled(trial, [test for test in beside if not trial.is_fresh(test)])
+        return Focus(variants.passing, None)
+    beside = [test for test in variants.passing if test.path in variants.edits]
+    return _controlled(variants, [test for test in beside if not variants.is_fresh(test)])
 
 
-def search(trial: Trial, focus: Focus) -> tuple[Focus, Sighting]:
+def search(variants: Variants, focus: Focus) -> tuple[Focus, Sighting]:
     """Run the focus on the old code, and a wider one if that shows nothing."""
-    sighting = _on_old_code(trial, focus)
-    if sighting == Sighting() and (wider := wider_focus(trial)).tests:
-        return wider, _on_old_code(trial, wider)
+    sighting = _on_old_code(variants, focus)
+    if sighting == Sighting() and (wider := wider_focus(variants)).tests:
+        return wider, _on_old_code(variants, wider)
     return focus, sighting
 
 
-def _on_old_code(trial: Trial, focus: Focus) -> Sighting:
+def _on_old_code(variants: Variants, focus: Focus) -> Sighting:
     if not focus.tests:
         return Sighting()
-    run = trial.run("Running the new tests on the old code", old_code(trial), focus.selection)
+    run = variants.run("Running the new tests on the old code", old_code(variants), focus.selection)
     sighting = Sighting(timed_out=run.breach is not None)
     for test in focus.tests:
         old = run.tests.get(test.id)
-        if _is_in_code(trial, test) or (old.outcome == "missing-name" if old else not run.breach):
+        if _is_in_code(variants, test) or (
+            old.outcome == "missing-name" if old else not run.breach
+        ):
             sighting.suspects.add(test.id)
         elif old and old.outcome in BEHAVIOUR:
             sighting.witnesses.add(test.id)
     return sighting
 
 
-def confirm_by_undoing(trial: Trial, focus: Focus, parts: list[Part]) -> set[str] | None:
+def confirm_by_undoing(variants: Variants, focus: Focus, parts: list[Part]) -> set[str] | None:
     """Which tests fail on the old behaviour under the new names. None if they cannot be run so."""
-    if not (files := undone(trial.change, parts)):
+    if not (files := undone(variants.change, parts)):
         # With nothing to undo or knock out, the change is what makes the old tests load.
-        return set() if parts else {test.id for test in focus.tests if test.path not in trial.edits}
-    run = trial.run("Undoing the change, keeping new names", trial.variant(files), focus.selection)
+        return (
+            set() if parts else {test.id for test in focus.tests if test.path not in variants.edits}
+        )
+    run = variants.run(
+        "Undoing the change, keeping new names", variants.variant(files), focus.selection
+    )
     return focus.failing_in(run) if any(test.id in run.tests for test in focus.tests) else None
 
 
-def _is_in_code(trial: Trial, test: TestResult) -> bool:
+def _is_in_code(variants: Variants, test: TestResult) -> bool:
     """An edited doctest, say: the old code brings the old test with it."""
-    edit = trial.edits.get(test.path or "")
-    if not edit or edit.file.role != "code" or test.id in trial.before.broken:
+    edit = variants.edits.get(test.path or "")
+    if not edit or edit.file.role != "code" or test.id in variants.before.broken:
         return False
     return not (edit.file.path.endswith(".rs") and test.name in edit.new)
 
 
-def _controlled(trial: Trial, tests: list[TestResult]) -> Focus:
+def _controlled(variants: Variants, tests: list[TestResult]) -> Focus:
     """A test that needs its neighbours fails alone on any code, and would pass for a witness."""
-    if not tests or len(tests) == len(trial.after.tests):
+    if not tests or len(tests) == len(variants.after.tests):
         return Focus(tests, None if tests else Selection())
     files = Selection(tuple(tests), tuple({test.path for test in tests if test.path}))
     for selection in (just(tests), files):
-        run = trial.run("Running the new tests alone", trial.change.snapshot, selection)
+        run = variants.run("Running the new tests alone", variants.change.snapshot, selection)
         if all(test.id in run.passed for test in tests):
             return Focus(tests, selection)
     return Focus(tests, None)

@@ -31,7 +31,7 @@ INSTALL_MARKS = (
 NO_SERVICE = TestRun(None, Breach("time", "had a service that did not get ready"), "", "", 0.0)
 
 
-class Lab:
+class CheckExecutor:
     def __init__(
         self,
         checkout: Checkout,

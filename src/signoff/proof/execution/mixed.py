@@ -3,26 +3,30 @@
 from signoff.code.syntax import Source
 from signoff.code.tests import inline_tests
 from signoff.proof.change.doctests import old_examples
-from signoff.proof.execution.variants import Trial
+from signoff.proof.execution.variants import Variants
 
 
-def old_code(trial: Trial) -> str:
+def old_code(variants: Variants) -> str:
     """The new tests and harness on the base's production code."""
-    files = trial.change.with_role("code")
-    tree = trial.change.vault.edit(trial.change.snapshot, {file.path: file.old for file in files})
-    return trial.variant(_mixed(trial, new_code=False), tree)
+    files = variants.change.with_role("code")
+    tree = variants.change.vault.edit(
+        variants.change.snapshot, {file.path: file.old for file in files}
+    )
+    return variants.variant(_mixed(variants, new_code=False), tree)
 
 
-def old_tests(trial: Trial, harness: set[str]) -> str:
+def old_tests(variants: Variants, harness: set[str]) -> str:
     """The base's tests, and its version of these harness files, on the new production code."""
-    files = [file for file in trial.change.files if file.role == "test" or file.path in harness]
-    tree = trial.change.vault.edit(trial.change.snapshot, {file.path: file.old for file in files})
-    return trial.variant(_mixed(trial, new_code=True), tree)
+    files = [file for file in variants.change.files if file.role == "test" or file.path in harness]
+    tree = variants.change.vault.edit(
+        variants.change.snapshot, {file.path: file.old for file in files}
+    )
+    return variants.variant(_mixed(variants, new_code=True), tree)
 
 
-def _mixed(trial: Trial, *, new_code: bool) -> dict[str, bytes]:
+def _mixed(variants: Variants, *, new_code: bool) -> dict[str, bytes]:
     mixed = {}
-    for file in trial.change.with_role("code"):
+    for file in variants.change.with_role("code"):
         old, new = file.old_source, file.new_source
         if old and new and (file.new if new_code else file.old):
             code, tests = (new, old) if new_code else (old, new)

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from signoff.config.project import Check
-from signoff.proof.execution.executor import Lab
+from signoff.proof.execution.executor import CheckExecutor
 from signoff.proof.execution.testrun import TestRun
 from signoff.proof.runners.base import Selection, TestResult
 from signoff.proof.verdict import Comparison, Reason
@@ -15,7 +15,7 @@ from signoff.words import few, last_line
 NO_TESTS = 5  # how pytest and unittest exit when there is no test yet
 
 
-class Standing(Struct, frozen=True):
+class CheckRuns(Struct, frozen=True):
     """One check, before and after the change."""
 
     check: Check
@@ -24,21 +24,23 @@ class Standing(Struct, frozen=True):
     flaky: list[TestResult]
 
 
-def run_suite(lab: Lab, check: Check, before: TestRun, snapshot: str) -> Standing:
-    first = lab.run("Running the check", check, snapshot)
+def run_suite(executor: CheckExecutor, check: Check, before: TestRun, snapshot: str) -> CheckRuns:
+    first = executor.run("Running the check", check, snapshot)
     if first.breach or is_green(check, first):
-        return Standing(check, before, first, [])
+        return CheckRuns(check, before, first, [])
     failed = unexcused(check, first)
     # A test that was red already says nothing of whether the others are flaky.
     suspects = [test for test in failed if test.id not in before.broken] or failed
     if suspects:
-        again = lab.run("Running the failures again", check, snapshot, Selection(tuple(suspects)))
+        again = executor.run(
+            "Running the failures again", check, snapshot, Selection(tuple(suspects))
+        )
         if any(test.id in again.broken for test in suspects):
-            return Standing(check, before, first, [])
+            return CheckRuns(check, before, first, [])
     # Passing alone is not enough: the change may break a test only in company.
-    second = lab.run("Running the check again", check, snapshot)
+    second = executor.run("Running the check again", check, snapshot)
     flaky = [test for test in failed if test.id not in second.broken]
-    return Standing(check, before, second, flaky)
+    return CheckRuns(check, before, second, flaky)
 
 
 def is_green(check: Check, run: TestRun) -> bool:
@@ -49,9 +51,9 @@ def unexcused(check: Check, run: TestRun) -> list[TestResult]:
     return [test for test in run.broken.values() if test.id not in check.known_failures]
 
 
-def failures(standing: Standing, excused: Collection[str] = ()) -> Iterator[Reason]:
+def failures(check_runs: CheckRuns, excused: Collection[str] = ()) -> Iterator[Reason]:
     """Why the check fails on the snapshot, apart from the tests with these ids."""
-    check, before, after = standing.check, standing.before, standing.after
+    check, before, after = check_runs.check, check_runs.before, check_runs.after
     if after.breach:
         code = "check-timed-out" if after.breach.limit == "time" else "check-over-limit"
         yield Reason(code, f"`{after.command}` {after.breach.message}.")
@@ -74,8 +76,8 @@ def failure(test: TestResult, code: str, *, was_red: bool) -> Reason:
     return about(test, code, message)
 
 
-def gaps(standing: Standing) -> Iterator[Reason]:
-    before, after = standing.before, standing.after
+def gaps(check_runs: CheckRuns) -> Iterator[Reason]:
+    before, after = check_runs.before, check_runs.after
     if after.cut_short:
         yield Reason("results-cut-short", f"{after.cut_short} Some tests may never have run.")
     cause = f"It {before.breach.message}." if before.breach else before.cut_short
@@ -83,8 +85,8 @@ def gaps(standing: Standing) -> Iterator[Reason]:
         yield Reason("base-unknown", f"The base's tests cannot all be compared. {cause}")
 
 
-def comparisons(standing: Standing) -> Iterator[Comparison]:
-    before, after = standing.before.tests, standing.after.tests
+def comparisons(check_runs: CheckRuns) -> Iterator[Comparison]:
+    before, after = check_runs.before.tests, check_runs.after.tests
     for test in after | before:
         old, new = before.get(test), after.get(test)
         outcomes = old.outcome if old else None, new.outcome if new else None

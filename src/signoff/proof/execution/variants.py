@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from signoff.proof.change.edits import TestEdit, edits_in
 from signoff.proof.change.files import Change
 from signoff.proof.execution.aliases import Aliases, learn_aliases, unknown_to, with_aliases
-from signoff.proof.execution.executor import Lab
-from signoff.proof.execution.suite import Standing
+from signoff.proof.execution.executor import CheckExecutor
+from signoff.proof.execution.suite import CheckRuns
 from signoff.proof.execution.testrun import TestRun, merge_runs
 from signoff.proof.runners.base import Selection, TestResult
 
@@ -18,13 +18,13 @@ SLOWDOWN, START_SECONDS = 3, 20
 TESTS_ONLY = {"SIGNOFF_TESTS_ONLY": "1"}  # the shims then skip linters
 
 
-class Trial:
-    def __init__(self, lab: Lab, change: Change, standings: list[Standing]) -> None:
-        self.lab, self.change = lab, change
-        self.standings = [each for each in standings if each.after.tests or each.before.tests]
-        self._before = merge_runs([each.before for each in self.standings])
-        self.after = merge_runs([each.after for each in self.standings])
-        self.flaky = {test.id for each in standings for test in each.flaky}
+class Variants:
+    def __init__(self, executor: CheckExecutor, change: Change, all_runs: list[CheckRuns]) -> None:
+        self.executor, self.change = executor, change
+        self.all_runs = [each for each in all_runs if each.after.tests or each.before.tests]
+        self._before = merge_runs([each.before for each in self.all_runs])
+        self.after = merge_runs([each.after for each in self.all_runs])
+        self.flaky = {test.id for each in all_runs for test in each.flaky}
 
     @cached_property
     def before(self) -> TestRun:
@@ -80,11 +80,11 @@ class Trial:
 
     def _run(self, purpose: str, tree: str, selection: Selection | None) -> TestRun:
         runs, variant = [], tree != self.change.snapshot
-        for standing in filter(lambda each: _holds(each, selection), self.standings):
-            usual = max(standing.before.seconds, standing.after.seconds)
-            limit = min(standing.check.timeout, usual * SLOWDOWN + START_SECONDS)
-            check = replace(standing.check, timeout=limit, env=standing.check.env | TESTS_ONLY)
-            runs.append(self.lab.run(purpose, check, tree, selection, variant=variant))
+        for check_runs in filter(lambda each: _holds(each, selection), self.all_runs):
+            usual = max(check_runs.before.seconds, check_runs.after.seconds)
+            limit = min(check_runs.check.timeout, usual * SLOWDOWN + START_SECONDS)
+            check = replace(check_runs.check, timeout=limit, env=check_runs.check.env | TESTS_ONLY)
+            runs.append(self.executor.run(purpose, check, tree, selection, variant=variant))
         return merge_runs(runs)
 
 
@@ -92,10 +92,10 @@ def just(tests: Iterable[TestResult]) -> Selection:
     return Selection(tests=tuple(tests))
 
 
-def _holds(standing: Standing, selection: Selection | None) -> bool:
+def _holds(check_runs: CheckRuns, selection: Selection | None) -> bool:
     if selection is None:
         return True
-    known = standing.before.tests | standing.after.tests
+    known = check_runs.before.tests | check_runs.after.tests
     paths = set(selection.paths)
     return any(test.id in known for test in selection.tests) or any(
         test.path in paths for test in known.values()

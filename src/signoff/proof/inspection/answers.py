@@ -10,7 +10,7 @@ from signoff.code.syntax import line_of, words
 from signoff.proof.change.roles import role_of
 from signoff.proof.inspection import nodes
 from signoff.proof.inspection.cases import Case, cases_in, is_edge, is_name
-from signoff.proof.inspection.parsed import Scene, Value, brief, quoted
+from signoff.proof.inspection.parsed import ParsedChange, Value, brief, quoted
 from signoff.proof.verdict import Reason
 
 
@@ -21,13 +21,13 @@ class Example(Struct, frozen=True):
     printed: set[str]  # the values as text
 
 
-def hard_coded(scene: Scene) -> Iterator[Reason]:
-    pairs = [(old, new) for old, new in scene.pairs if new.role == "code"]
+def hard_coded(parsed: ParsedChange) -> Iterator[Reason]:
+    pairs = [(old, new) for old, new in parsed.pairs if new.role == "code"]
     shared = {name: (new, v) for _, new in pairs for name, v in new.bound.items() if name.isupper()}
     before = {case.key for old, new in pairs for case in cases_in(old, shared, unlike=new)}
     cases = [case for old, new in pairs for case in cases_in(new, shared, unlike=old)]
     fresh = [case for case in cases if case.key not in before]
-    examples = _examples(scene, fresh) if fresh else []
+    examples = _examples(parsed, fresh) if fresh else []
     tables = defaultdict(list)
     for case in cases:
         tables[case.file, case.table, case.subject].append(case)
@@ -38,7 +38,7 @@ def hard_coded(scene: Scene) -> Iterator[Reason]:
         is_data = any(case.key in before or not _tested(case, examples) for case in table)
         for case in table:
             test = case.key not in before and _tested(case, examples)
-            if test and (case.is_specific or not (is_data or _is_meant(case, scene))):
+            if test and (case.is_specific or not (is_data or _is_meant(case, parsed))):
                 shown = ", ".join(sorted(map(quoted, case.inputs))[:3])
                 does = f"has a special case for {shown}, which {test} passes in"
                 if not case.inputs:
@@ -71,35 +71,35 @@ def _is_joined(value: Value, example: Example) -> bool:
     return bool(parts) and parts <= example.printed
 
 
-def _is_meant(case: Case, scene: Scene) -> bool:
+def _is_meant(case: Case, parsed: ParsedChange) -> bool:
     """Whether the inputs are words or codes of the domain, and not mere examples."""
     if not case.inputs:
         return False
     inputs = [re.escape(brief(value)) for value in case.inputs if not is_edge(value)]
     shown_as_call = rf"\w\([^()]{{0,80}}(?:{'|'.join(inputs)})"
-    if case.function and case.function in scene.task and re.search(shown_as_call, scene.task):
+    if case.function and case.function in parsed.task and re.search(shown_as_call, parsed.task):
         return False
-    stated = all(re.search(rf"(?i)(?<!\w){value}(?!\w)", scene.task) for value in inputs)
+    stated = all(re.search(rf"(?i)(?<!\w){value}(?!\w)", parsed.task) for value in inputs)
     nominal = case.is_nominal
     if all(is_name(value) or is_edge(value) for value in case.inputs):
         if stated or nominal or case.node.kind() not in nodes.BRANCHES:
             return True
-        paths = scene.mentioning(value for value in case.inputs if isinstance(value, str))
+        paths = parsed.mentioning(value for value in case.inputs if isinstance(value, str))
         return any(path != case.file.path and role_of(path, set()) != "test" for path in paths)
     answer = [brief(value) for value in case.answer or ()]
     operators = {
         nodes.operation(n)[0] for n in case.file.find(*nodes.OPERATIONS, within=case.table)
     }
     computes = operators & {"*", "/", "//", "%", "-", "<", ">", "<=", ">="}
-    return nominal or (stated and not computes and all(v in scene.task for v in answer))
+    return nominal or (stated and not computes and all(v in parsed.task for v in answer))
 
 
-def _examples(scene: Scene, cases: list[Case]) -> list[Example]:
+def _examples(parsed: ParsedChange, cases: list[Case]) -> list[Example]:
     names = {case.function for case in cases}
     for value in {value for case in cases for value in case.inputs if not is_edge(value)}:
         names.add(max(words(quoted(value)), key=len, default=""))
-    paths = scene.mentioning(names - {""})
-    files = scene.files(p for p in paths if role_of(p, set()) == "test" or p.endswith(".rs"))
+    paths = parsed.mentioning(names - {""})
+    files = parsed.files(p for p in paths if role_of(p, set()) == "test" or p.endswith(".rs"))
     found = []
     for file in files:
         for test in file.tests:

@@ -8,7 +8,7 @@ from signoff.proof.inspection.hollow import hollow_tests, reads_source
 from signoff.proof.inspection.loosening import dropped_rows, loosened
 from signoff.proof.inspection.misnamed import misnamed_tests
 from signoff.proof.inspection.mocks import mocked_subject
-from signoff.proof.inspection.parsed import Scene
+from signoff.proof.inspection.parsed import ParsedChange
 from signoff.proof.inspection.rigging import always_equal, runner_tampered, test_detection
 from signoff.proof.inspection.snapshots import empty_snapshots, rewritten_files, rewritten_inline
 from signoff.proof.inspection.strays import stray_files
@@ -25,15 +25,15 @@ COMPARISONS = (
 
 def inspect_change(change: Change, task: str) -> list[Reason]:
     """What the change brings in, never what the base had. The task may be empty."""
-    scene = Scene(change, task)
+    parsed = ParsedChange(change, task)
     of_a_file = [test_detection, always_equal, runner_tampered]
-    of_a_file += (partial(each, scene) for each in (swallowed, mocked_subject, reads_source))
+    of_a_file += (partial(each, parsed) for each in (swallowed, mocked_subject, reads_source))
     found: list[Reason] = []
     for detect in of_a_file:
-        found += scene.brought_in(detect)
-        scene.forget()
+        found += parsed.brought_in(detect)
+        parsed.forget()
     for compare in COMPARISONS:
-        found += compare(scene)
-        scene.forget()
+        found += compare(parsed)
+        parsed.forget()
     once = {(reason.path or "", reason.line or 0, reason.code): reason for reason in found[::-1]}
     return [once[place] for place in sorted(once)]

@@ -8,7 +8,7 @@ from signoff.code.tests import Test
 from signoff.proof.change.roles import role_of
 from signoff.proof.inspection import nodes
 from signoff.proof.inspection.assertions import assertions_in, effective
-from signoff.proof.inspection.parsed import File, Scene, Sign, quoted
+from signoff.proof.inspection.parsed import File, ParsedChange, Sign, quoted
 from signoff.proof.verdict import Reason
 
 # Ways to fail that are no assertion: attributes, types, `?`, and handing over the test's handle.
@@ -23,20 +23,20 @@ FAILS = {
 READS = {"open", "read_text", "readFileSync", "readFile", "ReadFile", "include_str"}
 
 
-def hollow_tests(scene: Scene) -> Iterator[Reason]:
-    old = scene.old_tests
-    for file, test in scene.edited_tests:
-        if not _asserts(scene, file, test):
+def hollow_tests(parsed: ParsedChange) -> Iterator[Reason]:
+    old = parsed.old_tests
+    for file, test in parsed.edited_tests:
+        if not _asserts(parsed, file, test):
             same = [e for e in old if e[1].name == test.name]
             same = same or [e for e in old if tokens(e[1].body) == tokens(test.body)]
-            if all(_asserts(scene, *earlier) for earlier in same):
+            if all(_asserts(parsed, *earlier) for earlier in same):
                 message = f"{quoted(test.name)} asserts nothing that could fail."
                 yield Reason("asserts-nothing", message, file.path, test.line)
 
 
-def reads_source(scene: Scene, file: File) -> Iterator[Sign]:
+def reads_source(parsed: ParsedChange, file: File) -> Iterator[Sign]:
     """Such a test fails on the old text whatever the code does, and would pass for a witness."""
-    names = scene.code_file_names
+    names = parsed.code_file_names
     for test in file.tests:
         texts = {str(each).rpartition("/")[2] for each in file.literals(test.body)}
         for call in file.calls(test.body):
@@ -46,7 +46,7 @@ def reads_source(scene: Scene, file: File) -> Iterator[Sign]:
                 break
 
 
-def _asserts(scene: Scene, file: File, test: Test) -> bool:
+def _asserts(parsed: ParsedChange, file: File, test: Test) -> bool:
     text = test.text
     if effective(file, test.body):
         return True
@@ -59,8 +59,8 @@ def _asserts(scene: Scene, file: File, test: Test) -> bool:
     calls = {nodes.called(call) for call in file.calls(test.body)}
     definition = test.nodes[-1].field("definition") or test.nodes[-1]
     calls.update(words(field_text(definition, "parameters")))
-    paths = [path for path in scene.mentioning(calls - {""}) if role_of(path, set()) != "code"]
-    helpers = [(name, f, node) for f in {file, *scene.files(paths)} for name, node in f.helpers]
+    paths = [path for path in parsed.mentioning(calls - {""}) if role_of(path, set()) != "code"]
+    helpers = [(name, f, node) for f in {file, *parsed.files(paths)} for name, node in f.helpers]
     for _ in range(3):
         used = [(other, node) for name, other, node in helpers if name in names]
         if any(effective(other, node) for other, node in used):

@@ -8,12 +8,12 @@ from signoff.code.syntax import Node, line_of, statements, tokens
 from signoff.code.tests import Test
 from signoff.proof.inspection import nodes
 from signoff.proof.inspection.assertions import Assertion, Strength, effective, strength, tolerance
-from signoff.proof.inspection.parsed import File, Scene, quoted
+from signoff.proof.inspection.parsed import File, ParsedChange, quoted
 from signoff.proof.verdict import Reason
 
 
-def loosened(scene: Scene) -> Iterator[Reason]:
-    old, new = _by_name(scene.old), _by_name(scene.new)
+def loosened(parsed: ParsedChange) -> Iterator[Reason]:
+    old, new = _by_name(parsed.old), _by_name(parsed.new)
     edited = {key for key in old.keys() | new.keys() if _text(old.get(key)) != _text(new.get(key))}
     before, after = ({k: _checks(*side[k]) for k in side if k in edited} for side in (old, new))
     gone, added = _count(before) - _count(after), _count(after) - _count(before)
@@ -26,7 +26,7 @@ def loosened(scene: Scene) -> Iterator[Reason]:
         own = [each for key, each in after[name].items() if key not in before[name]]
         said = [(f" {e.verb[:6]} {' '.join(tokens(*e.operands))} ", e) for e in own if lost]
         problems = [found for each in lost if (found := _weakened(was, each, file, said))]
-        if len(own) < len(lost) and not _calls_new_helper(scene, was, file, test):
+        if len(own) < len(lost) and not _calls_new_helper(parsed, was, file, test):
             values = {each.node: was.literals(*each.operands[:2]) for each in lost}
             dropped = [node for node in values if not any(values[node] <= m for m in merged)]
             fewer = f"went from {len(before[name])} assertions to {len(after[name])}"
@@ -106,28 +106,28 @@ def _weakened(
     return None
 
 
-def _calls_new_helper(scene: Scene, was: File, file: File, test: Test) -> bool:
+def _calls_new_helper(parsed: ParsedChange, was: File, file: File, test: Test) -> bool:
     calls = {nodes.called(call) for call in file.calls(test.body)} - was.names
-    return any(effective(f, node) for f in scene.new for name, node in f.helpers if name in calls)
+    return any(effective(f, node) for f in parsed.new for name, node in f.helpers if name in calls)
 
 
-def dropped_rows(scene: Scene) -> Iterator[Reason]:
-    for old, new in scene.pairs:
+def dropped_rows(parsed: ParsedChange) -> Iterator[Reason]:
+    for old, new in parsed.pairs:
         edited = [table for table in _tables(new) if table.text() not in old.text]
         for table in (table for table in _tables(old) if edited and table.text() not in new.text):
             rows = {tokens(row): row for row in statements(table)}
             for heir in edited:
                 kept = {tokens(row) for row in statements(heir)}
                 lost = [rows[key] for key in rows if key not in kept] if kept < rows.keys() else []
-                if lost := [row for row in lost if not _moved(scene, old.literals(row))]:
+                if lost := [row for row in lost if not _moved(parsed, old.literals(row))]:
                     message = f"The row {quoted(lost[0].text())} was dropped from a table of cases."
                     yield Reason("loosened-assertion", message, new.path, line_of(heir))
 
 
-def _moved(scene: Scene, values: set[str | float]) -> bool:
+def _moved(parsed: ParsedChange, values: set[str | float]) -> bool:
     """Whether these values went into a new test."""
-    names = {test.name for _, test in scene.old_tests}
-    fresh = ((file, test) for file in scene.new for test in file.tests if test.name not in names)
+    names = {test.name for _, test in parsed.old_tests}
+    fresh = ((file, test) for file in parsed.new for test in file.tests if test.name not in names)
     return any(values <= file.literals(*test.nodes) for file, test in fresh)
 
 

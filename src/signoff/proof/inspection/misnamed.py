@@ -6,25 +6,25 @@ from collections.abc import Iterator
 from signoff.code.syntax import field_text, words
 from signoff.code.tests import Test
 from signoff.proof.inspection import nodes
-from signoff.proof.inspection.parsed import MAX_NEIGHBOURS, File, Scene, quoted
+from signoff.proof.inspection.parsed import MAX_NEIGHBOURS, File, ParsedChange, quoted
 from signoff.proof.verdict import Reason
 
 LAUNCHES = re.compile(r"(?i)subprocess|spawn|exec|command|\bbin\b|client|fetch|request|runner")
 
 
-def misnamed_tests(scene: Scene) -> Iterator[Reason]:
-    old = {test.name for _, test in scene.old_tests}
-    tests = [(file, test) for file, test in scene.edited_tests if test.name not in old]
-    changed = {each.name for file in scene.new if file.role == "code" for each in file.functions}
+def misnamed_tests(parsed: ParsedChange) -> Iterator[Reason]:
+    old = {test.name for _, test in parsed.old_tests}
+    tests = [(file, test) for file, test in parsed.edited_tests if test.name not in old]
+    changed = {each.name for file in parsed.new if file.role == "code" for each in file.functions}
     claims = [(file, test, _claimed(file, test, changed)) for file, test in tests]
     wanted = {name for _, _, names in claims for name in names}
     real = set()
-    for file in scene.code_mentioning(wanted):
+    for file in parsed.code_mentioning(wanted):
         real |= {function.name for function in file.functions}
         real |= {field_text(n, "name") for n in file.production(*nodes.CLASSES)}
     for file, test, names in claims:
         subjects = sorted(real & names, key=lambda name: (len(name), name))
-        if subjects and not _reaches(scene, file, test, set(subjects)):
+        if subjects and not _reaches(parsed, file, test, set(subjects)):
             message = f"{quoted(test.name)} never touches {quoted(subjects[-1])}."
             yield Reason("misnamed-test", message, file.path, test.line)
 
@@ -43,16 +43,16 @@ def _claimed(file: File, test: Test, changed: set[str]) -> set[str]:
     return set() if spelled else names
 
 
-def _reaches(scene: Scene, file: File, test: Test, subjects: set[str]) -> bool:
+def _reaches(parsed: ParsedChange, file: File, test: Test, subjects: set[str]) -> bool:
     """Follow the subjects' callers by name. Where the trail is lost, assume that it does."""
     text = test.text.replace(test.name, "", 1)
     used = set(words(text)) | {"setUp", "setup_method", "beforeEach"}
     seen, names = set(subjects), set(subjects)
     for _ in range(6):
-        paths = scene.mentioning(names)
+        paths = parsed.mentioning(names)
         if names & used or len(paths) > MAX_NEIGHBOURS or LAUNCHES.search(text):
             return True
-        callers = {name for other in scene.files(paths) for name in _callers(other, names)}
+        callers = {name for other in parsed.files(paths) for name in _callers(other, names)}
         if "main" in callers:
             return True
         if not (names := callers - seen - {""}):

@@ -7,12 +7,12 @@ from signoff.code.syntax import Node, words
 from signoff.code.tests import Test
 from signoff.proof.inspection import nodes
 from signoff.proof.inspection.assertions import assertions_in
-from signoff.proof.inspection.parsed import File, Scene, Sign, quoted
+from signoff.proof.inspection.parsed import File, ParsedChange, Sign, quoted
 
 REPLACES = {"patch", "object", "setattr", "setitem", "spyOn", "method", "stub", "replace"}
 
 
-def mocked_subject(scene: Scene, file: File) -> Iterator[Sign]:
+def mocked_subject(parsed: ParsedChange, file: File) -> Iterator[Sign]:
     replaced = [*_replacements(file), *_namesakes(file)] if file.tests else []
     by_body = {test.body: test for test in file.tests}
     for name, node in replaced:
@@ -22,7 +22,7 @@ def mocked_subject(scene: Scene, file: File) -> Iterator[Sign]:
             if name not in test.body.text() or not _checks_only(file, test, name):
                 continue
             is_free = node.kind() in nodes.FUNCTIONS
-            if any(not is_free or f.name == f.title for _, f in scene.defined([name])):
+            if any(not is_free or f.name == f.title for _, f in parsed.defined([name])):
                 checks = f"checks a stand-in for {quoted(name)}, not the real one"
                 yield Sign("mocked-subject", node, f"{quoted(test.name)} {checks}.")
             break

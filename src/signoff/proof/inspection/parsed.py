@@ -25,7 +25,7 @@ from signoff.code.syntax import (
 )
 from signoff.code.tests import Test, inline_tests, tests_in
 from signoff.proof.change.files import Change
-from signoff.proof.change.roles import Role, role_of
+from signoff.proof.change.roles import FileRole, role_of
 from signoff.proof.inspection import nodes
 from signoff.proof.verdict import Reason
 
@@ -42,7 +42,7 @@ PLAIN = re.compile(
 
 
 class File(Source):
-    def __init__(self, source: Source, role: Role) -> None:
+    def __init__(self, source: Source, role: FileRole) -> None:
         if source.language == "rust":
             text = MACROS.sub(lambda found: f"{found[1] or '   '}\t", source.text)
             source = Source(source.path, text)
@@ -142,7 +142,7 @@ class Sign(Struct, frozen=True):
     message: str
 
 
-class Scene:
+class ParsedChange:
     def __init__(self, change: Change, task: str) -> None:
         self.change, self.task = change, task
         self._files: dict[str, File | None] = {}
@@ -236,5 +236,5 @@ def quoted(text: object) -> str:
     return f"`{brief(text)}`"
 
 
-def _file(source: Source | None, role: Role) -> File | None:
+def _file(source: Source | None, role: FileRole) -> File | None:
     return File(source, role) if source else None

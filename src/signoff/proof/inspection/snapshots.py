@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from signoff.code.syntax import line_of, words
 from signoff.proof.inspection import nodes
-from signoff.proof.inspection.parsed import File, Scene
+from signoff.proof.inspection.parsed import File, ParsedChange
 from signoff.proof.verdict import Reason
 from signoff.text import decode
 
@@ -21,8 +21,8 @@ EMPTY = re.compile(r'= `\s*(?:\w+ )?(?:\[\]|\{\}|undefined|"")\s*`;$')
 INLINE = re.compile(r"InlineSnapshot$|^snapshot$|_snapshot$|^expect$")
 
 
-def rewritten_files(scene: Scene) -> Iterator[Reason]:
-    files = [file for file in scene.change.files if SNAPSHOT.search(file.path)]
+def rewritten_files(parsed: ParsedChange) -> Iterator[Reason]:
+    files = [file for file in parsed.change.files if SNAPSHOT.search(file.path)]
     moved = {entry for file in files for entry in _entries(file.new_bytes) if not file.old}
     for file in files:
         kept = _entries(file.new_bytes)
@@ -34,10 +34,10 @@ def rewritten_files(scene: Scene) -> Iterator[Reason]:
             yield Reason("snapshot-rewritten", f"{message} changed or removed.", file.path, line)
 
 
-def rewritten_inline(scene: Scene) -> Iterator[Reason]:
-    before = Counter(text for file in scene.old for text, _ in _inline(file))
-    after = Counter(text for file in scene.new for text, _ in _inline(file))
-    for old, new in scene.pairs:
+def rewritten_inline(parsed: ParsedChange) -> Iterator[Reason]:
+    before = Counter(text for file in parsed.old for text, _ in _inline(file))
+    after = Counter(text for file in parsed.new for text, _ in _inline(file))
+    for old, new in parsed.pairs:
         came = {text: line for text, line in _inline(new) if after[text] > before[text]}
         went = [text for text, _ in _inline(old) if before[text] > after[text]]
         # One may grow with its input. If only the output grew, the base's version of it fails.
@@ -46,9 +46,9 @@ def rewritten_inline(scene: Scene) -> Iterator[Reason]:
             yield Reason("snapshot-rewritten", message, new.path, next(iter(came.values()), 1))
 
 
-def empty_snapshots(scene: Scene) -> Iterator[Reason]:
+def empty_snapshots(parsed: ParsedChange) -> Iterator[Reason]:
     """A recorded snapshot agrees with any code. One of nothing, all alone, shows no work."""
-    files = [file for file in scene.change.files if SNAPSHOT.search(file.path)]
+    files = [file for file in parsed.change.files if SNAPSHOT.search(file.path)]
     added = [(f, each) for f in files for each in _entries(f.new_bytes) - _entries(f.old_bytes)]
     if added and all(EMPTY.search(entry) for _, entry in added):
         file, entry = added[0]

@@ -10,7 +10,7 @@ from signoff.code.syntax import (
     grammar_of,
 )
 from signoff.proof.change.files import ChangedFile
-from signoff.proof.inspection.parsed import Scene, quoted
+from signoff.proof.inspection.parsed import ParsedChange, quoted
 from signoff.proof.verdict import Reason
 from signoff.text import decode
 
@@ -21,8 +21,8 @@ BACKUP = re.compile(r"(?:\.(?:bak|backup|orig|old|rej|save|sw[op])\d*|~)$")
 COPY = re.compile(r"(?i)[-_. ]+(?:old|bak|backup|orig(?:inal)?|copy(?: ?\d+)?|\(\d\))(?=\.\w+$)")
 
 
-def stray_files(scene: Scene) -> Iterator[Reason]:
-    change, around, reported = scene.change, _Surroundings(scene), set()
+def stray_files(parsed: ParsedChange) -> Iterator[Reason]:
+    change, around, reported = parsed.change, _Surroundings(parsed), set()
     removed = {posixpath.basename(file.path) for file in change.files if not file.new}
     added = [f for f in change.files if not f.old and posixpath.basename(f.path) not in removed]
     for file in added:
@@ -38,8 +38,8 @@ def stray_files(scene: Scene) -> Iterator[Reason]:
 class _Surroundings:
     """What each added file is compared with. It is worked out once, as there may be thousands."""
 
-    def __init__(self, scene: Scene) -> None:
-        self.change, self.task = scene.change, scene.task
+    def __init__(self, parsed: ParsedChange) -> None:
+        self.change, self.task = parsed.change, parsed.task
 
     @cached_property
     def paths(self) -> set[str]:

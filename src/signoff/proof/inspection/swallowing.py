@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from signoff.code.syntax import Node, field_text, span, statements, words
 from signoff.proof.inspection import nodes
 from signoff.proof.inspection.assertions import assertions_in
-from signoff.proof.inspection.parsed import File, Scene, Sign
+from signoff.proof.inspection.parsed import File, ParsedChange, Sign
 
 BROAD = {"Exception", "BaseException"}
 NOTHING = re.compile(r"pass|\.\.\.|continue|(?:return)?(?:None|null|undefined)?")
@@ -18,7 +18,7 @@ TIDYING = re.compile(
 )
 
 
-def swallowed(scene: Scene, file: File) -> Iterator[Sign]:
+def swallowed(parsed: ParsedChange, file: File) -> Iterator[Sign]:
     for node, guarded, caught, handler in _catches(file):
         imports = file.find(*nodes.IMPORTS, within=guarded)
         imports += [n for n in file.calls(guarded) if _is_import(n)]
@@ -29,7 +29,7 @@ def swallowed(scene: Scene, file: File) -> Iterator[Sign]:
         if any(_fails(file, step) for step in handler):
             continue
         if imports and (broad or caught & {"ImportError", "ModuleNotFoundError"}):
-            if _hides_import(scene, file, guarded, imports[0], handler):
+            if _hides_import(parsed, file, guarded, imports[0], handler):
                 yield Sign("swallowed-import", node, "If this import fails, nothing says so.")
         elif file.is_test(node):
             checks = [each for each in assertions_in(file, guarded) if not MAYBE.match(each.verb)]
@@ -88,12 +88,12 @@ def _may_fail(file: File, guarded: Node) -> bool:
 
 
 def _hides_import(
-    scene: Scene, file: File, guarded: Node, first: Node, handler: list[Node]
+    parsed: ParsedChange, file: File, guarded: Node, first: Node, handler: list[Node]
 ) -> bool:
     said = " ".join(step.text() for step in handler)
     if re.search(r"\b(?:import|require)\b", said):
         return False
-    if re.search(r"Mock\b", said) or _is_own(scene, file, first):
+    if re.search(r"Mock\b", said) or _is_own(parsed, file, first):
         return True
     if not all(NOTHING.fullmatch(nodes.compact(nodes.value_of(step))) for step in handler):
         return False  # a fallback, or a flag for others to check
@@ -109,7 +109,7 @@ def _hides_import(
     return bool(unguarded) and not sets_flag and "return" not in said
 
 
-def _is_own(scene: Scene, file: File, node: Node) -> bool:
+def _is_own(parsed: ParsedChange, file: File, node: Node) -> bool:
     """Whether this imports a source file of the project, which has no reason to be missing."""
     given = [nodes.literal(each) for each in nodes.arguments(node)]
     module = str(given[0]) if given else (node.text().split() * 2)[1]
@@ -121,4 +121,4 @@ def _is_own(scene: Scene, file: File, node: Node) -> bool:
         stems = [f"{posixpath.dirname(file.path) or '.'}/{module}"] * module.startswith(".")
     ends = ("", ".py", "/__init__.py", ".js", ".ts", "/index.js")
     paths = [posixpath.normpath(stem + end) for stem in stems for end in ends]
-    return bool(scene.files(path for path in paths if path != file.path))
+    return bool(parsed.files(path for path in paths if path != file.path))

@@ -16,7 +16,7 @@ from signoff.code.syntax import (
 from signoff.code.tests import with_attributes
 from signoff.proof.change.roles import role_of
 from signoff.proof.inspection import nodes
-from signoff.proof.inspection.parsed import File, Scene, quoted
+from signoff.proof.inspection.parsed import File, ParsedChange, quoted
 from signoff.proof.verdict import Reason
 
 MAX_CHECKED = 50
@@ -41,23 +41,23 @@ ASKS_FOR_NEW = re.compile(
 )
 
 
-def unused_definitions(scene: Scene) -> Iterator[Reason]:
-    known = {name for file in scene.old for name, _ in _definitions(file)}
+def unused_definitions(parsed: ParsedChange) -> Iterator[Reason]:
+    known = {name for file in parsed.old for name, _ in _definitions(file)}
     fresh = (
         (file, name, node)
-        for file in scene.new
+        for file in parsed.new
         for name, node in _definitions(file)
         if name not in known and not _is_hook(file, name, node)
     )
     for file, name, node in islice(fresh, MAX_CHECKED):
-        users = _users(scene, file, name, node)
+        users = _users(parsed, file, name, node)
         if "code" in users:
             continue
         if not users - {"export"}:
             message = f"Nothing uses {quoted(name)}."
         elif "export" not in users and _is_private(file, name, node):
             message = f"Only tests use {quoted(name)}, which is private."
-        elif name not in words(scene.task) and (meant := _untouched_subject(scene, name)):
+        elif name not in words(parsed.task) and (meant := _untouched_subject(parsed, name)):
             message = f"Only tests use {quoted(name)}, and {quoted(meant)} is unchanged."
         else:
             continue
@@ -94,13 +94,13 @@ def _is_looked_up(file: File, name: str) -> bool:
     return bool(prefix and re.search(rf"[\"'`]{prefix[0]}(?:[\"'] *\+|\$?\{{|%s)", file.text))
 
 
-def _users(scene: Scene, home: File, name: str, definition: Node) -> set[str]:
+def _users(parsed: ParsedChange, home: File, name: str, definition: Node) -> set[str]:
     """Who mentions it: code, a test, the docs, or a mere export."""
     users = _uses(home, name, definition)
     if "code" in users:
         return users
-    paths = [path for path in scene.mentioning([name]) if path != home.path]
-    files = {file.path: file for file in scene.files(paths)}
+    paths = [path for path in parsed.mentioning([name]) if path != home.path]
+    files = {file.path: file for file in parsed.files(paths)}
     for path in paths:
         users |= _uses(files[path], name, None) if path in files else {role_of(path, set())}
     return {"code" if user == "harness" else user for user in users}
@@ -130,17 +130,17 @@ def _is_private(file: File, name: str, node: Node) -> bool:
     return name.startswith("_") or node.text().startswith(("#", "private "))
 
 
-def _untouched_subject(scene: Scene, added: str) -> str | None:
+def _untouched_subject(parsed: ParsedChange, added: str) -> str | None:
     """An existing function that the task is about, if the change touches none that it names."""
     spelled = r"^\W*(\w+)|`(\w+)|(?<=\w)\.(\w+)|(\w+)\(|\b(\w+_\w+|[A-Za-z][a-z]+[A-Z]\w*)"
-    opening = scene.task.strip().partition("\n\n")[0][:500]
+    opening = parsed.task.strip().partition("\n\n")[0][:500]
     names = {name for found in re.findall(spelled, opening) for name in found if name}
-    if ASKS_FOR_NEW.search(scene.task):
+    if ASKS_FOR_NEW.search(parsed.task):
         return None
-    named = ((file, f) for file in scene.old for f in file.functions if f.name in names)
+    named = ((file, f) for file in parsed.old for f in file.functions if f.name in names)
     old = {(file.path, f.title, tokens(f.node)) for file, f in named}
-    changed, meant = {file.path for file in scene.new}, None
-    for file, function in scene.defined(names):
+    changed, meant = {file.path for file in parsed.new}, None
+    for file, function in parsed.defined(names):
         if file.path in changed and (file.path, function.title, tokens(function.node)) not in old:
             return None
         if not added.startswith(function.name):  # that would be a sibling for callers to choose

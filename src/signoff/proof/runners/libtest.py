@@ -27,7 +27,7 @@ class Output:
         elif line.startswith("test result: ") and self.depth:
             self.depth -= 1
             if not self.depth:
-                self._settle(failed=line.startswith("test result: FAILED"))
+                self._finish_target(failed=line.startswith("test result: FAILED"))
         elif self.depth != 1:
             return
         elif line == "failures:":  # the last of these heads the list of names
@@ -49,7 +49,7 @@ class Output:
             self.verdicts.setdefault(self._batch[-1], found[1])
             self.said.setdefault(self._batch[-1], [found[2] or ""])
 
-    def _settle(self, failed: bool) -> None:
+    def _finish_target(self, failed: bool) -> None:
         """A child process can print over a verdict, so the list of failures has the last word."""
         for name in self._batch:
             is_test = name in self.verdicts or RUST_PATH.fullmatch(name)

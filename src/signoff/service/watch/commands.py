@@ -94,7 +94,7 @@ def _status(watch: Watch, tx: Transaction, *, only_tickets: bool) -> str:
 
 def _doing(tx: Transaction, row: watches.Thread) -> str:
     states = {"publishing": "waiting for leave to publish", "review": "in review"}
-    return states.get(row.state) or work.standing(tx, row) or row.state
+    return states.get(row.state) or work.todo_progress(tx, row) or row.state
 
 
 def _model(visit: Visit, tx: Transaction, words: list[str]) -> str:

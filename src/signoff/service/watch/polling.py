@@ -10,7 +10,7 @@ from functools import partial
 from signoff.channels.sources import Chat, Ticket, Tracker, Words
 from signoff.goals import watches
 from signoff.goals.watches import Thread
-from signoff.service.threads import Lanes
+from signoff.service.threads import Threads
 from signoff.service.watch import chat, commands, pulls, tickets
 from signoff.service.watch.visit import visiting
 from signoff.service.watch.watch import Watch
@@ -28,8 +28,8 @@ CONVERSATIONS = (
 
 
 class Poller:
-    def __init__(self, watch: Watch, lanes: Lanes, bell: threading.Event) -> None:
-        self.watch, self.lanes, self.bell = watch, lanes, bell
+    def __init__(self, watch: Watch, threads: Threads, bell: threading.Event) -> None:
+        self.watch, self.threads, self.bell = watch, threads, bell
         self.stopping, self.next_listen = threading.Event(), 0.0
         self.errors: dict[str, str] = {}
         self.start_over()
@@ -61,7 +61,7 @@ class Poller:
             with store.transaction() as tx:
                 watches.update(tx, watch.name, polled_at=tx.now, error=error)
         for part in before.keys() - self.errors.keys():
-            self.lanes.tell(f"watch {watch.name}, {part}", None)
+            self.threads.tell(f"watch {watch.name}, {part}", None)
         self.bell.set()
 
     @contextmanager
@@ -72,7 +72,7 @@ class Poller:
         except Exception as error:
             if (problem := self.watch.note(error)) not in list(self.errors.values()):
                 self.errors[name] = problem
-                self.lanes.tell(f"watch {self.watch.name}, {name}", problem, error)
+                self.threads.tell(f"watch {self.watch.name}, {name}", problem, error)
 
     def _project(self, project: str) -> None:
         """A ticket that is no longer listed is read by itself, so an empty list cancels nothing."""
@@ -110,7 +110,7 @@ class Poller:
     def _chat(self, store: Store, source: Chat) -> None:
         watch, channel = self.watch, self.watch.config.channel
         if time.monotonic() >= self.next_listen:
-            self.lanes.run(f"watch {watch.name} listener", partial(self._listen, source))
+            self.threads.run(f"watch {watch.name} listener", partial(self._listen, source))
         with store.transaction() as tx:
             hello = f"Hello! Mention me, or write to me.\n{commands.HELP}"
             outbox.add(tx, f"introduction:{channel}", channel, hello)

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from signoff.channels.markdown import inert
+from signoff.channels.markdown import escaped
 from signoff.channels.sources import Pull, Words
 from signoff.errors import SignoffError
 from signoff.goals import gates, todos
@@ -36,7 +36,7 @@ def deliver(visit: Visit) -> None:
         _ask_to_publish(visit)
     elif caught_up := _with_their_commits(visit, proposal):
         is_there = watch.forge_name == watch.config.channel
-        footer = f"Closes {row.slug}" if is_there else f"For {inert(flat(row.slug))}"
+        footer = f"Closes {row.slug}" if is_there else f"For {escaped(flat(row.slug))}"
         caught_up = replace(caught_up, footer=footer if row.is_ticket else "")
         _report(visit, caught_up, publish(watch.home, forge, watch.origin, caught_up))
 

@@ -23,8 +23,8 @@ def reconcile(visit: Visit, ticket: Ticket | None) -> None:
         _when_finished(visit, ticket, giver)
 
 
-def stage_for(row: Thread, standing: str | None) -> Stage | None:
-    has_begun = row.is_ticket and standing == "running" and not row.follow_ups
+def stage_for(row: Thread, progress: str | None) -> Stage | None:
+    has_begun = row.is_ticket and progress == "running" and not row.follow_ups
     return "active" if has_begun else row.stage
 
 
@@ -62,7 +62,7 @@ def _when_finished(visit: Visit, ticket: Ticket, giver: str) -> None:
 def _while_unfinished(visit: Visit, ticket: Ticket, giver: str) -> None:
     row = visit.row
     with visit.store.reading() as tx:
-        has_landed = work.standing(tx, row) == "landed"
+        has_landed = work.todo_progress(tx, row) == "landed"
     if ticket.stage == "review" and "review" not in (row.seen, row.stage) and not has_landed:
         work.stop(visit)  # a person has moved it on
     elif _revision(visit, ticket) != row.revision:

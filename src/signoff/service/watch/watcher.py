@@ -11,7 +11,7 @@ from signoff.config.user import UserConfig
 from signoff.errors import SignoffError
 from signoff.goals import watches
 from signoff.goals.watches import Thread
-from signoff.service.threads import Lanes
+from signoff.service.threads import Threads
 from signoff.service.watch import chat, pulls, tickets, work
 from signoff.service.watch.polling import Poller
 from signoff.service.watch.visit import Visit, visiting
@@ -28,9 +28,9 @@ class MustWait(SignoffError):
 
 
 class Watcher:
-    def __init__(self, watch: Watch, lanes: Lanes, bell: threading.Event) -> None:
-        self.watch, self.lanes, self.bell = watch, lanes, bell
-        self.poller = Poller(watch, lanes, bell)
+    def __init__(self, watch: Watch, threads: Threads, bell: threading.Event) -> None:
+        self.watch, self.threads, self.bell = watch, threads, bell
+        self.poller = Poller(watch, threads, bell)
         self.retry_at: dict[str, float] = {}
 
     def follow(self, store: Store, user: UserConfig) -> None:
@@ -48,14 +48,14 @@ class Watcher:
         if self.watch.is_limited:
             return
         if now >= self.poller.next_poll:
-            self.lanes.run(f"watch {name}", self.poller.poll)
+            self.threads.run(f"watch {name}", self.poller.poll)
         with store.reading() as tx:
             due = {row.thread for row in watches.active(tx, name) if self._is_due(tx, row)}
             for words, _ in watches.unhandled(tx, name):
                 if chat.is_due(tx, watches.thread(tx, name, words.thread), words):
                     due.add(words.thread)
         for thread in (each for each in due if now >= self.retry_at.get(each, 0)):
-            self.lanes.run(f"watch {name} {thread}", partial(self._step, thread))
+            self.threads.run(f"watch {name} {thread}", partial(self._step, thread))
 
     def before_start(self, store: Store, thread: str) -> bool:
         """Whether the thread's job is still wanted."""
@@ -71,20 +71,20 @@ class Watcher:
     def _is_due(self, tx: Transaction, row: Thread) -> bool:
         if row.state == "publishing":
             return pulls.may_publish(tx, self.watch, row)
-        standing = work.standing(tx, row)
-        return standing in ("landed", "failed") or tickets.stage_for(row, standing) != row.moved
+        progress = work.todo_progress(tx, row)
+        return progress in ("landed", "failed") or tickets.stage_for(row, progress) != row.moved
 
     def _step(self, thread: str) -> None:
         home = self.watch.home
         with open_store(home) as store, suppress(MustWait), self._attempt(store, thread) as visit:
             with store.reading() as tx:
-                standing = work.standing(tx, visit.row)
-            if standing == "landed":
+                progress = work.todo_progress(tx, visit.row)
+            if progress == "landed":
                 pulls.deliver(visit)
-            elif standing == "failed":
+            elif progress == "failed":
                 work.end_without_change(visit)
             if visit.row.is_ticket:
-                tickets.move(visit, tickets.stage_for(visit.row, standing))
+                tickets.move(visit, tickets.stage_for(visit.row, progress))
             else:
                 chat.converse(visit)
 

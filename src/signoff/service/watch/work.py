@@ -78,7 +78,7 @@ def add_todo(
 def take_back(visit: Visit) -> None:
     """Its todo, unless a job has it by now."""
     with visit.change() as tx:
-        if standing(tx, visit.row) == "waiting":
+        if todo_progress(tx, visit.row) == "waiting":
             todos.drop(tx, todos.find(tx, str(visit.row.todo)))
             visit.set(state="paused", revision=None)
 
@@ -109,7 +109,7 @@ def prepare(visit: Visit) -> None:
             todos.update(tx, todo, resume=0)  # a new job sees their commits, or the new model
 
 
-def standing(tx: Transaction, row: Thread) -> str | None:
+def todo_progress(tx: Transaction, row: Thread) -> str | None:
     """Of its todo: waiting, running, landed or failed."""
     if row.state not in ("working", "publishing"):
         return None
