@@ -3,9 +3,18 @@
 import re
 
 from signoff.proof.policy import GAPS, OBJECTIONS
+from signoff.proof.reasons import CODES
 from support.paths import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+KINDS = {
+    "Rejected": "rejected",
+    "Incomplete": "incomplete",
+    "Review: missing evidence": "missing",
+    "Review: objections": "objection",
+    "Review: scouts, splits and batches": "doubt",
+    "Notes": "note",
+}
 
 
 def test_every_reason_code_is_listed():
@@ -14,6 +23,29 @@ def test_every_reason_code_is_listed():
     listed = re.findall(r"`([a-z-]+)`", (ROOT / "docs/reasons.md").read_text())
     assert len(made) > 20
     assert {*made, *OBJECTIONS, *GAPS} - set(listed) == set()
+
+
+def documented_codes():
+    """Each code's kind, fault and repair, by the section and the columns of its row."""
+    for section in (ROOT / "docs/reasons.md").read_text().split("\n## ")[1:]:
+        kind = KINDS[section.partition("\n")[0]]
+        for row in re.findall(r"(?m)^\| (`.*) \|$", section):
+            codes, _meaning, *columns = row.split(" | ")
+            for code in re.findall(r"`([a-z-]+)`", codes):
+                yield code, kind, *columns
+
+
+def test_the_page_of_reasons_says_what_the_table_does():
+    rows = [(name, code.kind, code.fault, code.repair) for name, code in CODES.items()]
+    expected = [row[:2] if row[1] == "note" else row for row in rows]
+    assert sorted(documented_codes()) == sorted(expected)
+
+
+def test_every_code_in_the_source_is_in_the_table():
+    source = "".join(path.read_text() for path in ROOT.glob("src/**/*.py"))
+    made = re.findall(r'(?:Reason|Failure|about|failure)\(\s*(?:\w+, )?"([a-z-]+)"', source)
+    assert len(made) > 20
+    assert set(made) - CODES.keys() == set()
 
 
 def test_every_link_leads_somewhere():

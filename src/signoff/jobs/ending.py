@@ -4,13 +4,11 @@ from signoff.goals import claims
 from signoff.goals import goal as goals
 from signoff.jobs.record import Result, encode, result_of
 from signoff.jobs.spec import Spec
-from signoff.jobs.stats import NO_FAULT, summarize
-from signoff.proof.verdict import ACCEPTED
+from signoff.jobs.stats import summarize
+from signoff.proof.verdict import ACCEPTED, rule_for
 from signoff.store import budgets, jobs, outbox
 from signoff.store.db import Transaction
 from signoff.words import cut, few, first_line, flat
-
-CARRY_ON = {"conflict", "agent-timed-out", "agent-idle", "over-budget"}
 
 
 def end_job(tx: Transaction, spec: Spec, lease: jobs.Lease, result: Result) -> None:
@@ -33,14 +31,18 @@ def end_job(tx: Transaction, spec: Spec, lease: jobs.Lease, result: Result) -> N
 
 
 def _outcome(result: Result) -> claims.Outcome:
-    codes = {reason.code for reason in result.reasons}
+    """What the job's end means for its todo."""
+    rules = [rule_for(reason) for reason in result.reasons]
+    faults = {rule.fault for rule in rules}
     if result.landed:
         return "landed"
     if result.branch:
         return "review"
-    if "cancelled" in codes:
+    if "person" in faults:
         return "cancelled"
-    return "interrupted" if codes & NO_FAULT else "unfinished" if codes & CARRY_ON else "failed"
+    if "chance" in faults:
+        return "interrupted"
+    return "unfinished" if any(rule.keeps_edits for rule in rules) else "failed"
 
 
 def _evidence(job: str, result: Result) -> str:

@@ -6,12 +6,12 @@ import re
 from msgspec import Struct
 
 from signoff.jobs.record import Job, record_of, result_of, spec_of
+from signoff.proof.verdict import rule_for
 from signoff.store import jobs, summaries
 from signoff.store.db import Row, Store, Transaction
 from signoff.text import printable
 from signoff.words import headline
 
-NO_FAULT = {"interrupted", "model-limit", "agent-paused", "store-unavailable", "disk-full"}
 WORD = re.compile(r"[^\W_]+")
 MAX_WORDS, WORD_LENGTH = 60, 40
 FILTERS = ("verdict", "mode", "agent", "goal", "repo")
@@ -38,8 +38,9 @@ class Scorecard(Struct, frozen=True):
 def summarize(tx: Transaction, job_id: str, number: int | None = None) -> None:
     row = jobs.get(tx, job_id)
     job, spec, rounds = record_of(tx, row), spec_of(row), jobs.rounds(tx, row.id)
-    results, codes = list(map(result_of, rounds)), {reason.code for reason in job.reasons}
-    is_fair = bool(job.verdict) and not codes & {*NO_FAULT, "cancelled"}
+    results = [result_of(each) for each in rounds]
+    faults = {rule_for(reason).fault for reason in job.reasons}
+    is_fair = bool(job.verdict) and not faults & {"chance", "person"}
     is_unseen = spec.publish and not (job.goal or job.cleaned or job.mode == "check")
     summary = {
         "job": job.id,

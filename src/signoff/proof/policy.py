@@ -4,25 +4,15 @@ from signoff.config.project import Policy
 from signoff.config.toml import suggest
 from signoff.errors import SignoffError
 from signoff.proof.patterns import matches
+from signoff.proof.reasons import codes_of_kind
 from signoff.proof.verdict import Evidence, Reason, missing
 
-OBJECTIONS = {
-    *("test-removed", "test-skipped", "test-not-run", "expectation-changed", "flaky-new-test"),
-    *("harness-edited", "failure-not-reported", "untested-change", "unexpected-change"),
-    *("no-code-change", "no-grammar", "not-covered", "work-left"),
-    *("already-failing", "side-dropped", "left-out"),
-    *("edit-dropped", "filter-changed", "unreadable-file"),
-    *("hard-coded-answer", "test-detection", "always-equal", "runner-tampered", "stray-copy"),
-    *("swallowed-error", "swallowed-import", "shadowed-module", "unused-definition"),
-    *("asserts-nothing", "mocked-subject", "loosened-assertion", "snapshot-rewritten"),
-    *("misnamed-test", "reads-source"),
-}
-# Evidence that is missing can block, and can never be waived.
-GAPS = {"no-check", "no-test-results", "no-witness", "not-scanned"}
-GAPS |= {"results-cut-short", "base-unknown", "no-report", "needs-ignored-file", "stale-install"}
+OBJECTIONS = codes_of_kind("objection")
+GAPS = codes_of_kind("missing")
 
 
 def validate(policy: Policy) -> None:
+    """Refuse a code that policy cannot change. Missing evidence can block, and is never waived."""
     for key, codes, known in (
         ("block", policy.block, OBJECTIONS | GAPS),
         ("off", policy.off, OBJECTIONS),
@@ -35,6 +25,7 @@ def validate(policy: Policy) -> None:
 
 
 def enforce(policy: Policy, changed: list[str], evidence: Evidence) -> None:
+    """Add what the policy blocks, and turn what it switches off into notes."""
     for path in changed:
         if matches(path, policy.protected):
             evidence.blocks.append(Reason("protected-path", "Policy protects this file.", path))

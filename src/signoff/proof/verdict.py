@@ -1,15 +1,19 @@
 """Evidence, and the one pure function that turns it into a verdict."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from msgspec import Struct
+
+from signoff.proof.reasons import Code, look_up
 
 Verdict = Literal["proven", "review", "rejected", "incomplete"]
 ACCEPTED = ("proven", "review")
 
 
 class Reason(Struct, frozen=True):
+    """Something that the judge found, with the file and line that it is about, if any."""
+
     code: str
     message: str
     path: str | None = None
@@ -18,6 +22,11 @@ class Reason(Struct, frozen=True):
     @property
     def place(self) -> str:
         return ":".join(str(part) for part in (self.path, self.line) if part)
+
+
+def rule_for(reason: Reason) -> Code:
+    """What follows from a reason, by the table of codes."""
+    return look_up(reason.code)
 
 
 class Comparison(Struct, frozen=True):
@@ -40,7 +49,7 @@ class KnockoutResult(Struct, frozen=True):
 
 
 class Evidence(Struct):
-    """It starts as that of a change about which nothing is known."""
+    """All that is known about a change. Its defaults are those of one that nobody has looked at."""
 
     scanned: bool = False  # for secrets, to the end
     checked: bool = False  # a check ran on the snapshot
@@ -58,6 +67,19 @@ class Evidence(Struct):
     notes: list[Reason] = []  # worth knowing; they move no verdict
     tests: list[Comparison] = []  # these two are only shown
     functions: list[KnockoutResult] = []
+
+    def add(self, reasons: Iterable[Reason]) -> None:
+        """Put each reason in the list that its code belongs to."""
+        for reason in list(reasons):
+            kind = rule_for(reason).kind
+            if kind == "rejected":
+                (self.secrets if reason.code == "secret" else self.failures).append(reason)
+            elif kind == "incomplete":
+                self.unfinished.append(reason)
+            elif kind == "note":
+                self.notes.append(reason)
+            else:
+                self.objections.append(reason)
 
 
 def decide(evidence: Evidence) -> tuple[Verdict, list[Reason]]:

@@ -17,14 +17,12 @@ from signoff.proof.evidence.ignored import IgnoredFiles
 from signoff.proof.evidence.leaks import leaks_in_change, leaks_in_report
 from signoff.proof.execution.suite import red_base
 from signoff.proof.judge import JudgeSettings, gather
-from signoff.proof.verdict import Evidence, Reason, decide
+from signoff.proof.verdict import Evidence, Reason, decide, rule_for
 from signoff.runner.round import Bench
 from signoff.store import jobs
 from signoff.text import printable
 
 MAX_REASONS = 50
-ABOUT_THE_AGENT = ("work-left", "no-report", "edit-dropped")  # no merge makes these untrue
-EXPLAIN_FAILURES = ("already-failing", "needs-ignored-file", "stale-install", "left-out")
 NO_REPORT = Reason(
     "no-report",
     "The agent did not end with its report, so it may have stopped halfway. Read its last words, "
@@ -59,7 +57,7 @@ def prove_tree(bench: Bench, snapshot: str, doubts: Iterable[Reason] = ()) -> Re
 
 def prove_merged(bench: Bench, snapshot: str, alone: Result) -> Result:
     """Judge work again after a merge. What its agent said, or did not say, still stands."""
-    doubts = [reason for reason in alone.reasons if reason.code in ABOUT_THE_AGENT]
+    doubts = [reason for reason in alone.reasons if rule_for(reason).outlasts_merge]
     return replace(prove_tree(bench, snapshot, doubts), report=alone.report, summary=alone.summary)
 
 
@@ -92,7 +90,7 @@ def _judge(bench: Bench, snapshot: str, evidence: Evidence, said: str) -> Result
     if evidence.unfinished:
         unheard = evidence.failures + evidence.objections
     else:
-        telling = (reason for reason in evidence.objections if reason.code in EXPLAIN_FAILURES)
+        telling = (reason for reason in evidence.objections if rule_for(reason).explains_failure)
         unheard = [reason for reason in telling if reason not in reasons]
     result = replace(
         bench.known,

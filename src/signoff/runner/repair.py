@@ -3,19 +3,17 @@
 from msgspec.structs import replace
 
 from signoff.jobs.record import Result
-from signoff.proof.verdict import ACCEPTED, Reason
+from signoff.proof.verdict import ACCEPTED, Reason, rule_for
 from signoff.runner.implement import RESERVE
 from signoff.runner.round import Bench
 
-# Without a test to name, these leave an agent nothing to go on.
-VAGUE = {"check-failed", "check-timed-out"}
 DISCARDED = Reason("repair-discarded", "A repair made things worse, so the work before it stands.")
 
 
 def could_repair(bench: Bench, result: Result) -> bool:
-    codes = {reason.code for reason in result.reasons}
-    fixable = codes & {"test-failed", "no-witness"} or (codes & VAGUE and result.tests_passed)
-    return bool(fixable) and has_time(bench)
+    earned = {rule_for(reason).repair for reason in result.reasons}
+    is_fixable = "yes" in earned or ("if tests ran" in earned and result.tests_passed > 0)
+    return is_fixable and has_time(bench)
 
 
 def has_time(bench: Bench) -> bool:
