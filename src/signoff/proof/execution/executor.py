@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from signoff.config.project import Check
 from signoff.files import locked, remove, temporary, try_lock, walk
 from signoff.git.checkout import Checkout
+from signoff.proof import runners
 from signoff.proof.execution.testrun import TestRun, run_check
 from signoff.proof.runners.base import Selection
 from signoff.sandbox.base import Box, Mount, Sandbox
@@ -142,7 +143,7 @@ class CheckExecutor:
         marks = [mark for path in sources for glob in INSTALL_MARKS for mark in path.glob(glob)]
         marks += (m.source for m in self.box.mounts if m.source.is_file())
         marks += (path for mount in self._allowed_folders() for path in mount.source.rglob("*"))
-        marks += (Path(__file__).parent.parent / "runners").glob("*.py")  # they spell the ids
+        marks += runner_files()
         installed = sorted((str(mark), mark.lstat().st_mtime_ns) for mark in marks)
         command = replace(check, known_failures=(), paths=(), timeout=0)
         parts = (tree, command, self.sandbox.name, self.box.root, self.box.env, sources, installed)
@@ -171,6 +172,12 @@ class CheckExecutor:
                 self.announce("Waiting for other checks (`limits.max_checks`)")
             waiting = True
             time.sleep(0.1)
+
+
+def runner_files() -> list[Path]:
+    """The runners and their hooks. They spell a test's id, so an upgrade of one outdates a run."""
+    files = Path(runners.__file__).parent.rglob("*")
+    return [file for file in files if file.is_file() and "__pycache__" not in file.parts]
 
 
 def _copy(source: Path, target: Path) -> None:
