@@ -1,0 +1,36 @@
+"""Are the tests of a change sound: do they run, pass every time, and fail when they should?"""
+
+from collections.abc import Iterator
+
+from signoff.proof.evidence.planted import planted_failure
+from signoff.proof.evidence.witness import Focus
+from signoff.proof.execution import suite
+from signoff.proof.execution.variants import Variants
+from signoff.proof.verdict import Reason
+
+
+def flaky_tests(variants: Variants) -> Iterator[Reason]:
+    """Tests that failed and then passed. That objects only if the change has to do with them."""
+    for check_runs in variants.all_runs:
+        for test in check_runs.flaky:
+            message = f"{test.id} failed, then passed when it was run again."
+            if variants.is_fresh(test) or test.id in variants.before.broken:
+                yield suite.about(test, "flaky-new-test", message)
+            else:
+                yield suite.about(test, "flaky-test", message)
+
+
+def unreported_failure(variants: Variants, focus: Focus) -> Iterator[Reason]:
+    """Plant a failure: first in tests that the change turns green, then in those that it adds."""
+    first = sorted(focus.tests, key=lambda test: test.id not in variants.before.broken)
+    return planted_failure(variants, first or variants.passing)
+
+
+def idle_tests(variants: Variants) -> Iterator[Reason]:
+    """New tests that were skipped or never ran. A computed title cannot be looked for."""
+    passed = {(test.path, test.name) for test in variants.after.passed.values()}
+    for path, edit in variants.edits.items():
+        for name in sorted(edit.fresh - edit.old.keys()):
+            if (path, name) not in passed and not {"%", "$"} & set(name):
+                message = f"The new test `{name}` was skipped or never ran."
+                yield Reason("new-test-idle", message, path, edit.new[name][0].line)
