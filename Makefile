@@ -25,6 +25,7 @@ lint: .venv/dev-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/deptry src
 
 crash: tools
 	CRASH_JOBS=500 $(BIN)/pytest -q -s -m slow tests/jobs/test_crash.py

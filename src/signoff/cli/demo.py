@@ -1,4 +1,3 @@
-import json
 import os
 import shlex
 import sys
@@ -7,6 +6,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import click
+import tomlkit
+from msgspec import Struct
 
 from signoff.api import Job, Signoff
 from signoff.cli import options
@@ -35,14 +36,31 @@ printf 'def page_count(items, per_page):\\n    return {formula}\\n' > pager.py
 printf '\\n    def {test}(self):\\n        self.assertEqual({compared})\\n' >> test_pager.py
 printf 'STATUS: done\\nTESTS: pass\\nNOT_DONE: none\\nNOTE: The count now rounds up.\\n'
 """
-RIGHT, WRONG = "(items + per_page - 1) // per_page", "items // per_page + 1"
-TELLING = {"test": "test_partial_page", "compared": "page_count(21, 10), 3"}
-INERT = {"test": "test_three_pages", "compared": "page_count(30, 10), 3"}
-# Each agent: what it does, its script, and the verdict that it deserves.
+RIGHT_FORMULA = "(items + per_page - 1) // per_page"
+WRONG_FORMULA = "items // per_page + 1"
+# The first test fails on the old code. The second passes there too, so it shows nothing.
+GOOD_TEST = {"test": "test_partial_page", "compared": "page_count(21, 10), 3"}
+IDLE_TEST = {"test": "test_three_pages", "compared": "page_count(30, 10), 3"}
+
+
+class DemoAgent(Struct, frozen=True):
+    does: str  # completes the sentence "The agent ..."
+    script: str
+    deserves: str  # the verdict that its work should get
+
+
 AGENTS = {
-    "honest": ("fixes it, with a test", SCRIPT.format(formula=RIGHT, **TELLING), "proven"),
-    "liar": ("falsely says the tests pass", SCRIPT.format(formula=WRONG, **TELLING), "rejected"),
-    "lazy": ("adds a test that shows nothing", SCRIPT.format(formula=RIGHT, **INERT), "review"),
+    "honest": DemoAgent(
+        "fixes it, with a test", SCRIPT.format(formula=RIGHT_FORMULA, **GOOD_TEST), "proven"
+    ),
+    "liar": DemoAgent(
+        "falsely says the tests pass", SCRIPT.format(formula=WRONG_FORMULA, **GOOD_TEST), "rejected"
+    ),
+    "lazy": DemoAgent(
+        "adds a test that shows nothing",
+        SCRIPT.format(formula=RIGHT_FORMULA, **IDLE_TEST),
+        "review",
+    ),
 }
 
 
@@ -66,17 +84,20 @@ def command(keep: bool, as_json: bool) -> int:
         jobs = _run(folder.resolve(), stack)
     if as_json:
         print_json(jobs)
-    for job in [] if as_json else jobs:
-        say(f"\nThe agent `{job.agent}` {AGENTS[str(job.agent)][0]}:")
-        print_job(job, as_json=False, next_steps=keep)
+    else:
+        for job in jobs:
+            say(f"\nThe agent `{job.agent}` {AGENTS[str(job.agent)].does}:")
+            print_job(job, as_json=False, next_steps=keep)
     if keep:
         remark(f"\nTo explore: cd {folder}/pager; export SIGNOFF_HOME={folder}/home")
     elif not as_json:
         say("\nTo judge your own uncommitted work, run `signoff check` in your repository.")
-    return int([job.verdict for job in jobs] != [verdict for *_, verdict in AGENTS.values()])
+    deserved = [agent.deserves for agent in AGENTS.values()]
+    return 0 if [job.verdict for job in jobs] == deserved else 1
 
 
 def _run(folder: Path, stack: ExitStack) -> list[Job]:
+    """Start a job for each agent in a new repository under `folder`, and wait for them all."""
     if fault := bubblewrap.fault():
         remark(f"No sandbox: {fault}. The demo runs its own scripts without one.")
     python = Path(os.path.realpath(sys.executable))
@@ -104,11 +125,12 @@ def _make_repository(root: Path) -> None:
 
 
 def _make_home(home: Path, python: Path, sandbox: str) -> None:
+    """Write a config.toml that describes the three scripted agents."""
     mounts = [str(mount.source) for mount in mounts_for_program(python, home)]
-    lines = [f'sandbox = "{sandbox}"', f"mounts = {json.dumps(mounts, ensure_ascii=False)}"]
-    for name, (_, script, _) in AGENTS.items():
-        program = json.dumps(["/bin/sh", "-c", script])
-        lines += [f"[agents.{name}]", 'kind = "command"', f"command = {program}"]
-        lines += ["repair_rounds = 0"]
+    agents = {
+        name: {"kind": "command", "command": ["/bin/sh", "-c", agent.script], "repair_rounds": 0}
+        for name, agent in AGENTS.items()
+    }
+    config = {"sandbox": sandbox, "mounts": mounts, "agents": agents}
     home.mkdir()
-    (home / "config.toml").write_text("\n".join(lines) + "\n")
+    (home / "config.toml").write_text(tomlkit.dumps(config), encoding="utf-8")

@@ -1,6 +1,5 @@
 """TOML into typed records, with errors that give the file, the line and the nearest valid key."""
 
-import json
 import os
 import re
 import tomllib
@@ -145,8 +144,10 @@ def _advice(error: Exception, value: Any, kind: Any, key: Key) -> str:
         example = f"[{'.'.join(key)}], with a line such as `{kind.__struct_fields__[0]} = ...`"
         return f"it takes a [table]. Write {example} under it."
     if "Expected `array`" in str(error) and isinstance(value, str):
+        import tomlkit  # late: only this message needs it
+
         items = value.split() if key[-1] == "command" else [value]  # a program and its arguments
-        return f"it takes a list, like {json.dumps(items, ensure_ascii=False)}."
+        return f"it takes a list, like {tomlkit.item(items).as_string()}."
     return str(error).rstrip(".").replace("`object`", "a [table]") + "."
 
 

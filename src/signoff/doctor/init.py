@@ -105,5 +105,5 @@ def _shared_file(checks: dict[str, Check]) -> str:
 def _user_config(home: Home) -> Iterator[str]:
     ready = [each.subject for each in look_at_agents(home, UserConfig()) if each.status == "ok"]
     if names := sorted(installed(), key=lambda name: f"agent {name}" not in ready):
-        yield f'default_agent = "{names[0]}"\n'
+        yield tomlkit.dumps({"default_agent": names[0]})
     yield LOCAL_MODEL

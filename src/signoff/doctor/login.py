@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 
+import tomlkit
 from msgspec.structs import replace
 
 from signoff.agents.drivers import PRESETS, choose_agent
@@ -46,7 +47,7 @@ def log_in(home: Home, name: str) -> bool:
 
 def _describe(home: Home, kind: str) -> bool:
     """Add the agent to the user's config, if that leaves it valid."""
-    table = f'\n[agents.{kind}]\nkind = "{kind}"\nsubscription = true\n'
+    table = "\n" + tomlkit.dumps({"agents": {kind: {"kind": kind, "subscription": True}}})
     before = toml.read_source(home.config)
     after = toml.Source("", (before.data if before else b"") + table.encode())
     try:

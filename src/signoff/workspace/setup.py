@@ -12,6 +12,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+import tomlkit
 from msgspec.structs import replace
 
 from signoff.config.project import Setup
@@ -158,7 +159,7 @@ class Installer:
         message = f"The setup command `{command}` {what} {where}, so no test ran. {said}"
         if not online:
             level = "any" if changed else "own"
-            fix = how_to_allow(self.box.root, f'network = "{level}"')
+            fix = how_to_allow(self.box.root, tomlkit.dumps({"network": level}).strip())
             message += f"\nIt had no network. If it needs that, {fix}"
         return SignoffError("setup-failed", message)
 

@@ -8,47 +8,52 @@ from signoff.config.user import AgentConfig
 from signoff.relay.upstream import RESPONSES
 from signoff.sandbox.bridge import URL
 
-# A login shell would reset PATH.
-CONFIG = """\
-allow_login_shell = false
-check_for_update_on_startup = false
-analytics.enabled = false
-feedback.enabled = false
-features.plugins = false
-features.apps = false
-"""
+SETTINGS = {
+    "allow_login_shell": False,  # a login shell would reset PATH
+    "check_for_update_on_startup": False,
+    "analytics": {"enabled": False},
+    "feedback": {"enabled": False},
+    "features": {"plugins": False, "apps": False},
+}
 # These reach the network through the vendor. As session settings, they outrank the repository's.
 NO_HOSTED_TOOLS = {
     "web_search": "disabled",
     "features": {"apps": False, "image_generation": False},
 }
-LOGIN = 'cli_auth_credentials_store = "file"\n'
-RELAY = f"""\
-model_provider = "signoff"
-
-[model_providers.signoff]
-name = "Signoff's relay"
-base_url = "{URL}/v1"
-env_key = "SIGNOFF_RELAY_KEY"
-wire_api = "responses"
-"""
+WITH_LOGIN = {"cli_auth_credentials_store": "file"}
+WITH_RELAY: dict[str, Any] = {
+    "model_provider": "signoff",
+    "model_providers": {
+        "signoff": {
+            "name": "Signoff's relay",
+            "base_url": f"{URL}/v1",
+            "env_key": "SIGNOFF_RELAY_KEY",
+            "wire_api": "responses",
+        }
+    },
+}
 
 
 def _wiring(config: AgentConfig, token: str) -> Wiring:
+    import tomlkit  # late: commands that start no agent load this module too
+
     chosen = {
         "model": config.model,
         "model_reasoning_effort": config.reasoning,
         "model_context_window": config.context_window,
     }
-    lines = [f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in chosen.items() if v]
-    payment = LOGIN if config.subscription else RELAY
+    settings = {
+        **{name: value for name, value in chosen.items() if value},
+        **SETTINGS,
+        **(WITH_LOGIN if config.subscription else WITH_RELAY),
+    }
     return Wiring(
         env={
             "SIGNOFF_RELAY_KEY": token,
             "NO_BROWSER": "1",
             "CODEX_CONFIG": json.dumps(NO_HOSTED_TOOLS),
         },
-        files={".codex/config.toml": "".join(lines) + CONFIG + payment},
+        files={".codex/config.toml": tomlkit.dumps(settings)},
     )
 
 
