@@ -10,11 +10,10 @@ from typing import Any, TypeVar, Unpack
 from signoff.admission import start
 from signoff.admission.cancel import cancel_job
 from signoff.admission.group import plan_attempts, plan_batch
-from signoff.admission.request import Options
+from signoff.admission.options import Options, Place
+from signoff.admission.request import require_offered
 from signoff.config.batch import MAX_JOBS, jobs_in
 from signoff.config.home import find_home, home_at
-from signoff.config.project import Expect
-from signoff.config.user import SandboxKind
 from signoff.delivery.post import send_soon
 from signoff.errors import SignoffError, require_count
 from signoff.files import absolute
@@ -73,20 +72,13 @@ class Signoff:
         listed, most = jobs_in(jobs, "The batch"), require_count(parallel, "parallel", MAX_JOBS)
         return self._launch(plan_batch(self._plan, listed, dict(options), most, union))
 
-    def check(
-        self,
-        *,
-        base: str = "HEAD",
-        head: str | None = None,
-        test: str | None = None,
-        check: str | None = None,
-        task: str = "",
-        expect: Expect | None = None,
-        sandbox: SandboxKind | None = None,
-    ) -> Job:
-        """Start to judge `head`, or else the working tree, against `base`, and return at once."""
-        given = {"base": base, "head": head, "test": test, "check": check, "task": task}
-        given |= {"expect": expect, "sandbox": sandbox}
+    def check(self, *, head: str | None = None, task: str = "", **options: Unpack[Options]) -> Job:
+        """Start to judge `head`, or else the working tree, against `base`, and return at once.
+
+        It takes those options that the command `check` has.
+        """
+        require_offered(options, Place.CHECK, "a check")
+        given = {"task": task, "head": head, **options}
         return self._launch(start.planner(self._home, self._folder, given).check())
 
     def resume(self, job: str, *, message: str | None = None) -> Job:

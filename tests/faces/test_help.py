@@ -9,8 +9,9 @@ import textwrap
 import click
 import pytest
 
+from signoff.admission.group import check_members
 from signoff.cli.main import signoff
-from signoff.config.batch import check_jobs, read_batch
+from signoff.config.batch import read_batch
 from signoff.config.home import find_home
 from signoff.config.project import ProjectConfig
 from signoff.config.toml import Source, load, table
@@ -76,7 +77,7 @@ def test_the_settings_in_the_docs_load():
     for source in (Source(block, block.encode()) for block in blocks):
         keys = table(source).keys()
         if "jobs" in keys:
-            check_jobs(read_batch(source))
+            check_members(read_batch(source))
         elif keys <= {*UserConfig.__struct_fields__}:
             load(UserConfig, [source], {})
         else:  # it may be a part of a check

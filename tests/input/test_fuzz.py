@@ -10,8 +10,9 @@ import tomlkit
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from signoff.admission.group import BatchMember, check_members
 from signoff.agents.report import parse_report, summary_of
-from signoff.config.batch import BatchJob, check_jobs, read_batch
+from signoff.config.batch import read_batch
 from signoff.config.toml import Source
 from signoff.errors import SignoffError
 from signoff.git.origin import identity, without_login
@@ -24,7 +25,7 @@ PIECES = [
 REPORTS = st.lists(st.sampled_from(PIECES) | st.text(max_size=4)).map("".join)
 WORDS = st.lists(st.text("abcé1.", min_size=1, max_size=8), min_size=1, max_size=6)
 
-KEYS = st.sampled_from([*BatchJob.__struct_fields__, "jobs", "mode", "subtasks"])
+KEYS = st.sampled_from([*BatchMember.__struct_fields__, "jobs", "mode", "subtasks"])
 VALUES = st.recursive(
     st.none()
     | st.booleans()
@@ -76,7 +77,7 @@ def test_a_summary_is_the_first_words_beside_the_report(words, limit):
 
 
 def jobs_in_file(data):
-    return check_jobs(read_batch(Source("file", data)))
+    return check_members(read_batch(Source("file", data)))
 
 
 @given(st.lists(JOBS, min_size=1, max_size=3), st.sampled_from(list(BATCH_FORMATS)))

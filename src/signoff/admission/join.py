@@ -1,11 +1,11 @@
-"""Planning a job for a goal: on its branch, under its terms and against its budget."""
+"""Planning a job that joins a goal. It uses the goal's branch, options and budget."""
 
 from typing import Any
 
 from msgspec.structs import replace
 
 from signoff.admission.preflight import require_prices
-from signoff.admission.request import DEFAULT_TIMEOUT, over
+from signoff.admission.request import make_request, over, without_blanks
 from signoff.config.home import Home
 from signoff.config.user import UserConfig
 from signoff.errors import SignoffError
@@ -14,30 +14,43 @@ from signoff.goals import goal as goals
 from signoff.goals.branch import repo_of, starting_point
 from signoff.goals.goal import Goal
 from signoff.jobs.spec import Spec
+from signoff.store.budgets import SHARE
 from signoff.store.owner import open_store
 
 
 def with_goal_options(home: Home, repo: Repo, given: dict[str, Any]) -> tuple[Goal, dict[str, Any]]:
+    """The goal that `given` names, and the job's options laid over those of that goal."""
     with open_store(home) as store, store.reading() as tx:
         goal = goals.require_unfinished(goals.find(tx, str(given["goal"])))
+        usual_share = goals.limits_of(tx, goal).usd / SHARE
     if repo_of(goal).id != repo.id:
         raise SignoffError(
             "other-repository", f"The goal `{goal.name}` is in {goal.root}. Go there."
         )
-    if given.get("base", "HEAD") != "HEAD" or given.get("include_dirty"):
+    own = without_blanks(given)
+    if own.get("base", "HEAD") != "HEAD" or own.get("include_dirty"):
         message = "A goal's job starts from the goal's branch."
         raise SignoffError("usage", f"{message} Leave out `--base` and `--include-dirty`.")
-    chosen = {k: v for k, v in given.items() if v and (k, v) != ("timeout", DEFAULT_TIMEOUT)}
-    return goal, over(goal.terms.options, chosen) | {"base": starting_point(goal)}
+    ceiling = make_request(own)["usd_ceiling"]
+    if ceiling is not None:
+        # A job with no limit of its own gets a share of the goal's budget. A coordinator's limit
+        # takes the place of that share, so it must not be larger.
+        own["usd_ceiling"] = min(ceiling, usual_share)
+    return goal, over(goal.terms.options, own) | {"base": starting_point(goal)}
 
 
 def joined(spec: Spec, goal: Goal, config: UserConfig) -> Spec:
-    spec = replace(spec, goal=goal.name, needs_prices=(terms := goal.terms).needs_prices)
-    if not spec.origin and (warning := require_prices(spec, spec.agent_in(config))):
-        spec = replace(spec, warnings=(*spec.warnings, warning))
+    """The spec as a job of `goal`: charged to its budget, and landing on its branch."""
+    terms = goal.terms
+    spec = replace(spec, goal=goal.name, needs_prices=terms.needs_prices)
+    if not spec.origin:  # in a fleet, only the worker knows the agent's prices
+        warning = require_prices(spec, spec.agent_in(config))
+        if warning:
+            spec = replace(spec, warnings=(*spec.warnings, warning))
+    least_verdict = "review" if terms.lands_review else "proven"
     return replace(
         spec,
-        lands=None if spec.only_reads else "review" if terms.lands_review else "proven",
+        lands=None if spec.only_reads else least_verdict,
         budgets=(goal.scope, *terms.budgets),
         quiet=terms.quiet,
         lane="work" if terms.watch else None,

@@ -1,11 +1,12 @@
 """From a request to a spec. Everything that can be refused is refused here, before work starts."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from msgspec.structs import replace
 
 from signoff.admission.preflight import require_startable
-from signoff.admission.request import Request, require_short
+from signoff.admission.request import Request, prose_of, require_short
 from signoff.admission.roles import LayeredRole, choose_role, layered_roles
 from signoff.agents.budget import budget_for
 from signoff.agents.drivers import choose_agent, context_window
@@ -55,19 +56,19 @@ class Planner:
 
     def for_agent(self, mode: AgentMode) -> Spec:
         request = self.request
-        if not request.task.strip():
+        if not request["task"].strip():
             raise SignoffError("usage", "The task is empty. Say what the agent should do.")
         head, (config, roles) = self.repo.find_commit("HEAD"), self.users_side()
         role = self._role(mode, roles)
-        self.request = replace(request, model=request.model or role.model)
-        spec = self._spec(self._agent(request.agent or role.agent))
+        self.request = request | {"model": request["model"] or role.model}
+        spec = self._spec(self._agent(request["agent"] or role.agent))
         spec = replace(spec, mode=mode, persona=role.description)
         if self.folder:
             fact = f"The task was given from the folder `{printable(self.folder)}`."
             spec = replace(spec, evidence=(*spec.evidence, fact))
         self.vault.import_commit(self.repo, spec.base)
         spec = self._with_budget(spec if spec.only_reads else self._with_checks(spec, config))
-        if request.include_dirty:
+        if request["include_dirty"]:
             spec = replace(spec, base=self._commit_edits(spec.base, head))
         elif self.target:
             if self.target == head:
@@ -81,8 +82,8 @@ class Planner:
 
     def check(self) -> Spec:
         spec = self._spec(None)
-        head = self.repo.commit(self.request.head or "HEAD")
-        work = self._tree(head).commit if self.request.head else self._working_tree(head)
+        head = self.repo.commit(self.request["head"] or "HEAD")
+        work = self._tree(head).commit if self.request["head"] else self._working_tree(head)
         spec = self._merged(spec, head, work)
         config, snapshot = self._config_for_check(spec.base, Tree(self.vault, str(spec.snapshot)))
         return self._finished(replace(self._with_checks(spec, config), snapshot=snapshot))
@@ -107,7 +108,9 @@ class Planner:
             )
         if since in (None, spec.base):
             return replace(spec, snapshot=self.vault.tree(work))
-        self.warnings.append(f"`{self.request.base}` has moved on, so the merge with it is judged.")
+        self.warnings.append(
+            f"`{self.request['base']}` has moved on, so the merge with it is judged."
+        )
         merged = merge(
             self.vault, self._tree(str(since)).commit, self._tree(spec.base).commit, work
         )
@@ -141,21 +144,21 @@ class Planner:
     def _role(self, mode: str, roles: dict[str, LayeredRole]) -> Role:
         """The one that was asked for, or else the only one made for reading like this."""
         request = self.request
-        if request.role and request.agent:
+        if request["role"] and request["agent"]:
             raise SignoffError(
                 "usage", "Give either `--agent` or `--role`: a role names its agent."
             )
-        if request.role:
-            return choose_role(roles, request.role)
+        if request["role"]:
+            return choose_role(roles, request["role"])
         fitting = [each.role for each in roles.values() if each.role.phase == mode != "implement"]
-        return fitting[0] if len(fitting) == 1 and not request.agent else Role()
+        return fitting[0] if len(fitting) == 1 and not request["agent"] else Role()
 
     def _agent(self, name: str | None) -> str:
         """In a fleet, only a worker need have it."""
         if not self.config.fleet.temporal:
             return choose_agent(self.config, name)[0]
         allowed_url(self.config, origin := origin_of(self.repo))
-        if self.request.sandbox:
+        if self.request["sandbox"]:
             raise SignoffError(
                 "usage", "Each worker chooses its own sandbox. Leave `--sandbox` out."
             )
@@ -165,42 +168,30 @@ class Planner:
     def _for_workers(self, spec: Spec) -> Spec:
         self.warnings.append(send_base(self.home, spec, self.vault))
         shared = {"repo_id": shared_id(str(self.origin)), "author": self.repo.author()}
-        return replace(spec, machine=None, report=self.request.report, **shared)
+        return replace(spec, machine=None, **shared)
 
     def _spec(self, agent: str | None) -> Spec:
         request = self.request
-        require_short(
-            "".join([request.task, *request.accept, *request.evidence, request.subject or ""]),
-            "task",
-        )
-        base = self.repo.commit(request.base)
-        spec = Spec(
-            mode="implement" if agent else "check",
-            agent=agent,
-            repo_id=self.repo.id,
-            root=str(self.repo.root),
-            git_dir=str(self.repo.shared),
-            base=base,
-            head=base,
-            task=printable(request.task.strip()),
-            accept=tuple(map(printable, request.accept)),
-            expect=request.expect,
-            subject=request.subject and printable(request.subject),
-            on_behalf_of=request.on_behalf_of,
-            model=request.model,
-            reasoning=request.reasoning,
-            max_usd=request.max_usd,
-            repair_rounds=request.repair_rounds,
-            evidence=tuple(map(printable, request.evidence)),
-            timeout=request.timeout,
-            sandbox="auto",
-            checks={},
-            machine=self.home.machine,
-            origin=self.origin,
-        )
+        require_short(prose_of(request), "task")
+        base = self.repo.commit(request["base"])
+        planned: dict[str, Any] = {
+            "mode": "implement" if agent else "check",
+            "agent": agent,
+            "repo_id": self.repo.id,
+            "root": str(self.repo.root),
+            "git_dir": str(self.repo.shared),
+            "base": base,
+            "head": base,
+            "task": printable(request["task"].strip()),
+            "sandbox": "auto",
+            "checks": {},
+            "machine": self.home.machine,
+            "origin": self.origin,
+        }
+        spec = Spec(**(_spec_fields(request) | planned))
         if self.origin:
             return spec
-        sandbox = choose_sandbox(request.sandbox or self.config.sandbox, self.config.container)
+        sandbox = choose_sandbox(request["sandbox"] or self.config.sandbox, self.config.container)
         require_startable(self.home, self.config, spec := replace(spec, sandbox=sandbox.name))
         return spec
 
@@ -208,7 +199,9 @@ class Planner:
         base, own = self._tree(spec.base), self._tree(self.repo.users_own(spec.base))
         trees = [base] if own.commit == base.commit else [own, base]
         request = self.request
-        choice = Choice(request.test, request.check, request.extra_test, request.extra_check)
+        choice = Choice(
+            request["test"], request["check"], request["extra_test"], request["extra_check"]
+        )
         checks, remark = choose_checks(config, choice, self.folder, trees)
         self.warnings += [remark, *self._gaps(base)]
         if not self.origin:
@@ -218,12 +211,12 @@ class Planner:
         if config.setup.commands:
             before = None if own.commit == base.commit else own.commit
             spec = replace(spec, setup=config.setup, own=before)
-        programs = programs_named(f"{self.request.test or ''} {self.request.extra_test or ''}")
+        programs = programs_named(f"{request['test'] or ''} {request['extra_test'] or ''}")
         return replace(spec, checks=checks, policy=config.policy, programs=programs)
 
     def _with_budget(self, spec: Spec) -> Spec:
         window = None if self.origin else context_window(spec.agent_in(self.config))
-        spec = replace(spec, budget=budget_for(window, self.request.report))
+        spec = replace(spec, budget=budget_for(window, self.request["report"]))
         size, limit = len(str(spec.brief)), spec.budget.brief_characters
         if limit is not None and size > limit:
             raise SignoffError(
@@ -294,6 +287,19 @@ class Planner:
                 "run `git submodule update --init --recursive`."
             )
         yield lfs_warning(self.vault, self.repo, base.commit, on_worker=bool(self.origin))
+
+
+def _spec_fields(request: Request) -> dict[str, Any]:
+    """The values for which a spec has a field of the same name, in a form that can be stored."""
+    return {
+        name: _storable(value) for name, value in request.items() if name in Spec.__struct_fields__
+    }
+
+
+def _storable(value: object) -> object:
+    if isinstance(value, list | tuple):
+        return tuple(_storable(item) for item in value)
+    return printable(value) if isinstance(value, str) else value
 
 
 def _some(paths: list[str]) -> str:

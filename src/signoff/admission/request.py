@@ -1,89 +1,94 @@
-"""What a caller asks for."""
+"""What a caller asks for: a task and its options, checked and with the defaults filled in."""
 
-from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, TypedDict
+from collections.abc import Mapping
+from typing import Any
 
-from msgspec import Meta, Struct, ValidationError, convert
+from msgspec import ValidationError, convert
 
-from signoff.agents.budget import ReportLength
-from signoff.config.durations import LONGEST
-from signoff.config.project import Expect
-from signoff.config.user import Dollars, SandboxKind
+from signoff.admission.options import MAX_TASK_BYTES, OPTIONS, Options, Place, offered
+from signoff.config.toml import suggest
+from signoff.config.user import Dollars
 from signoff.config.utf8 import require_utf8
 from signoff.errors import SignoffError
 
-MAX_TASK_BYTES = 1_000_000
-DEFAULT_TIMEOUT = 30 * 60
-Name = Annotated[str, Meta(pattern=r"^[^\x00-\x1f\ud800-\udfff]{1,200}\Z")]
+ALTERNATIVES = (("agent", "role"), ("test", "check"))  # a job takes at most one of each pair
 
 
-class Options(TypedDict, total=False):
-    """Each means what the command line's option of that name does. Times are in seconds."""
+class Request(Options, total=False):
+    """One that comes from `make_request` has every key."""
 
-    agent: str | None
-    role: str | None
-    model: str | None
-    reasoning: str | None
-    max_usd: float | None
-    on_behalf_of: str | None
-    base: str
-    include_dirty: bool
-    test: str | None
-    check: str | None
-    expect: Expect | None
-    accept: Sequence[str]
-    evidence: Sequence[str]
-    report: ReportLength | None
-    subject: str | None
-    timeout: float
-    repair_rounds: int | None
-    sandbox: SandboxKind | None
-    goal: str | None
+    task: str
+    head: str | None  # the commit that a check is to judge
+    # These come from a coordinator, in place of `test`, `check` and `max_usd`.
+    extra_test: str | None  # runs beside the usual checks
+    extra_check: str | None  # likewise
+    usd_ceiling: Dollars | None  # counts only if it is below the job's other limits
 
 
-class Request(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    task: str = ""
-    base: str = "HEAD"
-    test: str | None = None
-    check: str | None = None
-    extra_test: str | None = None  # these two run beside the usual checks, not in their place
-    extra_check: str | None = None
-    expect: Expect | None = None
-    sandbox: SandboxKind | None = None
-    head: str | None = None  # only for a check; the rest only for an agent's job
-    agent: str | None = None
-    role: str | None = None
-    accept: tuple[str, ...] = ()
-    subject: str | None = None
-    timeout: Annotated[float, Meta(gt=0, le=LONGEST)] = DEFAULT_TIMEOUT
-    include_dirty: bool = False
-    model: Name | None = None
-    reasoning: Name | None = None
-    max_usd: Dollars | None = None
-    repair_rounds: Annotated[int, Meta(ge=0, le=10)] | None = None
-    report: ReportLength | None = None
-    evidence: tuple[str, ...] = ()
-    on_behalf_of: Name | None = None
-    goal: Name | None = None
+DEFAULTS: dict[str, Any] = {
+    **dict.fromkeys(Request.__annotations__),
+    **{name: option.default for name, option in OPTIONS.items()},
+    "task": "",
+}
 
 
-def make_request(given: dict[str, Any]) -> Request:
-    """A program can pass anything, and a spec that is stored must be readable."""
-    lists = {key: [given[key]] for key in ("accept", "evidence") if isinstance(given.get(key), str)}
+def make_request(given: Mapping[str, Any]) -> Request:
+    """Check the name and type of each value. None stands for the default.
+
+    A program can pass anything, and a value of the wrong type would make the stored job unreadable.
+    """
+    values = dict(DEFAULTS)
+    for name, value in given.items():
+        if name not in DEFAULTS:
+            raise SignoffError("usage", f"`{name}` is not an option. {suggest(name, OPTIONS)}")
+        if isinstance(value, str) and name in OPTIONS and OPTIONS[name].is_list:
+            values[name] = [value]
+        elif value is not None:
+            values[name] = value
     try:
-        return convert(given | lists, Request)
+        return convert(values, Request)
     except ValidationError as error:
         raise SignoffError("usage", f"An argument is not valid: {error}.") from None
 
 
+def without_blanks(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that were really given. Zero is a value; an empty text or list is not."""
+    return {name: value for name, value in options.items() if value not in (None, "", (), [])}
+
+
+def require_offered(options: Mapping[str, Any], place: Place, what: str) -> None:
+    """Refuse an option that does not apply in `place`. The error calls that place `what`."""
+    allowed = offered(place)
+    for name in without_blanks(options):
+        if name not in allowed:
+            message = f"`{name}` is not an option of {what}. {suggest(name, allowed)}"
+            raise SignoffError("usage", message)
+
+
 def over(shared: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
-    """One job's options over those of its batch or goal. Either of a pair replaces both."""
-    pairs = ({"agent", "role"}, {"test", "check"})
-    replaced = {key for pair in pairs if pair & own.keys() for key in pair}
-    return {key: value for key, value in shared.items() if key not in replaced} | dict(own)
+    """Lay one job's options over those of its batch or goal.
+
+    A job that gives either of two alternatives, such as `agent` and `role`, inherits neither.
+    """
+    inherited = dict(shared)
+    for pair in ALTERNATIVES:
+        if any(name in own for name in pair):
+            for name in pair:
+                inherited.pop(name, None)
+    return inherited | dict(own)
+
+
+def prose_of(request: Mapping[str, Any]) -> str:
+    """The task and the text of its options, which share one limit on their size."""
+    parts = [request["task"]]
+    for name, option in OPTIONS.items():
+        if option.metavar == "TEXT" and request[name]:
+            parts += request[name] if option.is_list else [request[name]]
+    return "".join(parts)
 
 
 def require_short(text: str, what: str) -> None:
+    """Refuse text that is over the limit or is not UTF-8. The error calls it `what`."""
     if len(require_utf8(text, f"The {what}").encode()) > MAX_TASK_BYTES:
         raise SignoffError(
             "task-too-large",

@@ -1,16 +1,18 @@
-"""Setting a goal's limits, and how its jobs run."""
+"""Setting a goal's limits, and the options of its jobs and todos."""
 
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from signoff.admission.request import make_request, over
-from signoff.agents.drivers import choose_agent
+from signoff.admission.request import ALTERNATIVES, make_request, over, without_blanks
 from signoff.config.home import Home
+from signoff.config.toml import suggest
 from signoff.config.user import load_user_config
+from signoff.errors import SignoffError
 from signoff.goals import goal as goals
 from signoff.store.db import Transaction
+from signoff.store.owner import open_store
 
 
 def configure(home: Home, tx: Transaction, name: str, given: dict[str, Any]) -> None:
@@ -22,8 +24,50 @@ def configure(home: Home, tx: Transaction, name: str, given: dict[str, Any]) -> 
         key: given.pop(key) for key in ("max_turns", "stall_after") if key in given
     }
     columns["period"] = given.pop("window", goal.period)
-    if make_request(given).agent and not (config := load_user_config(home)).fleet.temporal:
-        choose_agent(config, given["agent"])
+    _require_agent(home, make_request(given)["agent"])
     needs_prices = goal.terms.needs_prices or "usd" in limits
     terms = replace(goal.terms, options=over(goal.terms.options, given), needs_prices=needs_prices)
     goals.update(tx, name, **columns, terms=msgspec.json.encode(terms).decode())
+
+
+def todo_options(home: Home, goal: str, given: dict[str, Any]) -> dict[str, Any]:
+    """The options to store with a new todo of `goal`.
+
+    They are checked now, because a todo whose job cannot start would hold up its whole goal.
+    """
+    options = without_blanks(given)
+    request = make_request(options)
+    for one, other in ALTERNATIVES:
+        if one in options and other in options:
+            raise SignoffError("usage", f"Give either `--{one}` or `--{other}`, and not both.")
+    _require_agent(home, request["agent"])
+    check = request["check"] or request["extra_check"]
+    if request["role"] or check:
+        _require_configured(home, goal, request["role"], check)
+    return options
+
+
+def _require_agent(home: Home, name: str | None) -> None:
+    """Refuse an unknown agent. In a fleet, only the workers know which agents there are."""
+    if not name:
+        return
+    from signoff.agents.drivers import choose_agent  # late: most todos name no agent
+
+    config = load_user_config(home)
+    if not config.fleet.temporal:
+        choose_agent(config, name)
+
+
+def _require_configured(home: Home, goal: str, role: str | None, check: str | None) -> None:
+    """Refuse a role or a check that the settings for the goal's jobs do not have."""
+    from signoff.admission.roles import choose_role  # late: the planner is slow to import
+    from signoff.admission.start import goal_planner
+
+    with open_store(home) as store, store.reading() as tx:
+        found = goals.find(tx, goal)
+    project, roles = goal_planner(home, found, {}).users_side()
+    if role:
+        choose_role(roles, role)
+    if check and check not in project.checks:
+        message = f"No check is named `{check}`. {suggest(check, project.checks)}"
+        raise SignoffError("unknown-check", message.strip())

@@ -2,6 +2,7 @@ from typing import Any, BinaryIO
 
 import click
 
+from signoff.admission.options import Place
 from signoff.api import Signoff
 from signoff.cli import options
 from signoff.cli.follow import see_through
@@ -13,7 +14,8 @@ from signoff.config.toml import MAX_BYTES, Source
 @click.argument("file", type=click.File("rb"))
 @click.option("--union", is_flag=True, help="Combine the accepted jobs, and judge that too.")
 @click.option("--parallel", default=4, metavar="N", help="The most jobs to run at once.")
-@options.together(options.STARTING, options.IMPLEMENTING)
+@options.of_a_job(Place.RUN)
+@options.detach
 @options.as_json
 def command(file: BinaryIO, detach: bool, as_json: bool, **request: Any) -> int:
     """Run the jobs that FILE lists.

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from signoff.admission.options import Place
 from signoff.api import Signoff
 from signoff.cli import options
 from signoff.cli.follow import see_through
@@ -13,7 +14,7 @@ from signoff.jobs.sarif import sarif_of
 
 @click.command("check")
 @click.option("--head", metavar="REF", help="The commit to judge, in place of the working tree.")
-@options.together(options.PLACE, options.JUDGING)
+@options.of_a_job(Place.CHECK)
 @click.option("--task", default="", metavar="TEXT", help="What the change is meant to do.")
 @click.option("--sarif", is_flag=True, help="Print SARIF; the verdict goes to standard error.")
 @options.as_json

@@ -4,6 +4,7 @@ from typing import Any
 import click
 import msgspec
 
+from signoff.admission.options import Place
 from signoff.app.desk import at_desk, desk, status_of
 from signoff.cli import options
 from signoff.cli.cards import print_card, print_details, print_heading, print_status
@@ -28,11 +29,6 @@ LIMITS = [
     click.option("--max-hours", "hours", type=float, metavar="H", help="Of work.  [default: 6]"),
     click.option("--stall-after", type=COUNT, metavar="N", help="Idle turns.  [default: 8]"),
 ]
-TERMS = [
-    *options.WHO,
-    *options.CHECKS,
-    options.duration("--timeout", None, "How long an agent may work on one job.  [default: 30m]"),
-]
 
 
 @click.group("goal")
@@ -50,7 +46,8 @@ def command() -> None:
 @command.command()
 @click.argument("name")
 @options.text("--objective", default="", help="What it is all for.")
-@options.together(LIMITS, TERMS)
+@options.together(LIMITS)
+@options.of_a_job(Place.GOAL)
 @click.option("--base", metavar="REF", help="Where its branch begins.  [default: this branch]")
 @click.option("--manual", is_flag=True, help="Your own loop works it, so `serve` does not.")
 @options.as_json
@@ -73,7 +70,8 @@ def new(
 
 @command.command("set")
 @name
-@options.together(LIMITS, TERMS)
+@options.together(LIMITS)
+@options.of_a_job(Place.GOAL)
 @options.as_json
 def change(name: str, as_json: bool, **given: Any) -> None:
     """Change a goal's limits, or how its later jobs run.

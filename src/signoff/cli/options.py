@@ -3,21 +3,18 @@
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import reduce
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
 import click
 
-from signoff.admission.request import MAX_TASK_BYTES
-from signoff.agents.budget import ReportLength
-from signoff.config.durations import parse_duration
-from signoff.config.project import Expect
-from signoff.config.user import SandboxKind
+from signoff.admission.options import MAX_TASK_BYTES, Option, Place, offered
+from signoff.config.durations import format_duration, parse_duration
 from signoff.config.utf8 import read_text, require_utf8
 from signoff.errors import SignoffError
 
 F = TypeVar("F", bound=Callable[..., object])
-MAX_INPUT_BYTES = 4 * MAX_TASK_BYTES + 4  # as UTF-32; the exact limit is applied to the text
+# Room for the longest task even in UTF-32. The exact limit is applied later, to the decoded text.
+MAX_INPUT_BYTES = 4 * MAX_TASK_BYTES + 4
 
 
 def text(name: str, metavar: str = "TEXT", **settings: Any) -> Callable[[F], F]:
@@ -30,7 +27,7 @@ def text(name: str, metavar: str = "TEXT", **settings: Any) -> Callable[[F], F]:
 
 
 def ids(sql: str) -> Callable[[object, object, str], list[str]]:
-    """For a shell's completion, from the store."""
+    """A function for shell completion that offers the ids which `sql` finds in the store."""
 
     def complete(_context: object, _parameter: object, start: str) -> list[str]:
         from signoff.config.home import find_home
@@ -53,40 +50,22 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON v
 detach = click.option("--detach", is_flag=True, help="Print the record at once, and do not wait.")
 job = click.argument("job", shell_complete=JOBS)
 goal = click.argument("goal", shell_complete=GOALS)
-PLACE = [
-    click.option("--base", default="HEAD", metavar="REF", help="The commit to start from."),
-    click.option("--sandbox", type=click.Choice(get_args(SandboxKind)), help="How to isolate it."),
-]
-CHECKS = [
-    text("--test", metavar="COMMAND", help="A shell command that runs the tests."),
-    click.option("--check", metavar="NAME", help="A check from signoff.toml."),
-]
-expect = click.option(
-    "--expect", type=click.Choice(get_args(Expect)), help="A change that no test can witness."
-)
-accept = text("--accept", multiple=True, help="What must be true at the end.")
-JUDGING = [*CHECKS, expect]
-WHO = [
-    click.option("--agent", metavar="NAME", help="An agent from your config.toml."),
-    click.option("--role", metavar="NAME", help="A role, which names an agent and a model."),
-    click.option("--model", metavar="NAME", help="The model, in place of the agent's own."),
-    click.option("--reasoning", metavar="LEVEL", help="Its reasoning effort, such as low or high."),
-    click.option("--on-behalf-of", metavar="NAME", help="For an agent that has an owner."),
-]
-AGENT = [
-    *WHO,
-    click.option("--max-usd", type=float, metavar="X", help="The most that the job may spend."),
-    text("--evidence", multiple=True, help="A fact that is already known."),
-    click.option("--report", type=click.Choice(get_args(ReportLength)), help="How much to say."),
-]
 
 
 def together(*groups: Sequence[Callable[[F], F]]) -> Callable[[F], F]:
+    """One decorator that adds all of these options, listed in `--help` in this order."""
     options = [option for group in groups for option in group]
-    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
+
+    def decorate(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
 
 
 def duration(name: str, default: str | None, description: str) -> Callable[[F], F]:
+    """An option that is written like `10m`, and reaches the command in seconds."""
     return click.option(
         name,
         default=default,
@@ -97,25 +76,33 @@ def duration(name: str, default: str | None, description: str) -> Callable[[F], 
     )
 
 
-STARTING = [
-    *AGENT,
-    *PLACE,
-    click.option("--include-dirty", is_flag=True, help="Start from your uncommitted edits."),
-    click.option(
-        "--goal",
-        metavar="NAME",
-        shell_complete=GOALS,
-        help="Work on this goal's branch, within its budget.",
-    ),
-    duration("--timeout", "30m", "How long an agent may work."),
-    detach,
-]
-IMPLEMENTING = [
-    *JUDGING,
-    accept,
-    text("--subject", help="The commit's subject."),
-    click.option("--repair-rounds", type=int, metavar="N", help="More goes after failed evidence."),
-]
+def of_a_job(place: Place) -> Callable[[F], F]:
+    """Add a flag for each option that a job has in `place`.
+
+    A flag that is not given reaches the command as None or (), so that a goal's value can apply.
+    """
+    return together([_flag(name, option) for name, option in offered(place).items()])
+
+
+def _flag(name: str, option: Option) -> Callable[[F], F]:
+    flag = "--" + name.replace("_", "-")
+    if option.is_duration:
+        default = f"  [default: {format_duration(option.default)}]" if option.default else ""
+        return duration(flag, None, option.help + default)
+    if option.type is bool:
+        return click.option(flag, is_flag=True, default=None, help=option.help)
+    if option.choices:
+        return click.option(flag, type=click.Choice(option.choices), help=option.help)
+    if option.metavar in ("TEXT", "COMMAND"):
+        return text(flag, option.metavar, multiple=option.is_list, help=option.help)
+    return click.option(
+        flag,
+        type=str if option.is_list else option.plain_type,
+        multiple=option.is_list,
+        metavar=option.metavar,
+        shell_complete=GOALS if name == "goal" else None,
+        help=option.help,
+    )
 
 
 def text_or_stdin(value: str) -> str:

@@ -2,6 +2,7 @@ from typing import Any
 
 import click
 
+from signoff.admission.options import Place
 from signoff.api import Signoff
 from signoff.cli import options
 from signoff.cli.follow import see_through
@@ -9,8 +10,9 @@ from signoff.cli.follow import see_through
 
 @click.command("run")
 @click.argument("task")
-@options.together(options.STARTING, options.IMPLEMENTING)
+@options.of_a_job(Place.RUN)
 @click.option("--attempts", default=1, metavar="N", help="Keep the best of N, on `--agent A,B`.")
+@options.detach
 @options.as_json
 def command(task: str, detach: bool, as_json: bool, **request: Any) -> int:
     """Give TASK to an agent, and judge its work.

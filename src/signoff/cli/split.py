@@ -2,6 +2,7 @@ from typing import Any
 
 import click
 
+from signoff.admission.options import Place
 from signoff.api import Signoff
 from signoff.cli import options
 from signoff.cli.follow import see_through
@@ -9,7 +10,8 @@ from signoff.cli.follow import see_through
 
 @click.command("split")
 @click.argument("objective")
-@options.together(options.STARTING)
+@options.of_a_job(Place.SCOUT)
+@options.detach
 @options.as_json
 def command(objective: str, detach: bool, as_json: bool, **request: Any) -> int:
     """Have an agent split OBJECTIVE into independent subtasks.

@@ -4,7 +4,9 @@ from typing import Any
 
 import click
 
+from signoff.admission.options import Place, offered
 from signoff.app.desk import at_desk
+from signoff.app.goal_settings import todo_options
 from signoff.cli import options
 from signoff.cli.output import answer
 from signoff.config.durations import parse_duration
@@ -42,12 +44,11 @@ def command() -> None:
 @click.option("--priority", type=PRIORITY, default=2, help="0 is the most urgent.  [default: 2]")
 @after
 @click.option("--scope", "scopes", multiple=True, metavar="PATH", help="Where it writes.")
-@options.expect
-@options.accept
 @click.option("--from", "split", metavar="JOB", help="In place of TEXT: a split's subtasks.")
 @click.option("--not-before", metavar="WHEN", help="Wait for a time, or for a duration.")
 @options.text("--watch", metavar="COMMAND", help="Wait until this command's result changes.")
 @options.duration("--every", "30s", "The first wait between runs of --watch.")
+@options.of_a_job(Place.TODO)
 @options.as_json
 def add(
     goal: str,
@@ -60,30 +61,29 @@ def add(
 ) -> None:
     """Add a todo to GOAL, and print its id.
 
+    The options of its job go over those of the goal.
+
     \b
     Example:
       signoff todo add export "Add CSV export" --scope src/export --after t1
     """
     if (text is None) == (split is None):
         raise SignoffError("usage", "Give either the todo's text, or `--from` a split.")
-    if split and any(given[key] for key in ("expect", "accept", "scopes")):
-        message = "A split's subtasks have their own `--expect`, `--accept` and `--scope`."
-        raise SignoffError("usage", f"{message} Leave those out.")
-    details = {key: value for key in ("expect", "accept") if (value := given.pop(key))}
+    job_options = {name: given.pop(name) for name in offered(Place.TODO)}
+    details = todo_options(find_home(), goal, job_options)
     given["not_before"] = given["not_before"] and _time(given["not_before"])
     text, subtasks, seen = text and options.text_or_stdin(text), [], None
     if split:
         from signoff.api import Signoff
 
         subtasks = Signoff().show(split).subtasks
-        del given["scopes"]
     if watch:
         with at_desk(find_home(), write=False) as tx:
             root = goals.find(tx, goal).root
         seen = monitors.result_of(watch, root)
     with at_desk(find_home()) as tx:
         if text is None:
-            added = from_split(tx, goal, subtasks, **given)
+            added = from_split(tx, goal, subtasks, details=details, **given)
         else:
             added = [todos.add(tx, goal, text, details=details, **given)]
         for each in added if watch else ():

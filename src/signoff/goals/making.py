@@ -1,5 +1,6 @@
 """Making a goal in a repository, and todos from a split."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -43,18 +44,35 @@ def attach(tx: Transaction, goal: Goal, asked: dict[str, float]) -> Goal:
 
 
 def from_split(
-    tx: Transaction, goal: str, subtasks: list[BatchJob], **rest: Any
+    tx: Transaction,
+    goal: str,
+    subtasks: list[BatchJob],
+    *,
+    details: dict[str, Any],
+    scopes: Sequence[str] = (),
+    **rest: Any,
 ) -> list[todos.Todo]:
-    """Each subtask's files are its scopes, so those that overlap take turns."""
+    """Add a todo for each subtask, with the options in `details`.
+
+    Each subtask's files are its scopes, so those that overlap take turns.
+    """
+    if scopes or "expect" in details or "accept" in details:
+        message = "A split's subtasks have their own `--expect`, `--accept` and `--scope`."
+        raise SignoffError("usage", f"{message} Leave those out.")
     if not subtasks:
         raise SignoffError("usage", "That job has no subtasks. Name a finished `signoff split`.")
+    shared_evidence = details.get("evidence", ())
     return [
         todos.add(
             tx,
             goal,
             each.task,
             scopes=each.files,
-            details={"accept": each.accept, "evidence": each.evidence},
+            details={
+                **details,
+                "accept": each.accept,
+                "evidence": (*each.evidence, *shared_evidence),
+            },
             **rest,
         )
         for each in subtasks

@@ -20,6 +20,8 @@ AgentMode = Literal["implement", "scout", "split"]
 
 
 class Spec(Struct, frozen=True, kw_only=True):
+    """A field that has the name of a job's option is filled from the request by the planner."""
+
     mode: Literal["implement", "check", "scout", "split", "batch", "attempts"]
     repo_id: str
     root: str
@@ -38,6 +40,7 @@ class Spec(Struct, frozen=True, kw_only=True):
     reasoning: str | None = None
     max_usd: float | None = None
     repair_rounds: int | None = None
+    usd_ceiling: float | None = None  # a coordinator's limit, which can only lower `max_usd`
     evidence: tuple[str, ...] = ()
     budget: Budget = Budget(None, 0)
     timeout: float = 0
@@ -94,7 +97,12 @@ class Spec(Struct, frozen=True, kw_only=True):
         """Read anew for each round, so that a fixed config helps a resumed job."""
         names = ("model", "reasoning", "max_usd", "repair_rounds")
         chosen = {name: value for name in names if (value := getattr(self, name)) is not None}
-        return replace(choose_agent(config, self.agent)[1], **chosen)
+        agent = replace(choose_agent(config, self.agent)[1], **chosen)
+        if self.usd_ceiling is None:
+            return agent
+        if agent.max_usd is not None and agent.max_usd <= self.usd_ceiling:
+            return agent
+        return replace(agent, max_usd=self.usd_ceiling)
 
 
 def _facts(check: Check) -> Iterator[str]:

@@ -1,1 +1,1 @@
-"""The MCP server: parse, call, render."""
+"""The MCP server, through which a coordinating agent starts jobs and reads their results."""

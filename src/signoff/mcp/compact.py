@@ -1,4 +1,7 @@
-"""Results in few tokens: the verdict and the next step first, and an agent's words marked."""
+"""Short forms of jobs and goals, since a coordinator pays for every token that it reads.
+
+The verdict and the next step come first. The name of a key says if it holds an agent's own words.
+"""
 
 from typing import Any
 
@@ -10,11 +13,12 @@ from signoff.goals.todos import CLOSED
 from signoff.store.db import Row
 from signoff.words import few, headline
 
-SHOWN = 4
+SHOWN = 4  # items of each list
 MESSAGE_LENGTH = 200
 
 
 def compact(job: Job) -> dict[str, Any]:
+    """What a coordinator needs to decide about a job. Empty fields are left out."""
     claims = {**(to_builtins(job.report) or {}), "strict": None, "false": job.false_claim}
     result = {
         "verdict": job.verdict or job.state,
@@ -43,6 +47,7 @@ def compact(job: Job) -> dict[str, Any]:
 
 
 def compact_goal(card: Card, details: Row) -> dict[str, Any]:
+    """A goal's state, with its unfinished todos, its gates and its notes."""
     unclosed = (todo for todo in details["todos"] if todo["state"] not in CLOSED)
     asked = (gate for gate in details["gates"] if gate["state"] != "withdrawn")
     result = {

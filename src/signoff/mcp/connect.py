@@ -19,8 +19,8 @@ from signoff.text import decode, printable
 
 COMMAND = [sys.executable, "-P", "-m", "signoff", "mcp"]  # a client's PATH may not have ours
 PROGRAM = {"command": COMMAND[0], "args": COMMAND[1:]}
-TOOL_SECONDS = 130  # past the longest poll
-# Codex gives a server little more than PATH and HOME, and what its config names.
+TOOL_SECONDS = 130  # longer than any of our tools waits
+# Codex passes a server few variables besides PATH and HOME, unless its config names them.
 NEEDED = [
     *("XDG_CONFIG_HOME", "XDG_STATE_HOME", "SIGNOFF_STORE", "VIRTUAL_ENV"),
     *("HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_FILE"),
@@ -29,11 +29,14 @@ Env = dict[str, str]
 
 
 class Client(Struct, frozen=True):
-    variable: str  # that moves its folder away from the default
+    """Where a client keeps its MCP servers, and how an entry for one looks."""
+
+    variable: str  # the environment variable that overrides `folder`
     folder: str
     file: str
-    table: str
-    entry: Callable[[Env, list[str]], dict[str, Any]]  # of fixed variables, and of keys to pass on
+    table: str  # the key in that file under which servers are listed
+    # Makes our entry from the variables to set, and the names of the API keys to pass on.
+    entry: Callable[[Env, list[str]], dict[str, Any]]
 
 
 def _codex(env: Env, keys: list[str]) -> dict[str, Any]:
@@ -41,7 +44,10 @@ def _codex(env: Env, keys: list[str]) -> dict[str, Any]:
 
 
 def _by_reference(form: str) -> Callable[[Env, list[str]], dict[str, Any]]:
-    """For a client that hides keys from a server unless its config names them."""
+    """An entry for a client that hides API keys from a server unless its config names them.
+
+    `form` is how that client refers to a variable, so that no key's value is written down.
+    """
     return lambda env, keys: {**PROGRAM, "env": env | {key: form % key for key in keys}}
 
 
@@ -67,7 +73,9 @@ CLIENTS = {
 
 
 def connect(name: str) -> Path:
-    client, home = CLIENTS[name], find_home()
+    """Add the server to the named client's config, and return the path of that file."""
+    client = CLIENTS[name]
+    home = find_home()
     folder = Path(os.environ.get(client.variable) or client.folder).expanduser()
     path = (folder / client.file).resolve()
     env = {"SIGNOFF_HOME": str(home.state)} if os.environ.get("SIGNOFF_HOME") else {}
@@ -91,7 +99,7 @@ def connect(name: str) -> Path:
 
 
 def _register(config: Any, table: str, entry: dict[str, Any]) -> None:
-    """What the user has added to an earlier entry stays."""
+    """Put `entry` into the config. If there is one already, keep what the user added to it."""
     for key in (table, "signoff"):
         if not isinstance(config, MutableMapping):
             raise TypeError(f"there is no table to hold `{key}`")

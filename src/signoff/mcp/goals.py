@@ -1,12 +1,14 @@
-"""A coordinator's tools for a goal. None answers a gate, raises a limit or runs a command."""
+"""A coordinator's tools for a goal. None answers a gate, raises a limit or adds a monitor."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
+from signoff.admission.options import Place
 from signoff.api import Signoff
 from signoff.app.desk import at_desk, desk
+from signoff.app.goal_settings import todo_options
 from signoff.config.home import find_home
 from signoff.errors import SignoffError
 from signoff.goals import gates, todos
@@ -14,6 +16,7 @@ from signoff.goals import goal as goals
 from signoff.goals.making import attach, from_split, goal_here
 from signoff.goals.status import read_details, read_status
 from signoff.mcp.compact import compact_goal
+from signoff.mcp.options import parsed, restricted, takes_options
 from signoff.mcp.tools import attached, in_thread, tool
 from signoff.service.goal_loop import finish_goal
 
@@ -54,20 +57,24 @@ def goal_note(text: str) -> object:
 
 @tool()
 @in_thread
+@takes_options(Place.TODO)
 def goal_todo(
     text: str = "",
     split: Annotated[str, Field(description="In place of text: a split job's id")] = "",
     after: list[str] = [],  # noqa: B006
     priority: int = 2,
+    scope: Annotated[list[str], Field(description="Paths where it writes")] = [],  # noqa: B006
+    **options: Any,
 ) -> object:
-    """Queue work on the goal, for `signoff serve` or `signoff goal run` to do later."""
+    """Queue work on the goal, for `signoff serve` or `signoff goal run` to do later. The options
+    of its job are as for run."""
+    details = todo_options(find_home(), _name(), restricted(parsed(options)))
+    given: dict[str, Any] = {"after": after, "priority": priority, "scopes": scope}
     subtasks = Signoff().show(split).subtasks if split else []
     with at_desk(find_home()) as tx:
         if not split:
-            return [todos.add(tx, _name(), text, after=after, priority=priority).id]
-        return [
-            todo.id for todo in from_split(tx, _name(), subtasks, after=after, priority=priority)
-        ]
+            return [todos.add(tx, _name(), text, details=details, **given).id]
+        return [todo.id for todo in from_split(tx, _name(), subtasks, details=details, **given)]
 
 
 @tool()

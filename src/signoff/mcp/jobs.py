@@ -1,109 +1,87 @@
 """A coordinator's tools for jobs and code. Each call reads the config and the store anew."""
 
-import functools
 import time
-from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from mcp.server.mcpserver import Context
 from pydantic import Field
 
 from signoff.admission import survey
+from signoff.admission.options import Place
 from signoff.api import Job, Signoff
 from signoff.code.find import Kind
 from signoff.code.find import find as search
-from signoff.config.durations import parse_duration
 from signoff.config.home import find_home
-from signoff.config.project import Expect
 from signoff.files import absolute
-from signoff.jobs.spec import AgentMode, Spec
+from signoff.jobs.spec import AgentMode
 from signoff.mcp.compact import compact
-from signoff.mcp.tools import attached, call, tool
+from signoff.mcp.options import Coordinator, parsed, takes_options
+from signoff.mcp.tools import call, tool
 
 LONGEST_POLL = 110  # Claude Code moves a call that takes 120 s to the background
 PROGRESS_SECONDS = 2
-PAGE = 8000
-BESIDE = {"test": "extra_test", "check": "extra_check"}
+PAGE = 8000  # characters of a diff or a log
 Wait = Annotated[
     float, Field(description=f"Seconds to wait, up to {LONGEST_POLL}; 0 returns at once")
 ]
 
 
-class _Coordinator(Signoff):
-    """A coordinator is an agent too, so it may add to the user's checks and never replace them."""
-
-    def _plan(self, given: dict[str, Any], mode: AgentMode = "implement") -> Spec:
-        return super()._plan({BESIDE.get(key, key): value for key, value in given.items()}, mode)
-
-
 async def _poll(context: Context, job: Job, seconds: float, since: float) -> dict[str, Any]:
+    """Wait for the job's verdict until `seconds` after `since`, and report progress meanwhile."""
     deadline = since + min(seconds, LONGEST_POLL)
-    while not job.verdict and (left := deadline - time.monotonic()) > 0:
+    while not job.verdict:
+        left = deadline - time.monotonic()
+        if left <= 0:
+            break
         await context.report_progress(time.monotonic() - since, message=job.activity)
         job = await call(Signoff().wait, job.id, timeout=min(left, PROGRESS_SECONDS))
     return compact(job)
 
 
 @tool()
+@takes_options(Place.RUN, described=True)
 async def run(
     context: Context,
     task: str,
-    mode: Literal["implement", "scout", "split"] = "implement",
-    accept: Annotated[list[str], Field(description="What must be true at the end")] = [],  # noqa: B006
-    evidence: Annotated[list[str], Field(description="Facts that you already know")] = [],  # noqa: B006
-    role: str = "",
-    agent: str = "",
-    model: str = "",
-    reasoning: str = "",
-    check: Annotated[str, Field(description="A check to run beside the usual ones")] = "",
-    test: Annotated[str, Field(description="A test command to run beside the checks")] = "",
-    expect: Expect | None = None,
-    base: str = "HEAD",
-    include_dirty: bool = False,
+    mode: AgentMode = "implement",
     attempts: int = 1,
-    timeout: str = "30m",
-    on_behalf_of: str = "",
     wait: Wait = LONGEST_POLL,
     repo: Annotated[str, Field(description="By default, the server's folder")] = ".",
+    **options: Any,
 ) -> object:
     """Start a job in a sandbox. implement: an agent does the task, and its work is judged. scout:
     it answers a question with checked citations. split: it proposes subtasks for batch."""
-    since, signoff = time.monotonic(), _Coordinator(repo)
-    given = {"role": role, "agent": agent, "model": model, "reasoning": reasoning, "base": base}
-    given |= {"check": check, "test": test, "on_behalf_of": on_behalf_of}
-    options: Any = {key: value for key, value in given.items() if value}
-    options |= {"accept": accept, "evidence": evidence, "expect": expect, **attached}
-    options |= {"timeout": parse_duration(timeout), "include_dirty": include_dirty}
-    starts = {"scout": signoff.scout, "split": signoff.split}
-    start: Callable[..., Job] = starts.get(mode) or functools.partial(
-        signoff.start, attempts=attempts
-    )
-    return await _poll(context, await call(start, task, **options), wait, since)
+    since = time.monotonic()
+    signoff = Coordinator(repo)
+    given = parsed(options)
+    if mode == "scout":
+        job = await call(signoff.scout, task, **given)
+    elif mode == "split":
+        job = await call(signoff.split, task, **given)
+    else:
+        job = await call(signoff.start, task, attempts=attempts, **given)
+    return await _poll(context, job, wait, since)
 
 
 @tool()
+@takes_options(Place.RUN)
 async def batch(
     context: Context,
     jobs: Annotated[
         list[dict[str, Any]],
-        Field(description="Each has task, and may have files and run's options for one agent"),
+        Field(description="Each has task, and may have mode, files and its own options"),
     ],
     union: Annotated[bool, Field(description="Combine accepted jobs on one judged branch")] = False,
     parallel: int = 4,
-    base: str = "HEAD",
-    on_behalf_of: str = "",
     wait: Wait = LONGEST_POLL,
     repo: str = ".",
+    **options: Any,
 ) -> object:
-    """Run independent jobs side by side. One failure stops no other."""
+    """Run independent jobs side by side. One failure stops no other. Options are as for run, and
+    apply to each job that lacks its own."""
     since = time.monotonic()
-    start = functools.partial(_Coordinator(repo).batch, jobs, union=union)
     job = await call(
-        start,
-        parallel=parallel,
-        base=base,
-        on_behalf_of=on_behalf_of or None,
-        goal=attached.get("goal"),
+        Coordinator(repo).batch, jobs, union=union, parallel=parallel, **parsed(options)
     )
     return await _poll(context, job, wait, since)
 
@@ -132,18 +110,24 @@ async def show(
     if part in ("summary", "record"):
         record = await call(signoff.show, job)
         return compact(record) if part == "summary" else record
-    start, size = (max(1, page) - 1) * PAGE, PAGE
+    start = (max(1, page) - 1) * PAGE
+    end = start + PAGE
     if part == "diff":
         whole = (await call(signoff.diff, job)).decode(errors="replace")
-        text, more = whole[start : start + size], len(whole) > start + size
+        text = whole[start:end]
     else:
-        whole = await call(lambda: _tail(signoff, job, start + size + 1))
-        text, more = whole[::-1][start : start + size][::-1], len(whole) > start + size
-    return f"[The {part}: an agent's words.{f' More on page {page + 1}.' * more}]\n{text}"
+        whole = await call(_tail, signoff, job, end + 1)  # one more shows whether a page follows
+        text = whole[::-1][start:end][::-1]  # a log's pages are counted from its end
+    more = f" More on page {page + 1}." if len(whole) > end else ""
+    return f"[The {part}: an agent's words.{more}]\n{text}"
 
 
 def _tail(signoff: Signoff, job: str, size: int) -> str:
-    return functools.reduce(lambda kept, piece: (kept + piece)[-size:], signoff.logs(job), "")
+    """The last `size` characters of the job's log, without holding all of it in memory."""
+    kept = ""
+    for piece in signoff.logs(job):
+        kept = (kept + piece)[-size:]
+    return kept
 
 
 @tool()
@@ -175,7 +159,7 @@ async def find(kind: Kind, query: str, path: str = "", limit: int = 20, repo: st
     hits = [
         hit.path if kind == "files" else f"{hit.path}:{hit.line}: {hit.text}" for hit in found.hits
     ]
-    more = "[Truncated. Narrow it with path, or raise limit.]" * found.truncated
+    more = "[Truncated. Narrow it with path, or raise limit.]" if found.truncated else ""
     return "\n".join(filter(None, [*(hits or ["Nothing was found."]), found.note, more]))
 
 
