@@ -22,6 +22,7 @@ from signoff.mcp.server import server
 from signoff.mcp.tools import attached
 from signoff.service.goal_loop import _request
 from signoff.store.owner import open_store
+from support.chat_server import serve_chat
 from support.projects import says
 from support.stores import cli, error_of
 
@@ -30,15 +31,15 @@ default_agent = "cheap"
 [agents.cheap]
 kind = "builtin"
 model = "m"
-base_url = "http://127.0.0.1:9/v1"
-prices = { input = 1, output = 1 }
+base_url = "URL"
+prices.m = { input = 1, output = 1 }
 context_window = 100000
 max_usd = 2
 [agents.unlimited]
 kind = "builtin"
 model = "m"
-base_url = "http://127.0.0.1:9/v1"
-prices = { input = 1, output = 1 }
+base_url = "URL"
+prices.m = { input = 1, output = 1 }
 context_window = 100000
 """
 # As a batch file or a coordinator writes them, and then as the spec must hold them.
@@ -56,7 +57,6 @@ FLAGS = [
 def planned(project, monkeypatch):
     """The specs that the faces have planned. No job is started."""
     monkeypatch.chdir(project.root)
-    project.configure(CONFIG)
     specs = []
 
     def keep(_self, spec):
@@ -67,7 +67,9 @@ def planned(project, monkeypatch):
 
     monkeypatch.setattr(Signoff, "_launch", keep)
     monkeypatch.setattr(job_tools, "_poll", nothing)
-    yield specs
+    with serve_chat({}) as model:
+        project.configure(CONFIG.replace("URL", model.url))
+        yield specs
     attached.clear()
 
 

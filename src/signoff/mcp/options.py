@@ -73,7 +73,7 @@ def _parameter(name: str, option: Option, described: bool) -> inspect.Parameter:
     elif option.is_duration or option.plain_type is str:
         kind, blank = str, ""  # not `str | None`, or the SDK would parse text that looks like JSON
     else:
-        kind, blank = option.plain_type | Annotated[None, SkipJsonSchema()], None
+        kind, blank = option.plain_type | SkipJsonSchema[None], None  # type: ignore[misc]
     field = Field(
         description=_description(option) if described else None, json_schema_extra=_hide_default
     )
