@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from signoff.workspace.detect_django import django_command
+from signoff.code.languages.django import django_command
 
 PYTEST_SIGNS = (
     "pyproject.toml",

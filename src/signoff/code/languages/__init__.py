@@ -1,0 +1,1 @@
+"""What Signoff knows about each programming language. `table.py` lists them."""
