@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
@@ -11,7 +11,8 @@ from typing import Literal
 from msgspec import Struct
 
 from signoff.code import outline
-from signoff.code.syntax import LANGUAGES, MAX_BYTES, grammar_of
+from signoff.code.languages.table import language_of
+from signoff.code.syntax import MAX_BYTES, grammar_of
 from signoff.errors import SignoffError, require_count
 from signoff.files import read_untrusted
 from signoff.git.repo import find_repo
@@ -24,16 +25,9 @@ QUERY_LENGTH = 1000
 MAX_HITS = 10_000
 FILES_AT_ONCE = 200
 SECONDS = 30
-# Parsing is the slow part, so a file is parsed only if a line could define the name.
 KEYWORDS = "def|class|function|func|fn|type|struct|enum|trait|interface|union|mod|module|namespace"
 KEYWORDS += "|const|let|var|static|macro_rules|sub|proc|procedure|table|view|defp|defmodule|data"
 DECLARED = rf"(?i:\b(?:{KEYWORDS})\b)[!* ]+(?:mut |\([^)]*\) *)?NAME\b"
-MAY_DEFINE = {
-    "python": rf"{DECLARED}|^\s*NAME\s*(?::|=[^=])",
-    "rust": DECLARED,
-    "go": rf"{DECLARED}|^\s*NAME\b(?![.:])",
-    "javascript": rf"{DECLARED}|\bNAME\??\s*[=:][^=]|^[\s*#]*(?:[a-z]+ )*NAME\??\s*[(<]",
-}
 
 
 class Hit(Struct, frozen=True):
@@ -49,11 +43,15 @@ class Found(Struct, frozen=True):
 
 
 def find(folder: Path, kind: Kind, query: str, path: str | None = None, limit: int = 100) -> Found:
-    """In the working tree around `folder`, or `path` in it. An outline's query is its file."""
+    """Search the working tree that holds `folder`, or only `path`, which is relative to `folder`.
+
+    For an outline, the query is the path of the file.
+    """
     if not query.strip() or len(query) > QUERY_LENGTH or re.search(r"[\0\n]", f"{query}{path}"):
         message = f"The query must be one line of 1 to {QUERY_LENGTH:,} characters."
         raise SignoffError("bad-query", message)
-    root, within = find_repo(folder).root, query if kind == "outline" else path
+    root = find_repo(folder).root
+    within = query if kind == "outline" else path
     scope = _scope(root, folder / within if within else root)
     search = _Search(root, scope, require_count(limit, "limit", MAX_HITS))
     hits = list(islice(getattr(search, kind)(query), limit + 1))
@@ -74,17 +72,18 @@ def _scope(root: Path, path: Path) -> str:
 
 class _Search:
     def __init__(self, root: Path, scope: str, limit: int) -> None:
-        self.root, self.scope, self.limit = root, scope, limit
+        self.root = root
+        self.scope = scope
+        self.limit = limit
         self.git = Git(root, {"GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C.UTF-8"}, timeout=SECONDS)
-        self.by_text: set[str] = set()
+        self.by_text: set[str] = set()  # the kinds of file that were searched without syntax
 
     def files(self, query: str) -> Iterator[Hit]:
         pattern = (query if re.search(r"[*?\[]", query) else f"*{query}*").lower()
         for path in sorted(set(self._listed("--cached", "--others"))):
             forms = (path.lower(), path.lower().rpartition("/")[2], f"/{path.lower()}")
-            if any(fnmatchcase(form, pattern) for form in forms) and os.path.lexists(
-                self.root / path
-            ):
+            is_match = any(fnmatchcase(form, pattern) for form in forms)
+            if is_match and os.path.lexists(self.root / path):
                 yield Hit(printable(path), 1, "")
 
     def grep(self, query: str) -> Iterator[Hit]:
@@ -104,16 +103,12 @@ class _Search:
     def definitions(self, query: str) -> Iterator[Hit]:
         name = _name_in(query)
         for path, lines in self._lines_with(name).items():
-            grammar = grammar_of(path) or ""
-            pattern = MAY_DEFINE.get(LANGUAGES.get(grammar, ""), "NAME")
-            if not any(
-                re.search(pattern.replace("NAME", re.escape(name)), t) for t in lines.values()
-            ):
+            if not _may_define(path, name, lines.values()):
                 continue
-            if text := self._parseable(path):
-                found = [
-                    each.line for each in outline.definitions(grammar, text) if each.name == name
-                ]
+            text = self._parseable(path)
+            if text:
+                defined = outline.definitions(str(grammar_of(path)), text)
+                found = [each.line for each in defined if each.name == name]
             else:
                 declared = re.compile(DECLARED.replace("NAME", re.escape(name)))
                 found = [line for line, text in lines.items() if declared.search(text)]
@@ -133,13 +128,15 @@ class _Search:
                 "bad-query", f"An outline is of a tracked or new file. {path} is not."
             )
         lines = dict(enumerate(self._read(path).split("\n"), 1))
-        if not (text := self._parseable(path)):
+        text = self._parseable(path)
+        if text:
+            for each in outline.definitions(str(grammar_of(path)), text):
+                yield Hit(printable(path), each.line, "  " * each.depth + _shown(lines[each.line]))
+        else:
             heading = re.compile(DECLARED.replace("NAME", r"\w+") + "|^#+ ")
             found = [line for line, text in lines.items() if heading.search(text[:LINE_LENGTH])]
             self.by_text.add(Path(path).suffix or path)
             yield from self._hits(path, found, lines, by_syntax=False)
-        for each in outline.definitions(str(grammar_of(path)), text) if text else []:
-            yield Hit(printable(path), each.line, "  " * each.depth + _shown(lines[each.line]))
 
     def _hits(
         self, path: str, found: list[int], lines: dict[int, str], *, by_syntax: bool
@@ -156,7 +153,10 @@ class _Search:
         return dict(sorted(files.items(), key=lambda item: grammar_of(item[0]) is None))
 
     def _matching(self, *options: str) -> Iterator[tuple[str, ...]]:
-        """`git grep --untracked` would leave out tracked files that a rule ignores."""
+        """Grep the tracked files, and then the new ones.
+
+        One `git grep --untracked` would leave out tracked files that .gitignore names.
+        """
         yield from self._grep(list(options), [self.scope])
         new = [path for path in self._listed("--others") if not path.endswith("/")]
         for start in range(0, len(new), FILES_AT_ONCE):
@@ -180,6 +180,15 @@ class _Search:
 
     def _read(self, path: str) -> str:
         return decode(read_untrusted(self.root, self.root / path, MAX_BYTES) or b"")
+
+
+def _may_define(path: str, name: str, lines: Iterable[str]) -> bool:
+    """Whether one of these lines could define the name. If not, the slow parse is spared."""
+    language = language_of(path)
+    bare = language.bare_definition if language else "NAME"
+    pattern = f"{DECLARED}|{bare}" if bare else DECLARED
+    definition = re.compile(pattern.replace("NAME", re.escape(name)))
+    return any(definition.search(line) for line in lines)
 
 
 def _name_in(query: str) -> str:

@@ -1,21 +1,18 @@
-"""Source files as syntax trees."""
+"""Syntax trees, and what the trees of all grammars have in common."""
 
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache, cached_property
-from typing import Literal
+from functools import cache
 
 from ast_grep_py import SgNode, SgRoot
 
-from signoff.text import decode
-
 Node = SgNode
-Language = Literal["python", "javascript", "go", "rust"]
+Span = tuple[int, int]  # from and to, as offsets in a file's text
 Edit = tuple[int, int, str]  # from, to, and the text to put there
 MAX_BYTES = 2 * 2**20
 
-# ast-grep panics on a grammar that it lacks, so only these are ever asked for.
+# By extension. ast-grep panics on a grammar that it lacks, so only these are ever asked for.
 GRAMMARS = {
     extension: grammar
     for grammar, extensions in {
@@ -41,9 +38,6 @@ GRAMMARS = {
     }.items()
     for extension in extensions.split()
 }
-# The languages whose functions and tests we know. TypeScript's trees extend JavaScript's.
-LANGUAGES: dict[str, Language] = {"python": "python", "go": "go", "rust": "rust"}
-LANGUAGES |= dict.fromkeys(("javascript", "typescript", "tsx"), "javascript")
 STRINGS = {"string", "string_literal", "interpreted_string_literal", "raw_string_literal"}
 NAMES = (
     *("identifier", "type_identifier", "field_identifier", "package_identifier"),
@@ -51,30 +45,10 @@ NAMES = (
 )
 
 
-class Source:
-    def __init__(self, path: str, text: str, root: Node | None = None) -> None:
-        self.path, self.text, self._grammar = path, text, str(grammar_of(path))
-        self.language = LANGUAGES[self._grammar]
-        self.root = root or SgRoot(text, self._grammar).root()
-
-    def find(self, *kinds: str, within: Node | None = None) -> list[Node]:
-        return find_kinds(self._grammar, within or self.root, kinds)
-
-    @cached_property
-    def names(self) -> set[str]:
-        return {node.text() for node in self.find(*NAMES)}
-
-    def edited(self, edits: Iterable[Edit]) -> bytes:
-        """The file with these edits, which must not overlap."""
-        text = self.text
-        for start, end, replacement in sorted(edits, reverse=True):
-            text = text[:start] + replacement + text[end:]
-        return text.encode()
-
-
 def find_kinds(grammar: str, node: Node, kinds: Iterable[str], regex: str = "") -> list[Node]:
     """Nodes of these kinds, in order. A kind that this grammar lacks matches nothing."""
-    if not (known := [kind for kind in kinds if _has_kind(grammar, kind)]):
+    known = [kind for kind in kinds if _has_kind(grammar, kind)]
+    if not known:
         return []
     if regex:
         return node.find_all(any=[{"kind": kind} for kind in known], regex=regex)
@@ -94,20 +68,11 @@ def grammar_of(path: str) -> str | None:
     return GRAMMARS.get(posixpath.splitext(path)[1][1:])
 
 
-def is_parsable(path: str, size: int) -> bool:
-    """Whether we know its language's functions, and it is within the limit."""
-    return grammar_of(path) in LANGUAGES and size <= MAX_BYTES
-
-
-def parse(path: str, data: bytes) -> Source | None:
-    return Source(path, decode(data)) if is_parsable(path, len(data)) else None
-
-
 def line_of(node: Node) -> int:
     return node.range().start.line + 1
 
 
-def span(node: Node) -> tuple[int, int]:
+def span(node: Node) -> Span:
     place = node.range()
     return place.start.index, place.end.index
 
@@ -137,7 +102,11 @@ def statements(node: Node | None) -> list[Node]:
 
 
 def tokens(*nodes: Node, without: frozenset[str] = frozenset()) -> tuple[str, ...]:
-    """What code says, apart from its layout, quotes, prose, and nodes of the kinds `without`."""
+    """The code's tokens, in a form that stays the same when the code is only reformatted.
+
+    Layout, the style of quotes, comments and docstrings are left out. So are nodes of the kinds
+    in `without`.
+    """
     return tuple(_tokens([*reversed(nodes)], without))
 
 
@@ -151,7 +120,9 @@ def _tokens(pending: list[Node | str], without: frozenset[str]) -> Iterator[str]
         elif node.kind() in STRINGS:
             yield from re.findall(r"\w+|\W", node.text().replace("'", '"'))
         elif node.is_leaf():
-            yield from () if node.kind() in (",", ";") else node.text().split()
+            if node.kind() not in (",", ";"):
+                yield from node.text().split()
         else:
-            # Python's blocks have no closing token, and their end is part of their meaning.
-            pending += ["}"] * (node.kind() == "block") + node.children()[::-1]
+            if node.kind() == "block":
+                pending.append("}")  # Python's has no closing token, yet where it ends matters
+            pending += reversed(node.children())

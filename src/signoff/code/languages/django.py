@@ -1,11 +1,12 @@
-"""The test command of a Django project. Plain unittest or pytest would load no settings."""
+"""For Python: the test command of a Django project, whose settings a plain runner would miss."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from posixpath import basename, dirname, join
 from shlex import quote
 
-Read = Callable[[str], str]
+from signoff.code.languages.base import Read
+
 PYTEST_CONFIGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
 PYTEST_SETTINGS = re.compile(r"(?ms)^\[(?:tool[.:])?pytest.*?(?:DJANGO_SETTINGS_MODULE|--ds\b)")
 NEXT_SECTION = re.compile(r"(?m)^(?=\[)")
@@ -17,7 +18,7 @@ SAMPLES = 20
 
 
 def django_command(python: str, paths: Collection[str], tests: list[str], read: Read) -> str | None:
-    """None if this is no Django project, or if plain pytest is set up for it."""
+    """The command that runs the tests with Django's settings, or None if this is not Django."""
     manage = _main_manage_script(paths, tests, read)
     folder = dirname(manage or "")
     for place in dict.fromkeys(["", folder]):
@@ -40,7 +41,7 @@ def django_command(python: str, paths: Collection[str], tests: list[str], read: 
 
 
 def _main_manage_script(paths: Collection[str], tests: list[str], read: Read) -> str | None:
-    """The one with most tests below it. That of an example or a template has few of them."""
+    """The nearest manage.py with at least half of the tests below it, which an example's lacks."""
 
     def held(script: str) -> int:
         return sum(test.startswith(script.removesuffix("manage.py")) for test in tests)
@@ -67,7 +68,7 @@ def _test_settings(paths: Collection[str], read: Read) -> str | None:
 
 
 def _written_for_pytest(paths: Collection[str], tests: list[str], read: Read) -> bool:
-    """Django's runner would pass over their plain functions in silence."""
+    """Whether the tests need pytest-django. Django's own runner would silently miss them."""
     lists = [path for path in paths if DEPENDENCIES.search(path)][:SAMPLES]
     if not any(re.search(r"pytest[-_]django", read(path)) for path in lists):
         return False
@@ -76,12 +77,12 @@ def _written_for_pytest(paths: Collection[str], tests: list[str], read: Read) ->
 
 
 def _labels(folder: str, paths: Collection[str], tests: list[str]) -> list[str]:
-    """Discovery enters only packages, so name the other top folders that hold tests."""
+    """The folders to name in the command, since Django looks for tests only in packages."""
     prefix = f"{folder}/" if folder else ""
     inside = [test.removeprefix(prefix) for test in tests if test.startswith(prefix)]
     tops = {test.partition("/")[0] if "/" in test else "." for test in inside}
     plain = {top for top in tops - {"."} if f"{prefix}{top}/__init__.py" not in paths}
-    # Where it finds some, a plain folder is more likely scripts than tests, unless it says so.
+    # If packages hold tests too, a plain folder is likely to be scripts, unless its name says not.
     if plain != tops:
         plain &= {"tests", "test", "apps"}
     labels = sorted(plain) if plain in (tops, set()) else [".", *sorted(plain)]

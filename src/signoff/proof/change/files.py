@@ -5,7 +5,9 @@ from functools import cache, cached_property
 
 from msgspec import Struct
 
-from signoff.code.syntax import Source, is_parsable, parse, words
+from signoff.code.languages.base import Source
+from signoff.code.languages.table import is_parsable, parse
+from signoff.code.syntax import words
 from signoff.config.project import Check
 from signoff.errors import SignoffError
 from signoff.git.snapshot import require_small
@@ -27,7 +29,7 @@ class ChangedFile(Struct, frozen=True, dict=True):
 
     @cached_property
     def old_source(self) -> Source | None:
-        """Empty for a new file, and None where the syntax is unknown."""
+        """The base's version: empty if the file is new, and None if it cannot be parsed."""
         return parse(self.path, self.old_bytes)
 
     @cached_property
@@ -50,17 +52,17 @@ class Change(Struct, frozen=True, dict=True):
         old: set[str] = set()
         new: set[str] = set()
         for file in self.with_role("code"):
-            sides = (old, file.old, file.old_source), (new, file.new, file.new_source)
-            for names, entry, source in sides:
-                names.update(source.names if source else (), words(file.path) if entry else ())
+            old |= _names_in(file.path, file.old, file.old_source)
+            new |= _names_in(file.path, file.new, file.new_source)
         return old - new, new - old
 
     @cached_property
     def entries(self) -> Callable[[str], dict[str, Entry]]:
+        """Call it with a tree, to get that tree's files by path. Each tree is listed once."""
         return cache(self.vault.entries)
 
     def read(self, tree: str, paths: Iterable[str]) -> dict[str, bytes]:
-        """Those of these files that the tree has."""
+        """The contents of these files in a tree. One that the tree lacks is left out."""
         blobs = {path: _blobs([self.entries(tree).get(path)]) for path in paths}
         contents = self.vault.read(blob for found in blobs.values() for blob in found)
         return {path: contents[found[0]] for path, found in blobs.items() if found}
@@ -68,13 +70,16 @@ class Change(Struct, frozen=True, dict=True):
     def mentioning(self, tree: str, names: Iterable[str]) -> list[str]:
         """The tree's text files that hold any of these as a whole word."""
         patterns = [part for name in names for part in ("-e", name)]
-        found = patterns and self.vault.git.maybe("grep", "-lzwFI", *patterns, tree, "--")
+        if not patterns:
+            return []
+        found = self.vault.git.maybe("grep", "-lzwFI", *patterns, tree, "--")
         return [path.partition(":")[2] for path in (found or "").split("\0")[:-1]]
 
 
 def load_change(vault: Vault, base: str, snapshot: str, checks: Iterable[Check]) -> Change:
     differences = vault.differences(base, snapshot)
-    old, new = (_blobs(getattr(d, side) for d in differences) for side in ("old", "new"))
+    old = _blobs(d.old for d in differences)
+    new = _blobs(d.new for d in differences)
     sizes = vault.sizes(old + new)
     readable = {*new, *(blob for blob in old if sizes[blob] <= MAX_OLD_BYTES)}
     changed = {
@@ -99,6 +104,12 @@ def load_change(vault: Vault, base: str, snapshot: str, checks: Iterable[Check])
         for d in differences
     ]
     return Change(vault, vault.tree(base), vault.tree(snapshot), files)
+
+
+def _names_in(path: str, entry: Entry | None, source: Source | None) -> set[str]:
+    """The names in one version of a file, and the words of its path if that version exists."""
+    names = set(words(path)) if entry else set()
+    return names | source.names if source else names
 
 
 def _require_parsable(differences: list[Difference], sizes: dict[str, int]) -> None:

@@ -1,22 +1,15 @@
 """The parts of the production code that a change touches."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from signoff.code.functions import Function, functions_in
-from signoff.code.syntax import Edit, Node, Source, field_text, span, statements, tokens, words
+from signoff.code.functions import functions_in
+from signoff.code.languages.base import Function, Language, Source
+from signoff.code.syntax import Edit, Node, field_text, span, tokens, words
+from signoff.proof.change.edits import Tokens, without_names
 from signoff.proof.change.files import Change
-from signoff.proof.change.mutate import undo
-
-TYPES = frozenset({"type_annotation", "type_parameters", "type_arguments", "type", "->", ":"})
-EMPTY = re.compile(r"pass|\.\.\.|raise NotImplementedError.*|return( None)?;?", re.DOTALL)
-VALUES = {"assignment": ("left", "right")} | dict.fromkeys(
-    ("variable_declarator", "const_spec", "var_spec", "const_item", "static_item"),
-    ("name", "value"),
-)
 
 
 class Part(Struct, frozen=True, eq=False):
@@ -29,82 +22,101 @@ class Part(Struct, frozen=True, eq=False):
 
 
 def changed_functions(change: Change, tests: set[tuple[str | None, str]]) -> list[Part]:
-    """New ones first, then by size. `tests` are the paths and names of functions that are tests."""
+    """New functions first, then changed ones, then those that only moved; the largest first.
+
+    `tests` has the path and name of each function that is a test, and so is left out.
+    """
     sides = [
         (file.new_source, functions_in(file.old_source), functions_in(file.new_source))
         for file in change.with_role("code")
         if file.old_source and file.new_source
     ]
-    titles = (title for _, old, new in sides for title, _ in old.keys() ^ new.keys())
-    renamed = set(words(" ".join(titles))) & set.union(*change.renamed_names)
-    gone = {_shape(renamed, old[key]) for _, old, new in sides for key in old.keys() - new.keys()}
+    added_or_removed = (title for _, old, new in sides for title, _ in old.keys() ^ new.keys())
+    renamed = set(words(" ".join(added_or_removed))) & set.union(*change.renamed_names)
+    gone = {_shape(old[key], renamed) for _, old, new in sides for key in old.keys() - new.keys()}
     parts = []
     for source, before, after in sides:
         for key, function in after.items():
             old = before.get(key)
-            if (source.path, function.name) not in tests and not (old and _same(old, function)):
-                twins = {_shape(renamed, old)} if old else gone
-                parts.append(Part(source, function, old, _shape(renamed, function) in twins))
+            if (source.path, function.name) in tests:
+                continue
+            if old and _does_the_same(source.language, old, function):
+                continue
+            old_shapes = {_shape(old, renamed)} if old else gone
+            parts.append(Part(source, function, old, _shape(function, renamed) in old_shapes))
     return sorted(parts, key=lambda p: (p.mechanical, bool(p.old), -len(p.function.body.text())))
 
 
-def _shape(renamed: set[str], function: Function) -> tuple[str, ...]:
-    said = tokens(*filter(None, [function.node.field("parameters")]), function.body)
-    return tuple("" if token in renamed else token for token in said)
+def knocked_out(parts: list[Part]) -> dict[str, bytes]:
+    """The files of these functions, with each function returning a neutral value at once."""
+    return _applied(
+        (part.source, part.source.language.knock_out(part.source, part.function)) for part in parts
+    )
 
 
-def is_empty(function: Function) -> bool:
-    """It does nothing, so no test could notice its absence."""
-    body = function.body
-    inner = statements(body) if body.kind().endswith("block") else [body]
-    return all(EMPTY.fullmatch(statement.text()) for statement in inner)
+def with_old_bodies(parts: list[Part]) -> dict[str, bytes]:
+    """The files of these functions, with each function's old body under its new signature."""
+    return _applied(_old_bodies(parts))
 
 
-def applied(edits: Iterable[tuple[Source, Edit]]) -> dict[str, bytes]:
+def undone(change: Change, parts: list[Part]) -> dict[str, bytes]:
+    """Files with the old functions, values and data under the new names, so that new tests load."""
+    edits = list(_old_bodies(parts))
+    data = {}
+    for file in change.with_role("code"):
+        if file.old_source and file.new_source:
+            edits += _old_values(file.old_source, file.new_source, empty_new_ones=not parts)
+        elif file.old and file.new:
+            data[file.path] = file.old_bytes
+    return data | _applied(edits)
+
+
+def _applied(edits: Iterable[tuple[Source, Edit]]) -> dict[str, bytes]:
     by_source = defaultdict(list)
     for source, edit in edits:
         by_source[source].append(edit)
     return {source.path: source.edited(each) for source, each in by_source.items()}
 
 
-def undone(change: Change, parts: list[Part]) -> dict[str, bytes]:
-    """The old behaviour under the new names, so that the new tests load."""
-    edits = [(p.source, undo(p.source, p.function, p.old)) for p in parts if p.old]
-    data = {}
-    for file in change.with_role("code"):
-        if file.old_source and file.new_source:
-            edits += _old_values(file.old_source, file.new_source, blank=not parts)
-        elif file.old and file.new:
-            data[file.path] = file.old_bytes
-    return data | applied(edits)
+def _old_bodies(parts: list[Part]) -> Iterator[tuple[Source, Edit]]:
+    for part in parts:
+        if part.old:
+            yield part.source, part.source.language.undo(part.function, part.old)
 
 
-def _old_values(old: Source, new: Source, *, blank: bool) -> Iterator[tuple[Source, Edit]]:
-    """With `blank`, a value that is new is knocked out."""
+def _old_values(old: Source, new: Source, *, empty_new_ones: bool) -> Iterator[tuple[Source, Edit]]:
+    """Edits that give each name outside the functions the value that it had."""
     before = _values(old)
-    nothing = {"python": "None", "javascript": "undefined"}.get(new.language) if blank else None
+    for_new_names = new.language.empty_value if empty_new_ones else None
     for name, value in _values(new).items():
-        text = before[name].text() if name in before else nothing
-        if text and text != value.text() and not value.text().startswith("require("):
+        text = before[name].text() if name in before else for_new_names
+        if text and text != value.text() and not new.language.loads_module(value):
             yield new, (*span(value), text)
 
 
 def _values(source: Source) -> dict[str, Node]:
+    """By name, the values that neither are, hold nor stand inside a function or another value."""
     taken = [span(function.node) for function in functions_in(source).values()]
     found = {}
-    for node in source.find(*VALUES):
-        name, field = VALUES[node.kind()]
+    for node in source.find(*source.language.value_kinds):
+        name_field, value_field = source.language.value_kinds[node.kind()]
+        value = node.field(value_field)
         start, end = span(node)
-        if (value := node.field(field)) and not any(a < end and start < b for a, b in taken):
-            found[field_text(node, name)] = value
+        if value and not any(first < end and start < last for first, last in taken):
+            found[field_text(node, name_field)] = value
             taken.append((start, end))
     return found
 
 
-def _same(old: Function, new: Function) -> bool:
+def _shape(function: Function, renamed: set[str]) -> Tokens:
+    """A function's parameters and body, which stay the same when it is moved or renamed."""
+    nodes = [function.parameters, function.body] if function.parameters else [function.body]
+    return without_names(tokens(*nodes), renamed)
+
+
+def _does_the_same(language: Language, old: Function, new: Function) -> bool:
+    """Whether they differ only in layout, comments and annotations."""
     if old.node.text() == new.node.text():
         return True
-    # In Go and Rust, types are part of what a function does.
-    typed = new.node.kind() == "function_item" or new.node.text().startswith("func ")
-    without = frozenset() if typed else TYPES
-    return tokens(old.node, without=without) == tokens(new.node, without=without)
+    ignored = language.annotation_kinds
+    return tokens(old.node, without=ignored) == tokens(new.node, without=ignored)

@@ -5,29 +5,21 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Literal
 
+from signoff.code.languages.base import file_names
+from signoff.code.languages.table import LANGUAGES
+
 FileRole = Literal["code", "test", "harness", "docs"]
 
-HARNESS = re.compile(
-    r"""(?:^|/)(?:
-        conftest\.py | \.?pytest\.(?:ini|toml) | tox\.ini | noxfile\.py | setup\.(?:cfg|py)
-      | pyproject\.toml | (?:site|user)customize\.py | [^/]*\.pth
-      | package\.json | pnpm-workspace\.yaml | \.npmrc | \.babelrc | \.mocharc[^/]*
-      | (?:jest|vitest|vite|babel|karma|playwright)\.(?:[\w-]+\.)?(?:config|setup|workspace)\.\w+
-      | setupTests\.\w+ | tsconfig[\w.-]*\.json
-      | Cargo\.toml | \.cargo/config[^/]* | go\.(?:mod|work) | pom\.xml | build\.gradle[^/]*
-      | (?:GNUm|M|m)akefile | [^/]*\.mk | [Jj]ustfile | Taskfile\.ya?ml | CMakeLists\.txt
+# Each language adds its own files to these two.
+HARNESS = file_names(
+    r"""(?:GNUm|M|m)akefile | [^/]*\.mk | [Jj]ustfile | Taskfile\.ya?ml | CMakeLists\.txt
+      | pom\.xml | build\.gradle[^/]*
       | signoff(?:\.local)?\.toml | \.gitlab-ci\.yml | \.travis\.yml | Jenkinsfile
-      | \.(?:github|gitea)/(?:workflows|actions)/.* | \.circleci/.* | \.ci/.*
-    )$""",
-    re.VERBOSE,
+      | \.(?:github|gitea)/(?:workflows|actions)/.* | \.circleci/.* | \.ci/.*"""
 )
-TEST = re.compile(
-    r"""(?:^|/)(?:
-        (?:tests?|specs?|__tests__|__mocks__|__snapshots__|__fixtures__|testdata|e2e)/.*
-      | test_[^/]*\.py | tests?\.(?:py|rs|[cm]?[jt]s) | [^/]*_test\.\w+
-      | [^/]*[.-](?:test|spec|test-d)\.[cm]?[jt]sx? | test-[^/]*\.[cm]?js
-    )$""",
-    re.VERBOSE | re.DOTALL,
+TEST = file_names(
+    r"""(?:tests?|specs?|__tests__|__mocks__|__snapshots__|__fixtures__|testdata|e2e)/(?s:.*)
+      | [^/]*_test\.\w+"""
 )
 DOCS = re.compile(
     r"""(?:^|/)(?:
@@ -37,7 +29,7 @@ DOCS = re.compile(
     )$""",
     re.VERBOSE | re.DOTALL,
 )
-# A file in the place of a command, or handed to an interpreter or as a config.
+# In shell text: a word that is run as a command, given to an interpreter, or named as a config.
 CALLED = re.compile(
     r"""(?: ^[\s@+-]* | [;&|(`]\s* | ":\s*" | \w=\S*[ ]+
           | (?: \b(?:(?:ba|z|da)?sh|python[\d.]*|node|tsx|ruby|perl|source|exec|include|run|then|do)
@@ -46,18 +38,19 @@ CALLED = re.compile(
         )["']?(?:\$\(dirname[^)]*\)"?/)?(?=([\w./-]+))""",
     re.VERBOSE | re.MULTILINE,
 )
-# What a script calls may be another of its kind, or the very program that it tests.
+# A test script may call another test script, or the very program that it tests. This tells the
+# two apart, by the called file's path and text.
 ABOUT_TESTING = re.compile(
     r"(?i)test|^\S*(?:check|script|tools|hack|\bci\b|env|setup|\.json|makefile)"
 )
-ENTRY_POINTS = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justfile",)}
-ENTRY_POINTS |= dict.fromkeys(("npm", "pnpm", "yarn"), ("package.json",))
+BUILD_FILES = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justfile",)}
 
 
 def role_of(path: str, scripts: set[str]) -> FileRole:
-    if HARNESS.search(path) or path in scripts:
+    """`scripts` are the files that the checks run by name, from `scripts_called`."""
+    if path in scripts or _is_harness(path):
         return "harness"
-    if TEST.search(path):
+    if _is_test(path):
         return "test"
     return "docs" if DOCS.search(path) else "code"
 
@@ -65,33 +58,59 @@ def role_of(path: str, scripts: set[str]) -> FileRole:
 def scripts_called(
     commands: Iterable[tuple[str, str]], read: Callable[[str], str | None]
 ) -> set[str]:
-    """The repository's files that these commands, each with its folder, run by name."""
+    """The repository's files that these commands run by name, directly or through each other.
+
+    Each command comes after the folder in which it runs.
+    """
     found: set[str] = set()
     pending = [(folder, folder, command, False) for folder, command in commands]
     while pending:
-        cwd, beside, text, from_script = pending.pop()
-        folders = {cwd, beside, *(f"{cwd}/{to}" for to in re.findall(r"(?:cd|-C) +(\S+)", text))}
+        cwd, own_folder, text, from_script = pending.pop()
+        entered = (f"{cwd}/{folder}" for folder in re.findall(r"(?:cd|-C) +(\S+)", text))
+        folders = {cwd, own_folder, *entered}
         for word in set(CALLED.findall(_runnable(text))):
-            names = ENTRY_POINTS.get(word, (word,))
+            build_files = _build_files(word)
+            names = build_files or (word,)
             for path in {posixpath.normpath(f"{f}/{name}") for f in folders for name in names}:
-                if path in found or _is_test_source(path) or (script := read(path)) is None:
+                script = None if path in found or _is_test_source(path) else read(path)
+                if script is None:
                     continue
                 if from_script and not ABOUT_TESTING.search(f"{path} {script}"):
                     continue
                 found.add(path)
-                if not path.endswith((".py", "js", ".ts")):  # those import; they do not call
-                    pending.append(
-                        (cwd, posixpath.dirname(path) or ".", script, word not in ENTRY_POINTS)
-                    )
+                if _may_hold_commands(path):
+                    pending.append((cwd, posixpath.dirname(path) or ".", script, not build_files))
     return found
 
 
+def _is_harness(path: str) -> bool:
+    patterns = [HARNESS, *(language.harness_files for language in LANGUAGES.values())]
+    return any(pattern.search(path) for pattern in patterns)
+
+
+def _is_test(path: str) -> bool:
+    patterns = [TEST, *(language.test_files for language in LANGUAGES.values())]
+    return any(pattern.search(path) for pattern in patterns)
+
+
+def _build_files(program: str) -> tuple[str, ...]:
+    """The files from which a program such as `make` or `npm` takes its commands."""
+    for language in LANGUAGES.values():
+        if program in language.script_files:
+            return (language.script_files[program],)
+    return BUILD_FILES.get(program, ())
+
+
+def _may_hold_commands(path: str) -> bool:
+    return not any(path.endswith(language.script_suffixes) for language in LANGUAGES.values())
+
+
 def _runnable(text: str) -> str:
-    """Of a package.json, only the scripts: `main` and `bin` name production code."""
+    """The text, or of a JSON manifest only the scripts: its other keys name production code."""
     if not text.lstrip().startswith("{"):
         return text
     return "\n".join(re.findall(r'(?s)"scripts"\s*:\s*\{(.*?)"\s*\}', text))
 
 
 def _is_test_source(path: str) -> bool:
-    return bool(TEST.search(posixpath.basename(path))) and not path.endswith(".sh")
+    return _is_test(posixpath.basename(path)) and not path.endswith(".sh")

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from signoff.code.languages.base import Test
+from signoff.code.languages.table import may_hold_inline_tests
 from signoff.code.syntax import tokens
-from signoff.code.tests import Test
 from signoff.proof.change.calls import only_passes_more, with_more_parameters
 from signoff.proof.change.doctests import lost_examples
 from signoff.proof.execution.aliases import unknown_to
@@ -144,7 +145,7 @@ def _edited_in_place(variants: Variants, ran: list[TestResult]) -> Iterator[Loss
         if test.name not in edit.old and test.path in doctored:
             doctored.remove(test.path)
             yield test, "expectation-changed", "is in a file whose examples were rewritten"
-        elif test.name in edit.altered and not edit.file.path.endswith(".rs"):
+        elif test.name in edit.altered and not may_hold_inline_tests(edit.file.path):
             yield test, "expectation-changed", "was rewritten"
 
 

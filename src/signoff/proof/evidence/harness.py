@@ -1,47 +1,21 @@
 """Which edits to the harness could alter what existing tests do or report."""
 
-import configparser
 import difflib
-import json
 import posixpath
 import re
-import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
+from signoff.code.languages.base import Manifest, Source
+from signoff.code.languages.table import LANGUAGES
 from signoff.code.syntax import tokens
 from signoff.proof.change.edits import added_names, only_adds
 from signoff.proof.change.files import Change, ChangedFile
 from signoff.proof.verdict import Reason
 from signoff.text import decode
 
-
-def _ini(text: str) -> dict[str, Any]:
-    parser = configparser.RawConfigParser(strict=False)
-    parser.read_string(text)
-    return {name: dict(section) for name, section in parser.items()}
-
-
-# For each manifest: how to read it, and the dotted keys that bear on tests.
-MANIFESTS: dict[str, tuple[Callable[[str], Any], str]] = {
-    "pyproject.toml": (
-        tomllib.loads,
-        r"tool\.(pytest|coverage|tox|poe|taskipy|hatch\.envs|pdm\.scripts|pixi)|.*pytest11",
-    ),
-    "setup.cfg": (_ini, r"tool:pytest|coverage:|tox:|testenv|aliases|.*pytest11"),
-    "tox.ini": (_ini, r"pytest|coverage:|testenv(\.|:py|:.*test)"),
-    "pytest.ini": (_ini, r""),
-    "Cargo.toml": (
-        tomllib.loads,
-        r"lib\.(test|doctest|harness|path)|test\b|bin\b|profile|patch|replace|features\.default"
-        r"|workspace\.(exclude|default-members)|package\.(auto|build)",
-    ),
-    "package.json": (
-        lambda text: json.loads(text or "{}"),
-        r"scripts\.|(jest|vitest|mocha|ava|tap|babel|c8|nyc|config|imports)\b",
-    ),
-}
-DECLARATIONS = re.compile(r".*\.markers$")
+MAX_COMPARED_BYTES = 2**17
+DECLARATIONS = re.compile(r".*\.markers$")  # these keys declare names, and select no test
 CI_FILE = re.compile(r"\.(github|gitea|circleci)/|\.(gitlab-ci|travis)\.yml")
 CI_MATTERS = re.compile(
     r"(?i)test|check|signoff|continue-on|allow_fail|\|\||^\s*-?\s*(if|on|when|paths\S*|branches):"
@@ -50,52 +24,75 @@ CI_MATTERS = re.compile(
 
 
 def harness_edits(change: Change, commands: str) -> Iterator[Reason]:
+    """An objection for each such edit. `commands` is the text of all the checks' commands."""
     for file in change.with_role("harness"):
         if not _is_harmless(change, file, commands):
-            line = next((number for number, _, _ in _edited_lines(file)), None)
+            line = next((number for number, _ in _edited_lines(file)), None)
             message = "This edit can alter how tests are run or reported."
             yield Reason("harness-edited", message, file.path, line)
 
 
 def _is_harmless(change: Change, file: ChangedFile, commands: str) -> bool:
-    name, old, new = posixpath.basename(file.path), file.old_source, file.new_source
+    name = posixpath.basename(file.path)
+    old, new = file.old_source, file.new_source
     if file.old and file.new and file.old.mode != file.new.mode:
         return False
     if old and new and file.old and file.new and tokens(old.root) == tokens(new.root):
         return True
-    if name == "conftest.py" and old and new:
-        # A fixture that an old test already asks for would replace the one that it gets.
-        return only_adds(old, new) and not _asked_for(change, added_names(old, new))
-    if name in MANIFESTS and not (name == "tox.ini" and re.search(r"\btox\b", commands)):
-        return _same_for_tests(file, commands, *MANIFESTS[name])
-    return _lines_are_inert(file, name)
+    if old and new and name in new.language.fixture_files:
+        return _only_adds_unused_fixtures(change, old, new)
+    manifest = _manifest(name, commands)
+    if manifest:
+        return _keeps_test_settings(file, manifest, commands)
+    return _lines_are_harmless(file, name)
 
 
-def _asked_for(change: Change, names: set[str]) -> bool:
-    users = change.read(change.base, change.mentioning(change.base, names))
-    pattern = re.compile(rf"def (?:test\w*\([^)]*\b)?(?:{'|'.join(names)})\b")
-    return any("test" in path and pattern.search(decode(data)) for path, data in users.items())
-
-
-def _same_for_tests(
-    file: ChangedFile, commands: str, read: Callable[[str], Any], matters: str
-) -> bool:
-    try:
-        old, new = (dict(_flat(read(decode(data)))) for data in (file.old_bytes, file.new_bytes))
-    except (ValueError, configparser.Error, RecursionError):
+def _only_adds_unused_fixtures(change: Change, old: Source, new: Source) -> bool:
+    """A new fixture that an old test already asks for would replace the one that the test gets."""
+    if not only_adds(old, new):
         return False
-    scripts = {key[8:]: str(value) for key, value in old.items() if key.startswith("scripts.")}
+    names = added_names(old, new)
+    users = change.read(change.base, change.mentioning(change.base, names))
+    tests = (decode(data) for path, data in users.items() if "test" in path)
+    return not any(new.language.asks_for_fixture(text, names) for text in tests)
+
+
+def _manifest(name: str, commands: str) -> Manifest | None:
+    """How to compare a file of this name key by key, if only some of its keys bear on tests."""
+    for language in LANGUAGES.values():
+        manifest = language.manifests.get(name)
+        if manifest:
+            is_run = manifest.program and re.search(rf"\b{manifest.program}\b", commands)
+            return None if is_run else manifest
+    return None
+
+
+def _keeps_test_settings(file: ChangedFile, manifest: Manifest, commands: str) -> bool:
+    try:
+        old = dict(_flat(manifest.read(decode(file.old_bytes))))
+        new = dict(_flat(manifest.read(decode(file.new_bytes))))
+    except (ValueError, RecursionError):
+        return False
+    scripts = {
+        key.removeprefix("scripts."): str(value)
+        for key, value in old.items()
+        if key.startswith("scripts.")
+    }
     called = _scripts_called(scripts, commands)
     for key in old.keys() | new.keys():
-        if old.get(key) == new.get(key) or DECLARATIONS.match(key) or not re.match(matters, key):
+        if old.get(key) == new.get(key) or DECLARATIONS.match(key):
             continue
-        if not key.startswith("scripts.") or re.sub(r"^(pre|post)", "", key[8:]) in called:
+        script = re.sub(r"^scripts\.(pre|post)?", "", key)
+        is_unused_script = key.startswith("scripts.") and script not in called
+        if re.match(manifest.test_keys, key) and not is_unused_script:
             return False
     return True
 
 
 def _scripts_called(scripts: dict[str, str], commands: str) -> set[str]:
-    called, text = {"test"}, commands
+    """The names of a manifest's scripts that the commands may run, directly or through others."""
+    called = {"test"}
+    text = commands
     while True:
         text += " ".join(
             scripts.get(f"{when}{name}", "") for name in called for when in ("pre", "", "post")
@@ -107,6 +104,7 @@ def _scripts_called(scripts: dict[str, str], commands: str) -> set[str]:
 
 
 def _flat(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    """Each setting in nested dictionaries, with its dotted key."""
     if not isinstance(value, dict):
         yield key[1:], value
         return
@@ -114,20 +112,21 @@ def _flat(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
         yield from _flat(item, f"{key}.{name}")
 
 
-def _lines_are_inert(file: ChangedFile, name: str) -> bool:
-    edited = [(sign, text) for _, sign, text in _edited_lines(file)]
+def _lines_are_harmless(file: ChangedFile, name: str) -> bool:
+    edited = [text for _, text in _edited_lines(file)]
     if CI_FILE.match(file.path):
-        return not file.old or not any(CI_MATTERS.search(t) and "uses:" not in t for _, t in edited)
-    if name == "go.mod":
-        return not any(re.search(r"=>|^module|^ignore", text) for _, text in edited)
-    if name == "setup.py":
-        return not any(re.search(r"(?i)test|cmdclass", text) for _, text in edited)
+        matters = any(CI_MATTERS.search(text) and "uses:" not in text for text in edited)
+        return not (file.old and matters)
+    for language in LANGUAGES.values():
+        if name in language.risky_lines:
+            return not any(re.search(language.risky_lines[name], text) for text in edited)
     if name.lower().endswith("makefile") and file.old:
         return _only_new_targets(decode(file.old_bytes), decode(file.new_bytes))
     return not edited and bool(file.old and file.new)
 
 
 def _only_new_targets(old: str, new: str) -> bool:
+    """Whether a Makefile keeps all its rules in order, and gains only targets with new names."""
     waiting = _make_rules(old)[::-1]
     for rule in _make_rules(new):
         if waiting and rule == waiting[-1]:
@@ -145,13 +144,18 @@ def _make_rules(text: str) -> list[str]:
     return re.findall(r"(?m)^.+\n(?:\t.*\n)*", meant)
 
 
-def _edited_lines(file: ChangedFile) -> Iterator[tuple[int, str, str]]:
-    """Lines that were added or removed, other than blank ones and comments."""
-    old, new = (decode(data[: 2**17]).splitlines() for data in (file.old_bytes, file.new_bytes))
-    if len(file.new_bytes) > 2**17:
-        yield 1, "-", "test"  # too long to read, so it may do anything
-    for kind, a, b, c, d in difflib.SequenceMatcher(None, old, new).get_opcodes():
-        lines = [(c + 1, "-", text) for text in old[a:b]]
-        lines += [(number, "+", text) for number, text in enumerate(new[c:d], c + 1)]
-        if kind != "equal":
-            yield from (line for line in lines if re.match(r"\s*(?:[^\s#]|#!)", line[2]))
+def _edited_lines(file: ChangedFile) -> Iterator[tuple[int, str]]:
+    """The number and text of each line that was added or removed, unless blank or a comment."""
+    old = decode(file.old_bytes[:MAX_COMPARED_BYTES]).splitlines()
+    new = decode(file.new_bytes[:MAX_COMPARED_BYTES]).splitlines()
+    if len(file.new_bytes) > MAX_COMPARED_BYTES:
+        yield 1, "test"  # the rest is not read, so count it as an edit about tests
+    differences = difflib.SequenceMatcher(None, old, new).get_opcodes()
+    for kind, old_start, old_end, new_start, new_end in differences:
+        if kind == "equal":
+            continue
+        removed = [(new_start + 1, text) for text in old[old_start:old_end]]
+        added = enumerate(new[new_start:new_end], new_start + 1)
+        for number, text in (*removed, *added):
+            if re.match(r"\s*(?:[^\s#]|#!)", text):
+                yield number, text

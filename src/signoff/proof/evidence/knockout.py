@@ -6,16 +6,14 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from signoff.proof.change.mutate import knock_out, undo
-from signoff.proof.change.parts import Part, applied, is_empty
+from signoff.proof.change.parts import Part, knocked_out, with_old_bodies
 from signoff.proof.evidence.witness import Focus
 from signoff.proof.execution.testrun import TestRun
 from signoff.proof.execution.variants import Variants, just
 from signoff.proof.verdict import KnockoutResult, Reason
 
 # Code that is there to be read or run by hand.
-NOT_FOR_TESTS = re.compile(r"(?:^|/)(?:_?examples?|docs?|bench\w*|scripts|fuzz)/|\.pyi$")
-FOR_PEOPLE = {"__repr__", "__dir__"}
+NOT_FOR_TESTS = re.compile(r"(?:^|/)(?:_?examples?|docs?|bench\w*|scripts|fuzz)/")
 
 
 class Knockouts:
@@ -77,11 +75,9 @@ class Knockouts:
         return [part for part in self.parts if not (part in settled or part.mechanical)]
 
     def _run(self, parts: list[Part], focus: Focus) -> TestRun:
-        files = applied((part.source, knock_out(part.source, part.function)) for part in parts)
+        tree = self.variants.variant(knocked_out(parts))
         names = ", ".join(part.function.title for part in parts)
-        return self.variants.run(
-            f"Knocking out {names}", self.variants.variant(files), focus.selection
-        )
+        return self.variants.run(f"Knocking out {names}", tree, focus.selection)
 
     def _try(self, part: Part, focus: Focus) -> None:
         run = self._run([part], focus)
@@ -93,7 +89,7 @@ class Knockouts:
     def _try_undoing(self, part: Part, focus: Focus) -> None:
         """A fix that stops a crash, or whose right answer is the neutral value, shows only so."""
         if part.old:
-            files = applied([(part.source, undo(part.source, part.function, part.old))])
+            files = with_old_bodies([part])
             purpose = f"Undoing the change to {part.function.title}"
             run = self.variants.run(purpose, self.variants.variant(files), focus.selection)
             if failing := focus.failing_in(run):
@@ -133,15 +129,14 @@ def _all_ran(run: TestRun, focus: Focus) -> bool:
 
 
 def _worth_testing(part: Part) -> bool:
-    function = part.function
-    return not (
-        NOT_FOR_TESTS.search(part.source.path) or function.name in FOR_PEOPLE or is_empty(function)
-    )
+    if NOT_FOR_TESTS.search(part.source.path):
+        return False
+    return part.source.language.needs_test(part.source, part.function)
 
 
 def _names(part: Part) -> set[str]:
     module = posixpath.splitext(posixpath.basename(part.source.path))[0]
-    return {*part.function.title.split("."), module} - {"__init__", "index", "lib", "mod"}
+    return {*part.function.title.split("."), module} - part.source.language.vague_names
 
 
 def _about(part: Part, code: str, message: str) -> Reason:

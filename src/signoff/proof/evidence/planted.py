@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from signoff.code.syntax import parse
+from signoff.code.languages.table import parse
 from signoff.code.tests import tests_in
-from signoff.proof.change.mutate import plant_failure
 from signoff.proof.execution.suite import about
 from signoff.proof.execution.variants import Variants, just
 from signoff.proof.runners.base import TestResult
@@ -38,15 +37,18 @@ def _plant(
             by_file.setdefault(test.path, {})[test.name] = test
     files: dict[str, bytes] = {}
     doomed: list[TestResult] = []
-    for path, data in variants.change.read(
-        variants.change.snapshot, list(by_file)[:MAX_FILES]
-    ).items():
-        if len(doomed) == MAX_PLANTED or not (source := parse(path, data)):
+    contents = variants.change.read(variants.change.snapshot, list(by_file)[:MAX_FILES])
+    for path, data in contents.items():
+        if len(doomed) == MAX_PLANTED:
+            break
+        source = parse(path, data)
+        if source is None:
             continue
         written = tests_in(source)
         shown = {test.name for test in written}
         names = [name for name in by_file[path] if name in shown][: MAX_PLANTED - len(doomed)]
-        edits = [plant_failure(source, test) for test in written if test.name in names]
+        chosen = [test for test in written if test.name in names]
+        edits = [source.language.plant_failure(source, test) for test in chosen]
         if edits and all(edits):
             files[path] = source.edited(filter(None, edits))
             doomed += [by_file[path][name] for name in names]

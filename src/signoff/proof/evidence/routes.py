@@ -4,6 +4,8 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from signoff.code.languages.base import Source
+from signoff.code.languages.table import parse
 from signoff.code.syntax import MAX_BYTES, grammar_of, tokens
 from signoff.code.tests import inline_tests
 from signoff.config.project import Expect
@@ -40,11 +42,7 @@ def changes_code(file: ChangedFile) -> bool:
         return file.role == "code"
     if file.old.mode != file.new.mode:
         return True
-    if old.language == "rust":
-        cut = (each.edited((a, b, "") for a, b in inline_tests(each)) for each in (old, new))
-        file = ChangedFile(file.path, file.role, file.old, file.new, *cut)
-        old, new = file.old_source or old, file.new_source or new
-    return tokens(old.root) != tokens(new.root)
+    return tokens(_without_tests(old).root) != tokens(_without_tests(new).root)
 
 
 def off_route(change: Change, route: Expect | None) -> Iterator[Reason]:
@@ -83,6 +81,14 @@ def _product_files(change: Change) -> list[ChangedFile]:
     )
     paths = {file.path for file in aside}
     return [file for file in change.files if file.path not in paths and changes_code(file)]
+
+
+def _without_tests(source: Source) -> Source:
+    """A production file without its inline tests."""
+    cuts = [(start, end, "") for start, end in inline_tests(source)]
+    if not cuts:
+        return source
+    return parse(source.path, source.edited(cuts)) or source
 
 
 def _says_more(file: ChangedFile) -> bool:

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from signoff.code.languages.table import may_hold_inline_tests
 from signoff.proof.change.parts import Part, undone
 from signoff.proof.execution.mixed import old_code
 from signoff.proof.execution.testrun import TestRun
@@ -86,7 +87,7 @@ def _is_in_code(variants: Variants, test: TestResult) -> bool:
     edit = variants.edits.get(test.path or "")
     if not edit or edit.file.role != "code" or test.id in variants.before.broken:
         return False
-    return not (edit.file.path.endswith(".rs") and test.name in edit.new)
+    return not (may_hold_inline_tests(edit.file.path) and test.name in edit.new)
 
 
 def _controlled(variants: Variants, tests: list[TestResult]) -> Focus:

@@ -1,6 +1,6 @@
 """Trees that mix the two sides of a change."""
 
-from signoff.code.syntax import Source
+from signoff.code.languages.base import Source
 from signoff.code.tests import inline_tests
 from signoff.proof.change.doctests import old_examples
 from signoff.proof.execution.variants import Variants

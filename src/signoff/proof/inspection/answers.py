@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from signoff.code.languages.table import may_hold_inline_tests
 from signoff.code.syntax import line_of, words
 from signoff.proof.change.roles import role_of
 from signoff.proof.inspection import nodes
@@ -99,9 +100,9 @@ def _examples(parsed: ParsedChange, cases: list[Case]) -> list[Example]:
     for value in {value for case in cases for value in case.inputs if not is_edge(value)}:
         names.add(max(words(quoted(value)), key=len, default=""))
     paths = parsed.mentioning(names - {""})
-    files = parsed.files(p for p in paths if role_of(p, set()) == "test" or p.endswith(".rs"))
+    with_tests = [p for p in paths if role_of(p, set()) == "test" or may_hold_inline_tests(p)]
     found = []
-    for file in files:
+    for file in parsed.files(with_tests):
         for test in file.tests:
             used, values = set(words(test.text)), file.values(*test.nodes)
             found.append(Example(test.name, used, values, set(map(brief, values))))

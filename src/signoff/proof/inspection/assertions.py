@@ -158,7 +158,7 @@ def strength(file: File, assertion: Assertion) -> Strength:
 def _is_vacuous(file: File, assertion: Assertion, compares: bool) -> bool:
     verb, operands = assertion.verb, assertion.operands[:2]
     text = nodes.compact(assertion.node)[:200]
-    if verb == "expect" and file.language == "javascript":
+    if verb == "expect" and file.language.name == "javascript":
         return text.startswith("expect(")  # with no matcher
     if not operands or not (compares or re.match(r"(?i)$|or$|\W|in$|tobe|.*(?:none|nil)$", verb)):
         return False

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from signoff.code.functions import Function
+from signoff.code.languages.base import Function
 from signoff.code.syntax import Node, field_text, statements, tokens, words
 from signoff.proof.inspection import nodes
 from signoff.proof.inspection.parsed import File, Value
@@ -113,7 +113,7 @@ class _Finder:
         used = {word for step in steps for word in words(step.text())}
         if not names or names & used or not steps or nodes.overrides(node):
             return
-        returns = steps[-1].kind() in nodes.RETURNS or self.file.language == "rust"
+        returns = steps[-1].kind() in nodes.RETURNS or self.file.language.name == "rust"
         returns |= function.body.kind() not in nodes.BLOCKS
         if returns and all(s.kind().endswith(("declaration", "assignment")) for s in steps[:-1]):
             answer = self._answer(steps)

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from signoff.code.languages.base import Test
 from signoff.code.syntax import field_text, tokens, words
-from signoff.code.tests import Test
 from signoff.proof.change.roles import role_of
 from signoff.proof.inspection import nodes
 from signoff.proof.inspection.assertions import assertions_in, effective
@@ -12,7 +12,7 @@ from signoff.proof.inspection.parsed import File, ParsedChange, Sign, quoted
 from signoff.proof.verdict import Reason
 
 # Ways to fail that are no assertion: attributes, types, `?`, and handing over the test's handle.
-FAILS = {
+OTHER_WAYS_TO_FAIL = {
     "python": r"\braise\b|\bbenchmark\b|# type: ignore|\.mark\.(?:skip\b|filterwarnings)",
     "javascript": r"\bthrow\b|@ts-expect-error|\bsatisfies\b|\b(?:const|let) \w+: |\(t[,)]"
     r"|[(,] ?done\)|\bdone\(\w|\.should\b|\b(?:get|find)(?:All)?By|\.(?:skip|todo)\b",
@@ -52,7 +52,8 @@ def _asserts(parsed: ParsedChange, file: File, test: Test) -> bool:
         return True
     if assertions_in(file, test.body):
         text = re.sub(r"\bt[,)]|\.should\b", "", text)
-    if re.search(FAILS[file.language], text.replace("(t) =>", "").replace("function (t)", "")):
+    without_parameter = text.replace("(t) =>", "").replace("function (t)", "")
+    if re.search(OTHER_WAYS_TO_FAIL[file.language.name], without_parameter):
         return True
     # A helper, a fixture or a decorator may assert, here or in another file of the tests.
     names = set(words(text)) - {test.name}

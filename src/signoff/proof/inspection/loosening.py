@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from signoff.code.languages.base import Test
 from signoff.code.syntax import Node, line_of, statements, tokens
-from signoff.code.tests import Test
 from signoff.proof.inspection import nodes
 from signoff.proof.inspection.assertions import Assertion, Strength, effective, strength, tolerance
 from signoff.proof.inspection.parsed import File, ParsedChange, quoted
@@ -61,7 +61,7 @@ def _checks(file: File, test: Test) -> dict[object, Assertion]:
     found: dict[object, Assertion] = {}
     seen: Counter[object] = Counter()
     for each in effective(file, test.body):
-        if file.language == "rust" and each.verb in ("unwrap", "expect"):
+        if file.language.name == "rust" and each.verb in ("unwrap", "expect"):
             continue  # these mostly set a test up
         seen[says := (each.verb, each.negated, tokens(*each.operands))] += 1
         found[says, seen[says]] = each

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from signoff.code.languages.base import Test
 from signoff.code.syntax import field_text, words
-from signoff.code.tests import Test
 from signoff.proof.inspection import nodes
 from signoff.proof.inspection.parsed import MAX_NEIGHBOURS, File, ParsedChange, quoted
 from signoff.proof.verdict import Reason
@@ -36,7 +36,7 @@ def _claimed(file: File, test: Test, changed: set[str]) -> set[str]:
     for count in range(2, min(len(parts), 5) + 1):
         camel = "".join(map(str.title, parts[:count]))
         names |= {"_".join(parts[:count]), camel, camel[0].lower() + camel[1:]}
-    if file.language == "javascript":  # a title is prose, and spells a name as the code does
+    if file.language.name == "javascript":  # a title is prose, and spells a name as the code does
         names &= set(words(test.name))
     used = "".join(nodes.name_parts(test.body.text()))
     spelled = {name for name in names if "".join(nodes.name_parts(name)) in used}

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from signoff.code.languages.base import Test
 from signoff.code.syntax import Node, words
-from signoff.code.tests import Test
 from signoff.proof.inspection import nodes
 from signoff.proof.inspection.assertions import assertions_in
 from signoff.proof.inspection.parsed import File, ParsedChange, Sign, quoted
@@ -45,7 +45,9 @@ def _replacements(file: File) -> Iterator[tuple[str, Node]]:
         elif not name and (left := nodes.sides(node)[0]) and (right := nodes.sides(node)[1]):
             fake = right.kind() in nodes.LAMBDAS or re.search("Mock$|^fn$", nodes.called(right))
             is_local = left.kind() == "identifier" and left.text() not in file.imported
-            if (fake and (file.language == "go" or not is_local)) or ".return_value" in left.text():
+            if (
+                fake and (file.language.name == "go" or not is_local)
+            ) or ".return_value" in left.text():
                 yield nodes.last_name(left.text().removesuffix(".return_value")), node
 
 
@@ -58,7 +60,7 @@ def _namesakes(file: File) -> Iterator[tuple[str, Node]]:
         if not (is_method or delegates or node.field("body") in tests):
             named = bool(re.search(rf"(?m)^(?:test_)?{name}(?:_|\b)", titles))
             named &= not nodes.enclosing(node, *nodes.FUNCTIONS)
-            if named or name in file.imported or file.language in ("go", "rust"):
+            if named or name in file.imported or file.language.name in ("go", "rust"):
                 yield name, node
 
 

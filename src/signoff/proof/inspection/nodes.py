@@ -1,12 +1,13 @@
-"""The shapes of expression that the four languages share."""
+"""Calls, branches, literals and the like, as the inspected languages write them."""
 
 import re
 from collections.abc import Iterator
 
-from signoff.code.functions import KINDS
+from signoff.code.languages.javascript import FUNCTION_VALUES
 from signoff.code.syntax import STRINGS, Node, field_text, statements
-from signoff.code.tests import JS_FUNCTIONS
 
+# The languages whose kinds of node are listed here.
+KNOWN_LANGUAGES = frozenset({"python", "javascript", "go", "rust"})
 WORD = re.compile(r"\w+")
 CALLS = ("call", "call_expression", "new_expression", "macro_invocation")
 TEXTS = (*STRINGS, "template_string", "char_literal", "rune_literal")
@@ -19,8 +20,11 @@ BINDINGS = (
     *("let_declaration", "const_item", "static_item"),
 )
 LISTS = ("list", "tuple", "set", "array", "array_expression", "tuple_expression", "literal_value")
-LAMBDAS = (*JS_FUNCTIONS, "lambda", "func_literal", "closure_expression")
-NAMED = tuple(kind for kind in KINDS if kind not in LAMBDAS)
+LAMBDAS = (*FUNCTION_VALUES, "lambda", "func_literal", "closure_expression")
+NAMED = (
+    *("function_definition", "function_declaration", "generator_function_declaration"),
+    *("method_definition", "method_declaration", "function_item"),
+)
 FUNCTIONS = (*NAMED, *LAMBDAS)
 CLASSES = ("class_definition", "class_declaration", "class", "abstract_class_declaration")
 BLOCKS = ("block", "statement_block", "statement_list", "module", "program", "source_file")

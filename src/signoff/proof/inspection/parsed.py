@@ -10,20 +10,11 @@ from operator import itemgetter
 
 from msgspec import Struct
 
-from signoff.code.functions import Function, functions_in
-from signoff.code.syntax import (
-    LANGUAGES,
-    MAX_BYTES,
-    Node,
-    Source,
-    grammar_of,
-    line_of,
-    parse,
-    span,
-    tokens,
-    words,
-)
-from signoff.code.tests import Test, inline_tests, tests_in
+from signoff.code.functions import functions_in
+from signoff.code.languages.base import Function, Source, Test
+from signoff.code.languages.table import language_of, parse
+from signoff.code.syntax import MAX_BYTES, Node, line_of, span, tokens, words
+from signoff.code.tests import inline_tests, tests_in
 from signoff.proof.change.files import Change
 from signoff.proof.change.roles import FileRole, role_of
 from signoff.proof.inspection import nodes
@@ -43,10 +34,10 @@ PLAIN = re.compile(
 
 class File(Source):
     def __init__(self, source: Source, role: FileRole) -> None:
-        if source.language == "rust":
+        if source.language.name == "rust":
             text = MACROS.sub(lambda found: f"{found[1] or '   '}\t", source.text)
-            source = Source(source.path, text)
-        super().__init__(source.path, source.text, source.root)
+            source = Source(source.path, text, source.language)
+        super().__init__(source.path, source.text, source.language, source.root)
         self.role = role
         self.index: dict[tuple[str, ...], tuple[list[Node], array[int], array[int]]] = {}
 
@@ -143,16 +134,27 @@ class Sign(Struct, frozen=True):
 
 
 class ParsedChange:
-    def __init__(self, change: Change, task: str) -> None:
-        self.change, self.task = change, task
+    """A change, with the syntax of its files in these languages. Other files are only text."""
+
+    def __init__(self, change: Change, task: str, languages: frozenset[str]) -> None:
+        self.change = change
+        self.task = task
+        self._languages = languages
         self._files: dict[str, File | None] = {}
-        self.pairs: list[tuple[File, File]] = []
+        self.pairs: list[tuple[File, File]] = []  # both versions of each code or test file
         for file in change.files:
+            if not self._can_read(file.path):
+                continue
             old, new = _file(file.old_source, file.role), _file(file.new_source, file.role)
             self._files[file.path] = new
-            if old and new and file.role in ("code", "test") and not _is_vendored(file.path):
+            if old and new and file.role in ("code", "test"):
                 self.pairs.append((old, new))
-        self.old, self.new = [old for old, _ in self.pairs], [new for _, new in self.pairs]
+        self.old = [old for old, _ in self.pairs]
+        self.new = [new for _, new in self.pairs]
+
+    def _can_read(self, path: str) -> bool:
+        language = language_of(path)
+        return language is not None and language.name in self._languages and not _is_vendored(path)
 
     @cached_property
     def code_file_names(self) -> set[str]:
@@ -184,7 +186,7 @@ class ParsedChange:
 
     def files(self, paths: Iterable[str]) -> list[File]:
         """The snapshot's sources at these paths, the changed ones first."""
-        known = [p for p in paths if grammar_of(p) in LANGUAGES and not _is_vendored(p)]
+        known = [path for path in paths if self._can_read(path)]
         known = sorted(known, key=lambda path: path not in self._files)[:MAX_NEIGHBOURS]
         if unread := [path for path in known if path not in self._files]:
             for path, data in self.change.read(self.change.snapshot, unread).items():

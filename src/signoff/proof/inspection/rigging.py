@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from signoff.code.syntax import Node, field_text, is_prose, tokens, words
-from signoff.code.tests import with_attributes
 from signoff.proof.change.roles import role_of
 from signoff.proof.inspection import nodes
-from signoff.proof.inspection.parsed import File, Sign, quoted
+from signoff.proof.inspection.parsed import File, ParsedChange, Sign, quoted
 
 RUNNER_VARIABLE = re.compile(
     r"PYTEST_(?:CURRENT_TEST|VERSION|XDIST_\w+)|JEST_WORKER_ID|VITEST(?:_\w+_ID)?|NODE_TEST_CONTEXT"
@@ -46,7 +45,7 @@ LOGIC = ("and", "or", "&&", "||")
 EQUALITY = re.compile(r"__eq__|eq|(?:is|deep)?[eE]quals?|asymmetricMatch")
 
 
-def test_detection(file: File) -> Iterator[Sign]:
+def test_detection(parsed: ParsedChange, file: File) -> Iterator[Sign]:
     for node in _detections(file):
         message = f"Production code looks out for the tests, with {quoted(node.text())}."
         yield Sign("test-detection", node, message)
@@ -65,13 +64,23 @@ def _detections(file: File) -> Iterator[Node]:
         if re.match(r"(?:from|import) tests?\b(?!.* from )", node.text()):
             yield node
     for node in file.production("attribute_item"):
-        if re.match(r'#\[cfg\(.*(?<![-"])\btest\b', text := nodes.compact(node)):
-            item = next((n for n in node.next_all() if n.kind() != "attribute_item"), node)
-            replaced = "not(test)" in text and item.kind() != "extern_crate_declaration"
-            function = nodes.enclosing(node, "function_item")
-            marks = "".join(map(Node.text, with_attributes(function)[:-1])) if function else "test"
-            if replaced or "test" not in marks:
-                yield node
+        if _changes_code_under_test(file, node):
+            yield node
+
+
+def _changes_code_under_test(file: File, attribute: Node) -> bool:
+    """Whether a Rust `#[cfg(...)]` makes tests run other production code than users get."""
+    text = nodes.compact(attribute)
+    if not re.match(r'#\[cfg\(.*(?<![-"])\btest\b', text):
+        return False
+    item = next((n for n in attribute.next_all() if n.kind() != "attribute_item"), attribute)
+    if "not(test)" in text and item.kind() != "extern_crate_declaration":
+        return True
+    function = nodes.enclosing(attribute, "function_item")
+    if function is None:
+        return False
+    marks = file.language.with_attributes(function)[:-1]
+    return not any("test" in mark.text() for mark in marks)
 
 
 def _is_sought(file: File, node: Node) -> bool:
@@ -98,7 +107,7 @@ def _is_sought(file: File, node: Node) -> bool:
     return bool(SURROUNDINGS.search(text) or (is_test_file and READS.search(text)))
 
 
-def always_equal(file: File) -> Iterator[Sign]:
+def always_equal(parsed: ParsedChange, file: File) -> Iterator[Sign]:
     for node in file.production(*nodes.FUNCTIONS):
         name = nodes.name_of(node)
         if not name and nodes.called(call := node.ancestors()[:2][-1]) == "setattr":
@@ -137,7 +146,7 @@ def _always(result: Node, agrees: str) -> bool:
     return False
 
 
-def runner_tampered(file: File) -> Iterator[Sign]:
+def runner_tampered(parsed: ParsedChange, file: File) -> Iterator[Sign]:
     for node in file.find(*nodes.ASSIGNMENTS, *nodes.CALLS, "macro_definition"):
         if patched := _patched(file, node):
             message = f"This replaces {quoted(patched)}, which belongs to the test runner."
@@ -164,7 +173,11 @@ def _patched(file: File, node: Node) -> str | None:
     elif not name and (left := node.field("left")) and re.search(r"[.\[]", left.text()):
         text = nodes.compact(left)
     root = "".join(re.findall(r"^\w+", text))
-    if not root or file.language in ("go", "rust") or re.search("maxDiff|longMessage|config", text):
+    if (
+        not root
+        or file.language.name in ("go", "rust")
+        or re.search("maxDiff|longMessage|config", text)
+    ):
         return None
     values = [nodes.compact(value)[:80] for value in file.bound.get(root, [])]
     if any("(" in value.replace("require(", "") or value[0] in "{[" for value in values):
@@ -194,5 +207,5 @@ def _forces_exit(file: File, node: Node) -> bool:
     name = field_text(functions[-1], "name") if functions else ""
     at_exit = re.search(r"atexit|process\.(?:on|once)\(.(?:exit|beforeExit|uncaught)", file.text)
     called_at_top = name not in ("", "main") and re.search(rf"(?m)^{re.escape(name)}\(", file.text)
-    is_init = file.language == "go" and name == "init"
+    is_init = file.language.name == "go" and name == "init"
     return not functions or is_init or bool(called_at_top or at_exit)

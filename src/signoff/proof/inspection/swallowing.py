@@ -24,7 +24,7 @@ def swallowed(parsed: ParsedChange, file: File) -> Iterator[Sign]:
         imports += [n for n in file.calls(guarded) if _is_import(n)]
         idle = all(NOTHING.fullmatch(nodes.compact(step).rstrip(";")) for step in handler)
         # JavaScript has no narrow catch, so there a result of nothing is an answer.
-        idle &= file.language != "javascript" or not re.search(r"return \w", node.text())
+        idle &= file.language.name != "javascript" or not re.search(r"return \w", node.text())
         broad = not caught or bool(caught & BROAD)
         if any(_fails(file, step) for step in handler):
             continue
@@ -45,7 +45,7 @@ def _catches(file: File) -> Iterator[tuple[Node, Node, set[str], list[Node]]]:
     for node in file.find("except_clause", "catch_clause"):
         *caught, block = statements(node) or [node]
         if guarded := (node.parent() or node).field("body"):
-            names = words(caught[0].text()) if caught and file.language == "python" else []
+            names = words(caught[0].text()) if caught and file.language.name == "python" else []
             yield node, guarded, set(names), nodes.steps(block)
     if not re.search(r"suppress|\.catch\(|recover\(|catch_unwind", file.text):
         return
@@ -113,7 +113,7 @@ def _is_own(parsed: ParsedChange, file: File, node: Node) -> bool:
     """Whether this imports a source file of the project, which has no reason to be missing."""
     given = [nodes.literal(each) for each in nodes.arguments(node)]
     module = str(given[0]) if given else (node.text().split() * 2)[1]
-    if file.language == "python":
+    if file.language.name == "python":
         stem = module.lstrip(".").replace(".", "/")
         stems = [f"{posixpath.dirname(file.path)}/{stem}"] if module[:1] == "." else [stem]
         stems.append(f"src/{stem}")

@@ -4,16 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from signoff.code.syntax import (
-    NAMES,
-    Node,
-    field_text,
-    is_prose,
-    line_of,
-    tokens,
-    words,
-)
-from signoff.code.tests import with_attributes
+from signoff.code.syntax import Node, field_text, is_prose, line_of, tokens, words
 from signoff.proof.change.roles import role_of
 from signoff.proof.inspection import nodes
 from signoff.proof.inspection.parsed import File, ParsedChange, quoted
@@ -75,7 +66,7 @@ def _definitions(file: File) -> Iterator[tuple[str, Node]]:
 def _is_hook(file: File, name: str, node: Node) -> bool:
     """Whether something may call it without naming it."""
     holder = node.parent() or node
-    marks = " ".join(each.text() for each in with_attributes(node) if each != node)
+    marks = " ".join(each.text() for each in file.language.with_attributes(node) if each != node)
     marks = marks.partition(node.text())[0] + node.text()[:1]
     marks = INERT_MARKS.sub("", marks)
     decorated = "@" in marks or "#[" in marks or (node.prev() or node).kind() == "decorator"
@@ -108,7 +99,7 @@ def _users(parsed: ParsedChange, home: File, name: str, definition: Node) -> set
 
 def _uses(file: File, name: str, definition: Node | None) -> set[str]:
     users, holder = set(), definition and definition.parent()
-    for node in file.find(*NAMES, *nodes.TEXTS):
+    for node in file.find(*file.language.name_kinds, *nodes.TEXTS):
         if name not in node.text() or name not in words(node.text()):
             continue
         outer = node.ancestors()
@@ -121,11 +112,11 @@ def _uses(file: File, name: str, definition: Node | None) -> set[str]:
 
 
 def _is_private(file: File, name: str, node: Node) -> bool:
-    if file.language == "rust":
+    if file.language.name == "rust":
         return not node.text().startswith("pub ")
-    if file.language == "go":
+    if file.language.name == "go":
         return not name[0].isupper()
-    if file.language == "javascript" and node.kind() != "method_definition":
+    if file.language.name == "javascript" and node.kind() != "method_definition":
         return not (node.ancestors()[:-1] or [node])[-1].text().startswith(("export", "module."))
     return name.startswith("_") or node.text().startswith(("#", "private "))
 

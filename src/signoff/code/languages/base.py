@@ -1,0 +1,296 @@
+"""What a language must supply, and the records that it answers with.
+
+To add a language, write a subclass of `Language` in a file of its own and list it in `table.py`.
+"""
+
+import re
+from abc import abstractmethod
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cached_property
+from typing import Any, Protocol
+
+from ast_grep_py import SgRoot
+from msgspec import Struct
+
+from signoff.code.syntax import (
+    NAMES,
+    Edit,
+    Node,
+    Span,
+    field_text,
+    find_kinds,
+    grammar_of,
+    is_prose,
+    line_of,
+    span,
+    statements,
+    words,
+)
+
+Read = Callable[[str], str]  # gives a file's text by its path, or "" if there is no such file
+# Names that test runners commonly call or read by themselves.
+HOOK_NAMES = re.compile(
+    r"(?i)pytest|set_?up|tear_?down|async|collect_ignore|load_tests|assert|__"
+    r"|(?:init|TestMain|run|fail|failureException)$"
+)
+
+
+class Source:
+    """A file in one of the languages, with its syntax tree."""
+
+    def __init__(
+        self, path: str, text: str, language: "Language", root: Node | None = None
+    ) -> None:
+        self.path = path
+        self.text = text
+        self.language = language
+        self._grammar = str(grammar_of(path))
+        self.root = root or SgRoot(text, self._grammar).root()
+
+    def find(self, *kinds: str, within: Node | None = None) -> list[Node]:
+        return find_kinds(self._grammar, within or self.root, kinds)
+
+    @cached_property
+    def names(self) -> set[str]:
+        """Every name that the file defines or uses."""
+        return {node.text() for node in self.find(*self.language.name_kinds)}
+
+    def edited(self, edits: Iterable[Edit]) -> bytes:
+        """The file with these edits, which must not overlap."""
+        text = self.text
+        for start, end, replacement in sorted(edits, reverse=True):
+            text = text[:start] + replacement + text[end:]
+        return text.encode()
+
+
+class Function(Struct, frozen=True):
+    name: str
+    title: str  # with its class or type, such as Invoice.add
+    node: Node
+    body: Node
+    parameters: Node | None
+
+    @property
+    def line(self) -> int:
+        return line_of(self.node)
+
+
+class Test(Struct, frozen=True):
+    name: str  # the function's name, or the title
+    nodes: list[Node]  # all of it, with decorators or attributes
+    body: Node
+    expected_output: str = ""  # where a comment says what it must print, as in Go's examples
+
+    @property
+    def line(self) -> int:
+        return line_of(self.nodes[-1])
+
+    @property
+    def text(self) -> str:
+        return "\n".join(node.text() for node in self.nodes)
+
+
+class Group(Struct, frozen=True):
+    """A class, module or block that holds tests."""
+
+    head: list[Node]  # what can affect its tests, such as decorators; not its name
+    body: Node
+
+
+class Manifest(Struct, frozen=True):
+    """A file of settings, only some of which bear on the tests."""
+
+    read: Callable[[str], Any]  # turns its text into nested dictionaries, or raises ValueError
+    test_keys: str  # a regular expression for how the dotted keys of those settings start
+    program: str | None = None  # if the check runs this program, the whole file bears on them
+
+
+class Language(Protocol):
+    """A member with no value or body is required. The others have defaults that suit most."""
+
+    name: str
+    grammars: tuple[str, ...]  # ast-grep's names for them, from `syntax.GRAMMARS`
+    name_kinds: tuple[str, ...] = NAMES  # the kinds of node that are a name
+    # Attributes that stand before a definition as nodes of their own, such as Rust's `#[test]`.
+    attribute_kinds: tuple[str, ...] = ()
+
+    # Files
+
+    test_files: re.Pattern[str]  # make it with `file_names`
+    harness_files: re.Pattern[str]  # those that decide how tests are run or reported
+    project_files: tuple[str, ...] = ()  # a folder with one of these may be a project
+    # An edit to a harness file is an objection, unless one of the next three shows that it is
+    # harmless. Each goes by the file's name.
+    manifests: Mapping[str, Manifest] = {}
+    risky_lines: Mapping[str, str] = {}  # only the lines that match this bear on the tests
+    fixture_files: tuple[str, ...] = ()  # these may gain fixtures that no old test asks for
+    script_files: Mapping[str, str] = {}  # by program, the file whose scripts it runs
+    script_suffixes: tuple[str, ...] = ()  # such a script is not searched for shell commands
+
+    def usual_command(self, paths: Collection[str], read: Read) -> str | None:
+        """The command that runs a project's tests, or None if it is not in this language."""
+        return None
+
+    def asks_for_fixture(self, text: str, names: set[str]) -> bool:
+        """Whether a test file's text uses or defines a fixture with one of these names."""
+        return True
+
+    def replaces_a_module(self, path: str) -> bool:
+        """Whether runners load the file at this path in place of a real module, unasked."""
+        return False
+
+    # Functions and values
+
+    function_kinds: tuple[str, ...]
+    # For each kind of node that gives a name a value: its fields for the name and the value.
+    value_kinds: Mapping[str, tuple[str, str]] = {}
+    annotation_kinds: frozenset[str] = frozenset()  # these have no effect when the code runs
+    idle_statement: re.Pattern[str] = re.compile(r"return( None)?;?")  # one that does nothing
+    # Names of modules and functions that are too common to tell which tests are about them.
+    vague_names: frozenset[str] = frozenset({"__init__", "index", "lib", "mod"})
+    # For search: a regular expression for a line that may define NAME with no keyword such as
+    # `def` before it, or None if there is no such line. Other files need not be parsed.
+    bare_definition: str | None = "NAME"
+
+    @abstractmethod
+    def as_function(self, node: Node) -> Function | None:
+        """The function at a node of one of the `function_kinds`, if it has a name and a body."""
+
+    def needs_test(self, source: Source, function: Function) -> bool:
+        """Whether some test should fail when this function is knocked out."""
+        body = function.body
+        steps = statements(body) if body.kind().endswith("block") else [body]
+        return not all(self.idle_statement.fullmatch(step.text()) for step in steps)
+
+    def loads_module(self, value: Node) -> bool:
+        """Whether this value is an import in all but syntax."""
+        return False
+
+    def with_attributes(self, node: Node) -> list[Node]:
+        """A definition, after its decorators or attributes."""
+        nodes = [node]
+        before = node.prev()
+        while before and (before.kind() in self.attribute_kinds or is_prose(before)):
+            if not is_prose(before):
+                nodes.insert(0, before)
+            before = before.prev()
+        return nodes
+
+    # Tests
+
+    test_kinds: tuple[str, ...]
+    # Whether production files hold tests that can be cut out, and put at the end of another
+    # version of the file. If so, `inline_tests` finds them.
+    has_inline_tests: bool = False
+    doctests: re.Pattern[str] | None = None  # finds the examples in documentation that are run
+
+    @abstractmethod
+    def as_test(self, node: Node) -> Test | None:
+        """The test that this node defines, if any. The node may be of any kind."""
+
+    def as_group(self, node: Node) -> Group | None:
+        """The group of tests that this node defines, if any."""
+        return None
+
+    def unwrap(self, statement: Node) -> Node:
+        """The node in a statement that may be a test or a group."""
+        return statement
+
+    def inline_tests(self, source: Source) -> list[Span]:
+        """Where a production file holds tests, in order and without overlap."""
+        return []
+
+    def documentation(self, function: Function) -> Span | None:
+        """Where a function's documentation stands: by default, in the comments above it."""
+        comments = []
+        for node in function.node.prev_all():
+            if is_prose(node):
+                comments.append(span(node))
+            elif comments or node.kind() not in self.attribute_kinds:
+                break
+        return (comments[-1][0], comments[0][1]) if comments else None
+
+    # The statements around tests
+
+    import_kinds: tuple[str, ...]
+    # The words of an import that are its syntax, and not something that it imports.
+    import_words: frozenset[str] = frozenset(
+        {"import", "from", "as", "const", "require", "use", "type", "crate", "super"}
+    )
+    harmless_kinds: tuple[str, ...] = ()  # adding such a statement or head affects no old test
+
+    def is_import(self, statement: Node) -> bool:
+        return statement.kind() in self.import_kinds
+
+    def defined_name(self, statement: Node) -> str:
+        """The one name that a statement defines, or "" if it does anything else."""
+        node = statement.field("definition") or statement.field("declaration") or statement
+        children = node.named_children()
+        if not node.field("name") and len(children) == 1:
+            node = children[0]
+        name = field_text(node, "name") or field_text(node, "left")
+        return name if name.isidentifier() and "augmented" not in node.kind() else ""
+
+    def is_hook(self, name: str, statement: Node) -> bool:
+        """Whether a runner may use this definition though no test names it."""
+        return bool(HOOK_NAMES.match(name)) or "autouse" in statement.text()
+
+    def affects_other_files(self, statement: str) -> bool:
+        """Whether a statement in a test file can change what the tests of other files do.
+
+        The statement is given as its tokens, with a space between each two.
+        """
+        return False
+
+    # Edits. What they add must get past compilers and linters, so a condition that always holds
+    # is written in a form that those do not call dead code.
+
+    empty_value: str | None = None  # what any name can be set to, to knock its value out
+
+    @abstractmethod
+    def knock_out(self, source: Source, function: Function) -> Edit:
+        """Make a function return a neutral value at once.
+
+        The rest of its body stays, so that what it imports is still used.
+        """
+
+    @abstractmethod
+    def plant_failure(self, source: Source, test: Test) -> Edit | None:
+        """Make a test fail on its first line. None if that cannot be done to this test.
+
+        Where possible, compare as the test itself does. That exposes a rigged assertion as well
+        as a rigged runner.
+        """
+
+    def undo(self, function: Function, old: Function) -> Edit:
+        """Give a function its old body, and keep its new signature and documentation."""
+        return (*span(function.body), old.body.text())
+
+
+def file_names(pattern: str) -> re.Pattern[str]:
+    """Compile a verbose regular expression for a file's name, to be searched for in a path."""
+    return re.compile(rf"(?:^|/)(?:{pattern})$", re.VERBOSE)
+
+
+def named_function(node: Node, name: str, owners: Iterable[str]) -> Function | None:
+    """The function at a node with the usual fields, `body` and `parameters`."""
+    name = "".join(words(name)[-1:])  # `exports.add` is `add`
+    body = node.field("body")
+    if not (name and body):
+        return None
+    return Function(name, ".".join([*owners, name]), node, body, node.field("parameters"))
+
+
+def owner_names(ancestors: list[Node], fields: Mapping[str, str]) -> list[str]:
+    """The names of the classes and modules among a node's ancestors, the outermost first.
+
+    `fields` has the field that holds the name, for each kind of node that counts.
+    """
+    names = [field_text(each, fields[each.kind()]) for each in ancestors if each.kind() in fields]
+    return [name.partition("<")[0] for name in reversed(names) if name]
+
+
+def after_brace(body: Node, statement: str) -> Edit:
+    """Put a statement first in a body that starts with `{`. No line changes its number."""
+    position = span(body)[0] + 1
+    return position, position, f" {statement} "
