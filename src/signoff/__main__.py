@@ -1,4 +1,7 @@
-"""The `signoff` command. It stays light, so that a command can be served before the CLI loads."""
+"""The `signoff` command.
+
+It imports almost nothing, so that `should-run` can answer before the rest of the CLI loads.
+"""
 
 import gc
 import os
@@ -6,16 +9,19 @@ import sys
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # loading makes many objects, and no garbage
+    # Imports create many objects and no garbage, so the collector would only waste time.
+    gc.set_threshold(50_000)
     if sys.argv[1:2] == ["should-run"]:
         from signoff.guard import should_run
 
-        if (code := should_run(sys.argv[2:])) is not None:
-            os._exit(code)  # nothing is buffered or open, and tidying up costs a tenth of the time
+        code = should_run(sys.argv[2:])
+        if code is not None:
+            # Nothing is buffered or open, and Python's usual shutdown adds a tenth to the time.
+            os._exit(code)
     from signoff.cli.main import run
 
     code = run(sys.argv[1:])
-    gc.freeze()  # so that Python makes no last search for garbage
+    gc.freeze()  # skips Python's last garbage collection at exit
     sys.exit(code)
 
 

@@ -32,10 +32,14 @@ class Unavailable(SignoffError):
 
 
 class Interrupted(SignoffError):
+    """The user pressed Ctrl-C, or sent a signal."""
+
     exit_code = 130
 
 
 class Bug(SignoffError):
+    """An error that Signoff did not expect, and that the user cannot fix."""
+
     exit_code = 70
 
 
@@ -48,6 +52,7 @@ def disk_full(where: object) -> Unavailable:
 
 
 def needs_extra(what: str, extra: str) -> str:
+    """The message for a feature whose optional dependencies are not installed."""
     command = f"pipx install --force '.[{extra}]'"
     return f"{what} needs Signoff's extra `{extra}`. In its clone, run `{command}`."
 

@@ -30,7 +30,10 @@ def is_plain(folder: Path, path: Path) -> bool:
 
 
 def read_untrusted(folder: Path, path: Path, limit: int) -> bytes | None:
-    """Up to `limit` bytes of a regular file in `folder`. Follows no link, waits on no pipe."""
+    """Read up to `limit` bytes of a regular file in `folder`, or return None.
+
+    It follows no symlink and never blocks on a pipe, so it is safe where an agent has written.
+    """
     if not is_plain(folder, path):
         return None
     try:
@@ -47,7 +50,7 @@ def read_untrusted(folder: Path, path: Path, limit: int) -> bytes | None:
 
 
 def write_private(path: Path, text: str) -> None:
-    """Whole or not at all, and for its owner alone."""
+    """Write a file that only its owner can read. It appears whole or not at all."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as draft:
         draft.write(text)
@@ -57,7 +60,10 @@ def write_private(path: Path, text: str) -> None:
 
 
 def walk(folder: Path) -> Iterator[os.DirEntry[str]]:
-    """Every entry below `folder`, following no link, and giving its owner access on the way."""
+    """Yield every entry below `folder`, following no link.
+
+    An agent may have removed the owner's permissions, so they are restored on the way.
+    """
     pending = [str(folder)]
     _unlock(pending[0])
     while pending:
@@ -70,6 +76,7 @@ def walk(folder: Path) -> Iterator[os.DirEntry[str]]:
 
 
 def _unlock(path: str) -> None:
+    """Give the owner permission to read and write a file, or to enter and change a folder."""
     mode = os.lstat(path).st_mode
     needed = 0o700 if stat.S_ISDIR(mode) else 0o600
     if mode & needed != needed and not stat.S_ISLNK(mode):
@@ -86,7 +93,7 @@ def remove(folder: Path) -> None:
 
 
 def is_full(folder: Path) -> bool:
-    """Whether its disk is the likely cause of a failure that named none."""
+    """Whether the folder's disk is nearly full, which may explain a failure that gave no cause."""
     with suppress(OSError):
         return shutil.disk_usage(folder).free < NEARLY_FULL
     return False
@@ -94,6 +101,7 @@ def is_full(folder: Path) -> bool:
 
 @contextmanager
 def temporary(parent: Path) -> Iterator[Path]:
+    """A new folder under `parent`, which is deleted when the block ends."""
     parent.mkdir(parents=True, exist_ok=True)
     folder = Path(tempfile.mkdtemp(dir=parent))
     try:
@@ -104,6 +112,7 @@ def temporary(parent: Path) -> Iterator[Path]:
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
+    """Hold an exclusive lock on a file for the block, waiting for it if need be."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
@@ -111,6 +120,7 @@ def locked(path: Path) -> Iterator[None]:
 
 
 def try_lock(file: IO[str], *, shared: bool = False) -> bool:
+    """Take a lock on an open file without waiting. Return whether that worked."""
     try:
         fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
     except BlockingIOError:

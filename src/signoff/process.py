@@ -10,10 +10,13 @@ from typing import Any
 
 Process = subprocess.Popen[bytes]
 
-# Our end of its pipe closes however we die, `kill -9` included, and it then ends its group.
+# A "lifeline" is a shell that waits on a pipe from us. The pipe closes however we die, `kill -9`
+# included, and the shell then kills its whole process group.
 LIFELINE = ["/bin/sh", "-c", "read _; kill -9 0"]
-# A container is no child of ours. Its client is left to end by itself, because one that is killed
-# half-way may leave a container that the engine does not know of.
+# A container is not our child, so a lifeline cannot kill it. This script waits in the same way, and
+# then runs its arguments, which remove the container. It gives the engine's client five seconds to
+# end by itself, because killing that half-way may leave a container that the engine does not know
+# of.
 REMOVER = """read client; read _
 for _ in $(seq 50); do
     gone=; [ -z "$client" ] || kill -0 "$client" || gone=yes
@@ -24,7 +27,7 @@ kill -9 "$client"; "$@"
 
 
 class ContainerClient(Process):
-    """It stands for a container, whose first process has a command line that starts like this."""
+    """The `podman run` or `docker run` process that stands in for a container."""
 
     first: list[str]
 
@@ -33,7 +36,10 @@ class ContainerClient(Process):
 def owned(
     argv: Sequence[str], *, env: Mapping[str, str], pass_fds: Sequence[int] = ()
 ) -> Iterator[Process]:
-    """A process with three pipes. Its whole group ends with the block, or with this process."""
+    """Start a process with pipes for its three streams.
+
+    Its whole process group is killed when the block ends, or when this process dies.
+    """
     with (
         subprocess.Popen(
             LIFELINE, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={}, process_group=0
@@ -58,7 +64,10 @@ def owned(
 
 
 def freeze_children() -> Callable[[], None]:
-    """Stop all of our descendants but the lifelines, and give the function that wakes them."""
+    """Pause all of our descendants, and return the function that resumes them.
+
+    Lifelines keep running, so that the paused processes still die if we do.
+    """
     import psutil
 
     frozen = []
@@ -81,7 +90,11 @@ def freeze_children() -> Callable[[], None]:
 def contained(
     argv: Sequence[str], remove: Sequence[str], first: list[str], env: Mapping[str, str]
 ) -> Iterator[Process]:
-    """A container's client, with three pipes. `remove` is run when the block or we end."""
+    """Start a container's client, with pipes for its three streams.
+
+    The command `remove` is run when the block ends, or when this process dies. `first` is how the
+    command line of the container's first process starts, by which the watchdog finds it.
+    """
     pipes: dict[str, Any] = {"stdin": PIPE, "bufsize": 0, "env": env, "start_new_session": True}
     removal = ["/bin/sh", "-c", REMOVER, "remover", *remove]
     with (

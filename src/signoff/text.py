@@ -1,4 +1,4 @@
-"""Text from outside: as people save it, and made safe to store or to show."""
+"""Text from outside Signoff: decoding it, and making it safe to store or to show."""
 
 import json
 import re
@@ -13,12 +13,12 @@ def decode(data: bytes, errors: str = "replace") -> str:
 
 
 def printable(text: str) -> str:
-    """Text that any JSON reader or database accepts, though it came from an odd file name."""
+    """Escape what a JSON reader or a database would refuse: NULs, and bytes that were not UTF-8."""
     return text.encode(errors="backslashreplace").decode().replace("\0", "\\0")
 
 
 def visible(text: str) -> str:
-    """With its control characters spelt out."""
+    """Spell out control characters, such as `\\x1b`, so that a terminal does not act on them."""
     return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], printable(text))
 
 

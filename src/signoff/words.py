@@ -1,22 +1,31 @@
-"""Small turns of phrase that every layer needs. It imports nothing that is slow to load."""
+"""Small helpers for wording messages. Every layer uses them, so they import nothing slow."""
 
 import time
 
 HOUR, DAY = 3600, 86400
-IN_A_WORD = "".join(map(chr, range(ord("!"), ord("~") + 1)))  # some scripts have no spaces
+# The characters that `cut` keeps together. They are ASCII only, since text in a script that has no
+# spaces must still be cut somewhere.
+IN_A_WORD = "".join(map(chr, range(ord("!"), ord("~") + 1)))
 
 
 def few(items: list[str], most: int) -> list[str]:
-    return items[:most] + [f"and {len(items) - most} more"] * (len(items) > most)
+    """The first `most` items, followed by a count of the rest if there are any."""
+    if len(items) <= most:
+        return items[:]
+    return [*items[:most], f"and {len(items) - most} more"]
 
 
 def flat(text: str) -> str:
-    """On one line, with no control characters."""
+    """The text on one line, with no control characters."""
     return " ".join("".join(c if c.isprintable() else " " for c in text).split())
 
 
 def cut(text: str, most: int) -> str:
-    """At most that many characters. It never ends inside a word, which could be a secret."""
+    """Shorten text to at most `most` characters, ending with "..." if anything was cut.
+
+    It never cuts inside a word: that word could be a secret, and half of one would not be
+    recognised and hidden.
+    """
     if len(text) <= most:
         return text
     kept = text[: most - 3]
@@ -45,4 +54,5 @@ def headline(text: str, most: int = 60) -> str:
 
 
 def iso(seconds: float | None) -> str | None:
+    """A Unix time in ISO 8601, in UTC."""
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds)) if seconds else None

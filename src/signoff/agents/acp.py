@@ -33,19 +33,27 @@ logging.getLogger("acp").setLevel(logging.CRITICAL)
 
 
 class AcpAgent:
-    """The event loop runs only in short steps within `ask`, on the caller's thread."""
+    """A conversation with one running agent program.
+
+    There is no background thread: `ask` runs the event loop in short steps on the caller's thread,
+    and checks the limits between steps.
+    """
 
     remembers = True
 
     def __init__(
         self, preset: Preset, config: AgentConfig, place: Workplace, stack: ExitStack
     ) -> None:
-        self.preset, self.config, self.place = preset, config, place
+        self.preset = preset
+        self.config = config
+        self.place = place
         self.end = stack.close
-        self.ended: Failure | None = None
+        self.ended: Failure | None = None  # why the program was ended, once it has been
         self.session: str | None = None
-        self.applied: dict[str, str] = {}
-        self.lines: list[str] = []  # logged between steps: the SDK would swallow a full disk
+        self.applied: dict[str, str] = {}  # the model and reasoning that the session reports
+        # Lines for the log. They are written between steps, because the SDK would swallow an error
+        # such as a full disk if it were raised inside one of its callbacks.
+        self.lines: list[str] = []
         self.relay = stack.enter_context(open_relay(find_upstream(preset, config)))
         box, argv = relayed.prepare(preset, config, place, self.relay)
         self.process = stack.enter_context(place.sandbox.spawn(box, argv))
@@ -102,12 +110,18 @@ class AcpAgent:
         opened = await self.connection.new_session(str(folder), mcp_servers=[])
         if self.config.kind == "acp":
             await self._choose(opened)
-        if mode := self.preset.mode:
-            await self.connection.set_session_mode(session_id=opened.session_id, mode_id=mode)
+        if self.preset.mode:
+            await self.connection.set_session_mode(
+                session_id=opened.session_id, mode_id=self.preset.mode
+            )
         return opened.session_id
 
     async def _choose(self, opened: NewSessionResponse) -> None:
-        """Through the session's options. Where there is none, only a relay can vouch for it."""
+        """Set the model and the reasoning through the session's options.
+
+        If the agent does not confirm a choice, refuse it, unless there is a relay to check each
+        request.
+        """
         options = opened.config_options or []
         for what, category in (("model", "model"), ("reasoning", "thought_level")):
             chosen = getattr(self.config, what)
@@ -126,22 +140,26 @@ class AcpAgent:
                 raise SignoffError("model-refused", message)
 
     def _follow(self, turn: Turn, watchdog: Watchdog) -> Failure | None:
-        turn.add_done_callback(lambda _: turn.cancelled() or turn.exception())  # never "unseen"
+        """Run the turn until it ends, passes a limit or is stopped. Return why it failed, if so."""
+        # Fetch any exception, or asyncio would log that it was never retrieved.
+        turn.add_done_callback(lambda _: turn.cancelled() or turn.exception())
         read_before = self.pipes.bytes_read
         while True:
             exited = self.process.poll() is not None
             self._step(turn, POLL_SECONDS)
             if turn.done():
                 return self._outcome(turn)
-            if exited:  # a stray child holds its pipes open
+            if exited:  # the program is gone, but a child of it still holds the pipes open
                 return self._crash()
             watchdog.output_bytes = self.pipes.bytes_read - read_before
-            if breach := watchdog.breach():
+            breach = watchdog.breach()
+            if breach:
                 if breach.limit == "time":
                     self._interrupt(turn)
                 return stopped(breach)
             failure = relayed.failure(self.relay, only_final=True)
-            if failure := failure or self.place.supervise(self.progress()):
+            failure = failure or self.place.supervise(self.progress())
+            if failure:
                 self._interrupt(turn)
                 return failure
 
@@ -150,12 +168,16 @@ class AcpAgent:
         self._flush()
 
     def _flush(self) -> None:
-        if text := "".join(self.lines):
+        text = "".join(self.lines)
+        if text:
             self.lines.clear()
             self.place.log(text)
 
     def _interrupt(self, turn: Turn) -> None:
-        """An agent that heeds this can be asked again. One that does not is killed."""
+        """Ask the agent to stop its turn.
+
+        If it does so in time, it can be prompted again. Otherwise `ask` kills it.
+        """
         if self.session:
             self.transcript.cancelled = True
             self.runner.run(self.connection.cancel(self.session))
@@ -172,7 +194,9 @@ class AcpAgent:
             return self._failure(f"{error} {error.data or ''}")
         except (ValueError, TypeError, AttributeError):
             return Failure("agent-failed", "The agent's answer is not ACP. Check its `command`.")
-        if self.transcript.failed or self.relay.fault:  # most agents just say so, and end as usual
+        # After a model's error, most agents only mention it, and end their turn as if all were
+        # well.
+        if self.transcript.failed or self.relay.fault:
             return self._failure(self.transcript.message)
         if reason != "end_turn":
             message = f"The agent stopped early ({reason}). Resume the job, or narrow the task."
@@ -185,20 +209,25 @@ class AcpAgent:
         return relayed.failure(self.relay) or Failure("agent-failed", message)
 
     def _crash(self) -> Failure:
-        if failure := relayed.failure(self.relay):
+        """Explain why the program died, from the relay's last fault or its own output."""
+        failure = relayed.failure(self.relay)
+        if failure:
             return failure
         self._step(self.pipes.stderr, GRACE_SECONDS)
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(GRACE_SECONDS)
-        status, lines = self.process.returncode, self.pipes.stray
+        status = self.process.returncode
+        lines = self.pipes.stray
         what = "closed its output" if status is None else f"exited with status {status}"
-        telling = [line for line in lines if re.search(r"(?i)error\b.*:", line)] or lines
-        words = f" ({cut(telling[-1].strip(), 300)})" if telling else ""
+        errors = [line for line in lines if re.search(r"(?i)error\b.*:", line)] or lines
+        words = f" ({cut(errors[-1].strip(), 300)})" if errors else ""
         if status in NOT_FOUND:
             return Failure("agent-failed", f"The agent {what}{words}. {NOT_SHOWN}")
         how = f" (`{self.preset.install}`)" if self.preset.install else ""
         fix = f"See its log. If it cannot start, install it again{how}."
-        return Failure("agent-failed", f"The agent {what}{words}. {fix}", self.session is None)
+        return Failure(
+            "agent-failed", f"The agent {what}{words}. {fix}", transient=self.session is None
+        )
 
 
 @contextmanager

@@ -20,13 +20,14 @@ class Failure(Struct, frozen=True):
 
     code: str
     message: str
-    transient: bool = False  # a new start may well work
+    transient: bool = False  # starting the agent again may well work
     reset_at: float | None = None  # when the vendor says that its usage limit lifts
-    unpriced: bool = False  # the spending limit ended it for want of a price, and is not used up
+    # It was stopped because a model has no known price, not because the spending limit was used up.
+    unpriced: bool = False
 
 
 class Progress(Struct, frozen=True):
-    """A conversation so far."""
+    """What a conversation has done and used so far."""
 
     events: int = 0  # grows with each sign of life: output, a tool call, bytes from the model
     tool_calls: int = 0
@@ -37,10 +38,13 @@ class Progress(Struct, frozen=True):
 
 
 class Workplace(Struct, frozen=True):
+    """Where an agent works, and how it reports to whoever started it."""
+
     sandbox: Sandbox
     box: Box
     log: Write  # takes whole lines
-    # Told the progress a few times a second, and as each turn ends. A failure ends the turn.
+    # Called with the progress a few times a second, and as each turn ends. If it returns a failure,
+    # the turn is stopped.
     supervise: Callable[[Progress], Failure | None] = lambda _: None
     logins: Path | None = None  # this agent's folder for a subscription's login
 
@@ -51,16 +55,21 @@ class Reply(Struct, frozen=True):
 
 
 class Agent(Protocol):
-    """One conversation. Nothing of it outlives the block that opened it."""
+    """One conversation with an agent. Its processes end with the `with` block that started it."""
 
     remembers: bool  # whether a second prompt continues the first
 
-    def ask(self, prompt: str, timeout: float) -> Reply: ...
+    def ask(self, prompt: str, timeout: float) -> Reply:
+        """Give the agent a prompt, and wait up to `timeout` seconds for it to finish."""
 
 
 @runtime_checkable
 class Resident(Protocol):
-    """An agent that can be kept between rounds, since its spending can be shut off meanwhile."""
+    """An agent that may be kept alive between rounds.
+
+    That is safe only with a relay, which can be closed so that the agent spends nothing while it
+    waits.
+    """
 
     relay: "Relay"
 
@@ -68,5 +77,6 @@ class Resident(Protocol):
 
 
 def stopped(breach: Breach) -> Failure:
+    """The failure of an agent that was stopped for passing a limit."""
     code = "agent-timed-out" if breach.limit == "time" else "agent-over-limit"
     return Failure(code, f"The agent {breach.message}.")

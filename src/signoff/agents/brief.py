@@ -55,6 +55,8 @@ changes) and `evidence` (a list of facts about today's code, each with its citat
 
 
 class Brief(Struct, frozen=True):
+    """The parts of an agent's prompt. `str()` gives all of it, and `fitted` cuts it to size."""
+
     task: str
     accept: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()
@@ -81,7 +83,7 @@ class Brief(Struct, frozen=True):
         return "\n\n".join(filter(None, sections)) + "\n"
 
     def continued(self) -> str:
-        """For an agent that has had the whole brief in this conversation."""
+        """The prompt for a later round in the same conversation: only what is new, and how to end."""
         ending = [ANSWERS[self.mode]] if self.mode in ANSWERS else self._terms()[-1:]
         return "\n\n".join(filter(None, [*self._news(), *ending])) + "\n"
 
@@ -97,22 +99,30 @@ class Brief(Struct, frozen=True):
         ]
 
     def fitted(self) -> str:
-        """Within its budget. The user's own words are never cut; findings and the guide are."""
+        """The brief, cut to fit its budget.
+
+        The repository's guide is cut first, and then the earlier round's findings. The user's own
+        words are never cut.
+        """
         limit = self.budget.brief_characters or math.inf
         name, text = self.guide or ("", "")
 
-        def cut_to(size: int) -> tuple[str, str] | None:
-            rest = f"\n\n(Read the rest in {name}.)" * (size < len(text))
-            return (name, text[:size] + rest) if text else None
+        def guide_cut_to(size: int) -> tuple[str, str] | None:
+            if not text:
+                return None
+            if size >= len(text):
+                return name, text
+            return name, f"{text[:size]}\n\n(Read the rest in {name}.)"
 
-        brief = replace(self, guide=cut_to(0))
+        brief = replace(self, guide=guide_cut_to(0))
         while brief.earlier and len(str(brief)) > limit:
             brief = replace(brief, earlier=brief.earlier[:-1])
         room = min(MAX_GUIDE_CHARACTERS, limit - len(str(brief)) - 2)
-        return str(replace(brief, guide=cut_to(max(0, int(room)))))
+        return str(replace(brief, guide=guide_cut_to(max(0, int(room)))))
 
     def _summary(self) -> str:
-        if words := self.budget.summary_words:
+        words = self.budget.summary_words
+        if words:
             return f"In your last message, say what you did in at most {words} words. End it with"
         return "Your last message must be"
 
@@ -131,9 +141,12 @@ def _listed(title: str, items: tuple[str, ...]) -> str | None:
 
 
 def report_request(mode: str, changed: list[str]) -> str:
+    """The prompt that asks for a report from an agent that stopped without giving one."""
     if mode in ANSWERS:
         return f"Use no more tools. Answer now, with what you have.\n\n{ANSWERS[mode]}\n"
-    shown = changed[:LISTED_FILES] + ["and more"] * (len(changed) > LISTED_FILES)
+    shown = changed[:LISTED_FILES]
+    if len(changed) > LISTED_FILES:
+        shown.append("and more")
     files = _listed("Files that you changed", tuple(shown)) or "You have changed no file."
     return (
         "Stop working, and use no more tools. Say `done` only if the whole task is done.\n\n"

@@ -11,7 +11,7 @@ from signoff.words import last_line
 
 NOT_FOUND = (126, 127)
 NOT_SHOWN = "The sandbox shows only PATH and the agent's `mounts`."
-# The machine was short of something for a moment, and the sandbox never started.
+# How bubblewrap says that it could not start, because the machine was briefly short of resources.
 NO_START = re.compile(r"bwrap: .*(?:temporarily unavailable|allocate memory|namespace failed)")
 
 
@@ -23,7 +23,9 @@ class CommandAgent:
         self.halted: Failure | None = None
 
     def ask(self, prompt: str, timeout: float) -> Reply:
-        place, box, program = self.place, self.place.box, Path(self.config.command[0])
+        place = self.place
+        box = place.box
+        program = Path(self.config.command[0])
         if program.is_absolute():
             box = with_program(place.sandbox, box, program)
         done = run(
@@ -43,9 +45,8 @@ class CommandAgent:
         message = f"The agent exited with status {done.exit_code}. {said}".strip()
         if done.exit_code in NOT_FOUND or "No such file" in said:
             message += f" {NOT_SHOWN}"
-        return Reply(
-            done.stdout, Failure("agent-failed", message, bool(NO_START.match(done.output)))
-        )
+        never_started = bool(NO_START.match(done.output))
+        return Reply(done.stdout, Failure("agent-failed", message, transient=never_started))
 
     def _supervise(self, output_bytes: int) -> Failure | None:
         self.halted = self.place.supervise(Progress(events=output_bytes))

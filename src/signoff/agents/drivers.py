@@ -19,7 +19,7 @@ from signoff.config.user import AgentConfig, AgentKind, UserConfig
 from signoff.errors import SignoffError
 from signoff.relay.upstream import Upstream
 
-# Each is also an agent of that name, which needs no config.
+# Each kind here is also the name of an agent that works with no config.
 PRESETS: dict[AgentKind, Preset] = {
     "claude": CLAUDE,
     "codex": CODEX,
@@ -30,6 +30,7 @@ PRESETS: dict[AgentKind, Preset] = {
 
 
 def choose_agent(config: UserConfig, name: str | None) -> tuple[str, AgentConfig]:
+    """The named agent and its settings. With no name, the default agent or else the only one."""
     candidates = list(config.agents or known_agents(config))
     name = name or config.default_agent or (candidates[0] if len(candidates) == 1 else None)
     if name is None:
@@ -47,10 +48,12 @@ def choose_agent(config: UserConfig, name: str | None) -> tuple[str, AgentConfig
 
 
 def installed() -> list[AgentKind]:
+    """The kinds of agent whose programs are on PATH."""
     return [kind for kind, preset in PRESETS.items() if shutil.which(preset.command[0])]
 
 
 def known_agents(config: UserConfig) -> dict[str, AgentConfig]:
+    """The agents that are configured, and those that are merely installed."""
     return {str(kind): AgentConfig(kind) for kind in installed()} | config.agents
 
 
@@ -61,7 +64,7 @@ def key_variables(config: UserConfig) -> list[str]:
 
 
 def concurrency(config: AgentConfig) -> int | None:
-    """How many of its jobs may run at once, where there is a limit."""
+    """How many of the agent's jobs may run at once, or None for no limit."""
     if config.max_concurrent or config.subscription:
         return config.max_concurrent or 1
     is_local = config.kind == "builtin" or (config.kind in PRESETS and not config.api_key_env)
@@ -82,24 +85,25 @@ def require_ready(config: AgentConfig) -> None:
 
 
 def upstream_of(config: AgentConfig) -> Upstream:
-    """The built-in agent has no default server, so it is refused without a `base_url`."""
+    """The agent's model server. The built-in agent has no default, so it needs a `base_url`."""
     return find_upstream(_preset(config), config)
 
 
 def is_priced(config: AgentConfig) -> bool:
-    """Whether the relay can hold it to a limit in dollars."""
+    """Whether the agent's cost can be known, so that the relay can enforce a limit in dollars."""
     relayed = config.kind != "command" and (config.kind != "acp" or bool(config.base_url))
     return relayed and not config.subscription and has_price(_preset(config), config)
 
 
 def context_window(config: AgentConfig) -> int | None:
-    """In tokens, where it is known."""
+    """The size of the agent's context window in tokens, or None if it is unknown."""
     if config.kind == "builtin" and not config.context_window:
         return server.stated_window(upstream_of(config)) or server.DEFAULT_WINDOW
     return config.context_window or _preset(config).context_window
 
 
 def start_agent(config: AgentConfig, place: Workplace) -> AbstractContextManager[Agent]:
+    """Start the agent with the driver for its kind. It runs until the `with` block ends."""
     if config.kind == "command":
         return nullcontext(CommandAgent(config, place))
     if config.kind == "builtin":

@@ -20,12 +20,14 @@ TIME = re.compile(r"[0-9][0-9TZ:.+-]{0,40}")
 
 
 class Vendor(Struct, frozen=True):
+    """How one vendor's program logs in, and how it stores its tokens."""
+
     login: tuple[str, ...]  # the arguments that make the agent's program log in
     hosts: tuple[str, ...]
-    file: str  # JSON, under the home
-    table: str | None  # the part of it that holds the tokens
+    file: str  # a JSON file, by its path from the home folder
+    table: str | None  # the key of the object that holds the tokens, or None for the top level
     tokens: tuple[str, ...]  # the access token comes first
-    time: str  # the key that dates them, in that part or at the top
+    time: str  # the key of the tokens' timestamp, in that object or at the top level
 
 
 VENDORS = {
@@ -67,13 +69,13 @@ def vendor_of(config: AgentConfig) -> Vendor:
 
 
 class Login(Struct, frozen=True):
-    """The login file under a home: Signoff's own for the agent, or a job's private one."""
+    """A login file under `home`, which is Signoff's own folder for the agent or a job's home."""
 
     vendor: Vendor
     home: Path
 
     def read(self) -> dict[str, Any] | None:
-        """None unless it is a plain, small file with an access token in it."""
+        """The file's contents, or None unless it is a plain, small file with an access token."""
         data = read_untrusted(self.home, self.home / self.vendor.file, MAX_BYTES)
         with suppress(ValueError, RecursionError, LookupError, TypeError, AttributeError):
             document: dict[str, Any] = json.loads(data or b"")
@@ -81,7 +83,8 @@ class Login(Struct, frozen=True):
         return None
 
     def require(self, name: str) -> dict[str, Any]:
-        if (document := self.read()) is None:
+        document = self.read()
+        if document is None:
             raise SignoffError(
                 "no-login", f"`{name}` is not logged in. Run `signoff login {name}`."
             )
@@ -91,16 +94,22 @@ class Login(Struct, frozen=True):
         write_private(self.home / self.vendor.file, json.dumps(document))
 
     def save(self, document: dict[str, Any]) -> None:
+        """Store a new login, and note its tokens as secrets."""
         with locked(self.home / "lock"):
             self._remember(document)
             self.write(document)
 
     def refresh(self, before: dict[str, Any], after: dict[str, Any]) -> None:
-        """Take a job's new tokens and their time, and nothing else that it wrote. A login that has
-        been replaced since `before` is newer, and stays."""
+        """Store the tokens that a job refreshed, from `before` to `after`.
+
+        The agent can write anything into its copy, so only the tokens and their timestamp are
+        taken. If the stored login has changed since `before`, it is newer than the job's, and is
+        kept.
+        """
         with locked(self.home / "lock"):
             self._remember(after)
-            if (stored := self.read()) is None or self.tokens(stored) != self.tokens(before):
+            stored = self.read()
+            if stored is None or self.tokens(stored) != self.tokens(before):
                 return
             self._table(stored).update(self.tokens(after))
             for old, new in ((stored, after), (self._table(stored), self._table(after))):
@@ -121,7 +130,11 @@ class Login(Struct, frozen=True):
         return document[self.vendor.table] if self.vendor.table else document
 
     def _remember(self, document: dict[str, Any]) -> None:
-        """A token that was replaced may still be good, and still lie in a job's checkout."""
+        """Add the tokens to the list of known secrets.
+
+        Old ones stay on it, since a replaced token may still work, and may still be in some job's
+        checkout.
+        """
         new = list(self.tokens(document).values())
         tokens = [*(token for token in known_tokens(self.home) if token not in new), *new]
         write_private(self.home / "tokens", "\n".join(tokens[-KEPT_TOKENS:]))
@@ -133,4 +146,5 @@ def require_login(home: Home, name: str, config: AgentConfig) -> None:
 
 
 def known_tokens(folder: Path) -> list[str]:
+    """The recent tokens of the login in this folder, all of which count as secrets."""
     return (read_untrusted(folder, folder / "tokens", 2**20) or b"").decode().split()

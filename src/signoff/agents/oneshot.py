@@ -32,7 +32,8 @@ class OneShotAgent:
         return Reply(reply.text, relayed.failure(self.relay) or reply.failure)
 
     def _supervise(self, printed: Progress) -> Failure | None:
-        if failure := relayed.failure(self.relay, only_final=True):
+        failure = relayed.failure(self.relay, only_final=True)
+        if failure:
             return failure
         progress = relayed.progress(self.relay)
         return self.place.supervise(replace(progress, events=progress.events + printed.events))

@@ -1,4 +1,7 @@
-"""An agent's pipes as a transport for the ACP SDK, whose own reads lines of any length."""
+"""An agent's pipes as a transport for the ACP SDK.
+
+The SDK's own transport reads lines of any length, so an agent could use it to exhaust our memory.
+"""
 
 import asyncio
 import json
@@ -35,7 +38,8 @@ class Pipes:
     async def receive(self) -> dict[str, Any] | None:
         async for line in self.stdout:
             with suppress(ValueError, RecursionError):
-                if isinstance(message := json.loads(line), dict) and "jsonrpc" in message:
+                message = json.loads(line)
+                if isinstance(message, dict) and "jsonrpc" in message:
                     return message
             self._log(line)
         return None
@@ -68,6 +72,7 @@ class Pipes:
             self._log(line)
 
     def _log(self, line: bytes) -> None:
-        if text := cut(line.decode(errors="replace").rstrip(), 2000):
+        text = cut(line.decode(errors="replace").rstrip(), 2000)
+        if text:
             self.stray.append(text)
             self.log(text + "\n")

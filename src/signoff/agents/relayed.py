@@ -1,4 +1,4 @@
-"""Starting an agent's program with the relay as its way to the model, and what a fault means."""
+"""What the drivers that use a relay share: starting the program, and explaining its failures."""
 
 import json
 import shutil
@@ -31,8 +31,10 @@ RELAYS_OWN = {
 def prepare(
     preset: Preset, config: AgentConfig, place: Workplace, relay: Relay
 ) -> tuple[Box, list[str]]:
+    """The box and the command that start an agent's program behind the bridge to its relay."""
     way_out = preset.way_out or relay.path
-    box, folder = place.box, way_out.parent
+    box = place.box
+    folder = way_out.parent
     in_image = place.sandbox.image_env
     command = list(config.command or preset.command) if in_image else find_command(preset, config)
     wiring = preset.wiring(config, relay.token)
@@ -44,14 +46,18 @@ def prepare(
 
 
 def progress(relay: Relay) -> Progress:
-    """What the wire shows of a conversation. Its driver adds the tools."""
+    """The progress that the relay can see. The agent's driver adds the tool calls."""
     usage = relay.meter.usage
     return Progress(relay.events, usage=usage, model=relay.model, reasoning=relay.reasoning)
 
 
 def await_requests(relay: Relay, place: Workplace) -> None:
-    """An agent may end its turn a moment before the relay has counted its last reply."""
-    meter, deadline = relay.meter, time.monotonic() + SETTLE_SECONDS
+    """Wait briefly for the relay to finish counting, and then log its remarks.
+
+    An agent may end its turn a moment before the relay has counted its last reply.
+    """
+    meter = relay.meter
+    deadline = time.monotonic() + SETTLE_SECONDS
     while meter.reserved and time.monotonic() < deadline:
         time.sleep(0.01)
     if meter.unpriced and (meter.prices.own or meter.prices.takes_key):
@@ -63,8 +69,12 @@ def await_requests(relay: Relay, place: Workplace) -> None:
 
 
 def failure(relay: Relay, *, only_final: bool = False) -> Failure | None:
-    """Why the conversation's latest request failed, if it did."""
-    if not (fault := relay.fault) or (only_final and not fault.final):
+    """Why the conversation's latest request failed, if it did.
+
+    With `only_final`, ignore a fault that the agent may still recover from by itself.
+    """
+    fault = relay.fault
+    if not fault or (only_final and not fault.final):
         return None
     if fault.kind in RELAYS_OWN:
         return Failure(RELAYS_OWN[fault.kind], fault.detail, unpriced=fault.kind == "unpriced")
@@ -82,6 +92,7 @@ def failure(relay: Relay, *, only_final: bool = False) -> Failure | None:
 
 
 def _meaning(fault: Fault, variable: str | None) -> tuple[str, str]:
+    """The reason code for a server's fault, and a sentence that says how to fix it."""
     match fault:
         case Fault(kind="limit"):
             return "model-limit", "Wait for the limit to reset or raise it, then resume."

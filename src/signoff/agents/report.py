@@ -13,7 +13,8 @@ NOTE: <one line>"""
 STRICT = re.compile(
     r"STATUS: (?:done|partial|blocked)\nTESTS: (?:pass|fail|not_run)\nNOT_DONE: .+\nNOTE: .*\Z"
 )
-# A field as models dress it up: in a list, a quote, a heading, bold or code, in any case.
+# The start of a field, allowing for how models decorate it: a list, a quote, a heading, bold or
+# code, and any case.
 FIELD = re.compile(
     r"(?i)[\W_\d]{0,16}(?:(?P<status>status)|(?P<tests>tests?)|(?P<left>not[\\ _-]{0,2}done)"
     r"|(?P<note>notes?))[*_` ]{0,8}[:=]"
@@ -40,11 +41,15 @@ def parse_report(text: str) -> Report | None:
     lines = text.strip().splitlines()[-LAST_LINES:]
     fields: dict[str, str] = {}
     for line in map(str.strip, lines):
-        if (found := FIELD.match(line)) and (name := found.lastgroup):
-            if name == "status" and name in fields:
-                fields = {}
-            fields[name] = line[found.end() :].strip(" \t*_`")[:FIELD_LENGTH]
-    status, tests = _choice(fields.get("status"), STATUSES), _choice(fields.get("tests"), TESTS)
+        found = FIELD.match(line)
+        if not found or not found.lastgroup:
+            continue
+        name = found.lastgroup
+        if name == "status" and name in fields:  # a later report starts here
+            fields = {}
+        fields[name] = line[found.end() :].strip(" \t*_`")[:FIELD_LENGTH]
+    status = _choice(fields.get("status"), STATUSES)
+    tests = _choice(fields.get("tests"), TESTS)
     if not (status or tests):
         return None
     left = fields.get("left", "")
@@ -58,7 +63,7 @@ def parse_report(text: str) -> Report | None:
 
 
 def _choice(value: str | None, choices: dict[str, str]) -> str | None:
-    if not value or "|" in value:  # an echo of the format chooses nothing
+    if not value or "|" in value:  # with a "|", the agent only repeated the format's choices
         return None
     word = re.search(r"[a-z]+", value.lower())
     return choices.get(word[0]) if word else None

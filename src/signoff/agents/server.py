@@ -14,11 +14,14 @@ from signoff.relay.upstream import CHAT, Upstream
 PATIENCE = 10
 MAX_BYTES = 2**23
 DEFAULT_WINDOW = 16_384
-SELF_HOSTED = ("llamacpp", "vllm", "library")  # as a model's owner; the last is Ollama's
+# What llama.cpp, vLLM and Ollama give as a model's `owned_by`.
+SELF_HOSTED = ("llamacpp", "vllm", "library")
 BUILTIN = Preset(CHAT)  # it has no program and no vendor
 
 
 class Served(Struct, frozen=True):
+    """The models that a server lists."""
+
     names: list[str]
     any_name: bool  # llama.cpp answers with its one model, whichever is asked for
     windows: dict[str, Any]  # by name; only vLLM states them here
@@ -29,7 +32,7 @@ class Served(Struct, frozen=True):
 
 
 def list_models(upstream: Upstream) -> Served | None:
-    """None if the server is there, but keeps no list."""
+    """The server's models, or None if it answers but has no list of them."""
     match _get(upstream, "/v1/models"):
         case {"data": list() | None as models}:  # Ollama's empty list is null
             rows = [row for row in models or () if isinstance(row, dict) and "id" in row]
@@ -41,9 +44,10 @@ def list_models(upstream: Upstream) -> Served | None:
 
 
 def only_model(upstream: Upstream) -> str | None:
-    """Ollama wants a name, even when it has one model."""
+    """The name of the server's model, if it has just one. Ollama needs a name even then."""
     with suppress(SignoffError):
-        if (served := list_models(upstream)) and len(served.names) == 1:
+        served = list_models(upstream)
+        if served and len(served.names) == 1:
             return served.names[0]
     return None
 
@@ -54,7 +58,8 @@ def stated_window(upstream: Upstream) -> int | None:
         match _get(upstream, "/props"):
             case {"default_generation_settings": {"n_ctx": int(size)}} if size > 0:
                 return size
-        if served := list_models(upstream):
+        served = list_models(upstream)
+        if served:
             match served.windows.get(upstream.model or next(iter(served.names), "")):
                 case int(size) if size > 0:
                     return size
@@ -71,9 +76,14 @@ def stated_slots(upstream: Upstream) -> int | None:
 
 
 def _get(upstream: Upstream, path: str) -> Any:
+    """The server's JSON for a path, or None if it has none.
+
+    Raise if it is down or refuses the key.
+    """
     import httpx2  # late: most commands ask no server
 
-    api, body = upstream.api, b""
+    api = upstream.api
+    body = b""
     headers = {api.key_header: api.key_prefix + upstream.key} if upstream.key else {}
     try:
         with (
@@ -81,7 +91,8 @@ def _get(upstream: Upstream, path: str) -> Any:
             client.stream("GET", upstream.url + path) as reply,
         ):
             for chunk in reply.iter_bytes():
-                if len(body := body + chunk) > MAX_BYTES:
+                body += chunk
+                if len(body) > MAX_BYTES:
                     break
     except (httpx2.HTTPError, httpx2.InvalidURL, ImportError, OSError, ValueError) as error:
         message = f"{upstream.url} did not answer ({type(error).__name__})."

@@ -1,4 +1,7 @@
-"""An agent on a login: it gets no key, and tunnels to its vendor in place of the relay."""
+"""An agent that works on a subscription's login.
+
+It has no API key and no relay. A proxy lets it connect to its vendor's hosts, and to no others.
+"""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +17,8 @@ from signoff.sandbox.bridge import URL
 from signoff.sandbox.egress import Egress, open_egress
 
 PROXY = {"HTTPS_PROXY": URL, "https_proxy": URL, "NO_PROXY": "localhost,127.0.0.1"}
-# No relay sees the vendor's answers, so the program's own words are all that there is to go by.
+# No relay sees the vendor's answers, so failures are recognised from the program's own messages.
+# For each reason code: a pattern for those messages, and the fix.
 MEANINGS = {
     "model-limit": (
         r"usage.?limit|rate.?limit|(hit|reached) your .*limit|out of (extra )?usage|quota",
@@ -29,15 +33,20 @@ MEANINGS = {
 
 
 def keyless_wiring(preset: Preset, config: AgentConfig) -> Wiring:
-    """The preset's own, without the variables that lead to the relay."""
-    wiring = preset.wiring(config, URL)  # as the key too, so that one test finds both
+    """The preset's wiring, without the variables that hold the relay's address or key."""
+    # The address is also passed as the key, so that one test finds both kinds of variable.
+    wiring = preset.wiring(config, URL)
     return replace(
         wiring, env={name: value for name, value in wiring.env.items() if URL not in value}
     )
 
 
 class Loan:
-    """One conversation's copy of a login. Made before the sandbox starts, in a home that is new."""
+    """One conversation's copy of a login.
+
+    It is written before the sandbox starts, into a new home folder, so no symlink of the agent's
+    can be in the way.
+    """
 
     def __init__(self, config: AgentConfig, place: Workplace, egress: Egress) -> None:
         assert place.logins
@@ -49,14 +58,19 @@ class Loan:
         self.told: set[str] = set()
 
     def sync(self) -> None:
-        """A refresh is saved at once: it ends the old token, and the new one must be known as a
-        secret before anything that the agent says is stored."""
+        """Save any tokens that the program has refreshed, and log what the proxy refused.
+
+        This cannot wait for the end of the job. A refresh invalidates the old token, and the new
+        one must be known as a secret before anything that the agent says is stored.
+        """
         tokens = self.lent.tokens
-        if (now := self.lent.read()) and tokens(now) != tokens(self.latest):
+        now = self.lent.read()
+        if now and tokens(now) != tokens(self.latest):
             self.stored.refresh(self.latest, now)
             self.latest = now
         while self.egress.notes:
-            if (note := self.egress.notes.popleft()) not in self.told and len(self.told) < 50:
+            note = self.egress.notes.popleft()
+            if note not in self.told and len(self.told) < 50:
                 self.told.add(note)
                 self.place.log(f"[network: {note}]\n")
 
@@ -70,6 +84,8 @@ class Loan:
 
 
 class Subscribed:
+    """Wraps an agent, and gives its failures a more exact reason code where their words allow."""
+
     def __init__(self, agent: Agent) -> None:
         self.agent, self.remembers = agent, agent.remembers
 

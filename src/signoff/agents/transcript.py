@@ -1,4 +1,4 @@
-"""The client's side of ACP: it allows everything, does nothing, and notes what the agent says."""
+"""Our side of an ACP conversation: it grants every permission, and logs what the agent does."""
 
 from collections.abc import Callable
 from typing import Any
@@ -15,11 +15,11 @@ class Transcript:
         self.log, self.shows_failure = log, shows_failure
         self.tool_calls = 0
         self.last_tool: str | None = None
-        self.tool: dict[str, Any] = {}  # the latest call, as told so far
+        self.tool: dict[str, Any] = {}  # what the agent has told us so far of its latest tool call
         self.begin_turn()
 
     def begin_turn(self) -> None:
-        self.message = ""  # the latest
+        self.message = ""  # the agent's latest message
         self.message_id: str | None = None
         self.unlogged = ""
         self.speaking = self.failed = self.cancelled = False
@@ -44,8 +44,8 @@ class Transcript:
         self, options: list[schema.PermissionOption], tool_call: schema.ToolCallUpdate, **_: Any
     ) -> schema.RequestPermissionResponse:
         self.end_message()
-        self._tool(tool_call)  # Gemini CLI tells of a call in no other way
-        # Once before always, which some agents would save in the checkout.
+        self._tool(tool_call)  # this is the only way in which Gemini CLI announces a call
+        # Prefer "once": some agents would save an "always" in a file in the checkout.
         for kind in ("allow_once", "allow_always"):
             for option in options:
                 if option.kind == kind and not self.cancelled:
@@ -66,13 +66,19 @@ class Transcript:
             self.unlogged = ""
 
     def _tool(self, update: Any) -> None:
-        """A call is told in pieces, and named once its command or file is known."""
+        """Note an update about a tool call.
+
+        The details arrive over several updates, so the call is counted and logged once, as soon as
+        its command or file is known.
+        """
         is_latest = update.tool_call_id == self.tool.get("tool_call_id")
         if is_latest or not isinstance(update, schema.ToolCallProgress):
             told = {name: value for name, value in update if value is not None}
             self.tool = (self.tool if is_latest else {}) | told
-            if not self.tool.get("named") and (name := _name(self.tool)):
-                self.last_tool, self.tool["named"] = name, True
+            name = None if self.tool.get("named") else _name(self.tool)
+            if name:
+                self.last_tool = name
+                self.tool["named"] = True
                 self.tool_calls += 1
                 self.log(f"[{self.tool.get('kind', 'tool')}] {name}\n")
         if update.status == "failed":
@@ -80,6 +86,7 @@ class Transcript:
 
 
 def _name(tool: dict[str, Any]) -> str | None:
+    """Describe a tool call for the log, or return None if its details have not arrived yet."""
     match tool:
         case {"raw_input": {"command": str(command)}}:
             words = [command]

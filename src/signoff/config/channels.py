@@ -36,5 +36,5 @@ class ChannelConfig(Struct, frozen=True):
 
     @property
     def takes_news(self) -> bool:
-        """Whether it has a place for a message that names no thread."""
+        """Whether it has somewhere to post a message that names no thread, as news does."""
         return self.kind not in ("github", "gitea") or bool(self.to)

@@ -29,7 +29,8 @@ def parse_duration(value: object) -> float:
 def format_duration(seconds: float) -> str:
     if seconds < 10:
         return f"{round(seconds, 1):g}s"
-    left, parts = round(seconds), []
+    left = round(seconds)
+    parts = []
     for unit, size in UNITS.items():
         count, left = divmod(left, size)
         if count:

@@ -12,6 +12,8 @@ from signoff.places import home_folders
 
 
 class Home(Struct, frozen=True):
+    """The user's config file, and the folder that holds Signoff's state."""
+
     config: Path
     state: Path
 
@@ -25,10 +27,14 @@ class Home(Struct, frozen=True):
 
     @property
     def machine(self) -> str:
-        """This home's name among those that share a store. A laptop's own name may change."""
+        """A name that tells this machine from others that share its store.
+
+        It is made once and kept, because a laptop's host name may change.
+        """
         link = self.state / "machine"
         with suppress(FileExistsError):
-            if not link.is_symlink():  # a link is made whole or not at all
+            # The name is kept as a symlink's target, since creating one is atomic.
+            if not link.is_symlink():
                 link.symlink_to(f"{socket.gethostname().partition('.')[0]}-{os.urandom(3).hex()}")
         return str(link.readlink())
 

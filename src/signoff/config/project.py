@@ -38,10 +38,13 @@ class Service(Struct, frozen=True):
     port: Annotated[int, Meta(ge=1024, le=65535)] | None = None  # on the sandbox's loopback
 
     def __post_init__(self) -> None:
-        if (bool(self.command), bool(self.ready)) != (not self.address,) * 2:
+        is_local = self.command and self.ready and not self.address
+        is_remote = self.address and not self.command and not self.ready
+        if not (is_local or is_remote):
             raise ValueError("give either `command` and `ready`, or an `address`")
         if self.address:
-            if not re.fullmatch(r"[][\w.:-]+:[0-9]{1,5}", self.address) or self.endpoint[1] >> 16:
+            has_port = re.fullmatch(r"[][\w.:-]+:[0-9]{1,5}", self.address)
+            if not has_port or self.endpoint[1] > 65535:
                 raise ValueError('write its `address` like "db.example:5432"')
             if self.local_port < 1024:
                 raise ValueError("give a `port` from 1024 up, where the tests will find it")
@@ -79,7 +82,7 @@ class Check(Struct, frozen=True):
                 raise ValueError(f"{path!r} leaves the repository; name a path inside it")
         for glob in self.junit:
             parts = normpath(f"{self.cwd}/{glob}").split("/")
-            if parts == ["."] or any("**" in part != "**" for part in parts):
+            if parts == ["."] or any("**" in part and part != "**" for part in parts):
                 raise ValueError(f'{glob!r} cannot match a report; write it like "out/**/*.xml"')
         for name, value in self.env.items():
             if not name or "=" in name or "\0" in name + value:

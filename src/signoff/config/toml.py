@@ -22,6 +22,8 @@ UNKNOWN = "is not a setting"
 
 
 class Source(msgspec.Struct, frozen=True):
+    """A config file's bytes, and the name to give it in an error."""
+
     name: str
     data: bytes
 
@@ -42,7 +44,10 @@ def read_source(path: Path) -> Source | None:
 
 
 def load(kind: type[T], sources: Iterable[Source | None], misplaced: Mapping[str, str]) -> T:
-    """Read each source over the one before. `misplaced` explains keys that belong elsewhere."""
+    """Read the sources into one record, with later ones overriding earlier ones key by key.
+
+    `misplaced` gives the error text for each top-level key that belongs in another file.
+    """
     layers = [(source.name, text_of(source)) for source in sources if source]
     merged: Table = {}
     for name, text in layers:
@@ -53,9 +58,8 @@ def load(kind: type[T], sources: Iterable[Source | None], misplaced: Mapping[str
         record: T = convert(merged, kind, ())
     except BadValue as bad:
         where = _locate(layers, bad.key)
-        if bad.problem.startswith(UNKNOWN) and bad.key[-1] in getattr(
-            kind, "__struct_fields__", ()
-        ):
+        top_level_keys = getattr(kind, "__struct_fields__", ())
+        if bad.problem.startswith(UNKNOWN) and bad.key[-1] in top_level_keys:
             bad.problem = f"{UNKNOWN} of this table. Move it above the first [table]."
         raise SignoffError("bad-config", f"{where}: `{'.'.join(bad.key)}` {bad.problem}") from None
     return record
@@ -66,10 +70,12 @@ def table(source: Source) -> Table:
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the closest choice to a wrong word, or else lists them all."""
     import difflib
 
     known = sorted(choices)
-    if close := difflib.get_close_matches(word.lower(), known, n=1):
+    close = difflib.get_close_matches(word.lower(), known, n=1)
+    if close:
         return f"Did you mean `{close[0]}`?"
     return f"Choose from: {', '.join(known)}." if known else ""
 
@@ -102,6 +108,7 @@ def _merge(under: Table, over: Table) -> Table:
 
 
 def convert(value: Any, kind: Any, key: Key) -> Any:
+    """Convert a parsed value to the type `kind`, or raise `BadValue` with the key that is wrong."""
     try:
         if kind == Seconds:
             return parse_duration(value)
@@ -135,6 +142,7 @@ def _record(values: Table, kind: type[msgspec.Struct], key: Key) -> msgspec.Stru
 
 
 def _advice(error: Exception, value: Any, kind: Any, key: Key) -> str:
+    """Turn a validation error into words that tell the user what to write."""
     choices = [choice for choice in get_args(kind) if isinstance(choice, str)]
     if choices and "enum" in str(error):
         return f"{value!r} is unknown. {suggest(str(value), choices)}"
@@ -152,12 +160,16 @@ def _advice(error: Exception, value: Any, kind: Any, key: Key) -> str:
 
 
 def _locate(layers: list[tuple[str, str]], key: Key) -> str:
-    """File and line of the longest start of `key` that is written down; tomllib keeps neither."""
-    best, where = 0, layers[-1][0]
+    """The file and line where `key` is written, or else the nearest table that would hold it.
+    tomllib keeps no line numbers, so this scans the text.
+    """
+    best = 0
+    where = layers[-1][0]
     for name, text in reversed(layers):
         table: Key = ()
         for number, line in enumerate(text.split("\n"), 1):
-            if not (found := re.match(r"\s*+(\[++)?([^=\]#]++)[=\]]", line)):
+            found = re.match(r"\s*+(\[++)?([^=\]#]++)[=\]]", line)  # a [table], or a key
+            if not found:
                 continue
             parts = tuple(part.strip(" \t\"'") for part in found[2].split("."))
             written = parts if found[1] else table + parts

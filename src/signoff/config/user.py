@@ -24,7 +24,7 @@ class Price(Struct, frozen=True):
 
     input: Dollars
     output: Dollars
-    cached: Dollars | None = None  # input that is read from a cache; by default, as other input
+    cached: Dollars | None = None  # for input that is read from a cache; by default, `input`
 
 
 class AgentConfig(Struct, frozen=True):
@@ -37,7 +37,7 @@ class AgentConfig(Struct, frozen=True):
     max_concurrent: Count | None = None
     owner: str | None = None
     context_window: Count | None = None
-    models: tuple[str, ...] = ()  # more that a caller may choose
+    models: tuple[str, ...] = ()  # other models that a caller may choose
     reasoning: str | None = None
     subscription: bool = False
     prices: dict[str, Price] = {}  # by model
@@ -52,12 +52,13 @@ class AgentConfig(Struct, frozen=True):
 
 class MachineLimits(Struct, frozen=True):
     max_jobs: Count = 4
-    max_answers: Count = 8  # to chat, beside the jobs
+    max_answers: Count = 8  # answers to chat at once, counted apart from jobs
     max_checks: Count = 4
     warm_work: Annotated[int, Meta(ge=0)] = 6
     warm_replies: Annotated[int, Meta(ge=0)] = 8
     min_free_memory_mb: Annotated[int, Meta(ge=0)] = 256
-    min_free_disk_mb: Annotated[int, Meta(ge=0)] | None = None  # by default, from its size
+    # By default, this depends on the size of the disk.
+    min_free_disk_mb: Annotated[int, Meta(ge=0)] | None = None
     max_memory_mb: Count = 8192
     max_processes: Count = 1024
     max_output_mb: Count = 100
@@ -72,9 +73,11 @@ class ContainerConfig(Struct, frozen=True):
 class Consent(Struct, frozen=True):
     """What one repository may have from outside its sandbox."""
 
-    network: Literal["never", "own", "any"] = "never"  # for `setup`, by whose manifests it reads
+    # Whether `setup` has network: "own" only with the user's own manifests, and "any" also with
+    # those that a job has edited.
+    network: Literal["never", "own", "any"] = "never"
     env: tuple[str, ...] = ()  # variables for a `setup` that has network
-    files: tuple[str, ...] = ()  # ignored ones, to be shown
+    files: tuple[str, ...] = ()  # ignored files that the sandbox is shown
     services: tuple[str, ...] = ()  # host:port
 
     def __post_init__(self) -> None:
@@ -121,7 +124,8 @@ class UserConfig(Struct, frozen=True):
     roles: dict[str, Role] = {}
     channels: dict[str, ChannelConfig] = {}
     watch: dict[str, WatchConfig] = {}
-    store: object = None  # as written: `load_store_url` checks it, so that a mistake only warns
+    # Left unchecked here, so that a mistake in it only warns. `load_store_url` checks it.
+    store: object = None
     fleet: FleetConfig = FleetConfig()
 
 

@@ -5,7 +5,7 @@ from signoff.text import decode
 
 
 def read_text(data: bytes, name: str, code: str = "not-text") -> str:
-    """The text of a file or a stream. The error has `code`, and gives `name` and the line."""
+    """Decode a file or a stream. If that fails, raise an error with `code`, `name` and the line."""
     try:
         return decode(data, "strict")
     except UnicodeDecodeError as error:

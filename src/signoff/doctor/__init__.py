@@ -1,1 +1,1 @@
-"""First contact: writing a config, and finding what is wrong with a machine."""
+"""`init` and `doctor`: writing a first config, and finding what is wrong with a machine."""

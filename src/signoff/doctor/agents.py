@@ -22,9 +22,14 @@ from signoff.store.db import Store
 
 
 def look_at_agents(home: Home, config: UserConfig) -> Iterator[Diagnosis]:
-    """An agent that is merely installed is no fault, unless there is no other."""
+    """Check that each agent could start.
+
+    A problem with an agent that is installed but not configured is only a warning. Having no usable
+    agent at all is a fault.
+    """
     chosen = dict.fromkeys(filter(None, [config.default_agent, *config.agents]))
-    found, installed = [], drivers.installed()
+    installed = drivers.installed()
+    found = []
     for name in dict.fromkeys([*chosen, *installed]):
         for each in caught(f"agent {name}", _agent(home, config, name)):
             optional = each.status == "fault" and name not in chosen
@@ -69,11 +74,17 @@ def _require_program(agent: AgentConfig) -> None:
 
 
 def look_at_model(store: Store, name: str, agent: AgentConfig) -> Iterator[Diagnosis]:
-    """Ask only a server that the user named, and only what is free. This lifts a refusal."""
-    subject, model = f"model of {name}", agent.model
+    """Check that the agent's server lists its model.
+
+    Only a server that the user named is asked, and asking costs nothing. Unless the model is
+    missing, this also clears an earlier refusal of it, so that jobs can try it again.
+    """
+    subject = f"model of {name}"
+    model = agent.model
     served = list_models(drivers.upstream_of(agent)) if agent.base_url else None
     with store.transaction() as tx:
-        limit, refused = pauses.find(tx, f"agent:{name}"), pauses.find(tx, model_scope(agent))
+        limit = pauses.find(tx, f"agent:{name}")
+        refused = pauses.find(tx, model_scope(agent))
         missing = model and served is not None and not served.has(model)
         if not missing:
             pauses.lift(tx, model_scope(agent))

@@ -19,7 +19,9 @@ TEXT = "This is a test from `signoff doctor`."
 def look_at_channel(
     home: Home, config: UserConfig, name: str, *, send: bool
 ) -> Iterator[Diagnosis]:
-    subject, settings = f"channel {name}", choose_channel(config, name)[1]
+    """Check that a channel is set up. With `send`, post a test message and read it back."""
+    subject = f"channel {name}"
+    _, settings = choose_channel(config, name)
     try:
         with closing(open_channel(settings)) as channel:
             if not (send and settings.takes_news):

@@ -1,4 +1,7 @@
-"""Everything that a job needs, looked at in turn. No fault stops the rest."""
+"""`signoff doctor`: checking everything that a job needs.
+
+One fault does not stop the other checks.
+"""
 
 import re
 import shutil
@@ -47,7 +50,8 @@ def examine(home: Home, folder: Path, tell: Tell, *, send: bool = False) -> list
     config = load_user_config(home)
     found += caught("sandbox", look_at_sandbox(config))
     isolated = found[-1].status != "fault"
-    found += (agents := list(look_at_agents(home, config)))
+    agents = list(look_at_agents(home, config))
+    found += agents
     ready = [each.subject.removeprefix("agent ") for each in agents if each.status == "ok"]
     if usable:
         found += caught("models", _models(home, config, repo, ready))
@@ -67,7 +71,8 @@ def examine(home: Home, folder: Path, tell: Tell, *, send: bool = False) -> list
 
 def look_at_sandbox(config: UserConfig) -> Iterator[Diagnosis]:
     configured_mounts(config.mounts)
-    if (name := choose_sandbox(config.sandbox, config.container).name) == "none":
+    name = choose_sandbox(config.sandbox, config.container).name
+    if name == "none":
         message = 'Agents run with all of your rights. Take `sandbox = "none"` out of your config.'
         yield Diagnosis("sandbox", "warning", message)
     else:
@@ -126,10 +131,12 @@ def _models(
         with store.reading() as tx:
             rows = newest(tx, repo.id, checks=False, limit=RECENT_JOBS) if repo else []
         for name in ready:
-            if (agent := choose_agent(config, name)[1]).kind == "command":
+            _, agent = choose_agent(config, name)
+            if agent.kind == "command":
                 continue
             yield from caught(f"model of {name}", look_at_model(store, name, agent))
-            # What a job chose with `--model` may have been refused too. That is no fault here.
+            # A model that a recent job chose with `--model` may have been refused too. Clear those
+            # refusals as well, but report nothing about them.
             specs = [spec for spec in map(spec_of, rows) if spec.agent == name]
             others = {(spec.model, spec.reasoning): spec.agent_in(config) for spec in specs}
             with suppress(SignoffError):
@@ -138,6 +145,7 @@ def _models(
 
 
 def _untried(home: Home, repo: Repo) -> Iterator[Diagnosis]:
+    """Validate signoff.toml, when other faults keep its check from being run."""
     shared = settings.in_checkout(repo, Vault(home.repo(repo.id)))
     settings.project_config(shared, settings.local_file(repo))
     yield Diagnosis("check", "warning", "It was not tried. Fix the faults above first.")

@@ -8,7 +8,7 @@ from msgspec import Struct
 from signoff.errors import explain
 from signoff.text import printable
 
-Tell = Callable[[str], None]  # says what is taking time
+Tell = Callable[[str], None]  # shows the user which slow step is under way
 Level = Literal["ok", "warning", "fault"]
 
 
@@ -19,11 +19,15 @@ class Diagnosis(Struct, frozen=True):
 
 
 def caught(subject: str, findings: Iterable[Diagnosis]) -> Iterator[Diagnosis]:
-    """A generator's findings. The error that ends it is one more."""
+    """Yield a generator's findings.
+
+    If it raises an error that a user can act on, yield that as a fault of `subject`.
+    """
     try:
         for each in findings:
             yield Diagnosis(printable(each.subject), each.status, printable(each.message))
     except Exception as error:
-        if not (known := explain(error)):
+        known = explain(error)
+        if not known:
             raise
         yield Diagnosis(subject, "fault", printable(known.message))

@@ -1,4 +1,4 @@
-"""The doctor's rounds, in a process that runs for days."""
+"""Running the doctor every six hours, in a process that lives for days."""
 
 import logging
 import threading
@@ -19,7 +19,7 @@ EVERY_SECONDS = 6 * HOUR
 
 
 def watch_health(home: Home) -> None:
-    """Log each change and report it, from a thread of its own."""
+    """Start a thread that logs each change in the doctor's findings, and sends it as news."""
 
     def watch() -> None:
         for finding in changes(lambda: examine(home, Path(), lambda _: None)):
@@ -35,11 +35,12 @@ def watch_health(home: Home) -> None:
 def changes(
     look: Callable[[], list[Diagnosis]], sleep: Callable[[float], None] = time.sleep
 ) -> Iterator[Diagnosis]:
-    """For a long-lived process: every six hours, what has gone wrong or come right."""
+    """Call `look` every six hours, and yield what has gone wrong or come right since the last time."""
     known: dict[str, str] = {}
     while True:
-        sleep(EVERY_SECONDS)  # first, so that a short run pays for no look
-        found, before = look(), known
+        sleep(EVERY_SECONDS)  # first, so that a short-lived process never runs the doctor
+        before = known
+        found = look()
         known = {each.subject: each.status for each in found}
         yield from (each for each in found if each.status != before.get(each.subject, "ok"))
         ended = (name for name in before if before[name] != "ok" and name not in known)

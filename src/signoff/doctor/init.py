@@ -41,10 +41,15 @@ class Outcome(Struct, frozen=True):
 
 
 def initialise(home: Home, folder: Path, tell: Tell, *, force: bool = False) -> Outcome:
-    """`force` replaces signoff.toml. The user's config serves other repositories, so it stays."""
+    """Write the config files that are missing, and try the check.
+
+    `force` replaces signoff.toml. It never replaces the user's config.toml, which serves other
+    repositories too.
+    """
     repo = find_repo(folder)
     load_user_config(home)  # a broken one is refused before anything is written
-    base, shared = last_commit(home, repo), repo.root / SHARED_FILE
+    base = last_commit(home, repo)
+    shared = repo.root / SHARED_FILE
     files: dict[Path, str] = {}
     found: list[Diagnosis] = []
     if force or not os.path.lexists(shared):
@@ -57,23 +62,35 @@ def initialise(home: Home, folder: Path, tell: Tell, *, force: bool = False) -> 
         files[home.config] = "\n".join(_user_config(home))
     for path, text in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.unlink(missing_ok=True)  # a cloned link could point at any file of the user's
+        # Do not write through a symlink: one that came with a clone could point at any file of the
+        # user's.
+        path.unlink(missing_ok=True)
         path.write_text(text, encoding="utf-8")
     config = load_user_config(home)
-    found += (agents := list(look_at_agents(home, config)))
+    agents = list(look_at_agents(home, config))
+    found += agents
     found += caught("sandbox", look_at_sandbox(config))
     if found[-1].status != "fault":
         found += caught("check", try_checks(home, repo, folder, tell))
     ready = [each.subject.removeprefix("agent ") for each in agents if each.status == "ok"]
     option = "" if config.default_agent or len(ready) < 2 else f" --agent {ready[0]}"
-    command = f'signoff run "Your task, in plain words"{option}'
-    if faults := [each.message for each in found if each.status == "fault"]:
-        step = re.search(r"`(signoff (?:login|allow) [^`]+)`|Run `([a-z ]+)`\.$", faults[0])
-        command = (step[1] or f"{step[2]} && signoff doctor") if step else "signoff doctor"
+    faults = [each.message for each in found if each.status == "fault"]
+    command = (
+        _command_for(faults[0]) if faults else f'signoff run "Your task, in plain words"{option}'
+    )
     return Outcome([printable(str(path)) for path in files], found, command)
 
 
+def _command_for(fault: str) -> str:
+    """The command to type next: the one that the fault's message gives, or else the doctor."""
+    step = re.search(r"`(signoff (?:login|allow) [^`]+)`|Run `([a-z ]+)`\.$", fault)
+    if not step:
+        return "signoff doctor"
+    return step[1] or f"{step[2]} && signoff doctor"
+
+
 def _carried_over(root: Path, found: list[Diagnosis]) -> dict[str, Check]:
+    """The checks in nomArmy's file, if there is one. What happened is added to `found`."""
     checks, left = nomarmy.carry_over(root) if os.path.lexists(root / nomarmy.FILE) else ({}, [])
     if checks:
         message = f"These became checks: {', '.join(checks)}."
@@ -104,6 +121,7 @@ def _shared_file(checks: dict[str, Check]) -> str:
 
 def _user_config(home: Home) -> Iterator[str]:
     ready = [each.subject for each in look_at_agents(home, UserConfig()) if each.status == "ok"]
-    if names := sorted(installed(), key=lambda name: f"agent {name}" not in ready):
+    names = sorted(installed(), key=lambda name: f"agent {name}" not in ready)  # ready ones first
+    if names:
         yield tomlkit.dumps({"default_agent": names[0]})
     yield LOCAL_MODEL

@@ -1,4 +1,4 @@
-"""The file that has the system keep `signoff serve` running."""
+"""Writing the systemd or launchd file that keeps `signoff serve` running."""
 
 import os
 import plistlib
@@ -24,15 +24,20 @@ KillMode=process
 [Install]
 WantedBy=default.target
 """
-KEPT = ("PATH", "SIGNOFF_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME")  # never a key
+# Variables to copy; never a key.
+KEPT = ("PATH", "SIGNOFF_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME")
 
 
 def install_service(home: Home, port: int) -> tuple[Path, list[str]]:
-    """The file that was written, and what is left to do."""
-    command = [sys.executable, "-P", "-m", "signoff", "serve", *[f"--port={port}"] * bool(port)]
+    """Write the file. Return its path, and the steps that the user must still take."""
+    command = [sys.executable, "-P", "-m", "signoff", "serve"]
+    if port:
+        command.append(f"--port={port}")
     env = {name: os.environ[name] for name in KEPT if os.environ.get(name)}
-    env |= {"SIGNOFF_HOME": str(home.state)} if "SIGNOFF_HOME" in env else {}
-    path, data, steps = (_launchd if sys.platform == "darwin" else _systemd)(home, command, env)
+    if "SIGNOFF_HOME" in env:
+        env["SIGNOFF_HOME"] = str(home.state)  # as a full path
+    describe = _launchd if sys.platform == "darwin" else _systemd
+    path, data, steps = describe(home, command, env)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(data)
     return path, steps

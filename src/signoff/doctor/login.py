@@ -18,12 +18,13 @@ from signoff.config.user import UserConfig, load_user_config
 from signoff.errors import Declined, SignoffError
 from signoff.files import temporary
 
-# No key, which would outrank the login, and no display: a browser would start with an empty home.
+# The variables that the vendor's program gets. An API key is left out, since the program would
+# prefer it to a login. So is the display, since a browser would start with the empty private home.
 PASSED_ON = re.compile(r"(?i)PATH|(COLOR)?TERM|LANG|\w+_PROXY|SSL_CERT_\w+|NODE_EXTRA_CA_CERTS")
 
 
 def log_in(home: Home, name: str) -> bool:
-    """Whether the agent is now set to use the login."""
+    """Run the vendor's login and save it. Return whether the agent is now configured to use it."""
     config = load_user_config(home)
     agent = choose_agent(config, name)[1]
     vendor, preset = vendor_of(agent), PRESETS[agent.kind]
@@ -36,9 +37,11 @@ def log_in(home: Home, name: str) -> bool:
             (private / path).write_text(text, encoding="utf-8")
         env = {key: value for key, value in os.environ.items() if PASSED_ON.fullmatch(key)}
         env |= {**setup.env, "HOME": str(private), "NO_BROWSER": "1"}
-        env["CLAUDE_CONFIG_DIR"] = f"{private}/.claude"  # or macOS shares the user's Keychain item
+        # Without this, on macOS it would share the Keychain item of the user's own login.
+        env["CLAUDE_CONFIG_DIR"] = f"{private}/.claude"
         subprocess.run([*command, *vendor.login], cwd=private, env=env, stdout=sys.stderr)
-        if (document := Login(vendor, private).read()) is None:
+        document = Login(vendor, private).read()
+        if document is None:
             message = f"The login left no ~/{vendor.file}, so nothing has changed."
             raise Declined("no-login", f"{message} Run `signoff login {name}` again.")
     Login(vendor, home.login(name)).save(document)

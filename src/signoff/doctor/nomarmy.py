@@ -16,13 +16,14 @@ MAX_ALIASES = 16  # each can double the work of reading
 
 
 def carry_over(root: Path) -> tuple[dict[str, list[str]], list[str]]:
-    """The commands of each check, and the keys that were left behind."""
+    """Read the file. Return each check's commands, and the keys that could not be carried over."""
     document = _read(root)
     profiles = document.get("verification")
     left = [str(key) for key in document if key != "verification" or not isinstance(profiles, dict)]
     checks = {}
     for name, profile in profiles.items() if isinstance(profiles, dict) else ():
-        if commands := _commands(profile):
+        commands = _commands(profile)
+        if commands:
             checks[printable(str(name))] = commands
             rest = (
                 key for key, value in profile.items() if (key, value) != ("environment", "none")
@@ -34,7 +35,10 @@ def carry_over(root: Path) -> tuple[dict[str, list[str]], list[str]]:
 
 
 def _commands(profile: object) -> list[str]:
-    """All or none: a check that lost a command would pass too easily."""
+    """All of a profile's commands, or none if one is not text.
+
+    A check that lost a command would pass too easily.
+    """
     given = profile.get("commands") if isinstance(profile, dict) else None
     commands = given if isinstance(given, list) else [given]
     if all(isinstance(each, str) and each.strip() for each in commands):
@@ -51,9 +55,11 @@ def _read(root: Path) -> dict[Any, Any]:
         tokens = yaml.scan(text, yaml.SafeLoader)
         if sum(isinstance(token, yaml.AliasToken) for token in tokens) > MAX_ALIASES:
             raise ValueError(f"it has more than {MAX_ALIASES} aliases")
-        if not isinstance(document := yaml.safe_load(text) or {}, dict):
+        document = yaml.safe_load(text) or {}
+        if not isinstance(document, dict):
             raise ValueError("it must hold keys, such as `verification:`")
-    except Exception as error:  # a wrong tag or date raises whatever its reader does
+    # PyYAML lets any kind of error out of a bad tag or date.
+    except Exception as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{FILE}:{mark.line + 1}" if mark else FILE
         raise _unreadable(where, getattr(error, "problem", None) or error) from None

@@ -9,7 +9,7 @@ from msgspec import Struct
 from signoff.relay.hosted import hosted_uses, searches_the_web, unknown_fields
 from signoff.relay.wire import first
 
-LONGEST_REPLY = 128_000  # tokens, for a request that names no most
+LONGEST_REPLY = 128_000  # tokens, assumed for a request that sets no cap on its output
 LONGEST_GEMINI_REPLY = 65_536
 SHORTEST_CAP = 16  # OpenAI refuses a lower one
 CAPS = ("max_output_tokens", "max_completion_tokens", "max_tokens")
@@ -29,15 +29,15 @@ class Call(Struct, frozen=True):
     model: str | None
     reasoning: str | None
     service: tuple[str, str] | None  # a class of service, which may have its own price
-    tools: int
+    tools: int  # how many it offers the model
     replies: int  # how many it wants at once
-    most_output: int  # of them all
-    free: bool  # it only counts tokens
+    most_output: int  # the most tokens that all of those replies together could have
+    free: bool  # it only asks for a count of tokens, which costs nothing
     hosted: str | None  # something that it asks the server to fetch or run
     left_out: list[str]  # its unknown fields
 
     def capped(self, tokens: int) -> bytes:
-        """The body, asking for no more output than that, as far as its format allows."""
+        """The body, changed to ask for at most `tokens` of output where its format allows that."""
         if tokens >= self.most_output:
             return self.body
         asked = json.loads(self.body)
@@ -50,7 +50,8 @@ class Call(Struct, frozen=True):
         # No cap is added to chat completions, whose servers refuse one above the model's own.
         if self.path.endswith("/responses"):
             asked["max_output_tokens"] = asked.get("max_output_tokens") or cap
-        elif isinstance(config := asked.get("generationConfig"), dict):
+        elif isinstance(asked.get("generationConfig"), dict):
+            config = asked["generationConfig"]
             stated = first(int, config, "maxOutputTokens") or LONGEST_GEMINI_REPLY
             if cap < stated:
                 config["maxOutputTokens"] = cap
@@ -58,8 +59,11 @@ class Call(Struct, frozen=True):
 
 
 def read_call(path: str, body: bytes, chosen_model: str | None = None) -> Call | None:
-    """None if the body is not a JSON object. It is written anew, so that the server cannot read
-    it in another way, as it might a key that is given twice."""
+    """Parse a request, or return None if its body is not a JSON object.
+
+    The body that is sent on is encoded again from what we parsed. So the server cannot read it
+    differently than we did, as it might with a key that is given twice.
+    """
     try:
         asked = json.loads(body)
         return _read(path, asked, chosen_model) if isinstance(asked, dict) else None
@@ -113,5 +117,5 @@ def _encode(asked: dict[str, Any]) -> bytes:
 
 
 def _shown(text: str, length: int) -> str:
-    """The caller's words, fit for a log or a record."""
+    """Cut and escape text from a request, so that it is safe in a log or a record."""
     return ascii(text[:length])[1:-1][:length]

@@ -21,18 +21,21 @@ NO_MODEL = re.compile(
     r"|reasoning[._ ](effort|value)|output_config\.effort|effort (level|parameter)|thinking.?level"
     r"|does not support (tools|thinking)"
 )
-# What the server refused, or (the last four) why the relay did.
+# The first four say what the server refused. The last four say why the relay itself refused.
 Kind = Literal["limit", "model", "key", "request", "budget", "unpriced", "replaced", "hosted"]
 
 
 class Fault(Struct, frozen=True):
-    """A request that was refused, or (with no status) not answered. One with no kind may pass."""
+    """Why a request failed.
+
+    `status` is None if the server did not answer. A fault with no `kind` may be temporary.
+    """
 
     status: int | None
     detail: str
-    final: bool = False  # the agent is stopped at once, rather than left to try again
+    final: bool = False  # stop the agent at once, rather than let it try again
     kind: Kind | None = None
-    wait: float = 0  # the seconds that the server asked for
+    wait: float = 0  # the seconds that the server asked us to wait
 
 
 class Refusal(Exception):
@@ -43,9 +46,14 @@ class Refusal(Exception):
 
 
 def read_fault(upstream: Upstream, status: int, body: bytes, retry_after: str = "") -> Fault:
-    """`body` is a reply's, or under a status of 200 the event that ended its stream."""
+    """Classify a server's error.
+
+    `body` is the body of the reply. If `status` is 200, it is the error event that ended the
+    stream.
+    """
     text = upstream.hide_key(body).decode(errors="replace")
-    error, meant = _error_in(text), status
+    error = _error_in(text)
+    meant = status
     detail = summary(upstream, error["message"] if error else text)
     if status < 300:
         text = json.dumps(error)  # the rest of the event may echo the prompt
@@ -57,12 +65,14 @@ def read_fault(upstream: Upstream, status: int, body: bytes, retry_after: str = 
 
 
 def summary(upstream: Upstream, words: str) -> str:
+    """An error's words on one short line, with the key hidden."""
     return cut(" ".join(upstream.hide_key(words.encode(errors="replace")).decode().split()), 300)
 
 
 def _error_in(text: str) -> dict[str, Any]:
-    """The object with the message: under `error` at any depth, or else the outermost."""
-    if start := re.search(r'"error": ?(?=\{)', text) or re.search(r"(?=\{)", text):
+    """The JSON object that holds the error's message: under `error`, or else the outermost one."""
+    start = re.search(r'"error": ?(?=\{)', text) or re.search(r"(?=\{)", text)
+    if start:
         with suppress(ValueError, RecursionError):
             error: dict[str, Any] = json.JSONDecoder().raw_decode(text, start.end())[0]
             if isinstance(error.get("message"), str):
@@ -71,7 +81,7 @@ def _error_in(text: str) -> dict[str, Any]:
 
 
 def _status_meant(error: dict[str, Any]) -> int:
-    """The status that it would have had, if the stream had not begun."""
+    """The HTTP status that an error in a stream would have had, if it had come before the stream."""
     match error.get("code"):
         case int(status) if 400 <= status < 600:
             return status
@@ -92,6 +102,7 @@ def _kind(status: int, text: str, wait: float) -> Kind | None:
 
 
 def _wait(text: str, retry_after: str) -> float:
+    """The seconds that the server asks us to wait, from the error's text or its Retry-After."""
     if found := re.search(r'"(resets_at|resets_in_seconds|retryDelay)": ?"?(\d{1,12})', text):
         return int(found[2]) - (time.time() if found[1] == "resets_at" else 0)
     if found := re.fullmatch(r"(\d{1,12})(\.\d*)?", retry_after):

@@ -12,7 +12,7 @@ def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# Fields that hold the conversation and its tools. These are searched.
+# Fields that hold the conversation and its tools. We search these for hosted tools and addresses.
 CONTENT = _names(
     """
     messages input contents system instructions systemInstruction system_instruction prediction
@@ -35,7 +35,8 @@ SETTINGS = _names(
     """
 )
 # Fields that ask for hosted work, or for something stored at the vendor that can hold hosted tools.
-# Any unknown field is left out, so this list only decides which callers are told with an error.
+# A request with one of these is refused. Safety does not depend on this list being complete, since
+# any field that is in neither list above is left out of the request anyway.
 HOSTED = _names(
     """
     mcp_servers container web_search_options search_parameters enable_search plugins data_sources
@@ -48,7 +49,8 @@ CLIENT_TOOL = re.compile(
     r"function|custom|namespace|apply_patch|(local_)?shell|computer(_use_preview)?|tool_search"
     r"|(bash|text_editor|computer|memory|wait)_\d{8}|tool_search_tool_(regex|bm25)(_\d{8})?"
 )
-# The tables and lists that such a tool may have. Gemini names its hosted tools by keys like these.
+# The keys under which such a tool may have an object or a list. Any other key of that shape is
+# taken for a hosted tool, because Gemini names those by a key, as in {"googleSearch": {}}.
 TOOL_PARTS = _names(
     """
     function custom parameters inputschema outputschema inputexamples format cachecontrol
@@ -59,7 +61,8 @@ SEARCH_MODEL = re.compile(r"(?i)\b(search|deep-research|online|sonar|compound)\b
 
 MEDIA = _names("data filedata image images audio video")  # some servers also take an address here
 ADDRESS = re.compile(r"(?i)[\x00- ]*(https?:|[a-z][a-z0-9+.-]{0,30}://)")
-# A client tool's own arguments and results, which may hold anything: by their owner, and their key.
+# Where the arguments and results of the caller's own tools are. They may hold anything, addresses
+# included, so they are not searched. Each pair is an object's key or type, and a key inside it.
 TOOL_DATA = {
     ("tool_use", "input"),
     ("tool_search_call", "arguments"),
@@ -133,12 +136,18 @@ def _in_tool(tool: Any) -> Iterator[str]:
 
 
 def _is_local(environment: Any) -> bool:
-    """A computer tool names its system here, and a shell says where it runs."""
+    """Whether a tool's `environment` is the caller's own machine.
+
+    A shell tool says there where it runs, and a computer-use tool names an operating system.
+    """
     if isinstance(environment, dict):
         return [value for key, value in environment.items() if _plain(key) == "type"] == ["local"]
     return environment in ("windows", "mac", "linux", "ubuntu", "browser")
 
 
 def _plain(key: str) -> str:
-    """Gemini takes `fileUri` or `file_uri`, and a server that is written in Go ignores case."""
+    """A key in lower case, without underscores.
+
+    Gemini takes both `fileUri` and `file_uri`, and a server that is written in Go ignores case.
+    """
     return key.casefold().replace("_", "")

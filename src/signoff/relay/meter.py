@@ -11,7 +11,8 @@ from signoff.relay.prices import PriceList, Tariff, price_advice
 from signoff.relay.usage import Usage, total
 from signoff.relay.wire import Tally
 
-# Guesses for a request that has no count. They count against the limit, and are never reported.
+# For estimating tokens where the server gave no count. Estimates count against the limit, and are
+# never reported as usage.
 BYTES_PER_TOKEN = 4
 STREAMED_BYTES_PER_TOKEN = 32
 REACHED = "The job has too little left of its spending limit. Raise `max_usd`, then resume."
@@ -19,19 +20,28 @@ OVER_LIMIT = Fault(402, REACHED, True, "budget")
 
 
 class Meter:
+    """Adds up tokens and dollars, and refuses requests that would pass the limit.
+
+    `counted` is what the server reported. `spent` is what counts against the limit, and includes
+    estimates.
+    """
+
     def __init__(self, prices: PriceList, max_usd: float | None) -> None:
         self.prices = prices
-        self.tariff = lru_cache(maxsize=64)(prices.find)  # wanted for each chunk of a reply
-        self.unpriced: frozenset[str] = frozenset()
+        # Cached, since each chunk of a reply needs it.
+        self.tariff = lru_cache(maxsize=64)(prices.find)
+        self.unpriced: frozenset[str] = frozenset()  # models that had no price, for the log
         self.reserved: list[float] = []  # the most that each request under way could cost
-        self.settled = asyncio.Event()
+        self.settled = asyncio.Event()  # set whenever a request ends
         self.begin(max_usd)
 
     def begin(self, max_usd: float | None) -> None:
-        """Count from nothing, for a round."""
-        self.max_usd, self.is_open = max_usd, True
-        self.counted, self.spent = Usage(), 0.0
-        self.blind = False  # a whole reply did not say what it used
+        """Reset the counts and set the limit, at the start of a round."""
+        self.max_usd = max_usd
+        self.is_open = True
+        self.counted = Usage()
+        self.spent = 0.0
+        self.blind = False  # whether a complete reply has failed to say what it used
 
     @property
     def usage(self) -> Usage:
@@ -39,9 +49,13 @@ class Meter:
 
     @asynccontextmanager
     async def charge(self, call: Call) -> AsyncIterator[Tally]:
-        """Requests run side by side only while all could end within the limit, so that no more
-        than the last one can pass it."""
-        tariff, tally = self.tariff(call.model, call.service), Tally()
+        """Admit a request, and charge what its tally shows when the block ends.
+
+        A request waits until it and those under way could all finish within the limit, or until it
+        is alone. So at most one request can go over the limit.
+        """
+        tariff = self.tariff(call.model, call.service)
+        tally = Tally()
         if not self.is_open:
             raise Refusal(Fault(402, "The round has ended.", True, "budget"))
         if call.free:
@@ -50,7 +64,8 @@ class Meter:
         if not tariff and call.model and len(self.unpriced) < 20:
             self.unpriced |= {call.model}
         most = tariff.cost(len(call.body), call.most_output) if tariff else 0
-        if (limit := self.max_usd) is not None:
+        limit = self.max_usd
+        if limit is not None:
             while self.reserved and self.spent + sum(self.reserved) + most > limit:
                 self.settled.clear()
                 await self.settled.wait()
@@ -73,7 +88,7 @@ class Meter:
         return int(min(left * 1e6 / rate, call.most_output)) if rate else call.most_output
 
     def is_over(self, call: Call, tally: Tally) -> bool:
-        """Whether the prompt and the reply so far leave nothing of the limit, on a low guess."""
+        """Whether this request has already used up the limit, even on a low estimate."""
         tariff = self.tariff(call.model, call.service)
         if self.max_usd is None or not tariff or call.free or tally.ended:
             return False
@@ -82,7 +97,10 @@ class Meter:
         return not is_free and round(self.spent + least, 8) >= self.max_usd
 
     def _least(self, call: Call, tariff: Tariff, output: int) -> float:
-        """The cost, if as large a share of the prompt is cached as has been so far."""
+        """A low estimate of the request's cost, with `output` tokens of reply.
+
+        It assumes that the same share of the prompt is cached as in earlier requests.
+        """
         read = len(call.body) / BYTES_PER_TOKEN
         cached_share = (self.counted.cached_tokens or 0) / (self.counted.input_tokens or 1)
         return tariff.cost(read, output, read * cached_share)
@@ -92,7 +110,8 @@ class Meter:
             message = "The model's server reports no tokens, so `max_usd` cannot be held."
             raise Refusal(Fault(402, f"{message} Remove it, then resume.", True, "budget"))
         if self.is_over(call, tally):
-            if self.max_usd and not self.spent:  # an unknown cost would leave a resume no budget
+            # Record a cost of zero. Left unknown, it would leave a resumed job with no budget.
+            if self.max_usd and not self.spent:
                 self.counted = total([self.counted, Usage(0, 0, 0, 0)])
             raise Refusal(OVER_LIMIT)
         if not self.tariff(call.model, call.service):
@@ -101,12 +120,14 @@ class Meter:
     def _charge(self, call: Call, tally: Tally, tariff: Tariff | None) -> None:
         if tally.outcome == "refused":
             return
-        if used := tally.usage(tariff):
+        used = tally.usage(tariff)
+        if used:
             self.counted = total([self.counted, used])
         self.blind |= tally.outcome == "whole" and not (used or tally.error)
         known = (used and used.cost_usd) or 0
         if tariff and not (used and (tally.outcome == "whole" or tally.ended)):
-            # Hanging up before the count must not be free.
+            # The reply broke off before its final count. Estimate from its size, or a caller could
+            # avoid the limit by hanging up early.
             output = min(tally.size / STREAMED_BYTES_PER_TOKEN, call.most_output)
             known = max(known, tariff.cost(len(call.body) / BYTES_PER_TOKEN, output))
         self.spent += known

@@ -39,7 +39,11 @@ class Rates(Struct, frozen=True):
 
 
 class Tariff(Struct, frozen=True):
-    """A model's rates. A prompt above a tier's size puts the whole request in that tier."""
+    """A model's rates.
+
+    Some charge more for long prompts: once a prompt is above a tier's size, the whole request is
+    priced at that tier's rates.
+    """
 
     base: Rates
     tiers: tuple[tuple[int, Rates], ...] = ()  # from the smallest
@@ -77,11 +81,16 @@ class PriceList(Struct, frozen=True):
 
     own: dict[str, Price]
     url: str
-    takes_key: bool  # a server that takes none sends no bill, whatever its models are called
-    alias: str | None = None  # the agent's `model`, which may be a word of a name, like "sonnet"
+    takes_key: bool  # a server that takes no key is free, whatever its models are called
+    # The agent's `model`, which may be one word of a full name, like "sonnet".
+    alias: str | None = None
 
     def find(self, model: str | None, service: tuple[str, str] | None = None) -> Tariff | None:
-        """`service` is the field with which a request chose a class of service, and its value."""
+        """The model's rates: the user's own, or else the listed ones, or None.
+
+        `service` is the field and value with which a request chose a class of service, such as
+        ("speed", "fast").
+        """
         if not model:
             return None
         names = [model, f"{model}[1m]", DATE.sub("", model)]
@@ -93,6 +102,7 @@ class PriceList(Struct, frozen=True):
         return self.listed(model, service)
 
     def listed(self, model: str, service: tuple[str, str] | None = None) -> Tariff | None:
+        """The model's rates in the genai-prices table, or None if it has none for this service."""
         entry = _entry(self.url, model) if self.takes_key else None
         if not entry:
             return None
@@ -104,8 +114,13 @@ class PriceList(Struct, frozen=True):
 
 
 def _entry(url: str, model: str) -> "ModelInfo | None":
-    """A server that the table knows has its own prices. Any other is taken for a gateway."""
-    made = [(maker, found[1]) for maker, form in MAKERS.items() if (found := form.fullmatch(model))]
+    """Find a model in the table.
+
+    A server that the table knows has prices of its own. Any other is taken for a gateway that
+    charges the prices of the model's maker.
+    """
+    matches = ((maker, pattern.fullmatch(model)) for maker, pattern in MAKERS.items())
+    made = [(maker, found[1]) for maker, found in matches if found]
     if not made and not url.startswith("https://"):
         return None
     from genai_prices.data import providers
@@ -148,6 +163,7 @@ def _rates(
     written: float | None = None,
     written_for_an_hour: float | None = None,
 ) -> Rates:
+    """Rates with defaults for the cache prices that are not given. `read` is the input price."""
     return Rates(
         read,
         output,

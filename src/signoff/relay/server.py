@@ -29,7 +29,8 @@ Receive = Callable[[], Coroutine[None, None, Message]]
 Send = Callable[[Message], Awaitable[None]]
 Headers = list[tuple[bytes, bytes]]
 
-# Headers pass by name, because some (X-Original-URL) would choose another route at a gateway.
+# Only known headers pass, because some, such as X-Original-URL, would make a gateway take another
+# route than the one that we checked.
 REQUEST_HEADERS = re.compile(
     rb"accept|user-agent|originator|(session|thread)[-_]id"
     rb"|openai-beta|x-client-request-id|x-codex-.*|anthropic-(version|beta)|x-app"
@@ -40,28 +41,35 @@ REPLY_HEADERS = re.compile(
     rb"|openai-model|x-codex-.*|x-reasoning-included|x-should-retry|request-id"
 )
 MAX_CONNECTIONS = 64
-MAX_REQUESTS = 8  # at once, as each is held whole; the others wait
+MAX_REQUESTS = 8  # at once, since each is held in memory; the others wait
 MAX_REQUEST_MB = 32
 MAX_REMARKS = 20
 MAX_ERROR_BYTES = 2**16
-SHORTEST_KEY = 12  # a local server's "ollama" or "x" is a word that a good reply may hold
+# A shorter key, like a local server's "ollama" or "x", could be a word of an ordinary reply. So it
+# is hidden only in errors.
+SHORTEST_KEY = 12
 
 
 class Relay:
-    """An ASGI application. Only a caller that shows `token`, the placeholder key, is served."""
+    """An ASGI application that serves only callers who send `token`, the placeholder key.
+
+    It also keeps track of the agent's main conversation: its model, and whether its latest request
+    failed. Programs make side requests too, such as for a title or a subagent. Those are told apart
+    by offering the model fewer tools.
+    """
 
     def __init__(self, upstream: Upstream, path: Path) -> None:
         self.upstream, self.path = upstream, path
         self.token = f"signoff-{secrets.token_hex(16)}"
         self.fault: Fault | None = None  # of the conversation's latest request
-        self.fault_size = 0
+        self.fault_size = 0  # the size of that request
         self.meter = Meter(upstream.price_list, upstream.max_usd)
         self.remarks: list[str] = []  # for the log, each once: what was refused or left out
         self.remarks_logged = 0
         self.events = 0  # grows as the model answers
         self.model: str | None = None  # of the conversation's latest request
         self.reasoning: str | None = None
-        self.most_tools = 0  # the conversation's: side requests and subagents offer fewer
+        self.most_tools = 0  # the most that any request has offered: the main conversation's
         self.slots = asyncio.Semaphore(MAX_REQUESTS)
         self.reached = False  # the server has answered at least once
         self.hides_key_in_replies = len(upstream.key or "") >= SHORTEST_KEY
@@ -70,7 +78,8 @@ class Relay:
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         target = (scope["raw_path"] + b"?" + scope["query_string"]).decode("latin-1")
         target = target.removesuffix("?")
-        route, api = f"{scope['method']} {target}", self.upstream.api
+        route = f"{scope['method']} {target}"
+        api = self.upstream.api
         api = next((other for other in api.others if re.fullmatch(other.routes, route)), api)
         shown = dict(scope["headers"]).get(api.key_header.encode(), b"")
         if not secrets.compare_digest(shown, (api.key_prefix + self.token).encode()):
@@ -82,11 +91,14 @@ class Relay:
         if self.upstream.key:
             headers.append((api.key_header.encode(), (api.key_prefix + self.upstream.key).encode()))
         async with self.slots:
-            if (body := await _read(receive)) is None:
+            body = await _read(receive)
+            if body is None:
                 return await _refuse(send, 413, f"A request may hold {MAX_REQUEST_MB} MB at most.")
-            if not (call := read_call(scope["path"], body, self.upstream.model)):
+            call = read_call(scope["path"], body, self.upstream.model)
+            if not call:
                 return await _refuse(send, 400, "Signoff's relay passes plain JSON objects only.")
-            # A model goes on writing, and charging, until its connection closes.
+            # If the caller hangs up, stop forwarding. A model goes on writing, and charging, until
+            # its connection closes.
             async with asyncio.TaskGroup() as group:
                 forward = group.create_task(self._admit(call, target, headers, send))
                 gone = group.create_task(receive())  # after the body, only a hang-up comes
@@ -95,6 +107,7 @@ class Relay:
         return None
 
     async def _admit(self, call: Call, target: str, headers: Headers, send: Send) -> None:
+        """Check a request against the rules and the spending limit, and forward it or refuse it."""
         try:
             self._screen(call)
             if not call.free and call.tools >= self.most_tools:
@@ -106,14 +119,20 @@ class Relay:
                 url = self.upstream.url + target
                 request = self.client.build_request("POST", url, headers=headers, content=body)
                 await self._forward(call, request, send, tally)
-            if tally.outcome == "whole":  # only now, so that a caller who has it all is counted
+            # End the reply only after it is charged, so that the usage is up to date by the time
+            # the caller has all of it.
+            if tally.outcome == "whole":
                 await send({"type": "http.response.body"})
         except Refusal as refusal:
             self._note(call, refusal.fault)
             await _refuse(send, 400, refusal.fault.detail)  # a status that no agent retries
 
     def _screen(self, call: Call) -> None:
-        """A refusal is not final: the caller may be a command, and the conversation go on."""
+        """Refuse a request for a hosted tool.
+
+        That does not stop the agent, since the request may have come from a command that it ran,
+        and the conversation can go on.
+        """
         if call.hosted:
             self._remark(f"refused {call.hosted}")
             message = (
@@ -130,6 +149,7 @@ class Relay:
             self.remarks.append(text)
 
     def _require_chosen(self, call: Call) -> None:
+        """Refuse a request of the main conversation that lacks the user's model or reasoning."""
         model, reasoning = self.upstream.model, self.upstream.reasoning
         model = model and model.removesuffix("[1m]")
         if model and model.isalpha() and model in (call.model or ""):  # an alias, like "sonnet"
@@ -139,7 +159,9 @@ class Relay:
             ("reasoning", reasoning and reasoning.lower(), call.reasoning),
         ):
             if call.tools and chosen and chosen != asked:
-                if self.fault and self.model == model:  # it fell back, because of this
+                # The program fell back to something else because of an earlier fault, so report
+                # that one.
+                if self.fault and self.model == model:
                     raise Refusal(self.fault)
                 message = f"The agent did not apply the {what} `{chosen}`: it asked for "
                 message += f"`{asked}`." if asked else "none."
@@ -162,7 +184,8 @@ class Relay:
             if not tally.ended:
                 absent = tally.outcome == "refused" and not self.reached
                 self._note(call, Fault(None, detail, final=absent))
-            if reply is None:  # otherwise the caller's connection breaks, as ours did
+            # Once a reply has begun, the caller's connection just breaks, as ours did.
+            if reply is None:
                 await _refuse(send, 502, f"Signoff's relay cannot reach the model: {detail}")
 
     async def _stream(self, call: Call, reply: httpx2.Response, send: Send, tally: Tally) -> None:
@@ -183,9 +206,11 @@ class Relay:
         tally.outcome = "whole"
 
     async def _pass_error(self, call: Call, reply: httpx2.Response, send: Send) -> None:
-        body, status = b"", reply.status_code
+        status = reply.status_code
+        body = b""
         async for chunk in reply.aiter_bytes():
-            if len(body := body + chunk) > 2 * MAX_ERROR_BYTES:
+            body += chunk
+            if len(body) > 2 * MAX_ERROR_BYTES:
                 break
         body = self.upstream.hide_key(body)[:MAX_ERROR_BYTES]
         wait = reply.headers.get("retry-after", "")
@@ -196,9 +221,14 @@ class Relay:
         return await send({"type": "http.response.body", "body": body})
 
     def _note(self, call: Call, fault: Fault | None) -> None:
-        """A side request, such as for a title, says nothing of the conversation. Where no request
-        has tools, it is told by its smaller size."""
-        # The conversation may lose a tool, as when Claude Code tries again without a feature.
+        """Record how a request ended, if it belongs to the main conversation.
+
+        `fault` is None for a success. A side request's outcome is ignored, unless it ran into the
+        spending limit. Where no request offers tools, a smaller request cannot replace a larger
+        one's fault.
+        """
+        # Fewer tools alone do not prove a side request: Claude Code may retry its conversation
+        # without a feature. So it must also have no tools at all, or name another model.
         side = call.tools < self.most_tools and (not call.tools or call.model != self.model)
         if fault and fault.kind == "budget":
             self.fault = fault
@@ -218,6 +248,7 @@ class Relay:
 
 
 async def _read(receive: Receive) -> bytes | None:
+    """The request's body, or None if it is too large or the caller hung up."""
     body = bytearray()
     while (message := await receive())["type"] == "http.request":
         body += message["body"]
@@ -255,7 +286,8 @@ def _client() -> httpx2.AsyncClient:
 @contextmanager
 def open_relay(upstream: Upstream) -> Iterator[Relay]:
     """Serve on a unix socket, alone in a private folder, until the block ends."""
-    # A socket's path holds 108 bytes, which SIGNOFF_HOME or TMPDIR may pass.
+    # The socket is in /tmp because its path may have only 108 bytes, and SIGNOFF_HOME or TMPDIR may
+    # be longer.
     with temporary(Path("/tmp")) as folder, socket.socket(socket.AF_UNIX) as listener:
         relay = Relay(upstream, folder / "relay.sock")
         listener.bind(str(relay.path))

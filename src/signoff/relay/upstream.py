@@ -35,6 +35,8 @@ ANY = Api(CHAT.routes, others=(RESPONSES, MESSAGES, GEMINI))
 
 
 class Upstream(Struct, frozen=True):
+    """A model's server, with its key and what a job may ask of it."""
+
     api: Api
     url: str  # a route's path is added to this
     key: str | None
@@ -53,6 +55,7 @@ class Upstream(Struct, frozen=True):
         return PriceList(self.prices, self.url, bool(self.key), alias)
 
     def hide_key(self, data: bytes) -> bytes:
+        """Replace the key with a marker, also where it is escaped for JSON or a URL."""
         if not self.key:
             return data
         escaped = json.dumps(self.key)[1:-1]
@@ -60,7 +63,11 @@ class Upstream(Struct, frozen=True):
         return re.sub(b"|".join(re.escape(form.encode()) for form in forms), HIDDEN, data)
 
     async def hide_key_in(self, chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-        """Holds back only an ending that could be the key's start, so no event is delayed."""
+        """Replace the key in a stream, even where it is split between chunks.
+
+        Only the end of a chunk that could be the start of the key is held back, so no event is
+        delayed.
+        """
         assert self.key
         key, held = self.key.encode(), b""
         async for chunk in chunks:

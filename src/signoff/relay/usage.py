@@ -14,7 +14,10 @@ class Usage(Struct, frozen=True):
 
 
 def total(parts: Iterable[Usage]) -> Usage:
-    """A part that used nothing is left out. A figure that any other lacks is unknown."""
+    """Add up usage, skipping parts that are wholly empty.
+
+    If any other part lacks a figure, the total of that figure is unknown too.
+    """
     rows = [astuple(part) for part in parts if part != Usage()]
     columns = zip(*rows, strict=True)
     return Usage(*(None if None in column else round(sum(column), 8) for column in columns))

@@ -8,8 +8,9 @@ from typing import Any, Literal
 from signoff.relay.prices import Tariff
 from signoff.relay.usage import Usage, total
 
-WINDOW = 2**13  # holds any one usage or error object
-# None can match inside a JSON string, where quotes and line ends are escaped.
+WINDOW = 2**13  # bytes, which is enough for any one usage or error object
+# A model's own words cannot match these patterns, since quotes and line ends are escaped inside a
+# JSON string.
 USAGE = re.compile(rb'"usage(?:Metadata)?"\s{0,9}:\s{0,9}(?=\{)')
 ERROR = re.compile(rb'\n(?:event: ?(?:error|response\.failed)\s|data: ?\{"error": ?[{"])')
 END = re.compile(rb"\n(?:event: ?(?:message_stop|response\.(?:in)?completed?)\s|data: ?\[DONE])")
@@ -21,15 +22,18 @@ CACHE_WRITES = (
 
 
 class Tally:
-    """Finds the usage in a reply as it passes, streamed or not, and keeps only a small window."""
+    """Finds the usage in a reply as it passes through, streamed or not.
+
+    It keeps only the last few bytes, so a reply of any size takes the same memory.
+    """
 
     def __init__(self) -> None:
         self.window = b"\n"
         self.size = 0
-        self.events = 0  # of a stream; nearly each holds a token or more
+        self.events = 0  # events of a stream so far; nearly every one holds at least a token
         self.fields: dict[str, Any] = {}
         self.error = b""  # the stream from its first error event on
-        self.ended = False  # it sent its last event, at which many callers hang up
+        self.ended = False  # its last event has come, after which many callers hang up early
         self.outcome: Literal["broken", "refused", "whole"] = "broken"
 
     def feed(self, chunk: bytes) -> None:
@@ -54,11 +58,12 @@ class Tally:
         self.window = data[max(keep, 0) :]
 
     def usage(self, tariff: Tariff | None) -> Usage | None:
-        """None if the reply has not said what it used."""
+        """The reply's tokens and cost, or None if it has not said what it used."""
         # Anthropic reports a compaction beside the totals, and not in them.
         steps = first(list, self.fields, "iterations") or []
         compactions = [step for step in steps if first(str, step, "type") == "compaction"]
-        if not (used := _usage(self.fields, tariff)):
+        used = _usage(self.fields, tariff)
+        if not used:
             return None
         return total([used, *(_usage(step, tariff) or Usage() for step in compactions)])
 

@@ -1,4 +1,4 @@
-"""Choosing the checks for a job, from the user's side only."""
+"""Choosing the checks for a job. They come from the user's config, never from the change."""
 
 import posixpath
 
@@ -17,7 +17,11 @@ NONE_FOUND = "No test command was found, so the best verdict is review. Pass `--
 
 
 class Choice(Struct, frozen=True):
-    """A command or a name that the caller gave, in place of the usual checks, or beside them."""
+    """What the caller asked for.
+
+    `test` is a command and `check` a name, and either replaces the usual checks. The two `extra_`
+    fields run beside the usual checks.
+    """
 
     test: str | None = None
     check: str | None = None
@@ -28,9 +32,10 @@ class Choice(Struct, frozen=True):
 def choose_checks(
     config: ProjectConfig, choice: Choice, folder: str, trees: list[Tree]
 ) -> tuple[dict[str, Check], str | None]:
-    """The checks by name, and what to tell the user if they did not choose.
+    """Return the checks by name, and a remark for the user if one was detected or none was found.
 
-    `folder` is where the job was started. A command is detected in the first of `trees` with one.
+    `folder` is where the job was started. A test command is detected in the first of `trees` that
+    has one.
     """
     project = project_around(folder, trees[-1].entries, trees[-1].text)
     remark = None
@@ -44,8 +49,9 @@ def choose_checks(
         checks = _usual(config, project, choice.extra_check)
         if not _cover(checks, project):
             detected = next(filter(None, (detect_check(project, tree) for tree in trees)), None)
-            checks |= {"detected": detected} if detected else {}
-            remark = _remark_on(detected) if detected else None
+            if detected:
+                checks["detected"] = detected
+                remark = _remark_on(detected)
     if choice.extra_check is not None:
         checks[choice.extra_check] = _named(config, choice.extra_check)
     if choice.extra_test is not None:
@@ -56,7 +62,7 @@ def choose_checks(
 
 
 def detect_check(project: str, tree: Tree) -> Check | None:
-    """The usual command of a project. It vouches for no file outside that project."""
+    """A check that runs the project's usual test command, and covers only that project's files."""
     command = command_in(project, tree.entries, tree.text)
     if command is None:
         return None
@@ -92,6 +98,7 @@ def _runs_in(check: Check) -> str:
 
 
 def _named(config: ProjectConfig, name: str) -> Check:
+    """The check of that name, set to run whichever files have changed."""
     if name not in config.checks:
         fix = suggest(name, config.checks) or f"Add [checks.{name}] to {SHARED_FILE}."
         raise SignoffError("unknown-check", f"No check is named `{name}`. {fix}")

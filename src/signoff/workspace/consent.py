@@ -21,12 +21,15 @@ def consent_for(config: UserConfig, root: Path) -> Consent:
 
 
 def how_to_allow(root: Path, line: str) -> str:
+    """The end of a message that tells the user to add this line of TOML for the repository."""
     return f"add this to your config.toml:\n[repos.{tomlkit.item(str(root)).as_string()}]\n{line}"
 
 
 def require_consent(consent: Consent, root: Path, checks: Iterable[Check]) -> None:
+    """Raise if a check needs a service that is not allowed, or an allowed file cannot be shown."""
     wanted = {service.address for check in checks for service in check.services.values()}
-    if missing := sorted(wanted - {"", *consent.services}):
+    missing = sorted(wanted - {"", *consent.services})
+    if missing:
         fix = how_to_allow(root, tomlkit.dumps({"services": [*consent.services, *missing]}).strip())
         message = f"The check would let an agent's code reach {', '.join(missing)}."
         raise SignoffError("no-consent", f"{message} To allow that, {fix}")
@@ -37,7 +40,10 @@ def require_consent(consent: Consent, root: Path, checks: Iterable[Check]) -> No
 
 
 def shown_files(consent: Consent, root: Path, tracked: Collection[str]) -> list[Mount]:
-    """The allowed files and folders, less what git tracks: that comes with the checkout."""
+    """Mounts for the allowed files and folders.
+
+    Whatever git tracks inside them is left out, since the checkout has its own version.
+    """
     allowed = {root / name for name in consent.files}
     outermost = [path for path in sorted(allowed) if allowed.isdisjoint(path.parents)]
     return [Mount(part, part) for path in outermost for part in _untracked(root, path, tracked)]
@@ -65,7 +71,7 @@ def allow_files(home: Home, repo: Repo, folder: Path, names: Iterable[str]) -> l
 
 
 def _key_of(config: UserConfig, root: Path) -> str:
-    """The repository's path, as the user spelt it."""
+    """The repository's key under [repos] as the user spelt it, such as with `~`, or else its path."""
     for path in config.repos:
         if os.path.realpath(os.path.expanduser(path)) == str(root):  # noqa: PTH111 (never raises)
             return path
@@ -73,7 +79,11 @@ def _key_of(config: UserConfig, root: Path) -> str:
 
 
 def _from_root(repo: Repo, folder: Path, name: str) -> str:
-    """Signoff's advice names paths from the root, and a shell completes them from `folder`."""
+    """Turn a path that the user typed into one from the repository's root.
+
+    It is tried from the root first, as Signoff's own advice gives it, and then from `folder`, as a
+    shell completes it.
+    """
     for start in (repo.root, folder.resolve()):
         path = Path(os.path.normpath(start / name))
         if repo.root in path.parents and _can_be_shown(repo.root, path):
@@ -88,11 +98,15 @@ def _from_root(repo: Repo, folder: Path, name: str) -> str:
 
 
 def _can_be_shown(root: Path, path: Path) -> bool:
-    """A link could be the repository's doing, and lead anywhere."""
+    """Whether it is a real file or folder.
+
+    A symlink could come from a commit, and lead anywhere.
+    """
     return is_plain(root, path) and (path.is_file() or path.is_dir())
 
 
 def _untracked(root: Path, path: Path, tracked: Collection[str]) -> Iterator[Path]:
+    """The largest files and folders at or under `path` that hold nothing that git tracks."""
     name = str(path.relative_to(root))
     if name in tracked or not _can_be_shown(root, path):
         return

@@ -1,4 +1,4 @@
-"""Which signoff.toml a job is judged by. It always comes from the user's side."""
+"""Finding the signoff.toml that a job is judged by. It is never one that an agent wrote."""
 
 from signoff.config.project import LOCAL_FILE, SHARED_FILE, ProjectConfig, load_project_config
 from signoff.config.toml import Source, read_source
@@ -18,7 +18,7 @@ def project_config(shared: Source | None, local: Source | None) -> ProjectConfig
 
 
 def local_file(repo: Repo) -> Source | None:
-    """signoff.local.toml, unless git tracks it and so a commit could have brought it."""
+    """signoff.local.toml, unless git tracks it: then it could have come with someone's commit."""
     is_tracked = repo.git.text("ls-files", "--", LOCAL_FILE)
     return None if is_tracked else read_source(repo.root / LOCAL_FILE)
 
@@ -26,7 +26,8 @@ def local_file(repo: Repo) -> Source | None:
 def in_checkout(repo: Repo, vault: Vault) -> Source | None:
     """For a job that someone starts here and now: the file in the working tree."""
     head = repo.find_commit("HEAD")
-    if head and repo.users_own(head) != head:  # a job's branch: the working tree is an agent's
+    # On a job's unmerged branch, an agent may have written the file in the working tree.
+    if head and repo.users_own(head) != head:
         return in_commit(repo, vault, head)
     path = repo.root / SHARED_FILE
     if not path.resolve().is_relative_to(repo.root):
@@ -36,9 +37,10 @@ def in_checkout(repo: Repo, vault: Vault) -> Source | None:
 
 
 def on_branch(repo: Repo, vault: Vault, commit: str) -> Source | None:
-    """For unattended work: the file on the branch that it is for, whatever is checked out.
+    """For unattended work: the file on the branch that the work is for, whatever is checked out.
 
-    A file that was never committed belongs to no branch, and serves one that has none.
+    If that branch has none, the working tree's file is used, unless it is committed on the current
+    branch and so belongs to that one.
     """
     committed = in_commit(repo, vault, commit)
     if committed or repo.git.maybe("cat-file", "-e", f"HEAD:{SHARED_FILE}") is not None:
@@ -47,7 +49,7 @@ def on_branch(repo: Repo, vault: Vault, commit: str) -> Source | None:
 
 
 def in_commit(repo: Repo, vault: Vault, commit: str) -> Source | None:
-    """As it was before any agent's work that the user has not merged."""
+    """The file in a commit, as it was before any agent's work that the user has not merged."""
     own = repo.users_own(commit)
     vault.import_commit(repo, own)
     data = Tree(vault, own).read(SHARED_FILE)
@@ -55,10 +57,15 @@ def in_commit(repo: Repo, vault: Vault, commit: str) -> Source | None:
 
 
 def remember_init(vault: Vault, text: str) -> None:
-    """Until the file is committed, only this copy tells it from one that an agent wrote."""
+    """Keep a copy of the file that `init` wrote.
+
+    Until the user commits that file, the copy is the only way to tell it from one that an agent
+    wrote.
+    """
     (vault.folder / WRITTEN_BY_INIT).write_text(text, encoding="utf-8")
 
 
 def from_init(vault: Vault) -> Source | None:
+    """The signoff.toml that `init` wrote, if it wrote one."""
     copy = read_source(vault.folder / WRITTEN_BY_INIT)
     return copy and Source(SHARED_FILE, copy.data)

@@ -1,5 +1,9 @@
-"""Installing dependencies. A set-up sees the user's own commit with a tree's manifests over it,
-and is cached by those manifests: no job can put anything into an entry that another would not."""
+"""Installing a repository's dependencies, with its `[setup]` commands.
+
+The commands run on the user's own commit, with only the job's manifests and lock files (the
+"inputs") laid over it. The result is cached by those inputs. So a job cannot put anything into the
+cache that another job with the same inputs would not have installed too.
+"""
 
 import hashlib
 import json
@@ -42,18 +46,28 @@ Inputs = dict[str, Entry]
 
 
 class Installer:
+    """Installs dependencies for each tree that a job runs. `own` is the user's own commit."""
+
     def __init__(
         self, setup: Setup, own: Tree, consent: Consent, sandbox: Sandbox, box: Box, log: Write
     ) -> None:
-        self.setup, self.own, self.consent = setup, own, consent
-        self.sandbox, self.box, self.log = sandbox, box, log
+        self.setup = setup
+        self.own = own
+        self.consent = consent
+        self.sandbox = sandbox
+        self.box = box
+        self.log = log
         self.folder = own.vault.folder / "installed"
+        # Every word of the commands that could be a path, such as a script that they run.
         self.named = set(map(posixpath.normpath, re.findall(r"[\w./-]+", " ".join(setup.commands))))
         self.own_inputs = self._inputs(own.entries)
-        self.known: dict[str, list[Mount]] = {}  # by key, the latest last
+        self.known: dict[str, list[Mount]] = {}  # installations by key, the latest used last
 
     def equip(self, base: str, shown: Iterable[Mount]) -> Box:
-        """The box with the base's dependencies, and the means to get those of any other tree."""
+        """Return the box with the base's dependencies mounted.
+
+        Its `mounts_for` installs those of any other tree when they are needed.
+        """
         usual = (*self.box.mounts, *shown)
         first = self._installed(base, variant=False)
 
@@ -69,7 +83,11 @@ class Installer:
         return replace(self.box, mounts=mounts_for(base, False), env=env, mounts_for=mounts_for)
 
     def _installed(self, tree: str, variant: bool) -> list[Mount]:
-        """A variant may mix two sides' manifests, and then keeps the snapshot's dependencies."""
+        """The mounts of a tree's dependencies, installing them first if need be.
+
+        Nothing is installed for a variant, which may mix the manifests of the base and the
+        snapshot. If no known installation fits it, it gets the latest one, which is the snapshot's.
+        """
         entries = self.own.vault.entries(tree)
         inputs = self._inputs(entries)
         online = self.consent.network == "any" or (
@@ -81,7 +99,8 @@ class Installer:
         made = self.known.pop(key, []) or self._entry(self.folder / key, inputs, online)
         self.known[key] = made
         for mount in (mount for mounts in self.known.values() for mount in mounts):
-            if _tracks(entries, name := str(mount.target.relative_to(self.box.root))):
+            name = str(mount.target.relative_to(self.box.root))
+            if _tracks(entries, name):
                 message = f"`setup` installs into {name}, which git tracks. Have git ignore it."
                 raise SignoffError("setup-failed", message)
         return made
@@ -96,12 +115,17 @@ class Installer:
         }
 
     def _key(self, inputs: Inputs, online: bool) -> str:
+        """A hash of everything that decides what gets installed."""
         box, setup = self.box, replace(self.setup, timeout=0)
         tools = [mount.source for mount in box.mounts if not mount.target.is_relative_to(box.root)]
         parts = (sorted(inputs.items()), setup, online, self.sandbox.name, box.root, box.env, tools)
         return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
     def _entry(self, entry: Path, inputs: Inputs, online: bool) -> list[Mount]:
+        """The mounts of one entry of the cache, which is made if absent.
+
+        Old entries are deleted.
+        """
         with locked(self.folder / "locks" / entry.name):  # jobs that share it wait for one run
             if not entry.exists():
                 with temporary(self.box.scratch) as scratch:
@@ -118,7 +142,10 @@ class Installer:
         ]
 
     def _install(self, scratch: Path, inputs: Inputs, online: bool) -> Path:
-        vault, root, outputs = self.own.vault, self.box.root, self._outputs(inputs)
+        """Run the commands, and return a folder that holds their outputs."""
+        vault = self.own.vault
+        root = self.box.root
+        outputs = self._outputs(inputs)
         checkout = Checkout(vault, scratch / "checkout")
         checkout.reset(vault.edit(self.own.commit, dict.fromkeys(self.own_inputs) | inputs))
         hidden = [root / name for name in outputs]
@@ -136,7 +163,11 @@ class Installer:
         return _collect(checkout.tree, outputs, scratch / "entry")
 
     def _env(self, hidden: list[Path], online: bool) -> dict[str, str]:
-        """Nothing in it may lead an installer to the user's own environment."""
+        """The environment for the commands.
+
+        Whatever points at the user's own virtual environment is removed, so that nothing is
+        installed there.
+        """
         dropped = {*ENVIRONMENTS, *(OFFLINE if online else ())}
         env = {name: value for name, value in self.box.env.items() if name not in dropped}
         path = env["PATH"].split(":")
@@ -165,7 +196,10 @@ class Installer:
 
 
 def _collect(tree: Path, outputs: list[str], entry: Path) -> Path:
-    """Only real folders: a link would have the host mount whatever it names."""
+    """Move the outputs into `entry`.
+
+    Only real folders are taken, since a symlink would make the host mount whatever it points at.
+    """
     entry.mkdir()
     made: list[str] = []
     for name in outputs:

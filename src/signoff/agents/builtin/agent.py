@@ -31,7 +31,8 @@ SYSTEM = """\
 You are a careful programmer. Do the task with the tools: look at the code, edit it, and run the \
 tests. Paths are relative to the repository's root. When you have finished, answer with your \
 report and no tool call."""
-HISTORY_BYTES_PER_TOKEN = 2.25  # three for a token of code, less a quarter kept for the answer
+# A token of code is about three bytes, and a quarter of the window is kept for the answer.
+HISTORY_BYTES_PER_TOKEN = 2.25
 MAX_RESULT = 30_000
 MAX_REPLY_BYTES = 2**25
 RETRY_SECONDS = (1, 2)
@@ -39,6 +40,8 @@ TOO_LONG = re.compile(r"(?i)context.(size|length|window)|prompt is too long|too 
 
 
 class Halt(Exception):
+    """Raised to end the turn at once, from wherever the loop is waiting."""
+
     def __init__(self, failure: Failure) -> None:
         self.failure = failure
 
@@ -51,13 +54,15 @@ class BuiltinAgent:
         self.model = config.model or only_model(relay.upstream)
         self.history = History(SYSTEM, int(window * HISTORY_BYTES_PER_TOKEN))
         self.toolbox = Toolbox(place, self._watch, min(MAX_RESULT, self.history.room // 4))
-        self.own = Progress()  # what the relay cannot see
+        self.own = Progress()  # the progress that the relay cannot see, such as tool calls
         self.output_bytes = 0
         self.timeout = self.deadline = 0.0
         self.halted: Failure | None = None
 
     def ask(self, prompt: str, timeout: float) -> Reply:
-        self.timeout, self.deadline, self.halted = timeout, time.monotonic() + timeout, None
+        self.timeout = timeout
+        self.deadline = time.monotonic() + timeout
+        self.halted = None
         self.history.add_prompt(prompt)
         text = ""
         try:
@@ -66,10 +71,13 @@ class BuiltinAgent:
                 self.own = replace(self.own, model=answer.model or self.own.model)
                 self.history.add_answer(answer)
                 if answer.text:
-                    self.place.log(f"{(text := answer.text)}\n")
+                    text = answer.text
+                    self.place.log(f"{text}\n")
                 if not answer.calls:
                     break
-                for call in answer.calls:  # each needs a result, or the history is unusable
+                # Every call needs a result, even after a halt, or the server would refuse the
+                # history.
+                for call in answer.calls:
                     self.history.add_result(call, "Not run." if self.halted else self._use(call))
         except Halt as halt:
             self.halted = halt.failure
@@ -77,18 +85,24 @@ class BuiltinAgent:
         return Reply(text, self.halted)
 
     def progress(self) -> Progress:
-        wire, own = relayed.progress(self.relay), self.own
-        events, model = wire.events + own.events + self.output_bytes, own.model or wire.model
-        return replace(own, events=events, usage=wire.usage, model=model, reasoning=wire.reasoning)
+        wire = relayed.progress(self.relay)
+        return replace(
+            self.own,
+            events=wire.events + self.own.events + self.output_bytes,
+            usage=wire.usage,
+            model=self.own.model or wire.model,
+            reasoning=wire.reasoning,
+        )
 
     def _use(self, call: tools.ToolCall) -> str:
-        self.place.log(f"{call}\n")  # whole, so that a secret in it is recognised
+        self.place.log(f"{call}\n")  # not cut, since half a secret would not be recognised
         self.own = replace(
             self.own, tool_calls=self.own.tool_calls + 1, last_tool=cut(str(call), 500)
         )
         return self.toolbox.use(call)
 
     def _watch(self, output_bytes: int = 0) -> Failure | None:
+        """Report progress and check the deadline. Return why the turn must stop, if it must."""
         self.output_bytes = output_bytes
         self.halted = self.halted or self.place.supervise(self.progress())
         if not self.halted and time.monotonic() > self.deadline:
@@ -97,13 +111,19 @@ class BuiltinAgent:
         return self.halted
 
     def _answer(self) -> Answer:
-        """A passing fault is tried again here first, where that does not cost the conversation."""
+        """Get the model's next answer, or raise `Halt`.
+
+        A temporary failure is retried here first, because starting the agent again would lose the
+        conversation.
+        """
         pauses = list(RETRY_SECONDS)
         while True:
             self.history.fit()
-            if answer := asyncio.run(self._watching(self._post())):
+            answer = asyncio.run(self._watching(self._post()))
+            if answer:
                 return answer
-            fault, failure = self.relay.fault, relayed.failure(self.relay)
+            fault = self.relay.fault
+            failure = relayed.failure(self.relay)
             assert fault and failure
             if TOO_LONG.search(fault.detail) and self._shrink():
                 continue
@@ -113,7 +133,10 @@ class BuiltinAgent:
             asyncio.run(self._watching(asyncio.sleep(max(pauses.pop(0), fault.wait))))
 
     def _shrink(self) -> bool:
-        """The window is smaller than it was thought to be."""
+        """Cut the history by a quarter, after the server called it too long.
+
+        Return whether it got any smaller.
+        """
         before = self.history.size()
         self.history.room = before * 3 // 4
         self.toolbox.room = min(self.toolbox.room, self.history.room // 4)
@@ -121,15 +144,18 @@ class BuiltinAgent:
         return self.history.size() < before
 
     async def _watching(self, work: Coroutine[None, None, T]) -> T:
-        task = asyncio.create_task(work)  # `asyncio.run` cancels it, which hangs up on the model
+        """Wait for `work`, and raise `Halt` if the turn must stop meanwhile."""
+        # After a halt, `asyncio.run` cancels this task, which closes the connection to the model.
+        task = asyncio.create_task(work)
         while not task.done():
-            if failure := self._watch():
+            failure = self._watch()
+            if failure:
                 raise Halt(failure)
             await asyncio.wait([task], timeout=POLL_SECONDS)
         return task.result()
 
     async def _post(self) -> Answer | None:
-        """Where there is no answer, the relay's `fault` says why."""
+        """Send the history to the model. If there is no answer, the relay's `fault` says why."""
         self.relay.fault = None
         chosen = {"model": self.model, "reasoning_effort": (self.config.reasoning or "").lower()}
         request = {
@@ -160,5 +186,7 @@ class BuiltinAgent:
 @contextmanager
 def start(config: AgentConfig, window: int, place: Workplace) -> Iterator[Agent]:
     with open_relay(find_upstream(BUILTIN, config)) as relay:
-        yield (agent := BuiltinAgent(config, window, place, relay))
-    place.supervise(agent.progress())  # only now is the last reply sure to be counted
+        agent = BuiltinAgent(config, window, place, relay)
+        yield agent
+    # The last reply's tokens are sure to be counted only once the relay has closed.
+    place.supervise(agent.progress())

@@ -12,8 +12,8 @@ from msgspec import Struct
 from signoff.agents.builtin.tools import TOOLS, ToolCall, understand
 from signoff.text import printable
 
-# Where a server's template does not parse a model's calls, they arrive as its words.
-SPOKEN_CALL = re.compile(
+# A tool call that arrives as plain text, because the server's template did not parse it.
+CALL_IN_TEXT = re.compile(
     r"(?s)<tool_call>(.*?)(?:</tool_call>|\Z)|\A\s*(?:```\w*\s*)?(\{.*\})[`\s]*\Z"
 )
 THOUGHT = re.compile(r"(?s)\A\s*<think>.*?</think>")
@@ -46,6 +46,12 @@ class _Chunk(Struct):
     model: str | None = None
 
 
+class _PartialCall(Struct):
+    id: str
+    name: str = ""
+    arguments: str = ""
+
+
 class Answer(Struct, frozen=True):
     text: str
     calls: list[ToolCall]
@@ -53,7 +59,7 @@ class Answer(Struct, frozen=True):
 
 
 def read_answer(body: bytes) -> Answer:
-    """Streamed or whole. Raises ValueError for anything else, or for a stream that broke off."""
+    """Parse a reply, streamed or not. Raise ValueError if it is malformed, or broke off."""
     whole = body.lstrip().startswith(b"{")
     events = [body] if whole else re.findall(rb"(?m)^data: *(\{.*)", body)
     try:
@@ -68,30 +74,39 @@ def read_answer(body: bytes) -> Answer:
     deltas = [choice.delta or choice.message or _Delta() for choice in choices]
     text = THOUGHT.sub("", printable("".join(delta.content or "" for delta in deltas))).strip()
     calls = _joined([part for delta in deltas for part in delta.tool_calls or ()])
-    if not calls and (calls := _spoken(text)):
-        text = SPOKEN_CALL.sub("", text).strip()
+    if not calls:
+        calls = _calls_in_text(text)
+        if calls:
+            text = CALL_IN_TEXT.sub("", text).strip()
     model = next((printable(chunk.model)[:200] for chunk in chunks if chunk.model), None)
     return Answer(text, calls, model)
 
 
 def _joined(parts: list[_Part]) -> list[ToolCall]:
-    """A name starts a call, since some servers number every call 0, or none at all."""
-    calls: list[list[str]] = []
-    latest: dict[int | None, list[str]] = {}
+    """Put the streamed pieces of tool calls together.
+
+    A piece's index should say which call it belongs to, but some servers number every call 0, or
+    not at all. So a piece that brings a second name, under another id, also starts a new call.
+    """
+    calls: list[_PartialCall] = []
+    latest: dict[int | None, _PartialCall] = {}
     for part in parts:
-        function, call = part.function or _Function(), latest.get(part.index)
-        if call is None or (function.name and call[1] and part.id != call[0]):
-            calls.append(call := [part.id or _new_id(), "", ""])
+        function = part.function or _Function()
+        call = latest.get(part.index)
+        if call is None or (function.name and call.name and part.id != call.id):
+            call = _PartialCall(part.id or _new_id())
+            calls.append(call)
             latest[part.index] = call
         piece = function.arguments or ""
-        call[1] = call[1] or function.name or ""
-        call[2] += piece if isinstance(piece, str) else json.dumps(piece)
-    return [understand(*call) for call in calls]
+        call.name = call.name or function.name or ""
+        call.arguments += piece if isinstance(piece, str) else json.dumps(piece)
+    return [understand(call.id, call.name, call.arguments) for call in calls]
 
 
-def _spoken(text: str) -> list[ToolCall]:
+def _calls_in_text(text: str) -> list[ToolCall]:
+    """The tool calls that a model wrote out in its text."""
     calls = []
-    for found in SPOKEN_CALL.finditer(text):
+    for found in CALL_IN_TEXT.finditer(text):
         with suppress(ValueError, TypeError, KeyError, RecursionError):
             said = json.loads(found[1] or found[2], strict=False)
             name = str(said["name"])

@@ -1,4 +1,7 @@
-"""Running the built-in agent's tools, each as a sandboxed process: the host opens no path."""
+"""Running the built-in agent's tools.
+
+Each call is a sandboxed process, so the host never opens a path that the model chose.
+"""
 
 import base64
 import json
@@ -14,7 +17,7 @@ from signoff.text import printable
 
 COMMAND_SECONDS = 540  # under the default `idle_timeout`, so that the model hears of a hang
 FILE_SECONDS = 30
-MAX_FILE_BYTES = 700_000  # in base 64, this is within what a run keeps
+MAX_FILE_BYTES = 700_000  # even in base 64, this fits in the output that `run` keeps
 SHELL = """shell=$(command -v bash || echo /bin/sh); exec "$shell" -c 'eval "$(cat)"' """
 LOAD = f"""
 [ -d "$0" ] && echo "it is a folder, which holds:" $(ls -A "$0" | head -n 100) && exit 1
@@ -25,11 +28,15 @@ SAVE = 'mkdir -p "$(dirname "$0")" && cat > "$0"'
 
 
 class Mistake(Exception):
-    """The model is told, and may try again."""
+    """A tool call that cannot be carried out. The model is told why, and may try again."""
 
 
 class Toolbox:
-    """`stop` is told often how much output there has been. No result passes `room` characters."""
+    """Carries out tool calls, and cuts each result to about `room` characters.
+
+    `stop` is called often with the bytes of output so far, and ends a command by returning
+    something true.
+    """
 
     def __init__(self, place: Workplace, stop: Callable[[int], object], room: int) -> None:
         self.place, self.stop, self.room = place, stop, room
@@ -42,7 +49,8 @@ class Toolbox:
         except Mistake as mistake:
             self.place.log("[failed]\n")
             result = f"Error: {mistake}"
-        if (extra := len(result) - self.room) > 0:
+        extra = len(result) - self.room
+        if extra > 0:
             head = self.room // 3
             result = f"{result[:head]}\n[{extra} characters cut]\n{result[head + extra :]}"
         return printable(result)
@@ -83,9 +91,11 @@ class Toolbox:
             raise Mistake(
                 f"`old` is not in {path}. Read it, and copy the text and its indentation."
             )
-        if old and (count := text.count(old)) > 1:
+        count = text.count(old)
+        if old and count > 1:
             raise Mistake(f"`old` occurs {count} times in {path}. Include the lines around it.")
-        if text and call.arguments.get("old") == "":  # as likely to mean "append" as "replace all"
+        # An empty `old` could mean "append" as well as "replace all", so do not guess.
+        if text and call.arguments.get("old") == "":
             raise Mistake(f"{path} exists. Give the `old` text, or no `old` to replace all of it.")
         text = text.replace(old, new) if old else new
         try:
@@ -103,12 +113,17 @@ class Toolbox:
         if done.exit_code != 0:
             raise Mistake(f"cannot read {path}: {done.output.strip()}. Look around with `shell`.")
         with suppress(ValueError):
-            if len(data := base64.b64decode(done.stdout)) <= MAX_FILE_BYTES and b"\0" not in data:
+            data = base64.b64decode(done.stdout)
+            if len(data) <= MAX_FILE_BYTES and b"\0" not in data:
                 return data.decode(errors="surrogateescape")
         raise Mistake(f"{path} is binary, or over {MAX_FILE_BYTES:,} bytes. Use `shell` for it.")
 
     def _file(self, script: str, path: str, data: bytes = b"") -> Finished:
-        """Never stopped half way, which could leave a file empty."""
+        """Run a script that reads or writes a file.
+
+        It reports progress but ignores a request to stop, since stopping half-way could leave the
+        file empty.
+        """
         return self._run([script, path], data, FILE_SECONDS, lambda size: self.stop(size) and False)
 
     def _run(
@@ -119,7 +134,8 @@ class Toolbox:
 
 
 def _text(call: ToolCall, name: str) -> str:
-    if not isinstance(value := call.arguments.get(name), str):
+    value = call.arguments.get(name)
+    if not isinstance(value, str):
         shape = json.dumps({key: f"<{kind}>" for key, kind in TOOLS[call.name][1].items()})
         raise Mistake(f"`{call.name}` needs `{name}` as a string. Send valid JSON, like {shape}.")
     return value

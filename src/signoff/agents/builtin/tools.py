@@ -1,4 +1,4 @@
-"""The built-in agent's tools as a model is told of them, and what it means by a call."""
+"""The built-in agent's tools: how they are described to a model, and how its calls are read."""
 
 import ast
 import json
@@ -27,7 +27,8 @@ TOOLS = {
     ),
 }
 OPTIONAL = ("start", "old")
-# What models send instead, out of habit from other agents; in lower case, with letters only.
+# Other names that models use for each tool and argument, out of habit from other agents. A name is
+# matched in lower case, with everything but letters removed.
 ALIASES = {
     "shell": "bash|sh|exec(ute)?|terminal|(run|exec(ute)?)?(shell|bash)?(command|cmd)|run(shell)?",
     "read": "(read|view|open|cat)(file)?",
@@ -64,7 +65,10 @@ def schemas() -> list[dict[str, Any]]:
 
 
 def understand(call_id: str, name: str, given: object) -> ToolCall:
-    """A call as it was meant. Arguments that cannot be read are dropped, and asked for again."""
+    """Read a call as the model meant it, despite wrong names or malformed JSON.
+
+    Arguments that still cannot be read are dropped, and the tool then asks for them again.
+    """
     name = _meant(name.rpartition(".")[2], list(TOOLS))
     for _ in range(2):  # some encode them twice
         given = _decoded(given) if isinstance(given, str) else given
@@ -76,6 +80,10 @@ def understand(call_id: str, name: str, given: object) -> ToolCall:
 
 
 def _meant(word: str, names: list[str]) -> str:
+    """The one of `names` that `word` is, or is an alias for.
+
+    An unknown word is returned as it is.
+    """
     plain = re.sub("[^a-z]", "", word.lower())
     return next((name for name in names if re.fullmatch(f"{name}|{ALIASES[name]}", plain)), word)
 

@@ -17,7 +17,11 @@ from signoff.relay.upstream import Api, Upstream
 
 
 class Wiring(Struct, frozen=True):
-    """Points a program at the relay. `bridge.URL` in any value stands for the relay's address."""
+    """The variables, files and arguments that point a program at the relay.
+
+    The text `bridge.URL` in any of them is replaced with the relay's address when the program
+    starts.
+    """
 
     env: dict[str, str]
     files: dict[str, str] = {}  # by path under the private home
@@ -25,29 +29,34 @@ class Wiring(Struct, frozen=True):
 
 
 class Preset(Struct, frozen=True):
+    """What Signoff knows about one agent program: how to start it, and its vendor's defaults."""
+
     api: Api
-    wiring: Callable[[AgentConfig, str], Wiring] = lambda *_: Wiring(
-        {}
-    )  # given the placeholder key
+    # Called with the agent's settings and the job's placeholder key.
+    wiring: Callable[[AgentConfig, str], Wiring] = lambda *_: Wiring({})
     command: tuple[str, ...] = ()
-    install: str = ""
+    install: str = ""  # the command that installs it
     base_url: str = ""
     api_key_env: str = ""
-    mode: str | None = None
-    # Whether an update's `_meta` shows that the turn failed, though it will end as usual.
+    mode: str | None = None  # the ACP session mode to switch to
+    # Whether the `_meta` of an ACP update shows that the turn failed. Some programs say so only
+    # there, and then end the turn normally.
     shows_failure: Callable[[dict[str, Any]], bool] = lambda _: False
     context_window: int | None = None  # of its usual model
-    # The program picks among its vendor's models when it has no `model`, or one of these aliases.
-    # A server that has a listed price for the sample is expected to have one for its pick.
+    # With no `model`, or with one of these aliases, the program picks one of its vendor's models.
+    # We cannot know which in advance. If the server has a listed price for `sample_model`, we
+    # assume that it has one for the program's pick too.
     aliases: tuple[str, ...] = ()
     sample_model: str | None = None
-    needs_model: bool = False  # it has no usual one
-    way_out: Path | None = None  # a socket that the bridge leads to, in place of the relay's
+    needs_model: bool = False  # it has no default model
+    way_out: Path | None = None  # a socket to connect the sandbox to, in place of the relay's
 
 
 def find_command(preset: Preset, config: AgentConfig) -> list[str]:
+    """The agent's command, with the full path of its program."""
     name, *arguments = config.command or preset.command
-    if not (program := shutil.which(os.path.expanduser(name))):  # noqa: PTH111 (never raises)
+    program = shutil.which(os.path.expanduser(name))  # noqa: PTH111 (never raises)
+    if not program:
         how = f" (`{preset.install}`)" if preset.install else ""
         raise SignoffError(
             "no-agent",
@@ -58,7 +67,11 @@ def find_command(preset: Preset, config: AgentConfig) -> list[str]:
 
 
 def key_variable(preset: Preset, config: AgentConfig) -> str | None:
-    """The vendor's usual key is never sent to a server that the user named."""
+    """The variable that holds the agent's key, if it has one.
+
+    The vendor's usual variable is not used with a `base_url`, so that its key is never sent to
+    another server by accident.
+    """
     return config.api_key_env or (None if config.base_url else preset.api_key_env)
 
 
@@ -85,6 +98,7 @@ def _without_version(url: str) -> str:
 
 
 def find_upstream(preset: Preset, config: AgentConfig) -> Upstream:
+    """The server, key and limits for the agent's relay. Raise if its settings cannot work."""
     url = (config.base_url or preset.base_url).strip()
     if config.subscription or (config.kind == "acp" and not url):
         if config.max_usd is None and not config.api_key_env:
@@ -106,8 +120,16 @@ def find_upstream(preset: Preset, config: AgentConfig) -> Upstream:
     if config.max_usd is not None and not has_price(preset, config):
         choose = "" if config.model else " Also name its `model`."
         raise SignoffError("bad-config", price_advice(config.model) + choose)
-    chosen = config.model, config.reasoning
-    return Upstream(preset.api, url, key, config.prices, config.max_usd, *chosen, variable)
+    return Upstream(
+        preset.api,
+        url,
+        key,
+        prices=config.prices,
+        max_usd=config.max_usd,
+        model=config.model,
+        reasoning=config.reasoning,
+        key_variable=variable,
+    )
 
 
 def _is_plain_url(url: str) -> bool:

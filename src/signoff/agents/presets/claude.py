@@ -12,7 +12,8 @@ SETTINGS = {"permissions": {"deny": ["WebSearch", "WebFetch"]}}
 
 
 def _wiring(config: AgentConfig, token: str) -> Wiring:
-    # Under a limit a model with no price is refused, so side work goes to the one that has one.
+    # Claude Code uses smaller models for side requests and subagents. Under a dollar limit the
+    # relay refuses a model with no price, so if those have none, use the main model for everything.
     one_model = config.max_usd is not None and not lists_vendors_prices(CLAUDE, config)
     side = config.model if one_model else None
     env = {

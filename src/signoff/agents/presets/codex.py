@@ -15,7 +15,8 @@ SETTINGS = {
     "feedback": {"enabled": False},
     "features": {"plugins": False, "apps": False},
 }
-# These reach the network through the vendor. As session settings, they outrank the repository's.
+# These tools reach the network through the vendor. They are switched off as session settings, which
+# a `.codex/config.toml` in the repository cannot override.
 NO_HOSTED_TOOLS = {
     "web_search": "disabled",
     "features": {"apps": False, "image_generation": False},
@@ -71,7 +72,8 @@ CODEX = Preset(
     api_key_env="OPENAI_API_KEY",
     api=RESPONSES,
     wiring=_wiring,
-    mode="agent-full-access",  # Signoff's sandbox is the boundary; Codex's own litters the checkout
+    # Signoff's sandbox already confines it, and Codex's own would leave files in the checkout.
+    mode="agent-full-access",
     shows_failure=_shows_failure,
     context_window=272_000,
     sample_model="gpt-5.5",

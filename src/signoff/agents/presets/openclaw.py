@@ -1,4 +1,4 @@
-"""OpenClaw, in its own one-shot mode: its ACP entry needs a gateway."""
+"""OpenClaw, run once for each prompt. Its ACP mode is not used, since that needs a gateway."""
 
 import json
 
@@ -22,7 +22,8 @@ def _wiring(config: AgentConfig, token: str) -> Wiring:
     provider = {"baseUrl": f"{URL}/v1", "apiKey": token, "api": api, "models": [model]}
     settings = {"models": {"providers": {"signoff": provider}}}
     chosen = [f"--model=signoff/{config.model}"]
-    chosen += [f"--thinking={config.reasoning}"] if config.reasoning else []
+    if config.reasoning:
+        chosen.append(f"--thinking={config.reasoning}")
     return Wiring(
         {},
         {".openclaw/openclaw.json": json.dumps(settings)},
