@@ -83,7 +83,7 @@ class Brief(Struct, frozen=True):
         return "\n\n".join(filter(None, sections)) + "\n"
 
     def continued(self) -> str:
-        """The prompt for a later round in the same conversation: only what is new, and how to end."""
+        """The prompt for a later round of one conversation: only what is new, and how to end."""
         ending = [ANSWERS[self.mode]] if self.mode in ANSWERS else self._terms()[-1:]
         return "\n\n".join(filter(None, [*self._news(), *ending])) + "\n"
 

@@ -1,4 +1,7 @@
-"""What a channel must do. Each send is one request: only the outbox decides to send again."""
+"""What a channel must do, and the errors by which it says whether a message was sent.
+
+A channel never retries a send: only the outbox decides to send again.
+"""
 
 import hashlib
 from typing import Protocol
@@ -7,13 +10,13 @@ from msgspec import Struct
 
 
 class Post(Struct, frozen=True):
-    key: str  # the same on every attempt, and any text
-    text: str  # one of the channel's own `parts`
+    key: str  # identifies the message, and is the same on every attempt; it may be any text
+    text: str  # one of the strings that the channel's `parts` returned
     thread: str | None
 
 
 class ChannelError(Exception):
-    """Its words name the cause and the fix, and hold no token."""
+    """A channel failed. The message names the cause and the fix, and never holds a token."""
 
 
 class Refused(ChannelError):
@@ -21,11 +24,14 @@ class Refused(ChannelError):
 
 
 class Gone(Refused):
-    """A place or a thing does not exist, or is closed to us. Others may still be read."""
+    """One place or item does not exist, or we may not see it. The rest of the channel may work."""
 
 
 class NotSent(ChannelError):
-    """Nothing was sent, or else a repeat is harmless. `wait` is a rate limit's seconds."""
+    """It is safe to try again: nothing was sent, or a repeat is harmless.
+
+    At a rate limit, `wait` is the seconds that the service asked for.
+    """
 
     def __init__(self, message: str, wait: float | None = None) -> None:
         super().__init__(message)
@@ -33,22 +39,28 @@ class NotSent(ChannelError):
 
 
 class NoPlace(ChannelError):
-    """A new thread has nowhere to go yet. It stays pending for as long as that takes."""
+    """There is no channel to post in yet. The message stays pending until there is one."""
 
 
 class Unclear(ChannelError):
-    """It may have been sent."""
+    """It may or may not have been sent, so `find` must be asked before it is sent again."""
 
 
 class Channel(Protocol):
     def parts(self, text: str) -> list[str]:
-        """The text as the service must get it to show it plainly, cut to fit. It is pure."""
+        """Escape text so that the service shows it as written, and split it into posts that fit.
+
+        This makes no request, and always gives the same parts for the same text.
+        """
 
     def send(self, post: Post) -> str:
-        """The service's receipt: a link if there is one, or else an id."""
+        """Send a post, and return the service's receipt: a link if it has one, or else an id."""
 
     def find(self, post: Post, since: float) -> str | None:
-        """The receipt, if a send since that time has landed. None means that it is safe to send."""
+        """Look for a post that may have been sent after the time `since`.
+
+        Return its receipt, or None if it did not arrive and is safe to send.
+        """
 
     def close(self) -> None: ...
 

@@ -31,7 +31,8 @@ class Board:
         return split(text, 3900, lambda part: re.sub(r"@(?=\w)", "@\u200b", part))
 
     def send(self, post: Post) -> str:
-        thread, slug = post.thread or "", ""
+        thread = post.thread or ""
+        slug = ""
         with chats.in_time():
             if self._takes_comments(thread):
                 tool, where = "comment_ticket", _ticket_ids(thread)
@@ -43,7 +44,8 @@ class Board:
         return _receipt(inside(answer, "message", "comment"))
 
     def find(self, post: Post, since: float) -> str | None:
-        thread, failure = post.thread or "", None
+        thread = post.thread or ""
+        failure = None
         if self._takes_comments(thread):
             said = self._task(thread).get("comments")
             if not isinstance(said, list):
@@ -68,21 +70,25 @@ class Board:
     def listing(self, project: str) -> dict[str, str]:
         ours = {thread: task for thread, task in self._tasks(project).items() if self._owns(task)}
         columns = self._columns(project) if ours else {}
-        return {
-            thread: digest(json.dumps([task, stage], sort_keys=True))
-            for thread, task in ours.items()
-            if (stage := _stage(columns.get(id_of(task, "type"), ""))) != "closed"
-        }
+        stamps = {}
+        for thread, task in ours.items():
+            stage = _stage(columns.get(id_of(task, "type"), ""))
+            if stage != "closed":
+                stamps[thread] = digest(json.dumps([task, stage], sort_keys=True))
+        return stamps
 
     def ticket(self, thread: str) -> Ticket | None:
         project = str(_ticket_ids(thread)["project_id"])
         try:
             task = self._task(thread)
-        except (Gone, Unclear):  # an error is only words, so the lists must bear it out
+        # A tool's error is free text, so do not trust it to mean "deleted". Believe that only if
+        # the project is still listed, and the ticket is not.
+        except (Gone, Unclear):
             if thread in self._tasks(project) or project not in self.projects():
                 raise
             return None
-        author, body = id_of(task, *AUTHOR, "reporter"), str(task.get("description") or "")
+        author = id_of(task, *AUTHOR, "reporter")
+        body = str(task.get("description") or "")
         by_bot = any(is_bot(task[key]) for key in AUTHOR if isinstance(task.get(key), dict))
         opening = Words(thread, author, body, time_of(task) or 0, by_bot, False, thread)
         said = [self._words(each, f"{thread}#", thread) for each in task.get("comments") or []]
@@ -112,7 +118,7 @@ class Board:
     def backfill(
         self, since: float, people: Sequence[str], threads: Sequence[str]
     ) -> Iterator[Words]:
-        """A feed that fails stops no other."""
+        """Read each project's activity and each thread. If one fails, the others are still read."""
         feeds = [*self.projects(), *(t for t in threads if "/" in t and not TICKET.match(t))]
         said, failures = [], []
         for feed in feeds:
@@ -126,10 +132,10 @@ class Board:
             raise failures[0]
 
     def listen(self, hear: Callable[[Words], None], ready: Callable[[], None], stop: Event) -> None:
-        """The format of its events is not public."""
+        """Do nothing: the format of a board's events is not public, so it is only polled."""
 
     def show_work(self, words: Words) -> None:
-        """It has no sign for that."""
+        """Do nothing: a board has no way to mark a message as being worked on."""
 
     def close(self) -> None:
         self.tools.close()
@@ -149,7 +155,11 @@ class Board:
         return bool(TICKET.fullmatch(thread)) and self.tools.has("comment_ticket")
 
     def _place(self, thread: str) -> dict[str, str | None]:
-        """A ticket that takes no comments is answered where a message with no thread goes."""
+        """The ids of the channel, parent message and project to post in.
+
+        A message about a ticket gets here only if the board takes no comments, and goes where one
+        with no thread goes.
+        """
         name = thread if thread and not TICKET.fullmatch(thread) else str(self.config.to or "")
         if name and not re.fullmatch(r"#.+|[\w-]+(/[\w-]+)?", name):
             forms = "CHANNEL, CHANNEL/MESSAGE, #name or ticket:PROJECT/ID"
@@ -163,7 +173,9 @@ class Board:
         return {"channel_id": channel, "parent_id": parent or None, "project_id": project or None}
 
     def _feed(self, name: str) -> list[Json]:
-        """The messages of a thread, or else of a project's activity."""
+        """The messages of a thread, if `name` is CHANNEL/MESSAGE, or else of that project's
+        activity.
+        """
         channel, _, parent = name.partition("/")
         if parent:
             where = {"channel_id": channel, "message_id": parent}
@@ -187,7 +199,8 @@ class Board:
         is_marked = re.match(f"[{chats.UNSEEN}]{{{chats.MARK_SIZE}}}", text)
         by_bot = is_bot(message) or is_bot(inside(message, *AUTHOR))
         is_ours = bool(is_marked) and author in ("", str(self.me["id"]), *self.names)
-        at, text = time_of(message) or time.time(), text.lstrip(chats.UNSEEN).strip()
+        at = time_of(message) or time.time()
+        text = text.lstrip(chats.UNSEEN).strip()
         number = f"{prefix}{message['id']}"
         return Words(number, author, text, at, by_bot or is_ours, mentions > 0, thread)
 
@@ -202,6 +215,7 @@ class Board:
         return task
 
     def _columns(self, project: str) -> dict[str, str]:
+        """The name of each of a project's columns, in lower-case words, by its id."""
         columns = self.tools.rows("list_task_types", "types", "task_types", project_id=project)
         return {str(c["id"]): re.sub(r"[\W_]+", " ", str(c.get("name"))).lower() for c in columns}
 
@@ -211,7 +225,8 @@ class Board:
 
 
 def _ticket_ids(thread: str) -> dict[str, str | None]:
-    if found := TICKET.fullmatch(thread):
+    found = TICKET.fullmatch(thread)
+    if found:
         return {"project_id": found[1], "ticket_id": found[2]}
     raise Refused(f"`{thread}` is no ticket. Write ticket:PROJECT/ID.")
 

@@ -12,13 +12,13 @@ def _first(row: Json, *keys: str) -> Any:
 
 
 def inside(answer: Any, *keys: str) -> Json:
-    """The object under one of these keys, or else the bare one."""
+    """The object under the first of these keys that has one, or else the answer itself."""
     outer = answer if isinstance(answer, dict) else {}
     return next((outer[key] for key in keys if isinstance(outer.get(key), dict)), outer)
 
 
 def id_of(row: Json, *names: str) -> str:
-    """From `NAME_id`, or from `NAME`, which may be an object."""
+    """An id from the field `NAME_id`, or from `NAME`, which may hold an object. Empty if absent."""
     found = _first(row, *(key for name in names for key in (f"{name}_id", name)))
     found = _first(found, "id", "identifier", "slug") if isinstance(found, dict) else found
     return "" if found is None else str(found)

@@ -1,4 +1,7 @@
-"""A board's MCP tools: calls from any thread, with arguments bound from its own schemas."""
+"""Calling a board's MCP tools, from any thread.
+
+Boards name their arguments differently, so ours are matched to each board's own schemas.
+"""
 
 import json
 import logging
@@ -19,7 +22,9 @@ from signoff.channels.web import Web, read_token
 from signoff.config.channels import ChannelConfig
 from signoff.places import DIRECT
 
-UNPUBLISHED = ("post_message", "update_ticket")  # their arguments must come from the schema
+# These tools have no published argument names, so we use only names that the board's schema has.
+UNPUBLISHED = ("post_message", "update_ticket")
+# Other names that a board may have for each of our arguments.
 SYNONYMS = {
     "text": ("content", "message", "body"),
     "parent_id": ("parent_message_id", "thread_id", "reply_to", "reply_to_id", "message_id"),
@@ -30,7 +35,11 @@ logging.getLogger("mcp.client").addHandler(logging.NullHandler())  # we report f
 
 
 class Session:
-    """One thread uses it at a time, so the last answer is that of the call that failed."""
+    """One MCP connection to a board.
+
+    The SDK hides HTTP statuses, so `answer` keeps the last HTTP response. Only one thread uses a
+    session at a time, so after a failure that is the failed call's.
+    """
 
     def __init__(self, web: Web) -> None:
         self.web, self.stack = web, ExitStack()
@@ -71,7 +80,7 @@ class Session:
             await self._list_tools(page.next_cursor)
 
     def end(self, error: BaseException) -> ChannelError:
-        """What the failure means. The SDK hides the HTTP status, which says most."""
+        """Close the session after an error, and return what that error means for the message."""
         answer = self.answer
         self.close()
         try:
@@ -89,6 +98,8 @@ class Session:
 
 
 class Tools:
+    """A board's tools, called through a pool of sessions."""
+
     def __init__(self, config: ChannelConfig) -> None:
         token, name = read_token(config.token_env), str(config.identifier)
         if not re.fullmatch(r"[!-~]([ -~]*[!-~])?", name):
@@ -105,7 +116,7 @@ class Tools:
         return tool in self.schemas
 
     def call(self, tool: str, **values: str | None) -> Any:
-        """Its JSON, with every key in snake case."""
+        """Call a tool, and return its JSON with every key in snake case."""
         bound = self._bind(tool, values | self.identity)
         for is_last in (False, True):
             session = self._session(fresh=is_last)
@@ -114,7 +125,8 @@ class Tools:
                 break
             except Exception as error:
                 failure = session.end(error)
-                if is_last or not isinstance(error, SessionNotFoundError):  # then nothing was run
+                # Retry only if the session had expired, since the tool then did not run.
+                if is_last or not isinstance(error, SessionNotFoundError):
                     raise failure from None
         self.idle.append(session)
         text = "".join(part.text for part in result.content if isinstance(part, TextContent))
@@ -127,7 +139,11 @@ class Tools:
         return answer
 
     def rows(self, tool: str, *keys: str, **values: str | None) -> list[Json]:
-        """Every page of a list. An answer that holds no list does not mean that it is empty."""
+        """Call a tool that returns a list, and join its pages.
+
+        The list may be under any of `keys`. An answer with no list is an error, and is not taken
+        for an empty one.
+        """
         found: list[Json] = []
         cursors: list[str | None] = [None]
         while True:
@@ -156,6 +172,7 @@ class Tools:
         return session
 
     def _bind(self, tool: str, values: dict[str, Any]) -> Json:
+        """Give our arguments the names and types that the tool's schema asks for."""
         if not self.has(tool):
             raise Refused(f"The board has no tool `{tool}`. Check `url` and the agent's rights.")
         schema, bound = self.schemas[tool], {}
@@ -170,13 +187,17 @@ class Tools:
             kind = json.dumps(schema["properties"][name]) if name else '"integer"'
             is_number = role.endswith("_id") and re.search('"integer"|"number"', kind)
             bound[name or role] = int(value) if is_number and value.isdecimal() else value
-        if missing := set(schema.get("required", ())) - set(bound):
+        missing = set(schema.get("required", ())) - set(bound)
+        if missing:
             raise Refused(f"The board's `{tool}` needs `{min(missing)}`, which we cannot give.")
         return bound
 
 
 def _meaning(what: str, why: str) -> ChannelError:
-    """A tool's error is only words. One that we do not know may have come after the work."""
+    """Classify a tool's error by its text, which is all that it has.
+
+    An unknown error is `Unclear`, since it may have come after the tool did its work.
+    """
     if re.search(r"rate.?limit|too many requests", why, re.I):
         return NotSent(f"{what}: {why}.", 30)
     if re.search(r"not found|no such|not exist", why, re.I):

@@ -23,7 +23,10 @@ EMOJI = r":(?=(?:100|1234|\d*[a-z_+-][a-z0-9_+-]{0,60}):)"  # `app.py:100:` woul
 
 
 def mark(key: str) -> str:
-    """The key in characters that do not show, for a service that keeps nothing beside the text."""
+    """Encode a message's key in zero-width characters.
+
+    Put in front of a post, it lets us find that post again on a service that stores no metadata.
+    """
     return "".join(UNSEEN[byte % 4] for byte in bytes.fromhex(digest(key))[:MARK_SIZE])
 
 
@@ -44,7 +47,11 @@ def _bare(name: str) -> str:
 
 @contextmanager
 def in_time() -> Iterator[None]:
-    """Around the look-ups before a post, which must begin while the sender's lease is young."""
+    """Wrap the look-ups before a post, and raise `NotSent` if they took over ten seconds.
+
+    Posting later than that could outlast the sender's lease, and another sender might then post it
+    too.
+    """
     began = time.monotonic()
     yield
     if time.monotonic() - began > 10:
@@ -52,7 +59,10 @@ def in_time() -> Iterator[None]:
 
 
 def in_order(found: Iterable[Words | None], since: float, threads: Iterable[str]) -> list[Words]:
-    """What a backfill gives: each message once, oldest first."""
+    """The messages since that time that address us or are in our threads.
+
+    Each is given once, oldest first.
+    """
     ours = set(threads)
     kept = {w.id: w for w in found if w and w.at >= since and (w.is_addressed or w.thread in ours)}
     return sorted(kept.values(), key=lambda words: words.at)
@@ -69,10 +79,14 @@ def proxy_for(url: str) -> str | None:
 
 
 def stay_connected(session: Callable[[], Coroutine[Any, Any, None]], stop: Event) -> None:
-    """One session after another, until `stop` or a refusal. Short ones get ever longer pauses."""
+    """Run one session after another, until `stop` is set or the service refuses us.
+
+    After each session that lasts under five minutes, the pause before the next one doubles.
+    """
     pause = 0.0
     while not stop.is_set():
-        began, asked = time.monotonic(), None
+        began = time.monotonic()
+        asked = None
         try:
             asyncio.run(_until(stop, session))
         except (NotSent, Unclear, ConnectionError, TimeoutError) as error:

@@ -19,7 +19,7 @@ def open_channel(config: ChannelConfig) -> Channel:
 
 
 def known_channels(config: UserConfig) -> dict[str, ChannelConfig]:
-    """A desktop needs no config."""
+    """The configured channels, and `desktop` if this machine has one, which needs no config."""
     screen = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
     has_desktop = sys.platform == "darwin" or (screen and shutil.which("notify-send"))
     described = any(each.kind == "desktop" for each in config.channels.values())
@@ -28,7 +28,8 @@ def known_channels(config: UserConfig) -> dict[str, ChannelConfig]:
 
 
 def choose_channel(config: UserConfig, name: str | None) -> tuple[str, ChannelConfig]:
-    known, name = known_channels(config), name or config.default_channel
+    known = known_channels(config)
+    name = name or config.default_channel
     if name is None:
         raise SignoffError(
             "no-channel", "No channel is named. Set `default_channel` in your config."

@@ -48,5 +48,5 @@ class Desktop:
 
 
 def _escaped(text: str) -> str:
-    """notify-send reads backslashes as C does, and the desktop then reads tags."""
+    """Escape text twice: notify-send reads backslashes as C does, and the desktop reads HTML."""
     return html.escape(text, quote=False).replace("\\", "\\\\")

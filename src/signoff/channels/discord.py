@@ -33,7 +33,8 @@ MARKUP = re.compile(
 
 class Discord:
     def __init__(self, config: ChannelConfig) -> None:
-        self.config, token = config, read_token(config.token_env)
+        self.config = config
+        token = read_token(config.token_env)
         headers = {"authorization": f"Bot {token}", "user-agent": "DiscordBot (signoff, 1)"}
         self.web = Web(config.api_url or "https://discord.com/api/v10", headers, token)
         self.known_channel = lru_cache(1000)(lambda number: self._get(f"/channels/{number}"))
@@ -60,7 +61,9 @@ class Discord:
         channel = self._existing(*self._place(post.thread))
         if not channel:
             return None
-        is_readable, mark, since = False, chats.mark(post.key), since - chats.SKEW
+        is_readable = False
+        mark = chats.mark(post.key)
+        since -= chats.SKEW
         for message in self._history(channel["id"], since):
             is_readable = True
             if message["author"]["id"] == self.me["id"] and message["content"].startswith(mark):
@@ -73,7 +76,8 @@ class Discord:
         channels = {each["id"]: each for each in self._channels(with_threads=True)}
         for name in {*threads, *(f"@{person}" for person in people if person.isdigit())}:
             with suppress(Gone):
-                if (number := self._place(name)[1]) not in channels:  # a DM, or an archived thread
+                _, number = self._place(name)
+                if number not in channels:  # a DM, or an archived thread
                     channels[number] = self._get(f"/channels/{number}")
         found: list[Words | None] = []
         for number, channel in channels.items():
@@ -112,19 +116,23 @@ class Discord:
         return self._get("/users/@me")
 
     def _place(self, thread: str | None) -> tuple[str | None, str]:
-        """The parent of a thread that we may have to start, and the channel to post in."""
+        """The ids of the parent channel, if it is a thread, and of the channel to post in."""
         name = str(thread or self.config.to or f"#{self.me['username']}")
         if name.startswith("#"):
             rooms = {c["id"]: c["name"] for c in self._channels() if c["type"] in ROOMS}
             return None, chats.only_channel(rooms, name)
         if re.fullmatch(r"@[0-9]+", name):
             return None, self.dm_with(name[1:])
-        if found := re.fullmatch(r"(?:([0-9]+)/)?([0-9]+)", name):
+        found = re.fullmatch(r"(?:([0-9]+)/)?([0-9]+)", name)
+        if found:
             return found[1], found[2]
         raise Refused(f"`{name}` is no place. Write CHANNEL, CHANNEL/MESSAGE, #name or @USER.")
 
     def _existing(self, parent: str | None, number: str) -> Any:
-        """A thread has the id of the message that it is under, but only once it is started."""
+        """The channel to post in, or None for a thread that nobody has started yet.
+
+        A thread has the same id as the message that it is under.
+        """
         return self._get(f"/channels/{number}", UNKNOWN_CHANNEL if parent else None)
 
     def _start_thread(self, parent: str | None, number: str) -> Any:
@@ -144,7 +152,10 @@ class Discord:
                     yield from self._get(f"/guilds/{guild['id']}/threads/active")["threads"]
 
     def _history(self, channel: str, since: float) -> Iterator[Json]:
-        """Newest first, and on to the end of the page that passes that time."""
+        """A channel's messages, newest first, back to `since`.
+
+        The last page may have older ones.
+        """
         params = {"limit": PAGE}
         while page := self._get(f"/channels/{channel}/messages", params=params):
             yield from page
@@ -153,12 +164,17 @@ class Discord:
             params["before"] = page[-1]["id"]
 
     def _words(self, channel: Json, message: Json) -> Words | None:
-        me, author, number = self.me["id"], message["author"], message["id"]
+        """Read a message, or return None if it neither addresses us nor is in a thread."""
+        me = self.me["id"]
+        author = message["author"]
+        number = message["id"]
         text = re.sub(rf"<@!?{me}>", "", message["content"])
         is_addressed = channel["type"] == DM or any(u["id"] == me for u in message["mentions"])
         guild = channel.get("guild_id")
-        if guild and message["mention_roles"] and (role := self.role_in(guild)) and role in text:
-            text, is_addressed = text.replace(role, ""), True
+        role = self.role_in(guild) if guild and message["mention_roles"] else None
+        if role and role in text:
+            text = text.replace(role, "")
+            is_addressed = True
         text = text.lstrip(chats.UNSEEN).strip()
         is_in_thread = channel["type"] in THREADS
         # Without the Message Content intent, a message that is not addressed comes with no text.
@@ -172,14 +188,20 @@ class Discord:
         return Words(name, author["id"], text, _time(number), is_bot, is_addressed, thread)
 
     def _own_role(self, guild: str) -> str | None:
-        """A mention of it. It has the bot's name, so people often pick it instead of the bot."""
+        """The markup that mentions the bot's role in a server.
+
+        That role has the bot's name, so people often pick it when they mean the bot.
+        """
         for role in self._get(f"/guilds/{guild}/roles"):
             if role.get("tags", {}).get("bot_id") == self.me["id"]:
                 return f"<@&{role['id']}>"
         return None
 
     def _get(self, path: str, expected: int | None = None, **options: Any) -> Any:
-        """It waits out a short rate limit, or else a long history would never be read whole."""
+        """GET a path, and wait out one short rate limit.
+
+        Without the wait, a long history could never be read to its end.
+        """
         try:
             return self._call("GET", path, expected, **options)
         except NotSent as error:
@@ -189,7 +211,7 @@ class Discord:
         return self._call("GET", path, expected, **options)
 
     def _call(self, method: str, path: str, expected: int | None = None, **options: Any) -> Any:
-        """The answer, or None for the error code that is expected."""
+        """Make a request and return its JSON, or None if it gets the error code `expected`."""
         response = self.web.request(method, path, **options)
         try:
             answer = json.loads(response.content or "{}")
@@ -214,11 +236,12 @@ def _escape(text: str) -> str:
 
 
 def _time(snowflake: str) -> float:
+    """The Unix time that is encoded in a Discord id."""
     return (int(snowflake) >> 22) / 1000 + 1420070400
 
 
 def _has_news(channel: Json, since: float) -> bool:
-    """Though its last message may have been deleted."""
+    """Whether anything was posted there since that time, even if it was then deleted."""
     return _time(channel.get("last_message_id") or "0") >= since
 
 

@@ -19,14 +19,21 @@ PLENTY, RESERVE = 950, 100  # of the day's 1,000 Identifies
 
 
 def pause_before_identify(limit: Json) -> float:
-    """Past the day's last one Discord resets the token. Its own count outlives our crashes."""
+    """The seconds to wait before opening a session, which Discord calls an Identify.
+
+    Discord resets a token that uses up the day's allowance. We pace ourselves by Discord's own
+    count, since one of ours would be lost in a crash.
+    """
     if limit["remaining"] >= PLENTY:
         return 0
     return float(limit["reset_after"] / 1000 / max(limit["remaining"] - RESERVE, 1))
 
 
 async def session(web: Web, gateway: Json, handle: Callable[[str, Json], None]) -> None:
-    """It identifies once. The library resumes by itself, for as long as Discord lets it."""
+    """Open one session, and pass its events to `handle`.
+
+    The library resumes a dropped connection by itself, for as long as Discord lets it.
+    """
     await asyncio.sleep(pause_before_identify(gateway["session_start_limit"]))
     intents = discord.Intents(guilds=True, guild_messages=True, dm_messages=True)
     proxy, events = proxy_for(gateway["url"]), asyncio.Queue[Json]()
@@ -50,7 +57,8 @@ async def session(web: Web, gateway: Json, handle: Callable[[str, Json], None]) 
         discord.http.Route.BASE = web.url.rstrip("/")  # the library has no setting for these
         try:
             await client.login(web.token)
-            flags = client.application_flags  # to ask for more than was granted is fatal
+            # Asking for an intent that was not granted makes Discord close the connection for good.
+            flags = client.application_flags
             may_read = flags.gateway_message_content or flags.gateway_message_content_limited
             client._connection._intents.message_content = may_read
             DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(gateway["url"])

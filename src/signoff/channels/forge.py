@@ -30,7 +30,9 @@ class ForgeChannel(ABC):
         if not re.fullmatch(r"\w[\w.-]*/(?!\.+$)[\w.-]+", str(config.repo), re.ASCII):
             raise Refused('Its `repo` must look like "owner/name". Fix your config.toml.')
         self.api = api(url, read_token(config.token_env))
-        self.repo, self.root, self.to = str(config.repo), f"/repos/{config.repo}", config.to
+        self.repo = str(config.repo)
+        self.root = f"/repos/{config.repo}"
+        self.to = config.to
 
     def parts(self, text: str) -> list[str]:
         return split(text, LONGEST_BODY, escaped)
@@ -53,7 +55,8 @@ class ForgeChannel(ABC):
         return [self.repo]
 
     def listing(self, project: str) -> dict[str, str]:
-        # Times are whole seconds, so the stamp holds more than the time.
+        # The stamp is a hash of the whole issue. Its time of change alone would miss a second edit
+        # within the same second.
         return {
             str(each.number): digest(repr(each))
             for query in self.searches()
@@ -62,7 +65,8 @@ class ForgeChannel(ABC):
         }
 
     def ticket(self, thread: str) -> Ticket | None:
-        if not (issue := self.read_issue(thread)):
+        issue = self.read_issue(thread)
+        if not issue:
             return None
         labels = [label.name.lower() for label in issue.labels or []]
         is_assigned = any(map(self.is_me, issue.assignees or []))
@@ -81,10 +85,12 @@ class ForgeChannel(ABC):
         )
 
     def move(self, thread: str, stage: Move) -> None:
-        if not (issue := self.read_issue(thread)):
+        issue = self.read_issue(thread)
+        if not issue:
             return
-        name, path = LABELS[stage], f"{self.issue_path(thread)}/labels"
-        with suppress(Refused):  # labels are a courtesy, and take a right of their own
+        name = LABELS[stage]
+        path = f"{self.issue_path(thread)}/labels"
+        with suppress(Refused):  # labels are optional, and the token may lack the right to set them
             if all(each.name.lower() != name for each in issue.labels or []):
                 self.api.call(object, "POST", path, labels=[self.label_key(self._label(name))])
             for each in issue.labels or []:
@@ -112,7 +118,8 @@ class ForgeChannel(ABC):
         try:
             return self.api.call(PullRequest, "POST", f"{self.root}/pulls", **fields).as_pull()
         except Refused:
-            if (found := self.find_pull(branch)) and found.state == "open":
+            found = self.find_pull(branch)
+            if found and found.state == "open":
                 return found
             raise
 
@@ -150,8 +157,11 @@ class ForgeChannel(ABC):
     def line_comments(self, path: str, reviews: list[Comment]) -> Iterator[Comment]: ...
 
     def wording(self, title: str, body: str, draft: bool) -> dict[str, Any]:
-        if len(whole := body.encode(errors="replace")) > LONGEST_BODY:
-            # Half a line could be half a code span, which would set its text free.
+        """The fields for a pull request's title and body, cut to the forge's limits."""
+        whole = body.encode(errors="replace")
+        if len(whole) > LONGEST_BODY:
+            # Cut at the end of a line. Half a code span would be read as Markdown, and could ping
+            # people.
             body = whole[:LONGEST_BODY].rpartition(b"\n")[0].decode() + "\n\n(The rest is cut.)"
         return {"title": inert_title(title)[:LONGEST_TITLE], "body": body}
 
@@ -165,7 +175,8 @@ class ForgeChannel(ABC):
         return user is not None and user.id == self.me.id
 
     def issue_path(self, thread: str | None) -> str:
-        if not (number := re.fullmatch(r"#?([0-9]{1,18})", str(thread or self.to).strip())):
+        number = re.fullmatch(r"#?([0-9]{1,18})", str(thread or self.to).strip())
+        if not number:
             raise Refused("Its thread, or `to`, must be the number of an issue or a pull request.")
         return f"{self.root}/issues/{number[1]}"
 
@@ -173,11 +184,13 @@ class ForgeChannel(ABC):
         response = self.api.request("GET", self.issue_path(thread))
         if response.status_code not in (301, 404, 410):
             return self.api.read(Issue, response)
-        # It is gone, unless all of them are out of our sight.
+        # A token that has lost its access gets 404 too. So check that issues can still be listed
+        # before saying that this one is gone.
         self.api.require_success(self.api.request("GET", f"{self.root}/issues?limit=1&per_page=1"))
         return None
 
     def failing(self, path: str, inside: str = "", **query: str) -> list[str]:
+        """The names of the checks at this API path whose latest run failed."""
         found = self.api.pages(Check, f"{self.root}/{path}", inside, **query)
         in_order = sorted(found, key=lambda check: check.id)
         latest = {c.context or c.name or "": c.conclusion or c.state or c.status for c in in_order}
@@ -197,7 +210,8 @@ class ForgeChannel(ABC):
     def _words(self, kind: str, said: Comment, prefix: str = "") -> Words:
         user = said.user if said.user and not said.original_author else User(0, "ghost")
         is_bot = user.type == "Bot" or user.id < -1 or re.search(r"(?i)[-_\[]bot]?$", user.login)
-        text, at = (said.body or "").replace("\r\n", "\n"), said.submitted_at or said.created_at
+        text = (said.body or "").replace("\r\n", "\n")
+        at = said.submitted_at or said.created_at
         return Words(
             id=f"{kind}:{said.id}",
             author=user.login,

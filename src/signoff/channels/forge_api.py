@@ -26,22 +26,32 @@ class ForgeApi(Web):
         return self.read(shape, self.request(method, path, **(body if fields else {})))
 
     def pages(self, shape: type[T], path: str, inside: str = "", **query: Any) -> Iterator[T]:
-        """By page number: a `Link` could lead the token to another host."""
+        """Yield every item of a list, which is under the key `inside` if that is given.
+
+        Pages are asked for by number, since following a `Link` header could send the token to
+        another host.
+        """
         seen: set[int] = set()
         items: Any = list[shape] | None  # type: ignore[valid-type]
         holder: Any = msgspec.defstruct("Page", [(inside, items)]) if inside else items
         for page in count(1):
-            paging = {"page": page, "per_page": PAGE, "limit": PAGE}  # each has its own name
+            # GitHub reads `per_page`, and Gitea `limit`.
+            paging = {"page": page, "per_page": PAGE, "limit": PAGE}
             response = self.request("GET", path, params=query | paging)
             found = self.read(holder, response)
             found = getattr(found, inside) if inside else found
-            yield from (new := [each for each in found or [] if each.id not in seen])
+            new = [each for each in found or [] if each.id not in seen]
+            yield from new
             seen.update(each.id for each in new)
             if not self.has_more(response, len(new)):
                 return
 
     def has_more(self, response: Response, new_items: int) -> bool:
-        """Some of Gitea's lists have no `Link`, some a wrong total, and some no pages at all."""
+        """Whether to ask for another page: yes, until one brings nothing new.
+
+        Gitea's headers cannot be trusted for this: some lists have no `Link`, some a wrong total,
+        and some no pages at all.
+        """
         return new_items > 0
 
     def read(self, shape: type[T], response: Response) -> T:
@@ -52,7 +62,8 @@ class ForgeApi(Web):
             raise Unclear(f"{said} Check its `api_url`.") from None
 
     def require_success(self, response: Response) -> Response:
-        if wait := _rate_limit(response):
+        wait = _rate_limit(response)
+        if wait:
             raise NotSent(f"{self.host} is at its rate limit for {wait:.0f} s.", wait)
         if response.status_code == 404:  # which is also how a private repository refuses
             where = f"{self.host} answered 404 for {response.url.path}."
@@ -61,13 +72,18 @@ class ForgeApi(Web):
 
 
 def _rate_limit(response: Response) -> float | None:
-    """The seconds to wait: what it asks for, or until the hour's quota is back, or a minute."""
+    """The seconds to wait if the response is a rate limit, or else None.
+
+    That is what the forge asks for, or else the time until its hourly quota resets, or else a
+    minute.
+    """
     headers = response.headers
     if response.status_code == 422:
         return 60 if re.search(r'submitted too quickly|"code": *"abuse"', response.text) else None
     if response.status_code not in (403, 429):
         return None
-    if wait := retry_after(response):
+    wait = retry_after(response)
+    if wait:
         return wait
     reset = headers.get("x-ratelimit-reset", "")
     if headers.get("x-ratelimit-remaining") == "0" and re.fullmatch(r"[0-9]{1,12}", reset):

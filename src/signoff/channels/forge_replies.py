@@ -25,11 +25,12 @@ class Repo(Struct):
 
 
 class Comment(Struct, kw_only=True):
-    """Or a review, or a comment on a line."""
+    """A comment, a review, or a review's comment on a line."""
 
     id: int
     user: User | None = None
-    original_author: str | None = None  # Gitea credits an import to whoever ran it
+    # Set on imported comments, whose `user` is only the importer.
+    original_author: str | None = None
     body: str | None = None
     html_url: str = ""
     created_at: datetime | None = None

@@ -19,7 +19,11 @@ class Gitea(ForgeChannel):
         super().__init__(config, f"{site}/api/v1", ForgeApi)
 
     def send(self, post: Post) -> str:
-        """Gitea answers 500 to a comment on an issue that does not exist."""
+        """Post a comment.
+
+        Gitea answers 500 if the issue does not exist, so after a 500 we look for the issue, to tell
+        that from a real server error.
+        """
         try:
             return super().send(post)
         except Unclear as unclear:
@@ -49,6 +53,8 @@ class Gitea(ForgeChannel):
 
     def wording(self, title: str, body: str, draft: bool) -> dict[str, Any]:
         fields = super().wording(title, body, draft)
-        looks_like_one = fields["title"].upper().startswith(("WIP:", "[WIP]"))
-        prefix = "WIP: " if draft else ZERO_WIDTH * looks_like_one
-        return fields | {"title": prefix + fields["title"]}
+        if draft:
+            fields["title"] = "WIP: " + fields["title"]
+        elif fields["title"].upper().startswith(("WIP:", "[WIP]")):
+            fields["title"] = ZERO_WIDTH + fields["title"]  # or Gitea would make it a draft
+        return fields

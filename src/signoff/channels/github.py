@@ -26,12 +26,14 @@ class Github(ForgeChannel):
         edited = self.api.call(PullRequest, "PATCH", path, **self.wording(title, body, draft))
         if edited.draft == draft:
             return
-        # Only GraphQL can change that. A company's own server has it beside /api/v3.
+        # Only GraphQL can change whether it is a draft. GitHub Enterprise serves that beside
+        # /api/v3.
         name = "convertPullRequestToDraft" if draft else "markPullRequestReadyForReview"
         query = f"mutation($id: ID!) {{ {name}(input: {{pullRequestId: $id}}) {{ __typename }} }}"
         path = "/../graphql" if self.api.url.rstrip("/").endswith("/v3") else "/graphql"
         reply = self.api.call(dict, "POST", path, query=query, variables={"id": edited.node_id})
-        if errors := reply.get("errors"):
+        errors = reply.get("errors")
+        if errors:
             said = f"{self.api.host} did not change the draft: {self.api.quoted(errors)}."
             raise NotSent(said, 60) if "RATE_LIMIT" in str(errors) else Refused(said)
 
@@ -60,7 +62,7 @@ class Github(ForgeChannel):
 
 
 class CachedApi(ForgeApi):
-    """Every read carries an ETag, since an unchanged answer costs no quota."""
+    """Caches answers by ETag, since asking again for an unchanged one costs no quota."""
 
     def __init__(self, url: str, token: str) -> None:
         super().__init__(url, token)
@@ -69,7 +71,11 @@ class CachedApi(ForgeApi):
         self.lock = Lock()
 
     def has_more(self, response: Response, new_items: int) -> bool:
-        """A full page may have been cached before the next one began."""
+        """Whether to ask for another page.
+
+        After a full page, always: it may have been cached before the next page existed, and then
+        has no link to it.
+        """
         return new_items >= PAGE or (new_items > 0 and "next" in response.links)
 
     def request(self, method: str, path: str = "", **options: Any) -> Response:

@@ -5,7 +5,8 @@ import re
 
 from signoff.words import flat
 
-# A forge looks for these in the rendered text, where no escape is left. Only a gap stops them.
+# What a forge would turn into a mention, a reference, a link or an emoji. It looks for these after
+# rendering, when backslashes are gone. So we break each one with an invisible gap.
 REFERENCE = (
     r"@(?=[\w-])|[#!](?=\d)|\b(?i:gh)-(?=\d)"  # people and issues
     r"|:(?=//|[\w+-]{1,60}:)|www(?=\.)|\b[0-9a-f](?=[0-9a-f]{6,63}\b)"  # links, emoji and commits
@@ -19,26 +20,30 @@ ESCAPES = {"[": f"&#91;{GAP}", "$": r"<span>\$</span>"}
 
 
 def escaped(text: str) -> str:
+    """Markdown that shows the text exactly as written. Web addresses stay links."""
     pieces = re.split(URL, re.sub(r"\r\n?", "\n", text).expandtabs(4))
     marked = "".join(_link(each) if n % 2 else _escaped(each) for n, each in enumerate(pieces))
     return BLOCK.sub(r"\1\\", re.sub(r"(?m)^ | (?= )", "&nbsp;", marked))
 
 
 def code(text: str) -> str:
-    """An inline span, on one line."""
+    """The text as an inline code span, on one line."""
     text = " ".join(text.splitlines())
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    pad = " " * bool(re.search("^[` ]|[` ]$", text))
+    pad = " " if re.search("^[` ]|[` ]$", text) else ""
     return f"{fence}{pad}{text}{pad}{fence}" if text.strip() else ""
 
 
 def inert_title(text: str) -> str:
-    """A title takes no markup, so its gaps are characters that have no width."""
+    """A title that pings nobody and refers to nothing.
+
+    A title cannot hold an HTML comment, so the gaps are zero-width spaces.
+    """
     return re.sub(REFERENCE, rf"\g<0>{ZERO_WIDTH}", flat(text))
 
 
 def mentions(text: str, login: str) -> bool:
-    """In the writer's own words: not in a quote, in code or in a hidden comment."""
+    """Whether the text mentions this login outside quotes, code and hidden comments."""
     if f"@{login.lower()}" not in text.lower():
         return False
     from markdown_it import MarkdownIt  # slow to load, and a send has no need of it
@@ -46,7 +51,8 @@ def mentions(text: str, login: str) -> bool:
     page = MarkdownIt().render(text)
     depth, own = 0, []
     for piece in re.split(r"(<!--.*?(?:-->|\Z)|<[^<>]*>)", page, flags=re.DOTALL):
-        if tag := re.match(r"<(/?)(?:blockquote|code|pre)\b", piece):
+        tag = re.match(r"<(/?)(?:blockquote|code|pre)\b", piece)
+        if tag:
             depth = max(0, depth - 1) if tag[1] else depth + 1
         elif not depth and not piece.startswith("<"):
             own.append(piece)
@@ -58,7 +64,10 @@ def _escaped(text: str) -> str:
 
 
 def _link(url: str) -> str:
-    """Gitea takes no reference from a tag, and GitHub none from its `redirect` host."""
+    """A link that leaves no backlink on the issue that it points at.
+
+    Gitea makes none for an HTML tag, and GitHub none for an address on its `redirect` host.
+    """
     on_github = r"(?i)^https?://(?:www\.)?(?=github\.com/[^/]+/[^/]+/(?:issues|pull|discussions)/)"
     target = re.sub(on_github, "https://redirect.", url)
     return f'<a href="{html.escape(target)}">{_escaped(url)}</a>'

@@ -19,6 +19,7 @@ from signoff.channels.web import Web, read_token, retry_after
 from signoff.config.channels import ChannelConfig
 
 PAGE = 200
+# Errors after which a message may still have been posted.
 UNSURE = {"fatal_error", "internal_error", "request_timeout", "service_unavailable"}
 UNSURE |= {"org_login_required", "team_added_to_org"}  # while a workspace joins an organisation
 GONE = {"channel_not_found", "thread_not_found", "user_not_found", "is_archived"}
@@ -29,7 +30,8 @@ INERT = {"mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
 
 class Slack:
     def __init__(self, config: ChannelConfig) -> None:
-        self.config, token = config, read_token(config.token_env)
+        self.config = config
+        token = read_token(config.token_env)
         url = config.api_url or "https://slack.com/api"
         self.web = Web(url, {"authorization": f"Bearer {token}"}, token)
 
@@ -38,7 +40,8 @@ class Slack:
 
     def send(self, post: Post) -> str:
         with chats.in_time():
-            site, (channel, parent) = self.me["url"], self._place(post.thread)
+            site = self.me["url"]
+            channel, parent = self._place(post.thread)
         tag = {"event_type": "signoff_posted", "event_payload": {"key": digest(post.key)}}
         form = {"channel": channel, "thread_ts": parent, "metadata": json.dumps(tag), **INERT}
         return _link(site, channel, self._call("chat.postMessage", text=post.text, **form))
@@ -46,9 +49,11 @@ class Slack:
     def find(self, post: Post, since: float) -> str | None:
         channel, parent = self._place(post.thread)
         for message in self._messages(channel, parent, since - chats.SKEW):
-            if tag := message.get("metadata"):
+            tag = message.get("metadata")
+            if tag:
                 is_it = tag.get("event_payload") == {"key": digest(post.key)}
-            else:  # Slack drops a tag that it dislikes, with only a warning
+            # Slack may drop our metadata with only a warning, so compare the text.
+            else:
                 is_it = _plain(message.get("text", "")) == _plain(post.text)
             if is_it and message.get("user") == self.me["user_id"]:
                 return _link(self.me["url"], channel, message)
@@ -91,7 +96,8 @@ class Slack:
             return chats.only_channel({each["id"]: each["name"] for each in joined}, name), None
         if re.fullmatch(r"@\w+|[UW][A-Z0-9]+", name):
             return self._call("conversations.open", users=name.lstrip("@"))["channel"]["id"], None
-        if found := re.fullmatch(r"([CDG][A-Z0-9]+)(?:/(\d+\.\d+))?", name):
+        found = re.fullmatch(r"([CDG][A-Z0-9]+)(?:/(\d+\.\d+))?", name)
+        if found:
             return found[1], found[2]
         raise Refused(f"`{name}` is no place. Write CHANNEL, CHANNEL/TIMESTAMP, #name or @USER.")
 
@@ -99,12 +105,18 @@ class Slack:
         return self._pages("users.conversations", "channels", types=types, exclude_archived=True)
 
     def _recent(self, channel: str, since: float, threads: Sequence[str]) -> Iterator[Json]:
-        """History leaves replies out, so a page of older messages is searched for live threads."""
+        """A channel's recent messages, and recent replies in its threads.
+
+        Slack's history leaves replies out. So at least one page of it is read, however old, to find
+        the threads with new replies.
+        """
         parents = {each.partition("/")[2] for each in threads if each.startswith(f"{channel}/")}
         for count, message in enumerate(self._messages(channel, None, 0), 1):
             yield message
-            is_live = float(message.get("latest_reply", -1)) >= since
-            (parents.add if is_live else parents.discard)(message["ts"])
+            if float(message.get("latest_reply", -1)) >= since:
+                parents.add(message["ts"])
+            else:
+                parents.discard(message["ts"])
             if count >= PAGE and float(message["ts"]) < since:
                 break
         for parent in parents:
@@ -117,9 +129,11 @@ class Slack:
         return self._pages(method, "messages", include_all_metadata=True, **form)
 
     def _words(self, channel: str, message: Json) -> Words | None:
-        me, is_private = self.me["user_id"], channel.startswith("D")
+        me = self.me["user_id"]
+        is_private = channel.startswith("D")
         text, mentions = re.subn(rf"<@{me}(?:\|[^>]*)?>", "", message.get("text", ""))
-        is_addressed, stamp = is_private or mentions > 0, message.get("ts", "")
+        is_addressed = is_private or mentions > 0
+        stamp = message.get("ts", "")
         parent = message.get("thread_ts", stamp)  # a message with replies is its own parent
         if message.get("subtype") not in SPOKEN or not (is_addressed or parent != stamp):
             return None
@@ -133,13 +147,14 @@ class Slack:
     async def _session(
         self, token: str, hear: Callable[[Words], None], ready: Callable[[], None]
     ) -> None:
-        # The client without aiohttp spins when its socket is cut.
+        # The SDK's other client, which needs no aiohttp, uses a whole core once its socket is cut.
         from slack_sdk.socket_mode.aiohttp import SocketModeClient
 
         def handle(envelope: Json) -> None:
             event = envelope.get("payload", {}).get("event", {})
             is_message = event.get("type") in ("message", "app_mention")
-            if is_message and (words := self._words(event["channel"], event)):
+            words = self._words(event["channel"], event) if is_message else None
+            if words:
                 hear(words)
             elif envelope.get("type") == "hello":
                 ready()
@@ -197,7 +212,7 @@ def _escape(text: str) -> str:
 
 
 def _plain(text: str) -> str:
-    """As it was typed. Slack wraps links, and labels one that was typed with no scheme."""
+    """A message's text as it was typed, without the markup that Slack puts around links."""
     text = re.sub(r"<[a-z]+:/*([^<>|]*)\|\1>", r"\1", text)
     text = re.sub(r"<([^<>|]*)[^<>]*>", r"\1", text)
     return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()

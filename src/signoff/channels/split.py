@@ -4,7 +4,10 @@ from collections.abc import Callable
 
 
 def split(text: str, limit: int, escape: Callable[[str], str]) -> list[str]:
-    """Each part is escaped by itself, so no cut falls inside an escape. None is blank."""
+    """Cut text into parts of at most `limit` units once escaped, at a line end or space if
+    possible. Each part is escaped by itself, so no cut falls inside an escape. Blank parts are left
+    out.
+    """
     parts = []
     while text:
         end = min(len(text), limit)
@@ -20,5 +23,5 @@ def split(text: str, limit: int, escape: Callable[[str], str]) -> list[str]:
 
 
 def units(text: str) -> int:
-    """The strictest way that a service counts: an emoji is two."""
+    """A text's length in UTF-16 units, the strictest way that services count. An emoji is two."""
     return len(text.encode("utf-16-le", "surrogatepass")) // 2

@@ -1,4 +1,7 @@
-"""HTTP for channels: one request, never repeated, and what its failure says about the message."""
+"""HTTP for channels.
+
+No request is repeated, and each failure says whether it may have been sent.
+"""
 
 import os
 import re
@@ -38,7 +41,7 @@ class Web:
         )
 
     def request(self, method: str, path: str = "", **options: Any) -> httpx2.Response:
-        """The answer, whatever its status."""
+        """Make one request, and return the response whatever its status."""
         url = self.url.rstrip("/") + path if path else self.url
         try:
             return self.client.request(method, url, **options)
@@ -65,6 +68,7 @@ class Web:
         raise Refused(f"{said} {fix}")
 
     def quoted(self, words: object) -> str:
+        """A service's words, made fit for a message: on one short line, with the token hidden."""
         text = str(words) or type(words).__name__
         return flat((text.replace(self.token, "[token]") if self.token else text)[:300]).rstrip(".")
 
@@ -73,15 +77,20 @@ class Web:
 
 
 def read_token(variable: str | None, setting: str = "token_env") -> str:
-    """It may well be set where another sender runs, so a missing one parks nothing."""
-    if re.fullmatch(r"[!-~]+", token := os.environ.get(variable or "", "").strip()):
+    """Read a token from the environment.
+
+    A missing one raises `NotSent` and not `Refused`, so that the message is not parked: the
+    variable may well be set where another sender runs.
+    """
+    token = os.environ.get(variable or "", "").strip()
+    if re.fullmatch(r"[!-~]+", token):
         return token
     name = variable if re.fullmatch(r"[A-Z_][A-Z0-9_]*", variable or "") else "That variable"
     raise NotSent(f"{name} (`{setting}`) is not set to a token. Export it, and try again.")
 
 
 def retry_after(response: httpx2.Response) -> float | None:
-    """The header holds seconds, or a date."""
+    """The seconds to wait by the Retry-After header, which holds either seconds or a date."""
     header = response.headers.get("retry-after", "")
     date = _date(header)
     return seconds_until(date, response) if date else seconds_in(header)
@@ -92,7 +101,7 @@ def seconds_in(text: str) -> float | None:
 
 
 def seconds_until(moment: float, response: httpx2.Response) -> float:
-    """By the service's clock, which may differ from ours."""
+    """The seconds until a moment, up to an hour, by the service's own clock rather than ours."""
     now = _date(response.headers.get("date", "")) or time.time()
     return min(max(moment - now, 0) + 1, 3600)
 

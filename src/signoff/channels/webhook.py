@@ -1,4 +1,8 @@
-"""Any address that takes JSON. It cannot be asked, so its receiver must honour the key."""
+"""Any address that takes JSON.
+
+We cannot ask it whether a message arrived, so we send again with the same Idempotency-Key, and the
+receiver must drop the repeat.
+"""
 
 from urllib.parse import quote
 
@@ -18,14 +22,15 @@ class Webhook:
 
     def send(self, post: Post) -> str:
         body = {"key": post.key, "text": post.text}
-        body |= {"thread": post.thread} if post.thread else {}
+        if post.thread:
+            body["thread"] = post.thread
         key = quote(post.key, safe="!\"#$&'()*+,/:;<=>?@[\\]^`{|}")
         try:
             answer = self.web.request("POST", json=body, headers={"Idempotency-Key": key})
             if answer.status_code == 409:
                 raise NotSent(f"{self.web.host} answered 409: it may still be at work on this key.")
             return f"HTTP {self.web.require_success(answer).status_code}"
-        except Unclear as error:  # the key makes it safe to send again, with no time to settle
+        except Unclear as error:  # the key makes it safe to send again at once
             raise NotSent(str(error)) from None
 
     def find(self, post: Post, since: float) -> str | None:

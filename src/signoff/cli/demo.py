@@ -98,7 +98,8 @@ def command(keep: bool, as_json: bool) -> int:
 
 def _run(folder: Path, stack: ExitStack) -> list[Job]:
     """Start a job for each agent in a new repository under `folder`, and wait for them all."""
-    if fault := bubblewrap.fault():
+    fault = bubblewrap.fault()
+    if fault:
         remark(f"No sandbox: {fault}. The demo runs its own scripts without one.")
     python = Path(os.path.realpath(sys.executable))
     _make_repository(folder / "pager")

@@ -35,7 +35,7 @@ def watch_health(home: Home) -> None:
 def changes(
     look: Callable[[], list[Diagnosis]], sleep: Callable[[float], None] = time.sleep
 ) -> Iterator[Diagnosis]:
-    """Call `look` every six hours, and yield what has gone wrong or come right since the last time."""
+    """Call `look` every six hours, and yield what has newly gone wrong or come right."""
     known: dict[str, str] = {}
     while True:
         sleep(EVERY_SECONDS)  # first, so that a short-lived process never runs the doctor

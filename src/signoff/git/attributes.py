@@ -39,7 +39,10 @@ def own_attributes(repo: Repo) -> OwnAttributes:
 
 
 def names_a_filter(vault: Vault, own: OwnAttributes, *trees: str) -> bool:
-    """A quick test that spares most repositories all other work on filters."""
+    """Whether any attributes mention a filter.
+
+    It is quick, and lets most repositories skip the rest.
+    """
     search = ("grep", "-laF", "filter=", *trees, "--", ATTRIBUTE_FILES)
     return bool(own.filters or vault.git.run(*search, fine=1))
 

@@ -20,6 +20,8 @@ SUBMODULES = re.compile(rb"\x00160000 (\w+) \d\t([^\0]*)")
 
 
 class Checkout(Struct, frozen=True):
+    """A folder that holds a working tree, `tree`, and beside it the index for that tree."""
+
     vault: Vault
     folder: Path
 
@@ -34,11 +36,15 @@ class Checkout(Struct, frozen=True):
         return Git(self.tree, git.env, git.config)
 
     def create(self, tree: str) -> None:
-        """It appears whole or not at all. Reusing a spare one costs a fraction of a new one."""
+        """Create the checkout with this tree's files.
+
+        It appears whole or not at all. A spare checkout is reused if there is one, which is much
+        cheaper than writing every file.
+        """
         draft = Checkout(self.vault, self.folder.with_suffix(".draft"))
         remove(draft.folder)
         for spare in self.vault.spares.glob("*"):
-            with suppress(OSError):  # a rename lets exactly one taker win
+            with suppress(OSError):  # if two jobs take the same spare, only one rename succeeds
                 spare.rename(draft.folder)
                 break
         draft.reset(tree)
@@ -46,7 +52,7 @@ class Checkout(Struct, frozen=True):
 
     @property
     def start(self) -> str:
-        """The tree that it was last made to hold."""
+        """The tree that it was last reset to."""
         trees = self._trees()
         return trees[0] if trees else self.git.text("write-tree")
 
@@ -63,8 +69,15 @@ class Checkout(Struct, frozen=True):
         return self.take(ignored, in_use=in_use).tree
 
     def take(self, ignored: bytes, *, in_use: bool = False) -> Snapshot:
-        """Unchanged files are as git stores them. Changed ones have been through no filter."""
-        if in_use:  # it cannot be tidied under a working agent, so a pipe could hang git
+        """Take a snapshot of the files.
+
+        Pass `in_use` if an agent is still working in the checkout. Unchanged files keep the form
+        that git stores, such as an LFS pointer. Changed files are taken as they are, and no filter
+        is run on them yet.
+        """
+        # Pipes cannot be removed under a working agent, and one could hang git, so use a short
+        # time-out.
+        if in_use:
             git = replace(self.git, timeout=LIVE_SECONDS)
         else:
             git = self.git
@@ -83,7 +96,10 @@ class Checkout(Struct, frozen=True):
         return {os.fsdecode(path): commit.decode() for commit, path in SUBMODULES.findall(listing)}
 
     def edits(self, ignore_rules: Path) -> dict[str, tuple[int, int]]:
-        """The size and time of each changed file. It reads no more, so the agent may be working."""
+        """The size and time of each changed file.
+
+        It changes nothing, so the agent may be working.
+        """
         git = replace(self.git, timeout=LIVE_SECONDS).using(f"core.excludesFile={ignore_rules}")
         found = {}
         for path in (row[3:] for row in git.fields(*STATUS) if row[1] != " "):
@@ -94,6 +110,7 @@ class Checkout(Struct, frozen=True):
         return found
 
     def release(self) -> None:
+        """Give the checkout up: keep it as a spare, or delete it if there are enough of those."""
         spares = self.vault.spares
         remove(self.folder / "nested")
         with suppress(OSError):
@@ -103,7 +120,7 @@ class Checkout(Struct, frozen=True):
         remove(self.folder)
 
     def _trees(self) -> list[str]:
-        """Its tree as git stores it and as it is shown, if those differ."""
+        """The ids of its tree as git stores it and as it is shown, if those differ."""
         file = self.folder / "trees"
         return file.read_text().split() if file.exists() else []
 
@@ -116,14 +133,17 @@ class Checkout(Struct, frozen=True):
         self.git.run("read-tree", "-u", "--reset", tree)
 
     def _reuse(self, tree: str) -> bool:
+        """Update the existing files to `tree`. Return False if they must all be written anew."""
         if not (self.folder / "index").exists():
             return False
-        # Attributes set line ends, and git would not rewrite the files that they alone change.
+        # Attributes decide line ends, and git would not rewrite a file just because its attributes
+        # changed.
         if self.git.run("diff-index", "--cached", tree, "--", "*.gitattributes"):
             return False
         self._tidy()
         for path in self.submodules():
-            if is_plain(self.tree, folder := self.tree / path):
+            folder = self.tree / path
+            if is_plain(self.tree, folder):
                 remove(folder)  # git cleans nothing in there
                 folder.mkdir(parents=True)
         self.git.run("clean", "-ffdxq")  # first, or a stray .gitattributes would be obeyed
@@ -132,7 +152,10 @@ class Checkout(Struct, frozen=True):
         return True
 
     def _tidy(self) -> None:
-        """Take out what could run or hang the host's git: nested repositories and pipes."""
+        """Remove what is unsafe for the host's git.
+
+        A nested `.git` could make it run a command, and a pipe could make it hang.
+        """
         self.tree.mkdir(parents=True, exist_ok=True)
         for entry in walk(self.tree):
             if entry.name.lower() == ".git":

@@ -18,7 +18,10 @@ class FilterFailed(Exception):
 
 
 class Driver(Struct, frozen=True):
-    """It runs in the user's own folder, never in a checkout that an agent wrote."""
+    """One filter from the user's git config.
+
+    It runs in the user's own folder, never in a checkout that an agent wrote.
+    """
 
     repo: Repo
     name: str
@@ -36,7 +39,10 @@ class Driver(Struct, frozen=True):
         return stored
 
     def smudge(self, path: str, stored: bytes) -> bytes | None:
-        """What a checkout would write, or None if that is unknown. Show it to no agent."""
+        """What a checkout would write for this blob, or None if that is unknown.
+
+        The result may be a decrypted secret, so never show it to an agent.
+        """
         command = self._setting("smudge")
         if not command:
             return stored if self._setting("clean") else None
@@ -46,7 +52,7 @@ class Driver(Struct, frozen=True):
             return None
 
     def _require_no_cleaning(self) -> None:
-        """Pass only a filter that the user has set up for checkouts alone."""
+        """Raise unless the filter is meant to act only on checkout, with no `clean` command."""
         if self._setting("process"):
             raise FilterFailed(f"has only a `process`. Set `filter.{self.name}.clean` as well.")
         if self._setting("smudge") and self._setting("required", "--bool") != "true":

@@ -36,6 +36,8 @@ class FilterRules(Struct, frozen=True):
 
 
 class Filters:
+    """Applies the user's git filters to a job's changed files."""
+
     def __init__(self, vault: Vault, rules: FilterRules) -> None:
         self.vault, self.rules = vault, rules
 
@@ -47,7 +49,7 @@ class Filters:
         return filters_for(self.vault, self.rules.own, tree, paths)
 
     def apply(self, tree: str) -> str:
-        """The tree with each changed file as git must store it. Twice is the same as once."""
+        """Return the tree with each changed file as git must store it. It is safe to repeat."""
         if not self.in_use():
             return tree
         changed = self._changed(self.rules.base, tree)
@@ -71,7 +73,11 @@ class Filters:
         return self.vault.edit(tree, edits)
 
     def require_applied(self, tree: str) -> None:
-        """The last gate before a commit. A merge can bring a rule that the snapshot never met."""
+        """Raise if any changed file has not been through its filter.
+
+        This is checked just before a commit, because a merge can bring in a rule that did not exist
+        when the snapshot was taken.
+        """
         for difference in self.vault.differences(tree, self.apply(tree)):
             raise SignoffError(
                 "not-filtered",
@@ -80,7 +86,10 @@ class Filters:
             )
 
     def require_filtered_edits(self, head: str) -> None:
-        """Refuse a base of uncommitted edits to `head` if the user's git left one unfiltered."""
+        """Raise if the base holds uncommitted edits that the user's git left unfiltered.
+
+        `head` is the commit that those edits were made on.
+        """
         if head == self.rules.base or not self.in_use():
             return
         changed = self._changed(head, self.rules.base)
@@ -94,7 +103,7 @@ class Filters:
                 raise _refusal(path, name, str(failure)) from None
 
     def is_opaque(self, name: str, path: str, blob: str) -> bool:
-        """Whether a job's checkout lacks the content that the user's own has for this blob."""
+        """Whether a job sees a pointer or ciphertext where the user's checkout has content."""
         if blob in self.vault.contents():
             return False
         stored = self.vault.read_stored(blob)
@@ -127,7 +136,9 @@ class Filters:
         if stored == content:
             return entry
         cleaned = self.vault.write(stored, entry.mode)
-        if driver.smudge(path, stored) == content:  # else the tests must see what is left
+        # Tests may see the original only if a checkout would restore it. If the filter loses
+        # something, they must see what is really stored.
+        if driver.smudge(path, stored) == content:
             self.vault.add_job_content(cleaned.id, entry.id)
         self._note_filtered(name, cleaned.id)
         return cleaned
@@ -156,7 +167,10 @@ class Filters:
 
 
 def filter_rules(vault: Vault, repo: Repo, base: str, head: str, *, on_worker: bool) -> FilterRules:
-    """`head` is the base, or its parent if the base holds uncommitted edits."""
+    """Gather what decides how a job's files are stored.
+
+    `head` is the base, or its parent if the base holds uncommitted edits.
+    """
     trusted = head
     if repo.find_commit(head):
         trusted = newest_merged(repo, head) if on_worker else repo.users_own(head)

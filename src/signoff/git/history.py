@@ -14,9 +14,12 @@ from signoff.git.vault import HISTORY, NO_USER_CONFIG, Vault, create_bare
 USUAL_BRANCHES = ("main", "master", "trunk", "develop")
 REMOTES = ("origin", "upstream")
 UNNAMED = "signoff-work"  # the branch, if none of the user's is at the base
-# Plain `git describe`, then with `--tags`, and as setuptools-scm and most release tools call it.
+# The ways in which tests call `git describe`: plain, with `--tags`, and as setuptools-scm and most
+# release tools do.
 DESCRIBE = ((), ("--tags",), ("--tags", "--match=*[0-9]*"), ("--tags", "--match=v[0-9]*"))
-SERIES_REACH = 1000  # commits within which the last tag of any other series, like `api/v`, is kept
+# A repository may have several series of tags, like `api/v1` and `web/v2`. The latest tag of each
+# series is kept if it is within this many commits.
+SERIES_REACH = 1000
 WHOLE_REACH = 10_000  # the most commits that are copied just so that history is not shallow
 Graph = dict[str, list[str]]  # each commit's parents, with children first
 
@@ -28,8 +31,10 @@ class History(Struct, frozen=True):
     head: str  # the base, or its parent if the base holds uncommitted edits
     branch: str
     default: str | None
-    branches: dict[str, str]  # by ref, each moved back to the last commit that the base has too
-    tags: dict[str, tuple[str, str]]  # by ref: its id and its commit. Later ones are among them
+    # Each main branch by its ref, moved back to the last commit that it shares with the base.
+    branches: dict[str, str]
+    # Each tag's id and commit, by its ref. Tags after the base are here too, but are not copied.
+    tags: dict[str, tuple[str, str]]
     abbreviation: int
     shallow: list[str]  # where the user's own history is cut off
     expanded: list[str]  # files whose content in a checkout is not what git stores
@@ -40,6 +45,7 @@ class History(Struct, frozen=True):
 
 
 def read_history(vault: Vault, repo: Repo, base: str, head: str, expanded: list[str]) -> History:
+    """Collect what decides the `.git` for a base, without copying anything yet."""
     git = _reading(repo)
     short = git.maybe("rev-parse", "-q", "--verify", "--short", f"{head}^0")
     if not short:  # the user's repository has lost it, and the vault has its last commits
@@ -57,7 +63,7 @@ def read_history(vault: Vault, repo: Repo, base: str, head: str, expanded: list[
 
 
 def write_history(vault: Vault, repo: Repo, history: History, folder: Path) -> None:
-    """Only objects that lie behind the base, and tags of those, are copied."""
+    """Build the `.git` in `folder`. Only the base, its ancestors and their tags are copied."""
     source = _reading(repo) if repo.find_commit(history.head) else vault.git
     graph = _graph(source, history.head)
     is_whole = len(graph) <= WHOLE_REACH and _uses_setuptools_scm(vault, history.base)
@@ -154,7 +160,10 @@ def _uses_setuptools_scm(vault: Vault, base: str) -> bool:
 
 
 def _commits_to_keep(git: Git, history: History, graph: Graph) -> set[str]:
-    """The newest commits, and as many more as keep the distance to each landmark right."""
+    """The commits to copy: the newest ones, and every commit since each main branch and last tag.
+
+    With those, `git describe` and the like count the same distances as in the user's clone.
+    """
     order = list(graph)
     place = {commit: number for number, commit in enumerate(order)}
     last = HISTORY - 2
@@ -163,7 +172,8 @@ def _commits_to_keep(git: Git, history: History, graph: Graph) -> set[str]:
         needed = [landmark, *since.replace("-", "").split()]
         last = max(last, *(place[commit] for commit in needed))
     newest = order[: last + 1]
-    # Git cuts a commit off from all of its parents or from none, so these become the ends.
+    # In a shallow history, a commit has all of its parents or none. So their parents are kept too,
+    # and the history ends at those.
     return {*newest, *(parent for commit in newest for parent in graph[commit])}
 
 
@@ -182,7 +192,10 @@ def _last_tags(git: Git, history: History, place: dict[str, int]) -> set[str]:
 
 
 def _copy_objects(git: Git, sources: list[Path], tips: list[str]) -> None:
-    """The sources are borrowed only while their objects are packed."""
+    """Copy everything that `tips` lead to from the source repositories.
+
+    Those are listed as alternates only during the copy, so that the result does not depend on them.
+    """
     alternates = git.cwd / "objects/info/alternates"
     alternates.write_bytes(line_separated([os.fspath(each / "objects") for each in sources]))
     # A partial clone lacks old files, and still has the commits that `git describe` counts.

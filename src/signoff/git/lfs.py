@@ -42,7 +42,7 @@ class LfsStore(Struct, frozen=True):
         return file.is_file() and file.stat().st_size == pointer.size
 
     def add(self, content: bytes) -> None:
-        """The object appears whole or not at all."""
+        """Store a file's content. The object appears whole or not at all."""
         file = self.file(pointer_to(content))
         draft = self.folder / "tmp" / uuid.uuid4().hex
         for folder in (file.parent, draft.parent):

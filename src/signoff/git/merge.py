@@ -16,8 +16,9 @@ class Conflict(Struct, frozen=True):
     """A file that both sides changed in ways that git cannot join."""
 
     path: str
-    is_marked: bool  # a binary file, a link or a deletion has no lines to put marks between
-    versions: Versions  # that hold only one side's change
+    # Whether the file has conflict markers. A binary file, a link or a deletion cannot have any.
+    is_marked: bool
+    versions: Versions  # contents that would mean that only one side's change was kept
 
 
 class Merge(Struct, frozen=True):
@@ -28,9 +29,11 @@ class Merge(Struct, frozen=True):
 def merge(vault: Vault, base: str, target: str, work: str) -> Merge:
     """Bring what `work` changed since the commit `base` into `target`.
 
-    A file that conflicts has marks in it or, where both sides have it, is as the work has it.
+    A file that conflicts gets conflict markers. If it cannot have any, and both sides have the
+    file, it is taken from `work`.
     """
-    # Both sides are put straight on the base, since git takes no `--merge-base` before 2.40.
+    # Git takes no `--merge-base` before 2.40. So each side is committed directly on top of the
+    # base, which makes git find that base by itself.
     sides = [vault.commit(vault.tree(side), [base], side, NOBODY) for side in (target, work)]
     command = ("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", *sides)
     tree, *names = os.fsdecode(vault.git.run(*command, fine=1)).split("\0")

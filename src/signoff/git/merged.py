@@ -10,7 +10,7 @@ MAX_COMMITS = 2000
 def integrated_into(
     vault: Vault, repo: Repo, base: str, tree: str, commit: str | None
 ) -> str | None:
-    """The branch that has it merged, cherry-picked or squashed, if any does."""
+    """The name of a branch that has the change, merged, cherry-picked or squashed, or else None."""
     git = repo.git
     if commit and repo.find_commit(commit) and repo.has_merged(commit):
         return _branch_with(git, commit)

@@ -1,4 +1,8 @@
-"""A repository's origin. Signoff fetches into no branch, and pushes only `signoff/*`, unforced."""
+"""Fetching from a repository's origin, and pushing to it.
+
+A fetch moves none of the user's branches. A push goes only to Signoff's own refs, and is never
+forced.
+"""
 
 import os
 import re
@@ -19,19 +23,23 @@ ONLY_OBJECTS = ("--no-tags", "--no-write-fetch-head", "--refmap=", "--recurse-su
 
 class Origin(Struct, frozen=True):
     repo: Repo
-    secret: tuple[str, str] | None = None  # a setting that must not show among git's arguments
+    # A git setting, such as a header with a token. It is passed in the environment, since other
+    # users can see a process's arguments.
+    secret: tuple[str, str] | None = None
 
     @property
     def url(self) -> str:
-        if url := self.repo.git.maybe("remote", "get-url", "origin"):
+        url = self.repo.git.maybe("remote", "get-url", "origin")
+        if url:
             return url
         message = f"{self.repo.root} has no origin. Add one: `git remote add origin URL`."
         raise SignoffError("no-origin", message)
 
     def tip(self, branch: str | None) -> str | None:
-        """Of a branch, or of the default one. Its objects are fetched."""
+        """The newest commit of a branch on origin, or of its default branch. It is fetched too."""
         ref = f"refs/heads/{branch}" if branch else "HEAD"
-        if (commit := self.refs(ref).get(ref)) and not self.repo.find_commit(commit):
+        commit = self.refs(ref).get(ref)
+        if commit and not self.repo.find_commit(commit):
             self._run("fetch", "-q", *ONLY_OBJECTS, "origin", ref)
         return commit
 
@@ -40,11 +48,15 @@ class Origin(Struct, frozen=True):
         return {line.split()[1]: line.split()[0] for line in listing.splitlines()}
 
     def bring(self, commit: str) -> None:
+        """Fetch a commit, unless the repository has it already."""
         if not self.repo.find_commit(commit):
             self._run("fetch", "-q", *ONLY_OBJECTS, "origin", commit)
 
     def mirror(self) -> None:
-        """Only for a clone of Signoff's own."""
+        """Fetch all branches, bases and tags.
+
+        This moves refs, so never call it on a user's clone.
+        """
         refs = ("+refs/heads/*:refs/remotes/origin/*", f"+{BASES}/*:{BASES}/*")
         self._run(
             "fetch", "-q", "--no-tags", "--prune", "origin", *refs, "+refs/tags/*:refs/tags/*"
@@ -68,11 +80,12 @@ class Origin(Struct, frozen=True):
         return [pointer for pointer in pointers.values() if store.has(pointer)]
 
     def _push_lfs(self, commit: str) -> None:
-        """Git LFS leaves this to a hook, and we run none."""
+        """Upload the commit's LFS objects. Git LFS does that in a hook, and we run no hooks."""
         oids = [pointer.oid for pointer in self.unpushed_lfs(commit)]
         if not oids:
             return
-        # A worker's clone has no .lfsconfig checked out, and an agent's must not count.
+        # Read .lfsconfig from the last commit that the user merged. A worker's clone has none
+        # checked out, and an agent's version must not choose the server.
         git, file = self.repo.git, f"--blob={newest_merged(self.repo, commit)}:.lfsconfig"
         server = git.maybe("config", "lfs.url") or git.maybe("config", file, "lfs.url")
         settings = (f"lfs.url={server}",) if server else ()
@@ -119,7 +132,7 @@ def without_login(text: str) -> str:
 
 
 def identity(url: str) -> str:
-    """The same for each way to write one repository's address, and with no login."""
+    """A repository's address in one standard form, with no login, for comparing addresses."""
     url = url.strip().removeprefix("file://")
     remote = re.fullmatch(r"(?:\w+://)?(?:[^/@]*@)?([^/:]+)(?::\d+)?[:/](.*)", url)
     place = f"{remote[1].lower()}/{remote[2].lstrip('/')}" if remote else url

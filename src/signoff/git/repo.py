@@ -34,7 +34,8 @@ class Repo(Struct, frozen=True):
         return found if found and found.isalnum() else None
 
     def commit(self, ref: str) -> str:
-        if found := self.find_commit(ref):
+        found = self.find_commit(ref)
+        if found:
             return found
         if not self.find_commit("HEAD"):
             raise SignoffError(
@@ -47,7 +48,7 @@ class Repo(Struct, frozen=True):
         raise SignoffError("unknown-ref", f"`{ref}` is not a commit in this repository. {fix}")
 
     def users_own(self, commit: str) -> str:
-        """The commit, or its newest ancestor with no agent's work that the user has not merged."""
+        """The commit, or else its newest ancestor from before any agent's unmerged work."""
         unmerged = self.git.text(
             *("log", "--first-parent", "--no-show-signature"),
             f"--format=%P|%(trailers:key={JOB_TRAILER},separator=%x20)",
@@ -73,7 +74,11 @@ class Repo(Struct, frozen=True):
         return NOBODY
 
     def set_branch(self, branch: str, commit: str, previous: str | None) -> bool:
-        """Idempotent. It moves a branch only from `previous`, and never one that is checked out."""
+        """Create a branch at `commit`, or move it there.
+
+        Return whether it is there now. An existing branch is moved only if it is at `previous` and
+        is not checked out. It is safe to repeat.
+        """
         ref = f"refs/heads/{branch}"
         current = self.find_commit(ref)
         if current == commit:
@@ -89,6 +94,7 @@ class Repo(Struct, frozen=True):
         return self.git.maybe("merge-base", "--is-ancestor", old, new) is not None
 
     def has_merged(self, commit: str) -> bool:
+        """Whether the commit is on a local or remote branch that is not Signoff's."""
         return not self.git.text("rev-list", "-1", commit, "--not", *OWN_BRANCHES)
 
     def is_checked_out(self, ref: str) -> bool:
@@ -113,12 +119,12 @@ class Repo(Struct, frozen=True):
             raise SignoffError("no-access", message)
 
     def inside(self, folder: Path) -> str:
-        """A folder of the working tree, from its root. The root itself is ""."""
+        """A folder's path from the root of the working tree. It is empty for the root itself."""
         path = folder.resolve()
         return str(path.relative_to(self.root)) if self.root in path.parents else ""
 
     def sees(self, path: Path) -> bool:
-        """Whether a file there would be part of the working tree."""
+        """Whether git would count a file at this path as part of the working tree."""
         inside = path.is_relative_to(self.root) and not path.is_relative_to(self.shared)
         return inside and self.git.maybe("check-ignore", "--", str(path)) is None
 

@@ -12,7 +12,8 @@ from signoff.errors import SignoffError, disk_full
 from signoff.files import is_full
 
 QUIET = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false")
-# Hooks set the other GIT_* variables, which would point us at another index or repository.
+# The GIT_* variables that git may inherit. The others are dropped: when Signoff is started by a git
+# hook, they would point at another index or repository.
 INHERITED = re.compile(
     r"GIT_(EXEC_PATH|SS[HL]\w*|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM|COUNT|KEY_\d+|VALUE_\d+))"
 )
@@ -30,17 +31,20 @@ class GitError(SignoffError):
 
 
 class Git(Struct, frozen=True):
+    """How to call git: in which folder, and with which variables and settings."""
+
     cwd: Path
     env: dict[str, str] = {}
     config: tuple[str, ...] = ()
     timeout: float = 1800
 
     def using(self, *config: str, **env: object) -> "Git":
+        """A copy with more settings, each as `name=value`, and more environment variables."""
         more = {name: str(value) for name, value in env.items()}
         return Git(self.cwd, {**self.env, **more}, (*self.config, *config), self.timeout)
 
     def run(self, *args: str, stdin: bytes = b"", fine: int = 0) -> bytes:
-        """`fine` is an exit code that is no failure."""
+        """Run git and return its output. Raise unless it exits with 0, or with the code `fine`."""
         options = [part for setting in (*QUIET, *self.config) for part in ("-c", setting)]
         try:
             done = subprocess.run(
@@ -65,10 +69,11 @@ class Git(Struct, frozen=True):
         return os.fsdecode(self.run(*args, stdin=stdin)).removesuffix("\n")
 
     def fields(self, *args: str) -> list[str]:
-        """The output of a command that was given -z."""
+        """The NUL-separated fields that a command prints when it is given -z."""
         return os.fsdecode(self.run(*args)).split("\0")[:-1]
 
     def maybe(self, *args: str) -> str | None:
+        """The command's output, or None if it fails."""
         try:
             return self.text(*args)
         except GitError:

@@ -30,7 +30,7 @@ class Snapshot(Struct, frozen=True):
 
 
 def ignore_rules(repo: Repo, dependencies: Iterable[Path]) -> bytes:
-    """What is no part of a change, beside what the tree's own .gitignore files say."""
+    """The ignore rules that apply to a snapshot, in addition to the tree's own .gitignore files."""
     names = (str(folder.relative_to(repo.root)) for folder in dependencies)
     rules = ["__pycache__/", *("/" + re.sub(r"([][*?\\ ])", r"\\\1", name) for name in names)]
     return repo.ignore_rules() + nul_separated(rules).replace(b"\0", b"\n")
@@ -51,10 +51,15 @@ def require_small(sizes: dict[str, int]) -> None:
 def take_snapshot(
     git: Git, index: Path, ignored: bytes, scratch: Path, *, has_head: bool
 ) -> Snapshot:
-    """`git add -A` would run git in nested repositories, and read a huge file before we refuse."""
+    """Write a working tree's files as a git tree, using a copy of its index.
+
+    We do not use `git add -A`. It would run git inside nested repositories, and would read a huge
+    file before we could refuse it.
+    """
     (scratch / "ignored").write_bytes(ignored)
     with suppress(FileNotFoundError):
-        shutil.copy2(index, scratch / "index")  # its time tells git which entries to distrust
+        # Keep the index's time: git compares files with it to tell which ones to read again.
+        shutil.copy2(index, scratch / "index")
     git = git.using(
         *(f"core.excludesFile={scratch / 'ignored'}", "core.splitIndex=false"),
         GIT_INDEX_FILE=scratch / "index",
@@ -80,7 +85,7 @@ def take_snapshot(
 
 
 def snapshot_working_tree(vault: Vault, repo: Repo, head: str, ignored: bytes) -> Snapshot:
-    """The user's own files, through their own filters. New objects go only to the vault."""
+    """Snapshot the user's own files, through their own filters. New objects go to the vault."""
     index = Path(repo.git.text("rev-parse", "--path-format=absolute", "--git-path", "index"))
     with temporary(vault.folder / "tmp") as scratch:
         (scratch / "objects/info").mkdir(parents=True)
@@ -101,15 +106,20 @@ def _edited_submodules(vault: Vault, repo: Repo, tree: str) -> list[str]:
 
 
 def edited_paths(vault: Vault, repo: Repo) -> list[str]:
-    """What the user has not committed."""
+    """The paths at which the user has uncommitted changes."""
     with temporary(vault.folder / "tmp") as scratch:
         return [row[3:] for row in _reading(vault, repo, scratch).fields(*STATUS)]
 
 
 def _reading(vault: Vault, repo: Repo, scratch: Path) -> Git:
-    """Git LFS stores what it filters, and writes the config of whichever repository it is in."""
+    """A git for the user's repository that writes nothing there.
+
+    Left alone, Git LFS would store each file that it filters, and edit the config of the repository
+    that it runs in.
+    """
     git = repo.git.using("core.safecrlf=false", f"lfs.storage={scratch / 'lfs'}")
-    if lfs := git.maybe("config", "filter.lfs.process"):
+    lfs = git.maybe("config", "filter.lfs.process")
+    if lfs:
         return git.using(f"filter.lfs.process=GIT_DIR={shlex.quote(str(vault.git_dir))} {lfs}")
     return git
 

@@ -18,7 +18,7 @@ class Tree:
         return self.vault.entries(self.commit)
 
     def read(self, path: str, hops: int = 4) -> bytes | None:
-        """A link is followed within the commit, never on the host."""
+        """A file's content, or None. A symlink is followed within the commit, never on the host."""
         entry = self.entries.get(path)
         if entry is None or entry.mode == SUBMODULE or not hops:
             return None

@@ -27,7 +27,8 @@ SETTINGS = (
     *("core.attributesFile=/dev/null", "core.excludesFile=/dev/null", "core.safecrlf=false"),
     *("core.fsync=loose-object", "core.fsyncMethod=batch", "core.compression=1"),
 )
-# These outrank a tree's own, so that only line ends can differ between a file and its blob.
+# These override a tree's own attributes, so that only line ends can differ between a file and its
+# blob.
 ATTRIBUTES = "* -filter -ident -working-tree-encoding\n"
 
 
@@ -43,7 +44,10 @@ class Difference(Struct, frozen=True):
 
 
 class Vault(Struct, frozen=True):
-    """Git runs here without the user's config, so an agent's attributes can name no filter.
+    """Signoff's own git repository for the jobs of one of the user's repositories.
+
+    Git runs here without the user's config, so an agent's .gitattributes cannot make it run a
+    filter.
 
     Trees hold files as git stores them. Where that is an LFS pointer or ciphertext, the vault may
     also have the file's content, which is then what checkouts and `read` give.
@@ -70,6 +74,9 @@ class Vault(Struct, frozen=True):
             remove(self.spares.rename(self.folder / "tmp" / uuid.uuid4().hex))
 
     def import_commit(self, repo: Repo, commit: str) -> None:
+        """Copy a commit and its recent history from the user's repository, creating the vault
+        first.
+        """
         ref = f"refs/bases/{commit}"
         with locked(self.folder / "lock"):
             if not self.git_dir.exists():
@@ -128,24 +135,28 @@ class Vault(Struct, frozen=True):
             self.add_lfs_contents(dict(zip(files, copies, strict=True)))
 
     def lfs_contents(self) -> dict[str, str]:
+        """For each LFS pointer whose content the vault has, the id of the blob that holds it."""
         return _read_map(self.folder / CONTENTS)
 
     def add_lfs_contents(self, contents: dict[str, str]) -> None:
         _add_to_map(self.folder / CONTENTS, contents)
 
     def add_job_content(self, stored: str, content: str) -> None:
-        """Keep what this job's agent wrote in a file that is stored encrypted, for it alone."""
+        """Note the plain content of a file that the agent wrote and that is stored encrypted.
+
+        The note is in the job's own folder, so other jobs see only the ciphertext.
+        """
         _add_to_map(self.jobs[0] / CONTENTS, {stored: content})
 
     def contents(self) -> dict[str, str]:
-        """For each blob that only stands for a file's content, the blob that holds it."""
+        """For each pointer or ciphertext whose content is known, the blob that holds it."""
         found = self.lfs_contents()
         for job in self.jobs:
             found |= _read_map(job / CONTENTS)
         return found
 
     def with_contents(self, tree: str) -> str:
-        """The tree as a checkout shows it."""
+        """The tree as a checkout shows it, with content in place of pointers and ciphertext."""
         contents = self.contents()
         files = regular_files(self.entries(tree)) if contents else {}
         edits = {p: Entry(e.mode, contents[e.id]) for p, e in files.items() if e.id in contents}
@@ -155,10 +166,13 @@ class Vault(Struct, frozen=True):
         return self.git_dir.exists() and self.git.maybe("rev-parse", f"refs/{name}") == object_id
 
     def keep(self, name: str, object_id: str) -> None:
-        (self.git_dir / f"refs/jobs/{name}.lock").unlink(missing_ok=True)  # a killed git's
+        """Point the ref `refs/jobs/NAME` at an object, so that git keeps it."""
+        # A git that was killed may have left its lock behind.
+        (self.git_dir / f"refs/jobs/{name}.lock").unlink(missing_ok=True)
         self.git.run("update-ref", f"refs/jobs/{name}", object_id)
 
     def forget(self, job: str) -> None:
+        """Delete all of a job's refs."""
         listing = ("for-each-ref", "--format=delete %(refname)", f"refs/jobs/{job}/")
         self.git.run("update-ref", "--stdin", stdin=self.git.run(*listing))
 

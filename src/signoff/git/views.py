@@ -29,9 +29,9 @@ KEPT_SECONDS = 7 * DAY
 
 
 def history_view(vault: Vault, repo: Repo, base: str, head: str) -> Path:
-    """A `.git` of its own, so that it holds no later commit, stash or config of the user's.
+    """The folder to show as `.git`. It is built anew, so it has no later commit, stash or config.
 
-    Its name changes with all that it holds, so it can be part of a cache's key.
+    Its name changes whenever its contents do, so the name can be part of a cache's key.
     """
     shown = vault.with_contents(base)
     expanded = [each.path for each in vault.differences(base, shown)] if shown != base else []
@@ -69,7 +69,10 @@ def submodule_views(
 
 
 def is_edited_submodule(vault: Vault, tree: Path, path: str, commit: str) -> bool:
-    """Whether a checkout has files in a submodule's folder that are no copy of its view."""
+    """Whether an agent has written in a submodule's folder.
+
+    Files that are just a copy of the submodule's view, as with no sandbox, do not count.
+    """
     folder = tree / path
     names = _files_in(folder) if is_plain(tree, folder) else set()
     if not names:  # the view was mounted over it, or there is none
@@ -102,7 +105,10 @@ def available_submodules(root: Path, entries: dict[str, Entry]) -> dict[str, str
 
 
 def _export(vault: Vault, repo: Repo, commit: str, folder: Path) -> None:
-    """Git runs without the submodule's config, whose filters could decrypt or download."""
+    """Write a submodule's files into `folder`, with those of its own submodules.
+
+    Git runs without the submodule's config, whose filters could decrypt or download files.
+    """
     folder.mkdir(exist_ok=True)
     with temporary(vault.folder / "tmp") as scratch:
         create_bare(scratch / "git", like=commit)
@@ -128,6 +134,7 @@ def _digest(value: object) -> str:
 
 
 def _cached(vault: Vault, name: str, build: Callable[[Path], None]) -> Path:
+    """The view of that name, built first if it does not exist."""
     views = vault.folder / "views"
     with locked(vault.folder / "views.lock"):
         if not (views / name).exists():

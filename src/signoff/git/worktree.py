@@ -13,7 +13,10 @@ from signoff.git.vault import SUBMODULE, Difference, Vault
 
 
 def obstacles(root: Path, differences: list[Difference]) -> Iterator[Path]:
-    """What stands where a folder must go, and the user's files in a folder that must go."""
+    """The user's files that are in the way of a change.
+
+    Those are files where it needs a folder, and files inside a folder that it replaces with a file.
+    """
     leaving = {root / difference.path for difference in differences if not difference.new}
     emptied = {parent for path in leaving for parent in path.parents}
     for difference in _files(differences):
@@ -26,7 +29,10 @@ def obstacles(root: Path, differences: list[Difference]) -> Iterator[Path]:
 
 
 def unknown_to_git(repo: Repo, differences: list[Difference]) -> Iterator[str]:
-    """Paths where `git status` would not show the user's own edit, which we could overwrite."""
+    """The changed paths where we could overwrite an edit that `git status` does not show.
+
+    Those are ignored files, and files marked skip-worktree or assume-unchanged.
+    """
     rows = repo.git.fields("ls-files", "-z", "-v")
     unwatched = {row[2:] for row in rows if row[0] == "S" or row[0].islower()}
     # Where names ignore case, a renamed file is found under its new name too.
@@ -40,7 +46,11 @@ def unknown_to_git(repo: Repo, differences: list[Difference]) -> Iterator[str]:
 
 
 def write_files(vault: Vault, repo: Repo, tree: str, differences: list[Difference]) -> None:
-    """Every file is first made whole beside the others. Then only names change."""
+    """Apply the differences to the working tree.
+
+    The new files are first written to a staging folder. They are then moved into place by renames,
+    which are undone if any of them fails.
+    """
     files = _files(differences)
     stage = Path(tempfile.mkdtemp(prefix=".signoff-apply-", dir=repo.root))
     _stage_or_clear(vault, repo, tree, [each.path for each in files if each.new], stage)
@@ -60,7 +70,7 @@ def write_files(vault: Vault, repo: Repo, tree: str, differences: list[Differenc
 
 
 def _files(differences: list[Difference]) -> list[Difference]:
-    """A submodule's folder is left alone, as `git apply` leaves it."""
+    """The differences without submodules, which are left alone as `git apply` leaves them."""
     return [
         each
         for each in differences
@@ -69,7 +79,11 @@ def _files(differences: list[Difference]) -> list[Difference]:
 
 
 def _stage_or_clear(vault: Vault, repo: Repo, tree: str, paths: list[str], stage: Path) -> None:
-    """The user's own git writes them, with the line ends and filters of any checkout of theirs."""
+    """Write the new files under `stage`, and remove `stage` if that fails.
+
+    The user's own git writes them, so they get the same line ends and filters as in any checkout of
+    theirs.
+    """
     with ExitStack() as on_failure, temporary(vault.folder / "tmp") as scratch:
         on_failure.callback(remove, stage)
         (stage / "old").mkdir()
@@ -99,7 +113,7 @@ def _make_folders(folder: Path, undo: ExitStack) -> None:
 
 
 def _remove_if_restored(stage: Path) -> None:
-    """A file of the user's that could not be put back must not be thrown away."""
+    """Remove the staging folder, unless it still has a user's file that could not be put back."""
     if not any((stage / "old").iterdir()):
         remove(stage)
 

@@ -81,7 +81,7 @@ def _error_in(text: str) -> dict[str, Any]:
 
 
 def _status_meant(error: dict[str, Any]) -> int:
-    """The HTTP status that an error in a stream would have had, if it had come before the stream."""
+    """The HTTP status that an error would have had, if it had come before the stream began."""
     match error.get("code"):
         case int(status) if 400 <= status < 600:
             return status
@@ -103,12 +103,15 @@ def _kind(status: int, text: str, wait: float) -> Kind | None:
 
 def _wait(text: str, retry_after: str) -> float:
     """The seconds that the server asks us to wait, from the error's text or its Retry-After."""
-    if found := re.search(r'"(resets_at|resets_in_seconds|retryDelay)": ?"?(\d{1,12})', text):
+    found = re.search(r'"(resets_at|resets_in_seconds|retryDelay)": ?"?(\d{1,12})', text)
+    if found:
         return int(found[2]) - (time.time() if found[1] == "resets_at" else 0)
-    if found := re.fullmatch(r"(\d{1,12})(\.\d*)?", retry_after):
+    found = re.fullmatch(r"(\d{1,12})(\.\d*)?", retry_after)
+    if found:
         return int(found[1])
     with suppress(ValueError, OverflowError):
-        if found := re.search(r"regain access on ([\d-]+) at ([\d:]+) UTC", text):  # Anthropic
+        found = re.search(r"regain access on ([\d-]+) at ([\d:]+) UTC", text)  # Anthropic
+        if found:
             reset = datetime.fromisoformat(f"{found[1]}T{found[2]}").replace(tzinfo=UTC)
         else:
             reset = parsedate_to_datetime(retry_after)

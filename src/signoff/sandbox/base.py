@@ -23,10 +23,13 @@ class Mount(Struct, frozen=True):
 
     source: Path
     target: Path
-    scribble: bool = False  # writes seem to work, and are thrown away
+    scribble: bool = False  # writes to it seem to work, but are thrown away
 
     def entries(self) -> list[Path]:
-        """For an imitation of `scribble`: all but the caches, which tools must write again."""
+        """The entries to show one by one, where a sandbox has no overlay to give `scribble`.
+
+        Caches are left out, so that tools can create them again.
+        """
         return [e for e in self.source.iterdir() if not e.name.startswith((".vite", ".cache"))]
 
 
@@ -40,11 +43,12 @@ class Box(Struct, frozen=True):
     env: dict[str, str] = {}
     limits: MachineLimits = MachineLimits()
     cwd: str = "."
-    read_only: bool = False  # the checkout too
+    read_only: bool = False  # whether even the checkout is read-only
     cache: Path | None = None  # build output that the runs of one proof share
     network: bool = False
     never_root: bool = False  # root appears as nobody, since databases refuse to run as root
-    # The mounts for a tree with other dependencies, given whether it is only a variant.
+    # Gives the mounts for a tree whose dependencies may differ from the base's. Its arguments are
+    # the tree, and whether that is only one of the proof's variants.
     mounts_for: Callable[[str, bool], tuple[Mount, ...]] | None = None
 
     @property
@@ -58,24 +62,30 @@ class Box(Struct, frozen=True):
         return [(outside, inside) for outside, inside in places if outside]
 
     def relocated(self, path: Path) -> Path:
+        """Where a host path appears inside an isolating sandbox."""
         for outside, inside in sorted(self.places, reverse=True):  # the innermost first
             if path.is_relative_to(outside):
                 return inside / path.relative_to(outside)
         return path
 
     def mount_point(self, mount: Mount) -> Path | None:
-        """Where a mount under `root` goes in the checkout, unless something stands in its way.
-        Making it through an agent's symlink would write outside the sandbox."""
+        """The host path in the checkout where a mount under `root` goes, or None if it is blocked.
+
+        A symlink on the way blocks it, since creating the mount point through an agent's link would
+        write outside the sandbox. So does a file where a folder is needed, or the reverse.
+        """
         point = self.checkout / mount.target.relative_to(self.root)
         if not is_plain(self.checkout, point):
             return None
         nearest = next(step for step in (point, *point.parents) if step.exists())
-        return point if nearest.is_dir() == (nearest != point or mount.source.is_dir()) else None
+        must_be_folder = nearest != point or mount.source.is_dir()
+        return point if nearest.is_dir() == must_be_folder else None
 
 
 class Sandbox(Protocol):
     name: str
-    image_env: dict[str, str] | None  # its PATH and id, where programs come from an image
+    # The image's PATH and id, or None if programs come from the host.
+    image_env: dict[str, str] | None
 
     def inside(self, box: Box, path: Path) -> Path:
         """How a process in the box names this host path."""

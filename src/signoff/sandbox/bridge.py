@@ -1,9 +1,13 @@
-"""Runs inside the sandbox: `bridge.py SOCKET FILES PROGRAM...`, on the standard library alone.
+"""Connects an agent to the relay. It runs inside the sandbox, on the standard library alone.
 
-It listens on a free loopback port, passes each connection to the relay's socket, and only then
-becomes the program. FILES is JSON, text by path under the home; the host itself never writes
-where an agent may have left a symlink. URL becomes the port's address in files, variables and
-arguments.
+Usage: `bridge.py SOCKET FILES PROGRAM...`
+
+It listens on a free loopback port, and forks a child that passes each connection to SOCKET. Then it
+replaces itself with PROGRAM.
+
+FILES is JSON that maps paths under the home folder to their text. They are written here because the
+host must never write where an agent may have left a symlink. The text `URL` is replaced with the
+port's address in those files, in variables and in arguments.
 """
 
 import json
@@ -19,6 +23,7 @@ URL = "@SIGNOFF_RELAY_URL@"
 
 
 def pour(source: socket.socket, sink: socket.socket) -> None:
+    """Copy from one socket to the other until the source ends."""
     with suppress(OSError):
         while data := source.recv(2**16):
             sink.sendall(data)
@@ -27,6 +32,7 @@ def pour(source: socket.socket, sink: socket.socket) -> None:
 
 
 def join(tcp: socket.socket, unix: socket.socket) -> None:
+    """Copy both ways between two sockets until both have ended."""
     tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     other_way = Thread(target=pour, args=(tcp, unix), daemon=True)
     other_way.start()

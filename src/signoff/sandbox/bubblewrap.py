@@ -18,7 +18,9 @@ from signoff.sandbox.installations import SYSTEM, masked_files, system_paths
 
 ISOLATION = ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
 SYSTEM_PATH = "/usr/bin:/bin"
-MAX_BINDS = 2500  # in all of a box's imitated overlays: bubblewrap takes 9,000 arguments
+# Without overlays, each package is mounted by itself. This caps those mounts for one box, since
+# bubblewrap takes at most 9,000 arguments.
+MAX_BINDS = 2500
 PATIENCE = 10
 
 
@@ -71,6 +73,7 @@ def _program() -> str:
 
 @functools.cache
 def _try(program: str, *options: str) -> str | None:
+    """Start an empty sandbox with these options. Return the error, or None if it works."""
     command = [program, *_system(), *options, "/bin/sh", "-c", ":"]
     try:
         done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, env={})
@@ -87,7 +90,10 @@ def _supports(*options: str) -> bool:
 
 @functools.cache
 def _system(network: bool = False) -> list[str]:
-    args = [*ISOLATION, *["--share-net"] * network, "--proc", "/proc", "--dev", "/dev"]
+    args = [*ISOLATION]
+    if network:
+        args.append("--share-net")
+    args += ["--proc", "/proc", "--dev", "/dev"]
     for path in system_paths(network=network):
         if path.is_symlink() and path in SYSTEM:
             args += ["--symlink", str(path.readlink()), str(path)]
@@ -100,7 +106,10 @@ def _system(network: bool = False) -> list[str]:
 
 
 def _await_end(info: bytes) -> None:
-    """The sandbox's first process dies after bubblewrap, and only when all the others have."""
+    """Wait until every process in the sandbox has ended.
+
+    Its first process outlives bubblewrap, and dies only after all the others, so we watch that one.
+    """
     with suppress(ValueError, OSError):  # it never started, or it is gone
         stat = Path(f"/proc/{json.loads(info)['child-pid']}/stat")
         deadline = time.monotonic() + PATIENCE
@@ -123,7 +132,8 @@ def _layout(box: Box) -> Iterator[str]:
     for outside, inside in box.places:
         yield from ("--bind", str(outside), str(inside))
     yield from _mounts(box, [mount for mount in within if box.mount_point(mount)])
-    yield from ("--remount-ro", str(box.root)) if box.read_only else ()
+    if box.read_only:
+        yield from ("--remount-ro", str(box.root))
     yield from ("--remount-ro", "/dev", "--remount-ro", "/")
 
 
@@ -146,15 +156,24 @@ def _mounts(box: Box, mounts: list[Mount]) -> Iterator[str]:
 
 
 def _new_session() -> list[str]:
-    """`--new-session` takes the sandbox out of our process group a moment before
-    `--die-with-parent` holds, and a kill between the two leaves it running."""
+    """The arguments that detach the command from our terminal.
+
+    We prefer `setsid` to bubblewrap's `--new-session`. That leaves our process group a moment
+    before `--die-with-parent` takes effect, and if we were killed in between, the sandbox would
+    keep running.
+    """
     setsid = shutil.which("setsid", path=SYSTEM_PATH)
     return ["--", setsid] if setsid else ["--new-session", "--"]
 
 
 def _process_limit(box: Box) -> list[str]:
-    """A fork bomb outruns the watch, so the kernel backs it up. It counts threads."""
-    if not (prlimit := shutil.which("prlimit", path=SYSTEM_PATH)):
+    """A command prefix that has the kernel limit processes.
+
+    A fork bomb would outrun the watchdog. The kernel counts threads too, so its limit is set higher
+    than ours.
+    """
+    prlimit = shutil.which("prlimit", path=SYSTEM_PATH)
+    if not prlimit:
         return []
     hard = resource.getrlimit(resource.RLIMIT_NPROC)[1]
     wanted = box.limits.max_processes * THREADS_PER_PROCESS

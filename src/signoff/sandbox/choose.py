@@ -13,7 +13,8 @@ def choose_sandbox(kind: str, container: ContainerConfig | None = None) -> Sandb
         return NoSandbox()
     faults = []
     if kind != "container":
-        if not (fault := bubblewrap.fault()):
+        fault = bubblewrap.fault()
+        if not fault:
             return bubblewrap.Bubblewrap()
         faults.append(fault)
     if kind != "bubblewrap":

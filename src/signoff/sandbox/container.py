@@ -27,16 +27,20 @@ ISOLATION = [
     *("--cap-drop=ALL", "--security-opt=no-new-privileges", "--security-opt=label=disable"),
     *("--hostname=localhost", "--stop-signal=SIGKILL", "--ulimit=core=0", "--tmpfs=/run:size=1m"),
 ]
-# How an engine finds its own storage and server. It would pass the proxy variables on.
+# The variables by which an engine finds its own storage and server. It gets no others, since it
+# would pass proxy settings on to the container.
 ENGINE_ENV = ("PATH", "HOME", "USER", "XDG_", "DBUS_", "DOCKER_", "CONTAINER", "SSH_AUTH_SOCK")
 # docker sets these from its config.json, passwords included, unless they are named with no value.
 PROXIES = ["HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY", "ALL_PROXY", "NO_PROXY"]
 PROXIES += [name.lower() for name in PROXIES]
-# The first process adopts orphans and ignores signals, so the program must be the second.
+# A container's first process must adopt orphans, and ignores most signals. So a shell goes first,
+# and the program is its child.
 FIRST = '"$@"; exit $?'
 LINUX = sys.platform == "linux"
-HEADROOM_MB = 1024 * LINUX  # where the watch sees the container, it acts first and says why
-RLIMIT = 2**14  # podman asks for more files and processes than it may have
+# On Linux the kernel's limit is above ours, so that the watchdog acts first and can say why.
+# Elsewhere the container is in a virtual machine, which the watchdog cannot see into.
+HEADROOM_MB = 1024 if LINUX else 0
+RLIMIT = 2**14  # by default, podman may ask for more files and processes than it is allowed
 TRIAL_SECONDS = 120
 
 
@@ -59,7 +63,8 @@ class Container:
     def spawn(self, box: Box, argv: Sequence[str]) -> Iterator[Process]:
         with suppress(FileExistsError):
             box.home.mkdir(parents=True)
-        name, env = f"signoff-{uuid.uuid4().hex}", box.env | {"HOME": str(box.relocated(box.home))}
+        name = f"signoff-{uuid.uuid4().hex}"
+        env = box.env | {"HOME": str(box.relocated(box.home))}
         first = ["/bin/sh", "-c", FIRST, name]
         with temporary(box.scratch.parent) as private:
             command = [
@@ -76,6 +81,7 @@ class Container:
                 yield process
 
     def _user(self, box: Box) -> list[str]:
+        """The flags that make the container's files belong to the user, on the host."""
         user = f"--user={os.getuid()}:{os.getgid()}"
         if self.podman and os.getuid():
             return [user, "--userns=keep-id"]
@@ -86,7 +92,7 @@ class Container:
         return [f"--user={NOBODY}:{NOBODY}", *(f"--{each}" for each in swap)]
 
     def _layout(self, box: Box, private: Path) -> dict[Path, str]:
-        """By target, since an engine refuses to mount twice on one."""
+        """The flag for each mount by its target, since an engine refuses two on one path."""
         size = f"exec,mode=1777,size={box.limits.max_memory_mb}m"
         layout = {Path(folder): f"--tmpfs={folder}:{size}" for folder in IN_MEMORY}
         if self.podman:
@@ -117,18 +123,31 @@ class Container:
 
 
 def _bind(source: Path, target: Path, *, writable: bool = False) -> str:
-    """A row of CSV, quoted only where it must be: podman 3 does not read quotes."""
+    """The flag for one bind mount.
+
+    Its value is a row of CSV, which is quoted only where it must be, because podman 3 does not
+    understand quotes.
+    """
     row, fields = io.StringIO(), ["type=bind", f"source={source}", f"target={target}"]
     csv.writer(row).writerow(fields if writable else [*fields, "readonly"])
     return "--mount=" + row.getvalue().removesuffix("\r\n")
 
 
 def _make_mount_point(box: Box, mount: Mount) -> bool:
-    """One that the engine made would belong to root."""
-    if (point := box.mount_point(mount)) and not point.exists():
+    """Create a mount point in the checkout, and return whether it can be used.
+
+    If the engine created it, it would belong to root.
+    """
+    point = box.mount_point(mount)
+    if not point:
+        return False
+    if not point.exists():
         point.parent.mkdir(parents=True, exist_ok=True)
-        (point.mkdir if mount.source.is_dir() else point.touch)()
-    return bool(point)
+        if mount.source.is_dir():
+            point.mkdir()
+        else:
+            point.touch()
+    return True
 
 
 def _limits(box: Box) -> list[str]:
@@ -143,7 +162,8 @@ def _engine_env() -> dict[str, str]:
 
 def find_container(config: ContainerConfig) -> Container:
     names = [config.engine] if config.engine else ["podman", "docker"]
-    if not (engine := next(filter(None, map(shutil.which, names)), None)):
+    engine = next(filter(None, map(shutil.which, names)), None)
+    if not engine:
         raise NoContainer(f"{' or '.join(names)} is not installed")
     if not (config.image or LINUX):
         raise NoContainer("a container needs an `image` under [container] in your config.toml")
@@ -152,7 +172,9 @@ def find_container(config: ContainerConfig) -> Container:
 
 @functools.cache
 def _tried(engine: str, config: ContainerConfig) -> Container:
-    image_id, complaints = _image_id(engine, config.image), []
+    """Find flags with which the engine can start a container whose files belong to the user."""
+    image_id = _image_id(engine, config.image)
+    complaints = []
     for flags in ([], _fallback(engine)):
         sandbox = Container(engine, config.image, [*flags, *config.args])
         with tempfile.TemporaryDirectory() as name:
@@ -160,7 +182,8 @@ def _tried(engine: str, config: ContainerConfig) -> Container:
             (folder / "checkout").mkdir()
             box = Box(folder / "checkout", Path("/trial"), folder / "scratch")
             trial = ["/bin/sh", "-c", ': > made; printf %s "$PATH"']
-            done, made = run(sandbox, box, trial, timeout=TRIAL_SECONDS), box.checkout / "made"
+            done = run(sandbox, box, trial, timeout=TRIAL_SECONDS)
+            made = box.checkout / "made"
             if done.exit_code == 0 and made.exists() and made.stat().st_uid == os.getuid():
                 if config.image:
                     sandbox.image_env = {"PATH": done.stdout, "SIGNOFF_IMAGE": image_id}
@@ -171,7 +194,11 @@ def _tried(engine: str, config: ContainerConfig) -> Container:
 
 
 def _fallback(engine: str) -> list[str]:
-    """For podman inside another container, and for a rootless docker, whose root is the user."""
+    """Flags to try if the engine's defaults fail.
+
+    They are for podman inside another container, and for a rootless docker, where the container's
+    root is the user.
+    """
     if "podman" not in Path(engine).name:
         return ["--user=0:0"]
     kinds = {"nofile": resource.RLIMIT_NOFILE, "nproc": resource.RLIMIT_NPROC}

@@ -41,12 +41,13 @@ class Egress(ThreadingUnixStreamServer):
 
 class _Tunnel(StreamRequestHandler):
     server: Egress
-    rbufsize = 0  # what follows the head belongs to the tunnel
+    rbufsize = 0  # unbuffered, since the bytes after the request's head belong to the tunnel
     timeout = PATIENCE
 
     def handle(self) -> None:
         with suppress(OSError):
-            if (target := self._target()) not in self.server.allowed:
+            target = self._target()
+            if target not in self.server.allowed:
                 self.server.notes.append(f"refused {target}")
                 return self._answer("403 Forbidden")
             host, _, port = target.rpartition(":")
@@ -61,9 +62,11 @@ class _Tunnel(StreamRequestHandler):
         return None
 
     def _target(self) -> str:
+        """The "host:port" that the caller asks for, or else words that say what is wrong."""
         head = b""
         while not head.endswith((b"\r\n\r\n", b"\n\n")):
-            if not (line := self.rfile.readline(MAX_HEAD_BYTES - len(head))):
+            line = self.rfile.readline(MAX_HEAD_BYTES - len(head))
+            if not line:
                 return "a broken request"
             head += line
         found = re.match(rb"CONNECT ([!-~]{1,300}) HTTP/1\.[01]\r?\n", head)

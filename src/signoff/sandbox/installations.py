@@ -1,4 +1,4 @@
-"""Following programs to the installations that they belong to, and no further."""
+"""Finding the folders that a program needs in order to run, without showing anything else."""
 
 import os
 import re
@@ -19,8 +19,8 @@ ETC = [
 MASKED = ["/usr/etc/npmrc", "/usr/local/etc/npmrc"]
 ALTERNATIVES = Path("/etc/alternatives")
 SEEN_ANYWAY = tuple(f"{folder}/" for folder in (*SYSTEM, ALTERNATIVES))
-# What is shown beside a `bin`. Its other neighbours may be somebody's files, and installations
-# keep tokens in etc, conf, pkgs, var and their dot-files.
+# The parts of an installation that are shown beside its `bin`. Anything else there may be the
+# user's own files, and installations keep tokens in etc, conf, pkgs, var and their dot-files.
 PARTS = [
     *("bin", "sbin", "shims", "lib", "lib64", "libexec", "include", "share", "pyvenv.cfg"),
     *("versions", "version", "installs", "plugins", "*env.d", "tools/image", "tools/user"),
@@ -31,7 +31,11 @@ GO_ROOT = "pkg/tool"
 
 
 class Finder:
-    """No mount is, or holds, the repository, the user's home or another `private` path."""
+    """Collects the paths that programs need, and turns them into mounts.
+
+    It never mounts the repository, the user's home, a `private` path, or any folder that contains
+    one of those.
+    """
 
     def __init__(self, root: Path, private: Iterable[Path] = ()) -> None:
         self.root = root
@@ -42,6 +46,7 @@ class Finder:
         self.seen: set[Path] = set()
 
     def add_programs(self, folder: Path) -> None:
+        """Add a folder of programs, its installation, and those that its symlinks lead to."""
         if folder in self.seen or not os.access(folder, os.R_OK | os.X_OK) or not folder.is_dir():
             return
         self.seen.add(folder)
@@ -55,6 +60,7 @@ class Finder:
                 self.add_file(Path(entry.path))
 
     def add_file(self, path: Path) -> None:
+        """Add one program, following its symlinks."""
         for _ in range(8):  # each link in a chain must be there
             if path.parent.name in ("bin", "shims") or "node_modules" in path.parts:
                 self._add_installation(path.parent)
@@ -76,7 +82,8 @@ class Finder:
         if folder in self.found or _is_system(folder):
             return
         self.found.add(folder)
-        if modules := outermost_modules(folder):
+        modules = outermost_modules(folder)
+        if modules:
             self.found.add(modules)
         elif folder.name in ("bin", "shims") and folder.parent not in self.forbidden:
             with suppress(OSError):
@@ -86,13 +93,14 @@ class Finder:
         self.found.update(prefix / part for part in PARTS if "*" not in part)
         self.found.update(path for part in PARTS if "*" in part for path in prefix.glob(part))
         self.found.update(go for go in (prefix, prefix / "go") if (go / GO_ROOT).is_dir())
-        if (config := prefix / "pyvenv.cfg").is_file():
+        config = prefix / "pyvenv.cfg"
+        if config.is_file():
             for home in re.findall(r"(?m)^home *= *(/.*)", config.read_text(errors="replace")):
                 self.add_programs(Path(home))
 
 
 def system_paths(*, network: bool) -> list[Path]:
-    names = [*ETC, *["resolv.conf"] * network]
+    names = [*ETC, "resolv.conf"] if network else ETC
     paths = [*SYSTEM, *(found for name in names for found in Path("/etc").glob(name))]
     return [path for path in paths if os.access(path, os.F_OK)]
 
@@ -112,6 +120,9 @@ def _is_system(path: Path) -> bool:
 
 
 def _stays_in_system(link: str) -> bool:
-    """Plain strings, because there are thousands of these links."""
+    """Whether a symlink leads to a system folder.
+
+    It avoids `Path`, which is too slow for the thousands of links in /usr/bin.
+    """
     target = os.readlink(link)  # noqa: PTH115
     return "/" not in target or target.startswith(SEEN_ANYWAY)

@@ -37,7 +37,7 @@ class NoSandbox:
 
 
 def _to_copies(box: Box) -> dict[str, str]:
-    """These name what `setup` made by its place in the user's checkout."""
+    """Variables that name a path in the user's checkout, rewritten to name our copy of it."""
     env: dict[str, str] = {n: box.env[n] for n in ("PATH", "VIRTUAL_ENV") if n in box.env}
     for mount in box.mounts:
         if mount.source != mount.target and mount.target.is_relative_to(box.root):
@@ -49,9 +49,13 @@ def _to_copies(box: Box) -> dict[str, str]:
 
 
 def _editable_sources(box: Box) -> Iterator[Path]:
-    """An editable install names the user's checkout, so ours has to come before it."""
+    """The folders of our checkout to put on PYTHONPATH.
+
+    An editable install points at the user's checkout, so ours has to be found first.
+    """
     venvs = [mount.source for mount in box.mounts if mount.target.is_relative_to(box.root)]
-    venvs += [Path(box.env["VIRTUAL_ENV"])] if "VIRTUAL_ENV" in box.env else []
+    if "VIRTUAL_ENV" in box.env:
+        venvs.append(Path(box.env["VIRTUAL_ENV"]))
     for file in (file for venv in venvs for file in venv.glob("lib/*/site-packages/*.pth")):
         for line in file.read_text(errors="replace").splitlines():
             if Path(line).is_relative_to(box.root):
@@ -60,6 +64,7 @@ def _editable_sources(box: Box) -> Iterator[Path]:
 
 
 def _imitate_mounts(box: Box) -> None:
+    """Put copies and symlinks into the checkout, where a real sandbox would have mounts."""
     mounts = [mount for mount in box.mounts if mount.target.is_relative_to(box.root)]
     modules = {mount.target for mount in mounts if mount.scribble}
     # Such a mount takes the place of one package in a node_modules.
@@ -74,7 +79,7 @@ def _imitate_mounts(box: Box) -> None:
 
 
 def _clear(checkout: Path, point: Path) -> None:
-    if is_plain(checkout, point.parent):  # or it would be the user's own
+    if is_plain(checkout, point.parent):  # through a symlink, we would delete the user's own
         remove(point)
 
 
@@ -83,7 +88,8 @@ def _imitate(box: Box, mount: Mount, ways: set[Path]) -> None:
     if not point or point.is_file() or any(point.glob("*")):
         return
     point.parent.mkdir(parents=True, exist_ok=True)
-    if mount.source != mount.target and mount.source.is_dir():  # Signoff's caches are shared
+    # This is one of Signoff's caches, which jobs share. Copy it, so that no job can change it.
+    if mount.source != mount.target and mount.source.is_dir():
         shutil.copytree(mount.source, point, symlinks=True, dirs_exist_ok=True)
     elif mount.scribble:
         _link_packages(mount.entries(), point, ways)
@@ -92,8 +98,11 @@ def _imitate(box: Box, mount: Mount, ways: set[Path]) -> None:
 
 
 def _link_packages(entries: Iterable[Path], folder: Path, ways: set[Path]) -> None:
-    """A workspace's links are relative, so copies of them lead to our checkout.
-    The `ways` to a package that will be replaced become real folders."""
+    """Fill `folder` with symlinks to the packages of a node_modules.
+
+    A workspace's own links are relative, so copies of them lead into our checkout. The folders in
+    `ways` lead to a package that will be replaced, so they are made as real folders.
+    """
     folder.mkdir(exist_ok=True)
     for entry in entries:
         if entry.is_symlink():

@@ -14,12 +14,14 @@ from signoff.sandbox.watchdog import POLL_SECONDS, Breach, Watchdog
 from signoff.words import IN_A_WORD
 
 KEPT_BYTES = 2**20
-WORD_BYTES = IN_A_WORD.encode()  # no cut falls among them: half a secret is not recognised
+# Output is never cut in the middle of these, since half a secret would not be recognised.
+WORD_BYTES = IN_A_WORD.encode()
 Write = Callable[[str], None]
 
 
 class Finished(Struct, frozen=True):
-    exit_code: int | None  # None if it was ended
+    # None if we stopped it.
+    exit_code: int | None
     breach: Breach | None
     stdout: str  # the last KEPT_BYTES
     output: str  # the same, of both streams
@@ -36,8 +38,11 @@ def run(
     write: Write = lambda _: None,
     stop: Callable[[int], object] = lambda _: False,
 ) -> Finished:
-    """Run to the end or to a breach. `write` is given the output as it comes, in whole lines.
-    `stop` is told often how many bytes there have been, and may end the run."""
+    """Run a command until it exits, passes a limit, or is stopped.
+
+    `write` gets the output as it comes, in whole lines. `stop` is called often with the bytes of
+    output so far, and ends the run by returning something true.
+    """
     with sandbox.spawn(box, argv) as process:
         return follow(process, box.limits, timeout, stdin, write, stop)
 
@@ -52,7 +57,10 @@ def follow(
     *,
     more: bool = False,
 ) -> Finished:
-    """With `more`, standard input stays open for another call."""
+    """Do what `run` does, for a process that has started.
+
+    With `more`, standard input stays open for another call.
+    """
     stdout, output = bytearray(), bytearray()
     lines = {True: bytearray(), False: bytearray()}
     watchdog = Watchdog(process, limits, timeout)
@@ -63,7 +71,8 @@ def follow(
             kept += data
             del kept[:-KEPT_BYTES]
         _write_lines(lines[is_stdout], data, write)
-        if (breach := watchdog.breach()) or stop(watchdog.output_bytes):
+        breach = watchdog.breach()
+        if breach or stop(watchdog.output_bytes):
             break
     else:
         exit_code = process.wait()
@@ -74,7 +83,11 @@ def follow(
 
 
 def _exchange(process: Process, stdin: bytes, more: bool) -> Iterator[tuple[bool, bytes]]:
-    """Feed the process and yield what it prints, or nothing at each poll, until it exits."""
+    """Write `stdin` to the process, and yield its output until it exits.
+
+    Each item says whether it is from standard output. An empty one comes at every poll, so that the
+    caller can check limits.
+    """
     assert process.stdin and process.stdout and process.stderr
     unsent = memoryview(stdin)
     os.set_blocking(process.stdin.fileno(), False)
@@ -91,7 +104,8 @@ def _exchange(process: Process, stdin: bytes, more: bool) -> Iterator[tuple[bool
                 return
             for key, _ in ready:
                 if key.fileobj is process.stdin:
-                    if not (unsent := _send(key.fd, unsent)):
+                    unsent = _send(key.fd, unsent)
+                    if not unsent:
                         selector.unregister(process.stdin)
                         if not more:
                             process.stdin.close()
@@ -120,7 +134,10 @@ def _write_lines(pending: bytearray, data: bytes, write: Write) -> None:
 
 
 def _tail(kept: bytearray) -> str:
-    """What was kept, without the end of a word whose start was dropped."""
+    """The kept output as text.
+
+    If its start was dropped mid-word, the rest of that word goes too.
+    """
     was_cut = len(kept) == KEPT_BYTES
     return _text((kept.lstrip(WORD_BYTES) or kept) if was_cut else kept)
 

@@ -1,4 +1,7 @@
-"""Commands that share one sandbox with services: their own, or remote ones through a tunnel."""
+"""Running a check's commands in one sandbox with its services.
+
+A service is started there, or is remote and reached through a tunnel.
+"""
 
 import re
 import secrets
@@ -52,17 +55,25 @@ class Shell:
         self.process, self.limits, self.write = process, box.limits, write
 
     def run(self, command: str, timeout: float) -> Finished:
-        mark, statuses = secrets.token_hex(16), list[str]()
+        """Run one command. The shell lives on, so a random mark in the output gives its status."""
+        mark = secrets.token_hex(16)
+        statuses: list[str] = []
         ending = re.compile(rf"{mark} (\d+)\n")
 
         def hear(text: str) -> None:
             statuses.extend(ending.findall(text))
-            if rest := ending.sub("", text):
+            rest = ending.sub("", text)
+            if rest:
                 self.write(rest.removesuffix("\n") + "\n")
 
         line = f"/bin/sh -c {shlex.quote(command)} </dev/null 2>&1; echo {mark} $?\n".encode()
         done = follow(self.process, self.limits, timeout, line, hear, lambda _: statuses, more=True)
-        status = None if done.breach else int(statuses[0]) if statuses else done.exit_code or 1
+        if done.breach:
+            status = None
+        elif statuses:
+            status = int(statuses[0])
+        else:  # the shell itself died
+            status = done.exit_code or 1
         output = ending.sub("", done.output)
         return replace(done, exit_code=status, stdout=output, output=output)
 
@@ -71,7 +82,7 @@ class Shell:
 def with_services(
     sandbox: Sandbox, box: Box, services: Mapping[str, Service], write: Write
 ) -> Iterator[Shell]:
-    """They start in order, each when the one before is ready."""
+    """Start the services in order, each once the one before is ready, and yield their shell."""
     with ExitStack() as stack:
         commands = {name: service.command for name, service in services.items()}
         box = replace(box, never_root=any(commands.values()))
@@ -86,7 +97,8 @@ def with_services(
         for number, (name, service) in enumerate(services.items()):
             log = sandbox.inside(box, box.scratch / f"service-{number}")
             script = commands[name] if service.address else _start_script(service, log)
-            if (done := shell.run(script, service.timeout + 60)).exit_code != 0:
+            done = shell.run(script, service.timeout + 60)
+            if done.exit_code != 0:
                 said = last_words(done.output, 400)
                 raise NotReady(name, f"It {done.breach.message}." if done.breach else said)
         yield shell

@@ -69,7 +69,8 @@ def dependency_folders(root: Path, tracked: Iterable[str]) -> list[Path]:
         found += (project / name for name in INSTALLED)
     for folder in _search_path():
         if root in folder.parent.parents:
-            if modules := outermost_modules(folder.relative_to(root)):
+            modules = outermost_modules(folder.relative_to(root))
+            if modules:
                 found.append(root / modules)
             elif any((folder.parent / sign).exists() for sign in ("pyvenv.cfg", "conda-meta")):
                 found.append(folder.parent)
@@ -82,14 +83,16 @@ def dependency_folders(root: Path, tracked: Iterable[str]) -> list[Path]:
 def find_toolchain(
     root: Path, dependencies: list[Path], private: Iterable[Path], project: str = "."
 ) -> Toolchain:
-    """No mount is, or holds, the repository, the user's home or a `private` path.
+    """The mounts and variables with which the user's tests can run in a sandbox.
 
-    `project` is the folder that the checks run in, whose own environment comes first.
+    No mount is, or contains, the repository, the user's home or a `private` path. `project` is the
+    folder that the checks run in, and its own virtual environment is preferred.
     """
     venvs = [folder for folder in dependencies if (folder / "pyvenv.cfg").exists()]
     env = {**FIXED, **{name: os.environ[name] for name in PASSED_ON if name in os.environ}}
     path = _search_path()
-    if venv := _usual_venv([root / project, root], venvs):
+    venv = _usual_venv([root / project, root], venvs)
+    if venv:
         env["VIRTUAL_ENV"] = str(venv)
         path.insert(0, venv / "bin")
     env["PATH"] = os.pathsep.join(dict.fromkeys(map(str, path)))
@@ -97,7 +100,8 @@ def find_toolchain(
     for folder in [*path, *(venv / "bin" for venv in venvs), ALTERNATIVES]:
         finder.add_programs(folder)
     for name, default in DATA.items():
-        if finder.allows(folder := Path(os.environ.get(name) or Path.home() / default)):
+        folder = Path(os.environ.get(name) or Path.home() / default)
+        if finder.allows(folder):
             env[name] = str(folder)
             finder.found.add(folder)
     env |= _home_packages(finder)
@@ -113,7 +117,10 @@ def mounts_for_program(program: Path, root: Path) -> tuple[Mount, ...]:
 
 
 def with_program(sandbox: Sandbox, box: Box, program: Path) -> Box:
-    """The box, with what it lacks for one of the host's programs. An image must bring its own."""
+    """The box, with the mounts that one of the host's programs needs.
+
+    Nothing is added for a container's image, which must have the program itself.
+    """
     needed = () if sandbox.image_env else mounts_for_program(program, box.root)
     missing = (m for m in needed if not any(m.target.is_relative_to(k.target) for k in box.mounts))
     return replace(box, mounts=(*missing, *box.mounts))
@@ -157,7 +164,11 @@ def _with_live_copies(root: Path, toolchain: Toolchain) -> Toolchain:
 
 
 def _usual_venv(folders: list[Path], venvs: list[Path]) -> Path | None:
-    """The active one, unless it is only Signoff's own; or else the first folder's that has one."""
+    """The virtual environment for the tests.
+
+    That is the active one, unless it is merely the one that Signoff is installed in. Otherwise it
+    is that of the first of `folders` with one, or else the repository's only one.
+    """
     active = Path(os.environ.get("VIRTUAL_ENV", ""))
     exists = active.is_absolute() and os.access(active / "bin", os.X_OK)
     if exists and (active in venvs or active != Path(sys.prefix)):
@@ -183,7 +194,8 @@ def _home_packages(finder: Finder) -> dict[str, str]:
     yarn = Path(os.environ.get("YARN_GLOBAL_FOLDER") or Path.home() / ".yarn/berry")
     if finder.allows(yarn / "cache"):
         finder.found.add(yarn / "cache")
-    if finder.allows(lib := Path.home() / ".local/lib"):
+    lib = Path.home() / ".local/lib"
+    if finder.allows(lib):
         env["PYTHONUSERBASE"] = str(Path.home() / ".local")
         finder.found.update(lib.glob("python*"))
     return env

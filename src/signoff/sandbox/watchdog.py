@@ -28,7 +28,10 @@ def timed_out(seconds: float) -> Breach:
 
 
 class Watchdog:
-    """Measures a process and its descendants. Its owner asks often, and ends them at a breach."""
+    """Measures a process and its descendants.
+
+    It kills nothing: its owner calls `breach` often, and ends the process if that returns one.
+    """
 
     def __init__(self, process: Process, limits: MachineLimits, timeout: float) -> None:
         self.process, self.limits, self.timeout = process, limits, timeout
@@ -59,7 +62,8 @@ class Watchdog:
                 family = [parent, *parent.children(recursive=True)]
         if len(family) > self.limits.max_processes:
             return self._over("processes", "max_processes", "processes")
-        # The exact figure is slow to get, and never above the rough one.
+        # The exact figure is slow to get and never above the rough one, so it is taken only when
+        # the rough one is over the limit.
         limit = self.limits.max_memory_mb * 2**20
         if all(sum(_memory(one, exact) for one in family) > limit for exact in (False, True)):
             return self._over("memory", "max_memory_mb", "MB of memory")
@@ -71,7 +75,11 @@ class Watchdog:
 
 
 def _first_process(client: ContainerClient) -> int | None:
-    """None until the container has started, and always where it runs in a virtual machine."""
+    """The id of the container's first process.
+
+    It is None until the container has started, and always None where the container runs in a
+    virtual machine.
+    """
     import psutil
 
     seen = (each.info for each in psutil.process_iter(["cmdline", "create_time", "pid"]))
@@ -80,7 +88,11 @@ def _first_process(client: ContainerClient) -> int | None:
 
 
 def _memory(process: "psutil.Process", exact: bool) -> int:
-    """Exactly, a page that forked workers share is split between them."""
+    """A process's memory in bytes.
+
+    With `exact`, a page that several processes share is divided between them, and not counted in
+    full for each.
+    """
     import psutil
 
     size = 0

@@ -71,7 +71,7 @@ def allow_files(home: Home, repo: Repo, folder: Path, names: Iterable[str]) -> l
 
 
 def _key_of(config: UserConfig, root: Path) -> str:
-    """The repository's key under [repos] as the user spelt it, such as with `~`, or else its path."""
+    """The repository's key under [repos] as the user spelt it, or else its full path."""
     for path in config.repos:
         if os.path.realpath(os.path.expanduser(path)) == str(root):  # noqa: PTH111 (never raises)
             return path

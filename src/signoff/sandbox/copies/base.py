@@ -31,7 +31,7 @@ class Copy(Struct, frozen=True):
 
 
 class Repository:
-    """The user's own checkout. It decides what is a copy, so that no agent's manifest does."""
+    """The user's own checkout. Copies are recognised from its manifests, never from an agent's."""
 
     def __init__(self, root: Path) -> None:
         self.root, self.git = root, Git(root)
@@ -55,7 +55,10 @@ class Repository:
         return set(self._list("--literal-pathspecs", *log, "--", *places))
 
     def generated(self, paths: Collection[str], folder: str) -> set[str]:
-        """Those of these files in `folder` that a build makes: git ignores or never had them."""
+        """Those of the paths in `folder` that a build must have made.
+
+        They are the ones that git ignores, or that no commit has ever had.
+        """
         unlisted = [path for path in paths if path not in self.paths]
         if not unlisted:
             return set()
@@ -70,5 +73,5 @@ class Repository:
 
 
 def read_text(folder: Path, file: Path) -> str:
-    """Empty if it is absent. `setup` may have made the folder, so no link in it is followed."""
+    """A file's text, or "" if it is absent. No symlink is followed, as `setup` may have made it."""
     return decode(read_untrusted(folder, file, MAX_TEXT_BYTES) or b"")

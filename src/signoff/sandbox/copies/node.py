@@ -50,18 +50,22 @@ def read_manifest(text: str) -> dict[str, Any]:
 def _local_dependencies(
     manifests: dict[str, dict[str, Any]], folders: dict[str, str]
 ) -> Iterator[tuple[str, str, str]]:
-    """The folder that has each, its name there, and its own folder. It may come as a tarball."""
+    """The dependencies that are folders of this repository, or tarballs made from one.
+
+    For each, yield the folder that depends on it, the name that it has there, and its own folder.
+    """
     for user, manifest in manifests.items():
         lists = (manifest[kind] for kind in KINDS if isinstance(manifest.get(kind), dict))
         for name, wanted in (item for each in lists for item in each.items()):
             if str(wanted).startswith(("file:", "./", "../")) and ".." not in name:
                 path = normpath(f"{user}/{wanted.removeprefix('file:')}")
-                if folder := (path if path in manifests else folders.get(name)):
+                folder = path if path in manifests else folders.get(name)
+                if folder:
                     yield user, name, folder
 
 
 def _in_pnpm(modules: Path, folders: dict[str, str]) -> Iterator[tuple[Path, str, str]]:
-    """pnpm's store has them under names such as `shop@file+libs+shop`, injected ones too."""
+    """The copies in pnpm's store, which has them under names such as `shop@file+libs+shop`."""
     for entry in sorted(modules.glob(".pnpm/*file+*")):
         for name, folder in folders.items():
             if entry.name.startswith((f"{name.replace('/', '+')}@file+", "file+")):

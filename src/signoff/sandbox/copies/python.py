@@ -12,7 +12,8 @@ from signoff.files import is_plain
 from signoff.sandbox.base import Mount
 from signoff.sandbox.copies.base import Copy, Repository, read_text
 
-USR = Mount(Path("/usr"), Path("/usr"))  # a sandbox shows it unasked, unless it has an image
+# Every sandbox without an image shows /usr, so a copy may be there too.
+USR = Mount(Path("/usr"), Path("/usr"))
 # Where a mount may hold packages. It may be an environment, its `lib`, or pyenv's `versions`.
 SITES = (
     "site-packages",
@@ -39,7 +40,8 @@ def python_copies(repository: Repository, mounts: Iterable[Mount]) -> Iterator[C
         for info in sorted(site.source.glob("*.dist-info"))
     ]
     by_place = {repository.root / folder: folder for folder in projects}
-    # Where a project is editable, a package of its name elsewhere is some other program's.
+    # If a project is installed as editable, a plain install of the same name elsewhere must belong
+    # to some other program, and is left alone.
     editable = {by_place.get(place) for _, _, place, is_editable in installs if is_editable}
     by_name = {projects[folder]: folder for folder in reversed(projects) if folder not in editable}
     for site, info, place, is_editable in installs:
@@ -52,7 +54,8 @@ def _projects(repository: Repository) -> dict[str, str | None]:
     """The folder of each Python project, with the name that it is installed under."""
     projects: dict[str, str | None] = {}
     for path in sorted(repository.manifests, key=len):
-        if pattern := PROJECT_NAME.get(basename(path)):
+        pattern = PROJECT_NAME.get(basename(path))
+        if pattern:
             named = None if SAMPLE.search(path) else re.search(pattern, repository.text(path))
             folder = dirname(path) or "."
             projects[folder] = projects.get(folder) or (_canonical(named[1]) if named else None)
@@ -82,6 +85,7 @@ def _origin(info: Path) -> tuple[Path, bool]:
 
 
 def _record(info: Path) -> list[str]:
+    """The installed files that a `.dist-info` lists, without those that pip itself made."""
     rows = read_text(info.parent, info / "RECORD").splitlines()  # path, hash and size
     paths = (normpath(row.rsplit(",", 2)[0].strip('"')) for row in rows)
     return [path for path in paths if not NOT_COPIED.search(path)]
@@ -92,7 +96,8 @@ def _copies(repository: Repository, site: Mount, project: str, files: list[str])
     for file in files:
         by_top[file.partition("/")[0]].append(file)
     # Scripts and data files that went outside the site. A script that pip wrote has no source.
-    if outside := by_top.pop("..", []):
+    outside = by_top.pop("..", [])
+    if outside:
         yield Copy("python", "..", site, project, None, tuple(outside))
     for own in by_top.values():
         name = _package(own)
@@ -106,7 +111,10 @@ def _copies(repository: Repository, site: Mount, project: str, files: list[str])
 
 
 def _package(files: list[str]) -> str:
-    """The innermost path that holds them all. Others share the namespaces around it."""
+    """The innermost path that holds all of the files.
+
+    Folders above it are namespaces, which other packages may share.
+    """
     shallowest = PurePosixPath(min(files, key=lambda file: file.count("/")))
     for folder in map(str, shallowest.parents):
         if all(file.startswith(f"{folder}/") for file in files):
@@ -115,7 +123,7 @@ def _package(files: list[str]) -> str:
 
 
 def _holders(paths: Iterable[str], project: str, recorded: tuple[str, ...]) -> Counter[str]:
-    """For each place in the project, how many of the installed files it has."""
+    """For each folder or file in the project, how many of the installed files it has."""
     wanted, holders = set(recorded), Counter[str]()
     for path in map(PurePosixPath, paths):
         if path.is_relative_to(project):
@@ -141,7 +149,11 @@ def _named_source(
 def _renamed_source(
     repository: Repository, project: str, recorded: tuple[str, ...], installed: set[str]
 ) -> str | None:
-    """A build may install a folder under another name, as with setuptools' `package_dir`."""
+    """Guess the source of a package that a build installed under another name.
+
+    Setuptools' `package_dir` does that. The guess is the folder that has most of its modules, and
+    at least half.
+    """
     modules = tuple(file for file in recorded if file.endswith(".py"))
     holders = _holders(repository.paths, project, modules) if modules else Counter()
     likely = [

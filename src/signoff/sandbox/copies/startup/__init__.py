@@ -1,1 +1,1 @@
-"""On PYTHONPATH in the sandbox, so it holds nothing but `sitecustomize`."""
+"""This folder is put on PYTHONPATH in the sandbox, so it must hold nothing but `sitecustomize`."""

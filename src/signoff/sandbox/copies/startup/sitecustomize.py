@@ -1,7 +1,10 @@
-"""Python runs this as it starts in an agent's sandbox, on the user's Python (3.8+) and without us.
+"""Makes an agent's own Python runs import the code that it is editing.
 
-A package that was installed as a copy then loads from the checkout, as the agent edits it. What
-only the copy has, such as a compiled extension, still loads from there.
+A package that was installed as a copy then loads from the checkout. What only the copy has, such as
+a compiled extension, still loads from the copy.
+
+Python runs this file as it starts in the agent's sandbox. That is the user's Python, 3.8 or later,
+so this cannot import Signoff.
 """
 
 # ruff: noqa: PTH113, PTH112, PTH120 (pathlib is slow to import)
