@@ -1,4 +1,7 @@
-"""`signoff should-run` in the usual case, before the CLI loads. All else is left to the CLI."""
+"""A quick `signoff should-run`, which answers before the CLI has loaded.
+
+It handles only the usual case: a known goal in an up-to-date SQLite store.
+"""
 
 import json
 import os
@@ -14,11 +17,13 @@ MIGRATIONS = os.path.join(os.path.dirname(__file__), "store", "migrations")
 
 
 def should_run(arguments: list[str]) -> int | None:
+    """Print the decision and return the exit code, or return None to leave it all to the CLI."""
     names = [each for each in arguments if each != "--json"]
     if len(names) != 1 or os.environ.get("SIGNOFF_STORE", SQLITE) != SQLITE:
         return None
     try:
-        if (decision := _decision(home_folders()[1], names[0])) is None:
+        decision = _decision(home_folders()[1], names[0])
+        if decision is None:
             return None
         os.write(1, f"{json.dumps(fitted(decision))}\n".encode())
     except (SignoffError, OSError, sqlite3.Error, UnicodeError):
@@ -27,7 +32,8 @@ def should_run(arguments: list[str]) -> int | None:
 
 
 def _decision(state: str, name: str) -> "dict[str, object] | None":
-    fence, path = read_fence(state), os.path.join(state, SQLITE_FILE)
+    fence = read_fence(state)
+    path = os.path.join(state, SQLITE_FILE)
     if not fence or fence.store != SQLITE or fence.moving_to or not os.path.exists(path):
         return None
     connection = sqlite3.connect(path, timeout=60, isolation_level=None)

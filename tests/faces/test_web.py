@@ -10,7 +10,7 @@ import httpx2
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from signoff.app.desk import at_desk
+from signoff.app.session import writing
 from signoff.code.citations import Citation, Finding
 from signoff.config.batch import BatchJob
 from signoff.config.home import find_home
@@ -94,7 +94,7 @@ def test_a_gate_is_answered_by_keyboard_while_the_page_updates(here, site, page)
     expect(page.get_by_text("May the old format go?")).to_be_visible()
     for key in ("j", "Tab", *"Yes 1"):
         page.keyboard.press(key)
-    with at_desk(find_home()) as tx:  # more urgent, so it comes in above the one in hand
+    with writing(find_home()) as tx:  # more urgent, so it comes in above the one in hand
         stored_gates.open_gate(tx, "export", "Go on?", kind="stall")
     expect(page).to_have_title("(2) Inbox · Signoff")
     page.keyboard.press("Tab")
@@ -158,7 +158,7 @@ def test_markup_stays_text_on_every_page_and_fits_a_phone(here, site, page, tmp_
     here.agent(writes(files) + says(f"{MARKUP}\n{DONE.replace('Rounds up.', MARKUP)}"))
     job = here.json("run", MARKUP, "--test", PYTEST, exits=1)["id"]
     open_gate(MARKUP)
-    with at_desk(find_home()) as tx:
+    with writing(find_home()) as tx:
         odd = spec_for(MARKUP, agent=MARKUP, model=MARKUP, root=f"/{MARKUP}")
         other = store_job(tx, odd, "review", reasons=[Reason("odd", MARKUP, MARKUP, 1)])
         watches.register(tx, MARKUP, MARKUP)
@@ -213,7 +213,7 @@ def test_the_guard_lets_only_its_own_pages_change_anything(here, site):
 def test_failed_todos_and_parked_messages_are_retried_or_dropped(home, here, site):
     assert all(site.get(path).is_success for path in ("/jobs", "/goals", "/agents", "/outbox"))
     open_gate()
-    with at_desk(home) as tx:
+    with writing(home) as tx:
         for todo in (todos.find(tx, "t1"), todos.add(tx, "export", "Another")):
             todos.move(tx, todo, "failed")
             outbox.add(tx, todo.id, "hook", "News")
@@ -233,7 +233,7 @@ def test_readings_batches_and_a_goals_spend_are_shown(home, here, site):
     found = Finding("It rounds down.", [Citation("pager.py", 2, 2, "return 1 < 2")])
     parts = {"subtasks": [BatchJob(task="A subtask")], "worker": "far-away", "findings": [found]}
     parts["members"] = [Member("abc", "A member", "codex", "proven", None)]
-    with at_desk(home) as tx:
+    with writing(home) as tx:
         job = store_job(tx, spec_for(goal="export"), "review", **parts)
         stored_gates.open_gate(tx, "export", "May this land?", kind="review", job=job)
         for number, usd in enumerate([2.5, None, 2.5]):
@@ -246,7 +246,7 @@ def test_readings_batches_and_a_goals_spend_are_shown(home, here, site):
 
 
 def test_work_that_has_landed_asks_for_no_review(home, site):
-    with at_desk(home) as tx:
+    with writing(home) as tx:
         waiting, landed = (store_job(tx, spec_for(), "review", landed=c) for c in (None, "0" * 40))
     assert "needs your review" in site.get(f"/jobs/{waiting}").text
     assert "needs your review" not in site.get(f"/jobs/{landed}").text

@@ -10,6 +10,7 @@ from signoff.errors import Unavailable
 from signoff.goals import claims, gates, todos
 from signoff.goals import goal as goals
 from signoff.goals.status import read_status
+from signoff.store import gates as stored_gates
 from signoff.store.budgets import Limits
 
 TURNS, WINDOW, STALL = 6, 100, 4
@@ -135,8 +136,9 @@ class Model:
     def answer(self):
         claims.tidy(self.tx, self.name)
         for gate in self.some([g for g in self.gates.values() if g.state != "approved"], 3):
-            mine = "goal = :goal AND kind = 'stall' AND state <> 'approved'"
-            gate.id = gate.id or gates.select(self.tx, mine, goal=self.name)[0].id
+            stored = reversed(stored_gates.newest(self.tx, self.name, 10**6))
+            stalls = [each for each in stored if each.kind == "stall" and each.state != "approved"]
+            gate.id = gate.id or stalls[0].id
             gate.state = (
                 "open"
                 if gate.state == "rejected"

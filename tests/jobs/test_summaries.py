@@ -1,16 +1,13 @@
 """Search, the inbox's reviews and agents' records, on each kind of store."""
 
-import shutil
-
 import pytest
 
 from signoff.git.repo import find_repo
 from signoff.jobs.ending import end_job
-from signoff.jobs.record import Result, encode
+from signoff.jobs.record import Result
 from signoff.jobs.stats import scorecards, terms_for
 from signoff.proof.verdict import Reason
-from signoff.store import db, jobs, summaries
-from signoff.store.owner import open_store
+from signoff.store import jobs, summaries
 from support.nights import spec_for, store_job
 from support.stores import cli, words
 
@@ -92,23 +89,3 @@ def test_stats_invent_nothing_and_rank_by_the_sure_rate(project, store, monkeypa
     assert second["agent"] == "lucky"
     assert second["usd_per_proven"] is second["false_claim_rate"] is second["model"] is None
     assert "11% (1 of 9)" in words("stats")
-
-
-def test_jobs_of_an_earlier_release_are_summed_up(home, tmp_path, monkeypatch):
-    later = shutil.ignore_patterns("000[89]*", "00[1-9]*")
-    with monkeypatch.context() as patch:
-        patch.setattr(
-            db, "MIGRATIONS", shutil.copytree(db.MIGRATIONS, tmp_path / "m", ignore=later)
-        )
-        with open_store(home) as store, store.transaction() as tx:
-            for job, verdict in [("z", "review"), ("a", "proven"), ("running", None)]:
-                lease = jobs.add(tx, job, "r", "implement", encode(spec_for("Old work")))
-                tx.now += 1
-                assert not verdict or jobs.finish(tx, lease, verdict, encode(Result(verdict)))
-    with open_store(home) as store:
-        with store.transaction() as tx:
-            new = store_job(tx, spec_for("New work"))
-        assert [(each.proven, each.jobs) for each in scorecards(store)] == [(2, 3)]
-        with store.transaction() as tx:
-            assert found(tx, "work") == [new, "a", "z"]
-            assert [row["job"] for row in summaries.waiting(tx, 9)] == ["z"]

@@ -8,6 +8,8 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from signoff.config.home import find_home
 from signoff.goals import watches
 from signoff.store.owner import open_store
@@ -36,7 +38,8 @@ def use(project):
     with open_store(find_home()) as store, store.transaction() as tx:
         watches.register(tx, "tickets", "forge")
         watches.update(tx, "tickets", polled_at=tx.now)
-        watches.save(tx, watches.Thread("tickets", "7", state="review", slug="app#7", pull=8))
+        ticket = watches.save(tx, watches.Thread("tickets", "7", state="working", slug="app#7"))
+        watches.save(tx, replace(ticket, state="review", pull=8))
 
 
 def seen():

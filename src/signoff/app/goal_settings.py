@@ -16,8 +16,9 @@ from signoff.store.owner import open_store
 
 
 def configure(home: Home, tx: Transaction, name: str, given: dict[str, Any]) -> None:
-    """What is None in `given` stays as it is."""
-    goal, given = goals.find(tx, name), {k: v for k, v in given.items() if v is not None}
+    """Apply a person's settings to a goal. What is None in `given` stays as it is."""
+    goal = goals.find(tx, name)
+    given = {key: value for key, value in given.items() if value is not None}
     limits = {unit: given.pop(unit) for unit in ("jobs", "usd", "hours") if unit in given}
     goals.set_limits(tx, goal, replace(goals.limits_of(tx, goal), **limits))
     columns: dict[str, Any] = {

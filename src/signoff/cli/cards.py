@@ -19,7 +19,8 @@ def print_status(status: Status) -> None:
         say("Nothing needs you.")
     for item in status.attention:
         place = " ".join(filter(None, [item.goal, item.id]))
-        say(f"  {item.kind:<11}{place}{': ' * bool(place)}{one_line(item.text[:400])}")
+        prefix = f"{place}: " if place else ""
+        say(f"  {item.kind:<11}{prefix}{one_line(item.text[:400])}")
         if item.next:
             say(f"  {'':<11}{item.next}")
     for worker in status.workers:
@@ -39,7 +40,8 @@ def status_line(status: Status) -> str:
     parts = [f"{n} {reason}" for reason, n in reasons.most_common(3)]
     if len(status.goals) == 1:
         parts = [f"{card.name} {card.reason} {_closed(card)}" for card in status.goals]
-    if count := len(status.attention):
+    count = len(status.attention)
+    if count:
         parts.insert(0, f"{count} {'needs' if count == 1 else 'need'} you")
     return ", ".join(parts) or "no goals"
 
@@ -55,12 +57,7 @@ def print_card(card: Card) -> None:
 
 
 def print_details(details: Row) -> None:
-    todos = [
-        f"{todo['id']:<5} {todo['state']:<8} p{todo['priority']}  {headline(todo['text'])}"
-        + f" (after {', '.join(todo['after'])})" * bool(todo["after"])
-        + f" (waits until {todo['waits_until']})" * bool(todo["waits_until"])
-        for todo in details["todos"]
-    ]
+    todos = [_todo_line(todo) for todo in details["todos"]]
     gates = [
         f"{g['id']:<5} {g['state']:<8} {headline(g['question'], 200)}" for g in details["gates"]
     ]
@@ -68,10 +65,19 @@ def print_details(details: Row) -> None:
     print_fields([("Todos", todos), ("Gates", gates), ("Notes", notes)], 100)
 
 
+def _todo_line(todo: Row) -> str:
+    line = f"{todo['id']:<5} {todo['state']:<8} p{todo['priority']}  {headline(todo['text'])}"
+    if todo["after"]:
+        line += f" (after {', '.join(todo['after'])})"
+    if todo["waits_until"]:
+        line += f" (waits until {todo['waits_until']})"
+    return line
+
+
 def _fields(card: Card) -> Iterator[tuple[str, list[str]]]:
     limits, spent = card.limits, card.spent
     usd = "an unknown part" if spent.usd is None else f"${spent.usd:.2f}"
-    unknown = f" ({card.unpriced_jobs} of unknown cost)" * bool(card.unpriced_jobs and spent.usd)
+    unknown = f" ({card.unpriced_jobs} of unknown cost)" if card.unpriced_jobs and spent.usd else ""
     amounts = f"{usd} of ${limits.usd:g}{unknown}, {spent.hours:.1f} of {limits.hours:g} hours"
     yield "Warning", card.warnings
     yield "Progress", [", ".join(f"{n} {state}" for state, n in card.progress.items())]
@@ -81,12 +87,14 @@ def _fields(card: Card) -> Iterator[tuple[str, list[str]]]:
     yield "By agent", [f"{name}: {_spend(spend)}" for name, spend in card.by_agent.items()]
     yield "Claimed", [_lease(lease) for lease in card.leases]
     yield "Evidence", [card.last_evidence or ""]
-    yield "Branch", [f"{card.branch or ''}{' (ready to promote)' * card.ready_to_promote}"]
+    ready = " (ready to promote)" if card.ready_to_promote else ""
+    yield "Branch", [f"{card.branch or ''}{ready}"]
 
 
 def _spend(spend: Spend) -> str:
     usd = "cost unknown" if spend.usd is None else f"${spend.usd:.2f}"
-    return f"{spend.jobs} job{'s' * (spend.jobs != 1)}, {usd}, {spend.hours:.1f} hours"
+    jobs = "1 job" if spend.jobs == 1 else f"{spend.jobs} jobs"
+    return f"{jobs}, {usd}, {spend.hours:.1f} hours"
 
 
 def _lease(lease: Row) -> str:
@@ -95,4 +103,5 @@ def _lease(lease: Row) -> str:
 
 
 def _closed(card: Card) -> str:
+    """How many of the goal's todos are closed, like `3/5`."""
     return f"{sum(card.progress.get(state, 0) for state in CLOSED)}/{sum(card.progress.values())}"

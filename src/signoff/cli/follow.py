@@ -13,7 +13,10 @@ EXIT_CODES = {"proven": 0, "rejected": 1, "incomplete": 1, "review": 3}
 
 
 def see_through(signoff: Signoff, job: Job, *, as_json: bool, detach: bool = False) -> int:
-    """What `run`, `check` and `resume` do with the job that they have just started."""
+    """Follow a job that has just started until it ends, print it, and return the exit code.
+
+    With `detach`, print it as it is now and return 0.
+    """
     with interruptible(signoff, job, stop=job.mode == "check"):
         if detach:
             warn(job, set())
@@ -33,7 +36,7 @@ def follow(signoff: Signoff, job: Job, *, as_json: bool, timeout: float | None =
 
 @contextmanager
 def interruptible(signoff: Signoff, job: Job, *, stop: bool = False) -> Iterator[None]:
-    """Ctrl-C says what became of the job."""
+    """On Ctrl-C, say what became of the job. With `stop`, cancel it first."""
     try:
         yield
     except KeyboardInterrupt:
@@ -43,7 +46,7 @@ def interruptible(signoff: Signoff, job: Job, *, stop: bool = False) -> Iterator
 
 @contextmanager
 def progress() -> Iterator[Callable[[Job], None]]:
-    """A spinner on a terminal; elsewhere, a line for each step."""
+    """A function that shows a job's progress: a spinner on a terminal, or else a line a step."""
     said: set[str] = set()
     with _spinner() if sys.stderr.isatty() else nullcontext(_step_printer()) as show:
 
@@ -55,6 +58,7 @@ def progress() -> Iterator[Callable[[Job], None]]:
 
 
 def warn(job: Job, said: set[str]) -> None:
+    """Print the job's warnings that are not in `said`, and add them to it."""
     for warning in job.warnings:
         if warning not in said:
             say(warning, err=True, color="yellow")

@@ -1,14 +1,13 @@
+from typing import Any
+
 import click
 
-from signoff.app.desk import answer_gate, at_desk
+from signoff.app import gates
 from signoff.cli import options
 from signoff.cli.output import answer
 from signoff.config.home import find_home
-from signoff.goals import gates
-from signoff.goals.status import gate_view
 
-GATES = options.ids("SELECT 'g' || number AS id FROM gates WHERE state IN ('open', 'rejected')")
-gate = click.argument("gate", shell_complete=GATES)
+gate = click.argument("gate", shell_complete=options.ids("gate"))
 note = options.text("--note", help="More to tell the agents.")
 
 
@@ -35,9 +34,7 @@ def open_gate(goal: str, question: str, blocks: tuple[str, ...], as_json: bool) 
     Example:
       signoff gate open export "May the old format go?" --blocks t2
     """
-    question = options.text_or_stdin(question)
-    with at_desk(find_home()) as tx:
-        view = gate_view(tx, gates.open_gate(tx, goal, question, blocks or None))
+    view = gates.ask(find_home(), goal, options.text_or_stdin(question), blocks)
     answer(view, as_json, view["id"])
 
 
@@ -52,7 +49,7 @@ def approve(gate: str, note: str | None, as_json: bool) -> None:
     Example:
       signoff gate approve g1 --note "Keep a reader for it"
     """
-    _answer(gate, "approved", note, as_json)
+    _print(gates.approve(find_home(), gate, note), as_json)
 
 
 @command.command()
@@ -66,7 +63,7 @@ def reject(gate: str, note: str | None, as_json: bool) -> None:
     Example:
       signoff gate reject g1
     """
-    _answer(gate, "rejected", note, as_json)
+    _print(gates.reject(find_home(), gate, note), as_json)
 
 
 @command.command()
@@ -79,9 +76,8 @@ def reopen(gate: str, as_json: bool) -> None:
     Example:
       signoff gate reopen g1
     """
-    _answer(gate, "open", None, as_json)
+    _print(gates.reopen(find_home(), gate), as_json)
 
 
-def _answer(gate: str, state: gates.Answer, note: str | None, as_json: bool) -> None:
-    view = answer_gate(find_home(), gate, state, note)
+def _print(view: dict[str, Any], as_json: bool) -> None:
     answer(view, as_json, f"{view['id']} is {view['state']}.")

@@ -5,18 +5,14 @@ import click
 import msgspec
 
 from signoff.admission.options import Place
-from signoff.app.desk import at_desk, desk, status_of
+from signoff.app import goals
+from signoff.app.status import status_of
 from signoff.cli import options
 from signoff.cli.cards import print_card, print_details, print_heading, print_status
 from signoff.cli.output import answer, print_json, remark
 from signoff.config.home import find_home
-from signoff.goals import claims
-from signoff.goals import goal as goals
-from signoff.goals.making import goal_here
-from signoff.goals.status import read_details, read_status
+from signoff.goals.status import Card
 from signoff.goals.todos import Todo
-from signoff.store.budgets import Limits
-from signoff.store.db import Transaction
 from signoff.words import headline
 
 name = click.argument("name", shell_complete=options.GOALS)
@@ -60,12 +56,8 @@ def new(
     Example:
       signoff goal new export --objective "Export invoices" --max-usd 5
     """
-    from signoff.app.goal_settings import configure
-
-    with at_desk(home := find_home()) as tx:
-        goals.create(tx, goal_here(Path.cwd(), name, objective, base, manual=manual), Limits())
-        configure(home, tx, name, given)
-        _print(tx, name, as_json)
+    card = goals.create(find_home(), Path.cwd(), name, objective, given, base=base, manual=manual)
+    _print(card, as_json)
 
 
 @command.command("set")
@@ -80,11 +72,7 @@ def change(name: str, as_json: bool, **given: Any) -> None:
     Example:
       signoff goal set export --max-jobs 60
     """
-    from signoff.app.goal_settings import configure
-
-    with at_desk(home := find_home()) as tx:
-        configure(home, tx, name, given)
-        _print(tx, name, as_json)
+    _print(goals.change(find_home(), name, given), as_json)
 
 
 @command.command("list")
@@ -96,8 +84,7 @@ def list_goals(as_json: bool) -> None:
     Example:
       signoff goal list
     """
-    with at_desk(find_home(), write=False) as tx:
-        cards = read_status(tx, finished=True).goals
+    cards = goals.cards(find_home(), finished=True)
     if as_json:
         print_json(cards)
     elif not cards:
@@ -117,8 +104,7 @@ def show(name: str, as_json: bool) -> None:
     Example:
       signoff goal show export
     """
-    with at_desk(find_home(), write=False) as tx:
-        card, details = read_status(tx, name).goals[0], read_details(tx, name)
+    card, details = goals.show(find_home(), name)
     if as_json:
         print_json(msgspec.to_builtins(card) | details)
     else:
@@ -136,9 +122,7 @@ def pause(name: str, as_json: bool) -> None:
     Example:
       signoff goal pause export
     """
-    with at_desk(find_home()) as tx:
-        goals.update(tx, goals.require_unfinished(goals.find(tx, name)).name, state="paused")
-        _print(tx, name, as_json)
+    _print(goals.pause(find_home(), name), as_json)
 
 
 @command.command()
@@ -151,10 +135,7 @@ def resume(name: str, as_json: bool) -> None:
     Example:
       signoff goal resume export
     """
-    with at_desk(find_home()) as tx:
-        goals.update(tx, goals.find(tx, name).name, state="active")
-        claims.tidy(tx, name)
-        _print(tx, name, as_json)
+    _print(goals.resume(find_home(), name), as_json)
 
 
 @command.command()
@@ -168,12 +149,7 @@ def finish(name: str, summary: str | None, as_json: bool) -> None:
     Example:
       signoff goal finish export --summary "Both formats are in"
     """
-    from signoff.service.goal_loop import finish_goal
-
-    with desk(home := find_home()) as store:
-        finish_goal(home, store, name, summary)
-        with store.reading() as tx:
-            _print(tx, name, as_json)
+    _print(goals.finish(find_home(), name, summary), as_json)
 
 
 @command.command()
@@ -187,8 +163,7 @@ def note(name: str, text: str, as_json: bool) -> None:
     Example:
       signoff goal note export "Dates are ISO 8601"
     """
-    with at_desk(find_home()) as tx:
-        goals.add_note(tx, name, options.text_or_stdin(text))
+    goals.add_note(find_home(), name, options.text_or_stdin(text))
     answer({"goal": name}, as_json, "Noted.")
 
 
@@ -202,12 +177,7 @@ def poll(name: str, as_json: bool) -> None:
     Example:
       signoff goal poll export
     """
-    from signoff.service.goal_loop import poll_monitors
-
-    with desk(find_home()) as store:
-        poll_monitors(store, name, early=True)
-        with store.reading() as tx:
-            _print(tx, name, as_json)
+    _print(goals.poll(find_home(), name), as_json)
 
 
 @command.command()
@@ -222,10 +192,8 @@ def check(name: str, as_json: bool) -> int:
     """
     from signoff.api import Signoff
     from signoff.cli.follow import see_through
-    from signoff.service.goal_loop import start_check
 
-    with desk(home := find_home()) as store:
-        job = start_check(home, store, name)
+    job = goals.check(find_home(), name)
     return see_through(Signoff(), Signoff().show(job), as_json=as_json)
 
 
@@ -240,34 +208,29 @@ def run(name: str, as_json: bool) -> int:
       signoff goal run export
     """
     from signoff.cli.follow import warn
-    from signoff.jobs.recovery import read_job
-    from signoff.service.goal_loop import run_goal
 
-    seen: dict[str | None, str] = {}
+    last_lines: dict[str | None, str] = {}  # by job
     warned: set[str] = set()
 
-    def watch(todos: list[Todo]) -> None:
-        for todo in todos:
-            is_running = todo.state == "claimed"
-            if is_running and todo.job not in seen:
-                warn(read_job(home, store, str(todo.job)), warned)
-            now = headline(todo.text) if is_running else todo.evidence or ""
-            if seen.get(todo.job, "" if is_running else now) != now:
-                remark(f"{todo.id}  {todo.job}  {headline(now, 200)}")
-            seen[todo.job] = now
+    def show_change(todo: Todo) -> None:
+        is_running = todo.state == "claimed"
+        line = headline(todo.text) if is_running else todo.evidence or ""
+        # A job that had ended before we first saw it is no news.
+        if last_lines.get(todo.job, "" if is_running else line) != line:
+            remark(f"{todo.id}  {todo.job}  {headline(line, 200)}")
+        last_lines[todo.job] = line
 
-    with desk(home := find_home()) as store:
-        decision = run_goal(home, store, name, watch)
+    home = find_home()
+    is_done = goals.run(home, name, lambda job: warn(job, warned), show_change)
     status = status_of(home, name)
     if as_json:
         print_json(status.goals[0])
     else:
         print_status(status)
-    return 0 if decision["reason"] == "done" else 1
+    return 0 if is_done else 1
 
 
-def _print(tx: Transaction, name: str, as_json: bool) -> None:
-    card = read_status(tx, name).goals[0]
+def _print(card: Card, as_json: bool) -> None:
     if as_json:
         print_json(card)
     else:

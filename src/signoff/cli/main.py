@@ -52,14 +52,16 @@ def run(argv: list[str]) -> int:
     for stream in ("stdin", "stdout", "stderr"):
         if getattr(sys, stream) is None:  # the caller closed it
             setattr(sys, stream, Path(os.devnull).open("r+"))  # noqa: SIM115
-    if instruction := os.environ.get("_SIGNOFF_COMPLETE"):
+    instruction = os.environ.get("_SIGNOFF_COMPLETE")
+    if instruction:
         from click.shell_completion import shell_complete
 
         return shell_complete(signoff, {}, "signoff", "_SIGNOFF_COMPLETE", instruction)
     if argv[:1] == ["--json"] and argv[1:]:
         words = 2 if argv[1] in GROUPS else 1
         argv = [*argv[1 : words + 1], "--json", *argv[words + 1 :]]
-    try:  # not through click's `main`, which exits 1, a verdict, when a pipe closes
+    # Click's `main` is not used: it exits 1 when a pipe closes, and 1 would read as a verdict.
+    try:
         with signoff.make_context("signoff", list(argv)) as context:
             return int(signoff.invoke(context) or 0)
     except click.exceptions.Exit as done:
@@ -82,7 +84,10 @@ def _report(error: SignoffError, *, as_json: bool) -> int:
 
 
 def _flush() -> None:
-    """Drop what cannot be written, or Python would try again and exit 120."""
+    """Flush the output, and discard what cannot be written.
+
+    Otherwise Python would try again as it ends, and change the exit code to 120.
+    """
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()
@@ -96,7 +101,8 @@ def _as_error(raised: BaseException) -> SignoffError:
     if isinstance(raised, click.UsageError):
         path = raised.ctx.command_path if raised.ctx else "signoff"
         return SignoffError("usage", f"{raised.format_message()} See `{path} --help`.")
-    if known := explain(raised):
+    known = explain(raised)
+    if known:
         return known
     if isinstance(raised, click.Abort | KeyboardInterrupt):
         return Interrupted("interrupted", "Interrupted. `signoff jobs` shows what is running.")

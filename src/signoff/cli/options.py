@@ -26,26 +26,22 @@ def text(name: str, metavar: str = "TEXT", **settings: Any) -> Callable[[F], F]:
     return click.option(name, metavar=metavar, type=checked, **settings)
 
 
-def ids(sql: str) -> Callable[[object, object, str], list[str]]:
-    """A function for shell completion that offers the ids which `sql` finds in the store."""
+def ids(kind: str) -> Callable[[object, object, str], list[str]]:
+    """A function for shell completion that offers stored ids of one kind, such as "job"."""
 
     def complete(_context: object, _parameter: object, start: str) -> list[str]:
+        from signoff.app.completion import ids_starting_with  # late: only a shell asks
         from signoff.config.home import find_home
-        from signoff.store.owner import open_store
 
-        with (
-            suppress(SignoffError, OSError),
-            open_store(find_home()) as store,
-            store.reading() as tx,
-        ):
-            return [row["id"] for row in tx.rows(sql) if row["id"].startswith(start)]
+        with suppress(SignoffError, OSError):
+            return ids_starting_with(find_home(), kind, start)
         return []
 
     return complete
 
 
-JOBS = ids("SELECT id FROM jobs ORDER BY created_at DESC LIMIT 100")
-GOALS = ids("SELECT name AS id FROM goals ORDER BY created_at DESC LIMIT 100")
+JOBS = ids("job")
+GOALS = ids("goal")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 detach = click.option("--detach", is_flag=True, help="Print the record at once, and do not wait.")
 job = click.argument("job", shell_complete=JOBS)

@@ -1,21 +1,14 @@
-import time
+from typing import Any
 
 import click
 
-from signoff.app.desk import at_desk, release_message
+from signoff.app import outbox
 from signoff.cli import options
 from signoff.cli.output import answer, one_line, say
 from signoff.config.home import find_home
-from signoff.delivery import sender
-from signoff.store import outbox
-from signoff.store.db import Row
-from signoff.store.outbox import Message
-from signoff.store.owner import open_store
-from signoff.words import headline, iso
+from signoff.words import headline
 
-WAITING = "SELECT 'm' || number AS id FROM messages WHERE state IN ('pending', 'parked') LIMIT 100"
-message = click.argument("message", shell_complete=options.ids(WAITING))
-OTHERS_SECONDS = 2
+message = click.argument("message", shell_complete=options.ids("message"))
 
 
 @click.group("outbox")
@@ -39,9 +32,9 @@ def list_messages(limit: int, as_json: bool) -> None:
     Example:
       signoff outbox list --limit 20
     """
-    with at_desk(find_home(), write=False) as tx:
-        found = outbox.newest(tx, limit)[::-1]
-    answer(list(map(view, found)), as_json, *map(describe, found) if found else ["There are none."])
+    found = outbox.newest(find_home(), limit)
+    lines = [describe(each) for each in found] or ["There are none."]
+    answer(found, as_json, *lines)
 
 
 @command.command()
@@ -53,19 +46,11 @@ def flush(as_json: bool) -> int:
     Example:
       signoff outbox flush
     """
-    problems = sender.flush(home := find_home(), patient=True)
-    deadline = time.monotonic() + OTHERS_SECONDS
-    with open_store(home) as store:
-        while True:  # another sender may be in the middle of one
-            with store.reading() as tx:
-                left = outbox.undelivered(tx, 100)
-            if all(each.state != "sending" for each in left) or time.monotonic() > deadline:
-                break
-            time.sleep(0.1)
+    left, problems = outbox.flush(find_home())
     for problem in problems:
         say(one_line(problem), err=True, color="yellow")
-    result = {"undelivered": list(map(view, left)), "problems": problems}
-    answer(result, as_json, *map(describe, left) if left else ["Every message is delivered."])
+    lines = [describe(each) for each in left] or ["Every message is delivered."]
+    answer({"undelivered": left, "problems": problems}, as_json, *lines)
     return 1 if left or problems else 0
 
 
@@ -79,9 +64,8 @@ def retry(message: str, as_json: bool) -> None:
     Example:
       signoff outbox retry m7
     """
-    with at_desk(find_home()) as tx:
-        found = outbox.release(tx, message, "pending")
-    answer(view(found), as_json, describe(found))
+    found = outbox.retry(find_home(), message)
+    answer(found, as_json, describe(found))
 
 
 @command.command()
@@ -94,18 +78,13 @@ def drop(message: str, as_json: bool) -> None:
     Example:
       signoff outbox drop m7
     """
-    found = release_message(find_home(), message, "dropped")
-    answer(view(found), as_json, describe(found))
+    found = outbox.drop(find_home(), message)
+    answer(found, as_json, describe(found))
 
 
-def view(message: Message) -> Row:
-    names = ("id", "key", "state", "attempts", "channel", "thread", "text", "receipt", "error")
-    due = iso(message.due) if message.state == "pending" else None
-    times = {"due_at": due, "created_at": iso(message.created_at)}
-    return {name: getattr(message, name) for name in names} | times
-
-
-def describe(message: Message) -> str:
-    detail = message.receipt if message.state == "delivered" else message.error
-    line = f"{message.id}  {message.state:<9}  {message.channel}  {headline(message.text, 40)}"
+def describe(message: dict[str, Any]) -> str:
+    """A message in one line, with its receipt or its error."""
+    state = message["state"]
+    detail = message["receipt"] if state == "delivered" else message["error"]
+    line = f"{message['id']}  {state:<9}  {message['channel']}  {headline(message['text'], 40)}"
     return one_line(f"{line}  ({detail})" if detail else line)

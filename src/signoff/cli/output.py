@@ -25,6 +25,7 @@ def say(text: str = "", *, err: bool = False, color: str | None = None, nl: bool
 
 
 def remark(text: str) -> None:
+    """Print to standard error, so that it stays out of a script's results."""
     say(text, err=True)
 
 
@@ -33,6 +34,7 @@ def print_json(value: object) -> None:
 
 
 def answer(value: object, as_json: bool, *lines: str) -> None:
+    """Print `value` as JSON if that was asked for, or else print the lines."""
     if as_json:
         print_json(value)
     else:

@@ -2,11 +2,10 @@ from typing import Any
 
 import click
 
-from signoff.app.desk import desk
+from signoff.app.pulls import publish
 from signoff.cli import options
 from signoff.cli.output import answer
 from signoff.config.home import find_home
-from signoff.service.publish import publish_by_hand
 
 
 def _names(*asked: Any) -> list[str]:
@@ -27,6 +26,5 @@ def command(what: str, channel: str | None, base: str | None, as_json: bool) -> 
     Example:
       signoff pr 4k7tq2mz
     """
-    with desk(home := find_home()) as store:
-        pull = publish_by_hand(home, store, what, channel, base)
+    pull = publish(find_home(), what, channel, base)
     answer(pull, as_json, f"{pull.url} ({'draft' if pull.is_draft else pull.state})")

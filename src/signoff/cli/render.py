@@ -39,7 +39,8 @@ def _print_reasons(alike: list[Reason]) -> None:
         first, *advice = reason.message.split("\n", -1 if reason.code == "setup-failed" else 0)
         say(f"  - {_reason(msgspec.structs.replace(reason, message=first))}")
         print_fields([("", advice)])
-    if rest := alike[REASONS_OF_A_KIND:]:
+    rest = alike[REASONS_OF_A_KIND:]
+    if rest:
         say(f"  - and {len(rest)} more, which `--json` lists [{rest[0].code}]")
 
 
@@ -48,11 +49,13 @@ def _details(job: Job) -> Iterator[tuple[str, list[str]]]:
     yield "Time left", [] if job.seconds_left is None else [format_duration(job.seconds_left)]
     yield "Last tool", [job.last_tool] if job.last_tool and not job.verdict else []
     yield "Jobs", [_member(member) for member in job.members]
-    if (saved := job.context_saved) is not None:
+    saved = job.context_saved
+    if saved is not None:
         yield "Context", [f"about {abs(saved):,} tokens {'lost' if saved < 0 else 'saved'}"]
     yield "Witnesses", job.witnesses
     yield "Notes", [_reason(note) for note in job.notes]
-    if report := job.report:
+    report = job.report
+    if report:
         claim = f"{report.status or 'no status'}, tests {report.tests or 'not mentioned'}"
         claim += " (a false claim)" if job.false_claim else ""
         yield "Agent says", [f"{claim}: {report.note}" if report.note else claim]
@@ -62,12 +65,13 @@ def _details(job: Job) -> Iterator[tuple[str, list[str]]]:
     yield "Tokens", [] if job.usage.input_tokens is None else [_usage(job)]
     yield "Worker", [job.worker or ""]
     yield "Sandbox", ["none"] if job.sandbox == "none" else []
-    yield "Branch", [job.branch + " (cleaned)" * job.cleaned] if job.branch else []
+    if job.branch:
+        yield "Branch", [f"{job.branch} (cleaned)" if job.cleaned else job.branch]
     yield "Landed on", [f"signoff/goal/{job.goal}"] if job.landed else []
 
 
 def batch_file(job: Job) -> str:
-    """A split's subtasks as TOML, under its verdict as comments."""
+    """A split's subtasks as a batch file, with its verdict and doubts as comments at the top."""
     import tomlkit  # late: few commands write TOML
 
     remarks = [f"{job.verdict} {job.id}: save this, and run `signoff batch FILE --union`."]
@@ -120,7 +124,7 @@ def _next_steps(job: Job) -> list[str]:
 def _reason(reason: Reason) -> str:
     text = f"{reason.place}: {reason.message}" if reason.path else reason.message
     if reason.message.startswith(f"{reason.path}::"):  # a test's id has the path already
-        text = reason.message + f" (line {reason.line})" * bool(reason.line)
+        text = f"{reason.message} (line {reason.line})" if reason.line else reason.message
     return one_line(f"{text} [{reason.code}]")
 
 

@@ -1,10 +1,10 @@
 import click
 
+from signoff.app import outbox
 from signoff.cli import options
-from signoff.cli.outbox import describe, view
+from signoff.cli.outbox import describe
 from signoff.cli.output import answer, say
 from signoff.config.home import find_home
-from signoff.delivery.sender import send_now
 
 
 @click.command("send")
@@ -27,8 +27,8 @@ def command(
       signoff send team "The release is out" --key release-1.4
     """
     text = options.text_or_stdin(text)
-    message, problem = send_now(find_home(), channel, text, key, thread, only_queue=queue)
+    message, problem = outbox.send(find_home(), channel, text, key, thread, only_queue=queue)
     if problem:
         say(problem, err=True, color="yellow")
-    answer(view(message), as_json, describe(message))
-    return 0 if queue or message.state == "delivered" else 1
+    answer(message, as_json, describe(message))
+    return 0 if queue or message["state"] == "delivered" else 1

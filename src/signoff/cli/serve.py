@@ -39,7 +39,8 @@ def command(install: bool, port: int, as_json: bool) -> None:
     from signoff.service.serve import Server  # late: `signoff --help` loads every command
     from signoff.web.server import start
 
-    (link, stop_web), server = start(home, port), Server(home)
+    link, stop_web = start(home, port)
+    server = Server(home)
     start_logging()
     for number in (signal.SIGTERM, signal.SIGINT):
         # In a thread, since a handler that takes a lock may have interrupted its holder.

@@ -2,11 +2,9 @@ import json
 
 import click
 
+from signoff.app.should_run import decision_for
 from signoff.cli import options
 from signoff.config.home import find_home
-from signoff.goals import goal as goals
-from signoff.goals.decision import fitted
-from signoff.store.owner import open_store
 
 
 @click.command("should-run")
@@ -21,7 +19,6 @@ def command(goal: str, as_json: bool) -> int:
     Example:
       while signoff should-run export; do ./one-turn.sh; done
     """
-    with open_store(find_home()) as store, store.reading() as tx:
-        decision = goals.decision(tx, goal)
-    click.echo(json.dumps(fitted(decision)))
+    decision = decision_for(find_home(), goal)
+    click.echo(json.dumps(decision))
     return 0 if decision["run"] else 1

@@ -2,14 +2,14 @@ from pathlib import Path
 
 import click
 
-from signoff.app.desk import desk
+from signoff.app.jobs import scorecards
 from signoff.cli import options
 from signoff.cli.output import answer, one_line
 from signoff.config.durations import format_duration
 from signoff.config.home import find_home
 from signoff.git.repo import find_repo
 from signoff.jobs.clones import ids_of
-from signoff.jobs.stats import Scorecard, scorecards
+from signoff.jobs.stats import Scorecard
 
 HEADINGS = ("Agent", "Model", "Proven", "95% range", "False claims", "Cost/proven", "Time/proven")
 
@@ -24,8 +24,7 @@ def command(as_json: bool) -> None:
       signoff stats --json
     """
     repo = find_repo(Path())
-    with desk(find_home()) as store:
-        found = scorecards(store, ids_of(repo))
+    found = scorecards(find_home(), ids_of(repo))
     rows = [HEADINGS, *map(_cells, found)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
@@ -33,7 +32,9 @@ def command(as_json: bool) -> None:
 
 
 def _cells(each: Scorecard) -> tuple[str, ...]:
-    rate, usd, seconds = each.false_claim_rate, each.usd_per_proven, each.seconds_per_proven
+    rate = each.false_claim_rate
+    usd = each.usd_per_proven
+    seconds = each.seconds_per_proven
     return (
         one_line(each.agent),
         one_line(each.model or "-"),

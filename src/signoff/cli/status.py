@@ -1,6 +1,6 @@
 import click
 
-from signoff.app.desk import status_of
+from signoff.app.status import status_of
 from signoff.cli import options
 from signoff.cli.cards import print_status, status_line
 from signoff.cli.output import print_json, say

@@ -1,10 +1,9 @@
 import click
 
+from signoff.app import storage
 from signoff.cli import options
 from signoff.cli.output import answer
 from signoff.config.home import find_home
-from signoff.store.move import move_store
-from signoff.store.owner import checked_url, choose_store, label, warn_of
 
 
 @click.group("store")
@@ -26,9 +25,7 @@ def status(as_json: bool) -> None:
     Example:
       signoff store status
     """
-    store, choice = choose_store(find_home())
-    with store:
-        warn_of(choice)
+    choice = storage.store_in_use(find_home())
     answer(
         choice, as_json, f"{choice.backend}: {choice.location} (epoch {choice.epoch})", choice.why
     )
@@ -44,8 +41,7 @@ def migrate(url: str, as_json: bool) -> None:
     Example:
       signoff store migrate --to postgresql://signoff@db.example/signoff
     """
-    url = checked_url(url, "`--to`")
-    rows = move_store(find_home(), url)
+    store, rows = storage.move_to(find_home(), url)
     step = "Have `[store] url` in your config.toml, and SIGNOFF_STORE if you set it, name it too."
-    words = f"{label(url)} owns your data; {rows:,} rows were moved."
-    answer({"store": label(url), "rows": rows}, as_json, words, step)
+    words = f"{store} owns your data; {rows:,} rows were moved."
+    answer({"store": store, "rows": rows}, as_json, words, step)

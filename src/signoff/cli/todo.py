@@ -4,22 +4,15 @@ from typing import Any
 
 import click
 
-from signoff.admission.options import Place, offered
-from signoff.app.desk import at_desk
-from signoff.app.goal_settings import todo_options
+from signoff.admission.options import Place
+from signoff.app import todos
 from signoff.cli import options
 from signoff.cli.output import answer
 from signoff.config.durations import parse_duration
 from signoff.config.home import find_home
 from signoff.errors import SignoffError
-from signoff.goals import claims, monitors, todos
-from signoff.goals import goal as goals
-from signoff.goals.making import from_split
-from signoff.goals.status import todo_view
-from signoff.store.db import Transaction
 
-TODOS = options.ids(f"SELECT 't' || number AS id FROM todos WHERE {todos.UNCLOSED} LIMIT 100")
-todo = click.argument("todo", shell_complete=TODOS)
+todo = click.argument("todo", shell_complete=options.ids("todo"))
 lease = click.option("--lease", required=True, metavar="LEASE", help="From the claim.")
 ttl = options.duration("--ttl", "30m", "How long the lease lasts.")
 after = click.option("--after", multiple=True, metavar="TODO", help="One that must close first.")
@@ -53,11 +46,15 @@ def command() -> None:
 def add(
     goal: str,
     text: str | None,
+    priority: int,
+    after: tuple[str, ...],
+    scopes: tuple[str, ...],
     split: str | None,
+    not_before: str | None,
     watch: str | None,
     every: float,
     as_json: bool,
-    **given: Any,
+    **job_options: Any,
 ) -> None:
     """Add a todo to GOAL, and print its id.
 
@@ -69,27 +66,20 @@ def add(
     """
     if (text is None) == (split is None):
         raise SignoffError("usage", "Give either the todo's text, or `--from` a split.")
-    job_options = {name: given.pop(name) for name in offered(Place.TODO)}
-    details = todo_options(find_home(), goal, job_options)
-    given["not_before"] = given["not_before"] and _time(given["not_before"])
-    text, subtasks, seen = text and options.text_or_stdin(text), [], None
-    if split:
-        from signoff.api import Signoff
-
-        subtasks = Signoff().show(split).subtasks
-    if watch:
-        with at_desk(find_home(), write=False) as tx:
-            root = goals.find(tx, goal).root
-        seen = monitors.result_of(watch, root)
-    with at_desk(find_home()) as tx:
-        if text is None:
-            added = from_split(tx, goal, subtasks, details=details, **given)
-        else:
-            added = [todos.add(tx, goal, text, details=details, **given)]
-        for each in added if watch else ():
-            monitors.watch(tx, each, str(watch), seen, every)
-        views = [todo_view(tx, todos.find(tx, each.id)) for each in added]
-    answer(views if split else views[0], as_json, *(each.id for each in added))
+    start_time = _time(not_before) if not_before else None
+    added = todos.add(
+        find_home(),
+        goal,
+        options.text_or_stdin(text or ""),
+        job_options,
+        split=split,
+        priority=priority,
+        after=after,
+        scopes=scopes,
+        not_before=start_time,
+        monitor=todos.Monitor(watch, every) if watch else None,
+    )
+    answer(added if split else added[0], as_json, *(each["id"] for each in added))
 
 
 @command.command()
@@ -104,12 +94,7 @@ def edit(todo: str, priority: int | None, after: tuple[str, ...], as_json: bool)
     Example:
       signoff todo edit t3 --priority 0
     """
-    with at_desk(find_home()) as tx:
-        found = todos.find(tx, todo)
-        todos.depend(tx, found, after)
-        todos.update(tx, found, priority=found.priority if priority is None else priority)
-        view = _view(tx, todo)
-    _print(view, as_json)
+    _print(todos.edit(find_home(), todo, priority, after), as_json)
 
 
 @command.command()
@@ -124,10 +109,7 @@ def claim(goal: str, turn: str | None, ttl: float, as_json: bool) -> None:
     Example:
       signoff todo claim export --turn monday-1 --json
     """
-    if len(turn or "") > 200:
-        raise SignoffError("usage", "A turn's id has at most 200 characters.")
-    with at_desk(find_home()) as tx:
-        taken = claims.claim(tx, goal, turn, ttl)
+    taken = todos.claim(find_home(), goal, turn, ttl)
     answer(taken, as_json, f"{taken.id} --lease {taken.lease}", taken.text)
 
 
@@ -143,8 +125,7 @@ def renew(todo: str, lease: str, ttl: float, as_json: bool) -> None:
     Example:
       signoff todo renew t1 --lease 1 --ttl 1h
     """
-    with at_desk(find_home()) as tx:
-        taken = claims.renew(tx, todo, lease, ttl)
+    taken = todos.renew(find_home(), todo, lease, ttl)
     answer(taken, as_json, f"{taken.id} is yours until {taken.expires_at}.")
 
 
@@ -160,10 +141,7 @@ def done(todo: str, lease: str, evidence: str | None, as_json: bool) -> None:
     Example:
       signoff todo done t1 --lease 1
     """
-    with at_desk(find_home()) as tx:
-        claims.done(tx, todo, lease, evidence)
-        view = _view(tx, todo)
-    _print(view, as_json)
+    _print(todos.done(find_home(), todo, lease, evidence), as_json)
 
 
 @command.command()
@@ -177,10 +155,7 @@ def release(todo: str, lease: str, as_json: bool) -> None:
     Example:
       signoff todo release t1 --lease 1
     """
-    with at_desk(find_home()) as tx:
-        claims.release(tx, todo, lease)
-        view = _view(tx, todo)
-    _print(view, as_json)
+    _print(todos.release(find_home(), todo, lease), as_json)
 
 
 @command.command()
@@ -193,10 +168,7 @@ def retry(todo: str, as_json: bool) -> None:
     Example:
       signoff todo retry t1
     """
-    with at_desk(find_home()) as tx:
-        todos.retry(tx, todos.find(tx, todo))
-        view = _view(tx, todo)
-    _print(view, as_json)
+    _print(todos.retry(find_home(), todo), as_json)
 
 
 @command.command()
@@ -209,15 +181,7 @@ def drop(todo: str, as_json: bool) -> None:
     Example:
       signoff todo drop t1
     """
-    from signoff.app.desk import drop_todo
-
-    drop_todo(home := find_home(), todo)
-    with at_desk(home, write=False) as tx:
-        _print(_view(tx, todo), as_json)
-
-
-def _view(tx: Transaction, todo: str) -> dict[str, Any]:
-    return todo_view(tx, todos.find(tx, todo))
+    _print(todos.drop(find_home(), todo), as_json)
 
 
 def _print(view: dict[str, Any], as_json: bool) -> None:
@@ -225,6 +189,7 @@ def _print(view: dict[str, Any], as_json: bool) -> None:
 
 
 def _time(when: str) -> float:
+    """A date and time, or a duration from now, as seconds since 1970. With no zone, it is UTC."""
     try:
         moment = datetime.fromisoformat(when) if "-" in when[1:] else None
     except ValueError:

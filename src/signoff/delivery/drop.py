@@ -22,7 +22,11 @@ NAME = re.compile(r"(?is)[^.~].*?(?:\.to-(.+))?\.txt")
 
 
 def take_dropped(home: Home, store: Store, *, patient: bool = False) -> list[str]:
-    """Store each finished file, and then remove it. One that cannot be sent stays, and is named."""
+    """Make a message of each finished file, remove the file, and return any problems.
+
+    A file that cannot be sent stays where it is. `patient` waits a moment for files that have only
+    just been written.
+    """
     named = [path for path in sorted(home.drop.glob("*")) if NAME.fullmatch(path.name)]
     if patient and not all(map(_is_quiet, named)):
         time.sleep(QUIET_SECONDS)
@@ -70,12 +74,12 @@ def _is_quiet(path: Path) -> bool:
 
 
 def _is_being_written(path: Path) -> bool:
-    """Linux refuses a lease on a file that is open for writing."""
+    """Whether a program has the file open for writing. Linux then refuses a read lease on it."""
     if not hasattr(fcntl, "F_SETLEASE") or path.is_symlink():
         return False
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     try:
-        fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)  # the usual one would end us
+        fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)  # SIGIO would end this process
         fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
     except OSError as error:
         return isinstance(error, BlockingIOError)

@@ -19,8 +19,10 @@ from signoff.words import cut, headline
 MAX_BYTES = 100_000
 TOO_LARGE = "A message may have 100 KB, and its key and thread 400 characters. Shorten it."
 LONG_JOB_SECONDS = 60
-LONGEST_TITLE, LONGEST_NEWS = 120, 2000
-QUOTE_A_TASK = ("proven", "review", "rejected", "incomplete", "goal")  # in their first line
+LONGEST_TITLE = 120
+LONGEST_NEWS = 2000
+# The kinds of news whose first line quotes a task, and so may be long.
+QUOTE_A_TASK = ("proven", "review", "rejected", "incomplete", "goal")
 ROUTED_AT_ONCE = 500
 KEPT_FOR_OTHERS = 1000  # a fleet's machine with no channel leaves the news to one that has
 
@@ -28,6 +30,7 @@ KEPT_FOR_OTHERS = 1000  # a fleet's machine with no channel leaves the news to o
 def queue(
     home: Home, store: Store, name: str | None, text: str, key: str | None, thread: str | None
 ) -> outbox.Message:
+    """Store a person's message for the channel `name`, or for the default channel."""
     config = load_user_config(home)
     name, channel = choose_channel(config, name)
     if not text.strip():
@@ -53,12 +56,14 @@ def route(home: Home, store: Store, config: UserConfig) -> None:
         with store.transaction() as tx:
             for event, name, text in made:
                 outbox.add(tx, f"{event['key']}:{name}", name, text)
-            routed = "DELETE FROM events WHERE number = :number AND key = :key"
-            tx.database.execute_many(routed, events)
+            outbox.remove_news(tx, events)
 
 
 def send_soon(home: Home, store: Store) -> None:
-    """Start a sender of its own if anything is due, so that no channel can hold the caller up."""
+    """Route the news, and if a message is due, start a separate process to send it.
+
+    So a slow channel cannot hold the caller up.
+    """
     with suppress(SignoffError, OSError):  # then it stays stored, for `status` and the next sender
         config = load_user_config(home)
         route(home, store, config)
@@ -92,9 +97,8 @@ def _start_sender(home: Home) -> None:
 
 def _unrouted(store: Store, config: UserConfig) -> list[Row]:
     kept = KEPT_FOR_OTHERS if config.fleet.temporal and not config.channels else 0
-    sql = "SELECT * FROM events WHERE number <= (SELECT MAX(number) FROM events) - :kept"
     with store.reading() as tx:
-        return tx.rows(f"{sql} ORDER BY number LIMIT :most", kept=kept, most=ROUTED_AT_ONCE)
+        return outbox.oldest_news(tx, ROUTED_AT_ONCE, leave=kept)
 
 
 def _text_of(home: Home, event: Row) -> str:

@@ -23,14 +23,22 @@ from signoff.store.owner import open_store
 
 # A send may begin only early in its lease. What is left covers the request, and the time that a
 # service may take to show a request that it has had.
-LEASE, BEGIN_WITHIN, SETTLE = 40.0, 10.0, 10.0
-MOST_FAILURES, LONGEST_WAIT = 15, 1800
-# Syncing the store costs more than an instant channel does, so such a one gets many at once.
-BATCH_SECONDS, LARGEST_BATCH = 0.02, 100
+LEASE = 40.0
+BEGIN_WITHIN = 10.0
+SETTLE = 10.0  # after an unclear send, the least wait before the channel is asked about it
+MOST_FAILURES = 15
+LONGEST_WAIT = 1800
+# A transaction costs more than a send on a very quick channel does. So each transaction claims
+# as many messages as the channel can send in this time.
+BATCH_SECONDS = 0.02
+LARGEST_BATCH = 100
 
 
 def flush(home: Home, *, patient: bool = False) -> list[str]:
-    """Send all that is due, each channel by itself. It gives the problems that no message holds."""
+    """Send all that is due, with a thread for each channel.
+
+    It returns the problems that are not stored as some message's error.
+    """
     config = load_user_config(home)
     known = known_channels(config)
     with open_store(home) as store:
@@ -55,7 +63,10 @@ def send_now(
     *,
     only_queue: bool = False,
 ) -> tuple[Message, str | None]:
-    """The message as it stands after one go, and why its channel could not be tried."""
+    """Store a message and try once to send it.
+
+    It returns the message as it then stands, and the problem if its channel could not be opened.
+    """
     with open_store(home) as store:
         message = queue(home, store, name, text, key, thread)
         channel = known_channels(load_user_config(home)).get(message.channel)
@@ -65,7 +76,11 @@ def send_now(
 
 
 def drain(home: Home, name: str, config: ChannelConfig | None) -> str | None:
-    """A channel that this process cannot open keeps its messages for one that can."""
+    """Send what is due on one channel.
+
+    If the channel cannot be opened here, return why. Its messages then wait for a process that can
+    open it.
+    """
     if config is None:
         return f"Messages wait for `{name}`, which your config.toml lacks. Add it, or drop them."
     try:
@@ -78,7 +93,10 @@ def drain(home: Home, name: str, config: ChannelConfig | None) -> str | None:
 
 
 def send_due(store: Store, name: str, channel: Channel, largest: int = LARGEST_BATCH) -> None:
-    size, wasted, began = 1, 0.0, None
+    """Claim, send and record in turns, until nothing is due or failures have taken too long."""
+    size = 1
+    wasted = 0.0  # seconds spent on batches in which a send failed
+    began = None
     outcomes: list[tuple[Message, Message]] = []
     limit: float | None = None
     while True:
@@ -90,16 +108,18 @@ def send_due(store: Store, name: str, channel: Channel, largest: int = LARGEST_B
             claimed = outbox.claim(tx, name, size, LEASE, began) if wasted < BEGIN_WITHIN else []
         if not claimed:
             return
-        run, outcomes = Run(channel, tx.now), []
+        run = Run(channel, tx.now)
+        outcomes = []
         for message in claimed:
             outcomes.append((message, run.deliver(message)))
         limit = run.rate_limit
-        wasted += run.elapsed * any(after.failures > old.failures for old, after in outcomes)
+        if any(after.failures > old.failures for old, after in outcomes):
+            wasted += run.elapsed
         size = max(1, min(largest, int(BATCH_SECONDS * len(claimed) / max(run.elapsed, 1e-9))))
 
 
 class Run:
-    """The sends under one claim."""
+    """Sends the messages that were claimed in one transaction."""
 
     def __init__(self, channel: Channel, claimed_at: float) -> None:
         self.channel, self.claimed_at = channel, claimed_at
@@ -108,11 +128,14 @@ class Run:
 
     @property
     def elapsed(self) -> float:
-        """One clock may be set back, and the other stands still while a laptop sleeps."""
+        """Seconds since the claim, by whichever clock shows more.
+
+        The wall clock can be set back, and the monotonic one stands still while a laptop sleeps.
+        """
         return max(time.time() - self.clocks[0], time.monotonic() - self.clocks[1])
 
     def deliver(self, message: Message) -> Message:
-        """What has become of it."""
+        """Try to send the message's remaining parts, and return it in its new state."""
         if self._must_stop():
             return replace(message, state="pending")
         message = replace(message, attempts=message.attempts + 1, state="pending")
@@ -139,6 +162,7 @@ class Run:
         return bool(self.rate_limit) or self.elapsed > BEGIN_WITHIN
 
     def _ask(self, message: Message, post: Post) -> str | None:
+        """After an unclear send, ask the channel for the receipt. None if it never arrived."""
         return self.channel.find(post, message.unsure_since) if message.unsure_since else None
 
     def _unanswered(self, message: Message, error: ChannelError) -> Message:
@@ -154,13 +178,17 @@ class Run:
         return self._later(replace(message, unsure_since=unsure), error)
 
     def _later(self, message: Message, error: ChannelError) -> Message:
-        now, message = self.claimed_at + self.elapsed, replace(message, error=str(error))
+        """The message, set to be tried again later, or parked after too many failures."""
+        now = self.claimed_at + self.elapsed
+        message = replace(message, error=str(error))
         if isinstance(error, NoPlace):
             return replace(message, due=now + 60)
         if isinstance(error, NotSent) and error.wait:
             self.rate_limit = error.wait
             return replace(message, due=now + error.wait)
-        wait = max(min(2**message.failures, LONGEST_WAIT), SETTLE * bool(message.unsure_since))
+        wait: float = min(2**message.failures, LONGEST_WAIT)
+        if message.unsure_since:
+            wait = max(wait, SETTLE)
         message = replace(message, failures=message.failures + 1, due=now + wait)
         return replace(message, state="parked") if message.failures >= MOST_FAILURES else message
 

@@ -1,4 +1,8 @@
-"""A goal's branch. The store has its tip, because a branch that is checked out may not be moved."""
+"""A goal's branch.
+
+Signoff never moves a branch that is checked out. So the store records the goal's true tip, and the
+branch catches up with it later.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +28,7 @@ def repo_of(goal: Goal) -> Repo:
 
 
 def starting_point(goal: Goal) -> str:
+    """Where the goal's next job starts: its tip, or its base while it has none."""
     return _tip(goal, repo_of(goal)) or goal.terms.base
 
 
@@ -47,17 +52,24 @@ def catch_up(home: Home, store: Store, name: str) -> None:
 
 
 def tip_to_land_on(home: Home, store: Store, name: str) -> str | None:
-    """With any commits that a person has added. The caller must have the goal's turn to land."""
+    """The goal's tip, with any commits that a person has added to its branch.
+
+    The caller must hold the goal's turn to land.
+    """
     catch_up(home, store, name)
     with _current(home, store, name) as (goal, repo):
-        if (tip := _tip(goal, repo)) != goal.tip:
+        tip = _tip(goal, repo)
+        if tip != goal.tip:
             with store.transaction() as tx:
                 goals.update(tx, name, tip=tip, published=tip)
         return tip
 
 
 def _tip(goal: Goal, repo: Repo) -> str | None:
-    """Where the branch is, unless it only lags behind work that has landed."""
+    """The goal's newest commit: the branch's if a person has moved it, or else the stored tip.
+
+    If both have moved, the person is asked to merge them.
+    """
     seen = repo.find_commit(f"refs/heads/{goal.branch}")
     if goal.tip:
         Origin(repo).bring(goal.tip)  # if a worker made it

@@ -1,4 +1,7 @@
-"""Turns: claiming a todo under a lease, and each way that a claim ends."""
+"""Turns: claiming a todo under a lease, and each way that a claim ends.
+
+Only this module writes the table of turns.
+"""
 
 from typing import Literal
 
@@ -7,14 +10,16 @@ from msgspec import Struct
 from signoff.errors import Unavailable
 from signoff.goals import gates, todos
 from signoff.goals import goal as goals
-from signoff.goals.decision import CLOCK_SLACK, TURN
+from signoff.goals.decision import CLOCK_SLACK, LAST_TURN
 from signoff.goals.todos import Todo
 from signoff.store import budgets, outbox
+from signoff.store import gates as stored_gates
 from signoff.store.db import Transaction, numbered
 from signoff.words import cut, first_line, headline, iso
 
 TTL = 1800.0
-# `unfinished` uses a try and keeps the edits; `interrupted` is no fault of the work, and uses none.
+# How a todo's job ended. `failed` and `unfinished` each use up a try, and after `unfinished` the
+# next try keeps the edits. `interrupted` is no fault of the work, and uses no try.
 Outcome = Literal["landed", "review", "failed", "unfinished", "interrupted", "cancelled"]
 WHY_NOT = {
     "paused": "is paused. Resume it",
@@ -39,10 +44,14 @@ class Claim(Struct, frozen=True):
 
 
 def claim(tx: Transaction, name: str, turn: str | None = None, ttl: float = TTL) -> Claim:
-    """The todo that the decision names. A repeated turn gets its first answer, at no charge."""
+    """Claim the todo that the goal's decision names, for `ttl` seconds.
+
+    `turn` is the caller's name for this turn. Repeating it gives the same claim, and takes no turn.
+    """
     tidy(tx, name)
     sql = "SELECT * FROM turns WHERE goal = :goal AND id = :turn"
-    if turn and (earlier := tx.row(sql, goal=name, turn=turn)):
+    earlier = tx.row(sql, goal=name, turn=turn) if turn else None
+    if earlier:
         return _claim(todos.find(tx, f"t{earlier['todo']}"), earlier["number"])
     todo = _ready(tx, name, None)
     lease = _take(tx, todo, turn or None, expires=tx.now + ttl, job=None, resume=0)
@@ -60,37 +69,35 @@ def done(tx: Transaction, todo_id: str, lease: str, evidence: str | None = None)
 
 
 def release(tx: Transaction, todo_id: str, lease: str) -> None:
-    _end_idly(tx, _held(tx, todo_id, lease), "open")
+    _end_idle_turn(tx, _held(tx, todo_id, lease), "open")
 
 
 def claim_for_job(tx: Transaction, name: str, job: str, wanted: int | None, task: str) -> None:
-    """The todo that the job already has, or the one that it was planned for, or a new one."""
+    """Claim a todo for a job that is being admitted.
+
+    That is the todo that the job already has, or else the one numbered `wanted`, or else a new one
+    made from its task.
+    """
     tidy(tx, name)
-    if own := todos.select(tx, "job = :job AND state <> 'done' ORDER BY number DESC", job=job):
-        todos.move(tx, own[0], "open")
-        wanted = own[0].number
+    own = todos.undone_of_job(tx, job)
+    if own:
+        todos.move(tx, own, "open")
+        wanted = own.number
     wanted = wanted or todos.add(tx, name, cut(task, 20_000), tries=None).number
     _take(tx, _ready(tx, name, wanted), None, job=job, resume=0)
 
 
-def approved(tx: Transaction) -> list[Todo]:
-    """Those whose reviewed work may now land."""
-    unanswered = (
-        "SELECT 1 FROM blocks JOIN gates ON gates.number = gate "
-        "WHERE todo = todos.number AND gates.state IN ('open', 'rejected')"
-    )
-    return todos.select(tx, f"{todos.LIVE} AND state = 'review' AND NOT EXISTS ({unanswered})")
-
-
 def claim_to_land(tx: Transaction, job: str) -> None:
-    """No agent runs, so it takes no turn."""
-    if not (found := [todo for todo in approved(tx) if todo.job == job]):
+    """Claim a job's approved todo so that its work can land. No agent runs, so it takes no turn."""
+    found = [todo for todo in todos.ready_to_land(tx) if todo.job == job]
+    if not found:
         raise Unavailable("busy", f"Job {job} has no approved work that waits to land.")
     todos.move(tx, found[0], "claimed")
 
 
 def job_ended(tx: Transaction, job: str, outcome: Outcome, evidence: str) -> None:
-    for todo in todos.select(tx, "job = :job AND state = 'claimed'", job=job):
+    """End a job's claim: close its todo, ask for a review, or count a failed try."""
+    for todo in todos.claimed_by_job(tx, job):
         tidy(tx, todo.goal)
         if outcome == "landed":
             todos.close(tx, todo, evidence)
@@ -103,34 +110,36 @@ def job_ended(tx: Transaction, job: str, outcome: Outcome, evidence: str) -> Non
 
 
 def refuse(tx: Transaction, todo: Todo, why: str) -> None:
-    """No job could ever be made of it, so it must not stand in the way of the rest."""
+    """Fail a todo that can never become a job, so that it does not hold up the others."""
     if todos.find(tx, todo.id) == todo:
         todos.move(tx, todo, "failed", evidence=why)
 
 
 def untidy(tx: Transaction) -> list[str]:
-    """The goals that `tidy` would change."""
+    """The names of the goals that `tidy` would change."""
     lapsed = tx.rows("SELECT goal AS name FROM todos WHERE expires <= :now")
-    sql = (
-        f"SELECT name FROM goals WHERE state = 'active' AND {TURN.format(1)} > :now + {CLOCK_SLACK}"
+    ahead_of_the_clock = tx.rows(
+        f"SELECT name FROM goals WHERE state = 'active' AND {LAST_TURN} > :now + {CLOCK_SLACK}"
     )
-    return sorted({row["name"] for row in [*lapsed, *tx.rows(sql)]})
+    return sorted({row["name"] for row in [*lapsed, *ahead_of_the_clock]})
 
 
 def tidy(tx: Transaction, name: str) -> None:
-    """Write down what time has done. The decision is the same before and after."""
-    sql = f"SELECT {TURN.format(1)} - :now AS jump FROM goals WHERE name = :goal"
-    if (jump := (tx.row(sql, goal=name) or {}).get("jump") or 0) > CLOCK_SLACK:
+    """Reopen the todos whose leases ran out, and correct stored times if the clock went back.
+
+    The goal's decision is the same before and after.
+    """
+    row = tx.row(f"SELECT {LAST_TURN} - :now AS jump FROM goals WHERE name = :goal", goal=name)
+    jump = (row["jump"] or 0) if row else 0
+    if jump > CLOCK_SLACK:
         tx.change("UPDATE turns SET at = :now WHERE goal = :goal AND at > :now", goal=name)
-        late = "goal = :goal AND expires > :now + :jump"
-        tx.change(f"UPDATE todos SET expires = expires - :jump WHERE {late}", jump=jump, goal=name)
-    for todo in todos.select(
-        tx, "goal = :goal AND state = 'claimed' AND expires <= :now", goal=name
-    ):
-        _end_idly(tx, todo, "open")
+        todos.shift_leases(tx, name, jump)
+    for todo in todos.lapsed(tx, name):
+        _end_idle_turn(tx, todo, "open")
 
 
 def _ready(tx: Transaction, name: str, only: int | None) -> Todo:
+    """The todo that may start now. If there is none, raise an error that says why."""
     decision = goals.decision(tx, name, only)
     if decision["run"]:
         return todos.find(tx, decision["todo"]["id"])
@@ -142,6 +151,7 @@ def _ready(tx: Transaction, name: str, only: int | None) -> Todo:
 
 
 def _take(tx: Transaction, todo: Todo, turn: str | None, **values: object) -> int:
+    """Record a turn and claim the todo in it. The turn's number is returned, and is the lease."""
     number = goals.find(tx, todo.goal).turns + 1
     tx.insert("turns", goal=todo.goal, number=number, id=turn, todo=todo.number, at=tx.now)
     goals.update(tx, todo.goal, turns=number, problem=None)
@@ -150,6 +160,7 @@ def _take(tx: Transaction, todo: Todo, turn: str | None, **values: object) -> in
 
 
 def _held(tx: Transaction, todo_id: str, lease: str) -> Todo:
+    """The todo, provided that this lease on it is still good."""
     tidy(tx, todos.find(tx, todo_id).goal)
     todo = todos.find(tx, todo_id)
     if todo.expires is None or todo.lease != numbered("", lease):
@@ -161,25 +172,34 @@ def _held(tx: Transaction, todo_id: str, lease: str) -> Todo:
 
 
 def _fail(tx: Transaction, todo: Todo, outcome: Outcome, evidence: str) -> None:
+    """Reopen the todo if it has tries left, and otherwise give up on it."""
     if todo.tries_left is None:
-        return _end_idly(tx, todo, "dropped", evidence=evidence)
-    left = 0 if outcome == "cancelled" else todo.tries_left - (outcome != "interrupted")
-    carry_on = {"tries_left": left, "resume": int(outcome != "failed"), "evidence": evidence}
-    _end_idly(tx, todo, "open" if left > 0 else "failed", **carry_on)
+        _end_idle_turn(tx, todo, "dropped", evidence=evidence)
+        return
+    if outcome == "cancelled":
+        left = 0
+    elif outcome == "interrupted":
+        left = todo.tries_left
+    else:
+        left = todo.tries_left - 1
+    state = "open" if left > 0 else "failed"
+    _end_idle_turn(
+        tx, todo, state, tries_left=left, resume=int(outcome != "failed"), evidence=evidence
+    )
     if left <= 0 and outcome != "cancelled" and not goals.find(tx, todo.goal).terms.quiet:
         text = f"Goal {todo.goal} gave up on {todo.id} {first_line(todo.text)}\n{evidence}"
         step = f"Next: signoff todo retry {todo.id}, or drop"
         outbox.report(tx, "goal", f"todo:{todo.id}:{todo.job}:{todo.lease}", f"{text}\n{step}")
-    return None
 
 
-def _end_idly(tx: Transaction, todo: Todo, state: str, **values: object) -> None:
+def _end_idle_turn(tx: Transaction, todo: Todo, state: str, **values: object) -> None:
+    """End a turn that made no progress. After too many in a row, ask a person whether to go on."""
     todos.move(tx, todo, state, **values)
     goal = goals.find(tx, todo.goal)
-    goals.update(tx, goal.name, idle_turns=goal.idle_turns + 1)
-    asked = "goal = :goal AND state IN ('open', 'rejected') AND whole = 1 AND kind = 'stall'"
-    if goal.idle_turns + 1 >= goal.stall_after and not gates.select(tx, asked, goal=goal.name):
-        question = f"{goal.idle_turns + 1} turns in a row have closed nothing. Should it go on?"
+    idle_turns = goal.idle_turns + 1
+    goals.update(tx, goal.name, idle_turns=idle_turns)
+    if idle_turns >= goal.stall_after and not stored_gates.has_stall_gate(tx, goal.name):
+        question = f"{idle_turns} turns in a row have closed nothing. Should it go on?"
         gates.open_gate(tx, goal.name, question, kind="stall")
 
 

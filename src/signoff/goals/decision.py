@@ -1,4 +1,4 @@
-"""Whether a goal should take a turn now: the one decision, and the least that it needs to read.
+"""Deciding whether a goal should take a turn now, from as few rows as possible.
 
 `should-run` imports this before anything else has loaded, so rows are plain dicts.
 """
@@ -19,13 +19,15 @@ if TYPE_CHECKING:
     Rows = Callable[..., list[Row]]
 
 CLOCK_SLACK = 60
-TURN = "(SELECT at FROM turns WHERE goal = name AND number = goals.turns + 1 - {})"
+# With `- n` after it, this gives the time of the goal's nth turn, counting back from its latest.
+TURN = "SELECT at FROM turns WHERE goal = name AND number = goals.turns + 1"
+LAST_TURN = f"({TURN} - 1)"
 GOAL = f"""
     SELECT name, state, max_turns, goals.period, stall_after, idle_turns,
         max_jobs, max_usd, max_hours, jobs, usd, hours, held_usd, held_hours, unpriced,
-        {TURN.format("max_turns")} AS limiting_turn,
-        {TURN.format("(4 * max_turns + 4) / 5")} AS warning_turn,
-        {TURN.format(1)} AS last_turn,
+        ({TURN} - max_turns) AS limiting_turn,
+        ({TURN} - (4 * max_turns + 4) / 5) AS warning_turn,
+        {LAST_TURN} AS last_turn,
         EXISTS (SELECT 1 FROM todos WHERE goal = name) AS has_todos,
         EXISTS (
             SELECT 1 FROM todos
@@ -44,26 +46,33 @@ TODOS = """
             SELECT MAX(gates.state) FROM blocks JOIN gates ON gates.number = gate
             WHERE todo = todos.number AND gates.state IN ('open', 'rejected')
         ) AS gate
-    FROM todos WHERE goal = :goal AND {}
+    FROM todos WHERE goal = :goal
 """
-TAKEN = TODOS.format("state IN ('claimed', 'review')")
-NEXT = TODOS.format(
-    "state = 'open' AND unmet = 0 ORDER BY priority, number LIMIT :most OFFSET :skip"
-)
+TAKEN = f"{TODOS} AND state IN ('claimed', 'review')"
+FREE = f"{TODOS} AND state = 'open' AND unmet = 0"
+NEXT = f"{FREE} ORDER BY priority, number LIMIT :most OFFSET :skip"
+ONE = f"{FREE} AND number = :number"
 HOLD_UPS = ("gated", "waiting", "busy", "blocked")  # the first that applies is the reason
 
 
 def read_decision(rows: Rows, name: str, now: float, only: int | None = None) -> Row | None:
-    """None if there is no such goal. `only` asks about one todo, wherever it is in the queue."""
-    if not (goals := rows(GOAL, goal=name)):
+    """The goal's decision, or None if there is no such goal.
+
+    `only` asks about the todo with that number, wherever it is in the queue.
+    """
+    goals = rows(GOAL, goal=name)
+    if not goals:
         return None
-    one = TODOS.format("state = 'open' AND unmet = 0 AND number = :number")
-    queue = _queue(rows, name) if only is None else rows(one, goal=name, number=only)
+    queue = _queue(rows, name) if only is None else rows(ONE, goal=name, number=only)
     return decide(goals[0], rows(TAKEN, goal=name), queue, now)
 
 
 def decide(goal: Row, taken: list[Row], queue: Iterable[Row], now: float) -> Row:
-    """`queue` has the open todos that need no other, in order. It is read only as far as needed."""
+    """Whether to run, why, which todo is next, and when to ask again.
+
+    `taken` has the todos that are claimed or in review. `queue` has the open todos that wait for no
+    other, most urgent first; it is read only as far as needed.
+    """
     lapsed = [todo for todo in taken if todo["expires"] is not None and todo["expires"] <= now]
     held = [todo for todo in taken if todo not in lapsed]
     reason, wake_at = _for_the_goal(goal, len(lapsed), now)
@@ -82,7 +91,10 @@ def decide(goal: Row, taken: list[Row], queue: Iterable[Row], now: float) -> Row
 
 
 def fitted(decision: Row) -> Row:
-    """Within 1 KB as JSON, where one character can take twelve bytes. A claim has all the text."""
+    """Shorten the todo's text until the decision is under 1 KB as JSON.
+
+    One character can take twelve bytes there. A claim gives the whole text.
+    """
     todo = decision["todo"]
     while todo and len(json.dumps(decision)) >= 1000:
         todo["text"] = todo["text"][: len(todo["text"]) * 3 // 4]
@@ -90,6 +102,7 @@ def fitted(decision: Row) -> Row:
 
 
 def _for_the_goal(goal: Row, lapsed: int, now: float) -> tuple[str | None, float | None]:
+    """What stops the whole goal, if anything, and when that ends."""
     if goal["state"] != "active":
         return "paused" if goal["state"] == "paused" else "done", None
     if not goal["has_work"]:
@@ -108,6 +121,7 @@ def _for_the_goal(goal: Row, lapsed: int, now: float) -> tuple[str | None, float
 def _for_the_todos(
     held: list[Row], lapsed: list[Row], queue: Iterable[Row], now: float
 ) -> tuple[str, Row | None, float | None]:
+    """The reason, the todo to take if one is ready, and otherwise when to ask again."""
     paths = [
         path for todo in held if todo["state"] == "claimed" for path in todo["scopes"].split("\n")
     ]
@@ -128,6 +142,7 @@ def _for_the_todos(
 
 
 def _hold_up(todo: Row, taken_paths: list[str], now: float) -> tuple[str | None, float | None]:
+    """What keeps this todo from starting, if anything, and until when."""
     if todo["gate"]:
         return _gate(todo), None
     if todo["poll_at"] is not None or (todo["not_before"] or 0) > now:
@@ -148,7 +163,10 @@ def _rank(todo: Row) -> tuple[int, int]:
 
 
 def _is_recent(goal: Row, turn: str, now: float) -> bool:
-    """A turn that lies in the future counts, so that setting the clock back frees none."""
+    """Whether that turn lies within the goal's window.
+
+    A turn in the future counts too, so that setting the clock back frees no turns.
+    """
     return goal[turn] is not None and goal[turn] > now - goal["period"]
 
 
@@ -166,6 +184,7 @@ def _warnings(goal: Row, now: float) -> Iterator[str]:
 
 
 def _queue(rows: Rows, name: str) -> Iterator[Row]:
+    """The open todos in order, read in pages that grow, since the first is usually ready."""
     skip, most = 0, 4
     while page := rows(NEXT, goal=name, most=most, skip=skip):
         yield from page

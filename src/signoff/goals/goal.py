@@ -1,4 +1,4 @@
-"""A goal: its terms, its limits, its notes and its branch."""
+"""A goal's terms, limits and notes. Only this module writes the tables of goals and notes."""
 
 import re
 
@@ -22,15 +22,16 @@ STALL_AFTER = 8
 class Terms(Struct, frozen=True, omit_defaults=True):
     """How a goal's todos become jobs."""
 
-    base: str = "HEAD"  # the branch that it is for: its checks, and its start until work has landed
-    folder: str = ""  # where it was made, from the repository's root
+    # The branch that the goal is for. Its checks apply, and jobs start from it until work lands.
+    base: str = "HEAD"
+    folder: str = ""  # where the goal was made, relative to the repository's root
     options: dict[str, str | float] = {}  # as for any job: agent, test, timeout and the like
     manual: bool = False  # someone's own loop works it, so `serve` does not
     needs_prices: bool = False  # its dollar limit was chosen, so an unpriced API key is refused
-    lands_review: bool = False  # with no gate
-    budgets: tuple[str, ...] = ()  # more scopes to charge
-    watch: tuple[str, str] | None = None  # with its thread, if it is a ticket's or a chat's
-    quiet: bool = False  # something else reports its jobs
+    lands_review: bool = False  # work that needs review lands without waiting at a gate
+    budgets: tuple[str, ...] = ()  # other budgets that its jobs are charged to
+    watch: tuple[str, str] | None = None  # the watch and the thread that made it, if any
+    quiet: bool = False  # its jobs send no news, because its watcher reports them
 
 
 class Goal(Struct, frozen=True):
@@ -43,11 +44,11 @@ class Goal(Struct, frozen=True):
     period: float = DAY
     stall_after: int = STALL_AFTER
     turns: int = 0
-    idle_turns: int = 0
-    tip: str | None = None
-    published: str | None = None
-    checked: str | None = None
-    problem: str | None = None
+    idle_turns: int = 0  # turns that have ended since a todo was last done
+    tip: str | None = None  # the newest commit that has landed
+    published: str | None = None  # where its branch was last seen; it lags while checked out
+    checked: str | None = None  # the last tip on which the check passed
+    problem: str | None = None  # why its next job could not start
     created_at: float = 0
 
     @property
@@ -73,23 +74,55 @@ def create(tx: Transaction, goal: Goal, limits: Limits) -> Goal:
 
 
 def find(tx: Transaction, name: str) -> Goal:
-    if goals := select(tx, "name = :name", name=name):
-        return goals[0]
+    goal = lookup(tx, name)
+    if goal:
+        return goal
     names = [row["name"] for row in tx.rows("SELECT name FROM goals LIMIT 20")]
     fix = suggest(name, names) or "Make one with `signoff goal new NAME`."
     raise SignoffError("unknown-goal", f"There is no goal `{name}`. {fix}")
 
 
-def select(tx: Transaction, where: str, **values: object) -> list[Goal]:
-    rows = tx.rows(f"SELECT * FROM goals WHERE {where} ORDER BY created_at, name", **values)
-    return [
-        msgspec.convert(row | {"terms": msgspec.json.decode(row["terms"])}, Goal) for row in rows
-    ]
+def lookup(tx: Transaction, name: str) -> Goal | None:
+    """Like `find`, but None if there is no such goal."""
+    row = tx.row("SELECT * FROM goals WHERE name = :name", name=name)
+    return _goal(row) if row else None
+
+
+def every(tx: Transaction) -> list[Goal]:
+    return [_goal(row) for row in tx.rows("SELECT * FROM goals ORDER BY created_at, name")]
+
+
+def unfinished(tx: Transaction) -> list[Goal]:
+    sql = "SELECT * FROM goals WHERE state <> 'finished' ORDER BY created_at, name"
+    return [_goal(row) for row in tx.rows(sql)]
+
+
+def lagging(tx: Transaction) -> list[Goal]:
+    """The goals whose branches have not yet been moved to the work that has landed."""
+    sql = "SELECT * FROM goals WHERE tip <> COALESCE(published, '') ORDER BY created_at, name"
+    return [_goal(row) for row in tx.rows(sql)]
+
+
+def with_work(tx: Transaction) -> list[Goal]:
+    """The goals that have a todo which is open, claimed or in review."""
+    sql = """
+        SELECT * FROM goals
+        WHERE name IN (SELECT goal FROM todos WHERE state IN ('open', 'claimed', 'review'))
+        ORDER BY created_at, name
+    """
+    return [_goal(row) for row in tx.rows(sql)]
+
+
+def newest_names(tx: Transaction, most: int) -> list[str]:
+    rows = tx.rows("SELECT name FROM goals ORDER BY created_at DESC LIMIT :most", most=most)
+    return [row["name"] for row in rows]
 
 
 def decision(tx: Transaction, name: str, only: int | None = None) -> Row:
-    if (found := read_decision(tx.rows, name, tx.now, only)) is None:
-        find(tx, name)
+    """Whether the goal should take a turn now. `only` asks about the todo with that number."""
+    found = read_decision(tx.rows, name, tx.now, only)
+    if found is None:
+        find(tx, name)  # raises the error for an unknown goal
     assert found
     return found
 
@@ -118,8 +151,15 @@ def set_limits(tx: Transaction, goal: Goal, limits: Limits, *, may_raise: bool =
 
 
 def add_note(tx: Transaction, name: str, text: str) -> None:
-    number, text = tx.next_number("notes"), checked_text(text, "note")
+    text = checked_text(text, "note")
+    number = tx.next_number("notes")
     tx.insert("notes", number=number, goal=find(tx, name).name, text=text, at=tx.now)
+
+
+def latest_notes(tx: Transaction, name: str, most: int) -> list[Row]:
+    """The goal's last notes, oldest first, each with its `text` and the time `at`."""
+    sql = "SELECT text, at FROM notes WHERE goal = :goal ORDER BY number DESC LIMIT :most"
+    return tx.rows(sql, goal=name, most=most)[::-1]
 
 
 def require_unfinished(goal: Goal) -> Goal:
@@ -130,9 +170,17 @@ def require_unfinished(goal: Goal) -> Goal:
 
 
 def checked_text(text: str, required_as: str) -> str:
+    """The text, stripped, if it is within the size limit.
+
+    `required_as` is what to call it in the error if it is empty. With "", it may be empty.
+    """
     if required_as and not text.strip():
         raise SignoffError("usage", f"The {required_as} is empty. Say something.")
     if len(text.encode(errors="replace")) > MAX_TEXT_BYTES:
         message = "That text is over the limit of 100 KB. Put the long part in a file, and name it."
         raise SignoffError("text-too-large", message)
     return text.strip()
+
+
+def _goal(row: Row) -> Goal:
+    return msgspec.convert(row | {"terms": msgspec.json.decode(row["terms"])}, Goal)

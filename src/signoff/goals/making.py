@@ -17,7 +17,10 @@ from signoff.store.db import Transaction
 
 
 def goal_here(folder: Path, name: str, objective: str, base: str | None, **terms: Any) -> Goal:
-    """By default its first job starts from the newest commit of the branch that is checked out."""
+    """A goal, not yet stored, for the repository around `folder`.
+
+    With no `base`, it is for the branch that is checked out.
+    """
     repo = find_repo(folder)
     if base:
         repo.commit(base)
@@ -34,8 +37,11 @@ def _lasting_name(repo: Repo, ref: str) -> str:
 
 
 def attach(tx: Transaction, goal: Goal, asked: dict[str, float]) -> Goal:
-    """For an agent: the goal of that name, made if need be. It may lower limits, and raise none."""
-    if not goals.select(tx, "name = :name", name=goal.name):
+    """The stored goal of that name, made if need be, with the limits that an agent asked for.
+
+    An agent may lower a limit, and never raise one.
+    """
+    if not goals.lookup(tx, goal.name):
         goals.create(tx, goal, Limits())
     goal = goals.require_unfinished(goals.find(tx, goal.name))
     limits = msgspec.structs.replace(goals.limits_of(tx, goal), **asked)

@@ -1,4 +1,4 @@
-"""The display read: what needs a person, and a card for each goal."""
+"""Reading goals for display: what needs a person, and a card for each goal."""
 
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -8,14 +8,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from signoff.git.run import Git
-from signoff.goals import gates, todos, watches
 from signoff.goals import goal as goals
+from signoff.goals import todos, watches
 from signoff.goals.goal import Goal
 from signoff.store import budgets, fleet, outbox
+from signoff.store import gates as stored_gates
 from signoff.store.db import Row, Transaction
+from signoff.store.gates import Gate
 from signoff.words import headline, iso
 
-Redact = Callable[[str], str]  # for text that is about to be cut; the user's own screen needs none
+# Hides the secrets in text before it is cut. Text for the user's own screen is left as it is.
+Redact = Callable[[str], str]
 LISTED = 50
 URGENCY = (
     "watch",
@@ -31,11 +34,13 @@ URGENCY = (
 
 
 class Attention(Struct, frozen=True):
+    """One thing that needs a person."""
+
     kind: str
     id: str | None
     goal: str | None
     text: str
-    next: str | None  # a command
+    next: str | None  # the command that deals with it
     job: str | None = None
 
 
@@ -46,6 +51,8 @@ class Spend(Struct, frozen=True):
 
 
 class Card(Struct, frozen=True, kw_only=True):
+    """A goal's state, progress and spending."""
+
     name: str
     objective: str
     state: str
@@ -76,8 +83,13 @@ class Status(Struct, frozen=True):
 
 
 def read_status(tx: Transaction, name: str | None = None, *, finished: bool = False) -> Status:
-    where = "1 = 1" if finished else "state <> 'finished'"
-    shown = [goals.find(tx, name)] if name else goals.select(tx, where)
+    """The status of one goal, or of everything. `finished` adds the goals that have ended."""
+    if name:
+        shown = [goals.find(tx, name)]
+    elif finished:
+        shown = goals.every(tx)
+    else:
+        shown = goals.unfinished(tx)
     tips = cache(_branch_tips)
     cards = [_card(tx, goal, tips(goal.root) if goal.checked else {}) for goal in shown]
     items = [item for card in cards for item in _attention(tx, card)]
@@ -90,7 +102,7 @@ def read_status(tx: Transaction, name: str | None = None, *, finished: bool = Fa
 
 def attention_for_watch(tx: Transaction, watch: str, redact: Redact) -> list[Attention]:
     """What needs a person among one watch's goals, replies and threads, with secrets hidden."""
-    own = [goal for goal in goals.select(tx, "state <> 'finished'") if watches.owns(watch, goal)]
+    own = [goal for goal in goals.unfinished(tx) if watches.owns(watch, goal)]
     items = [item for goal in own for item in _attention(tx, _card(tx, goal, {}), redact)]
     parked = outbox.undelivered(tx, LISTED, "parked")
     items += _parked([each for each in parked if each.key.startswith(f"{watch}:{each.thread}:")])
@@ -100,44 +112,36 @@ def attention_for_watch(tx: Transaction, watch: str, redact: Redact) -> list[Att
 
 
 def read_details(tx: Transaction, name: str, most: int = 1000) -> Row:
-    """What `goal show` adds to a card. Closed todos come last."""
-    order = f"ORDER BY CASE WHEN {todos.UNCLOSED} THEN 0 ELSE 1 END, priority, number LIMIT :most"
-    listed = todos.select(tx, f"goal = :goal {order}", goal=name, most=most)
-    asked = gates.select(tx, "goal = :goal ORDER BY number DESC LIMIT :most", goal=name, most=most)
-    sql = "SELECT text, at FROM notes WHERE goal = :goal ORDER BY number DESC LIMIT :most"
-    notes = reversed(tx.rows(sql, goal=name, most=min(most, LISTED)))
+    """A goal's todos, gates and notes, with at most `most` of each. Closed todos come last."""
+    notes = goals.latest_notes(tx, name, min(most, LISTED))
     return {
-        "todos": [todo_view(tx, todo) for todo in listed],
-        "gates": [gate_view(tx, gate) for gate in asked],
+        "todos": [todo_view(tx, todo) for todo in todos.listing(tx, name, most)],
+        "gates": [gate_view(tx, gate) for gate in stored_gates.newest(tx, name, most)],
         "notes": [note | {"at": iso(note["at"])} for note in notes],
     }
 
 
 def todo_view(tx: Transaction, todo: todos.Todo) -> Row:
-    needs = tx.rows("SELECT needs FROM dependencies WHERE todo = :n ORDER BY needs", n=todo.number)
+    """A todo as `--json` shows it."""
     plain = ("id", "goal", "text", "state", "priority", "job", "evidence", "watch")
     return {name: getattr(todo, name) for name in plain} | {
-        "after": [f"t{row['needs']}" for row in needs],
+        "after": todos.dependency_ids(tx, todo),
         "scopes": todo.paths,
         "waits_until": iso(todo.poll_at or todo.not_before),
     }
 
 
-def gate_view(tx: Transaction, gate: gates.Gate) -> Row:
-    blocked = tx.rows("SELECT todo FROM blocks WHERE gate = :n ORDER BY todo", n=gate.number)
+def gate_view(tx: Transaction, gate: Gate) -> Row:
+    """A gate as `--json` shows it."""
     plain = ("id", "goal", "kind", "question", "state", "answer", "job")
-    blocks = None if gate.whole else [f"t{row['todo']}" for row in blocked]
+    blocks = None if gate.whole else stored_gates.blocked_ids(tx, gate)
     return {name: getattr(gate, name) for name in plain} | {"blocks": blocks}
 
 
 def _card(tx: Transaction, goal: Goal, tips: dict[str, str]) -> Card:
-    decision, mine = goals.decision(tx, goal.name), {"goal": goal.name}
-    counts = tx.rows(
-        "SELECT state, COUNT(*) AS n FROM todos WHERE goal = :goal GROUP BY state", **mine
-    )
-    latest = "evidence IS NOT NULL ORDER BY changed_at DESC LIMIT 1"
-    last = todos.select(tx, f"goal = :goal AND {latest}", **mine)
-    budget, by_agent = budgets.find(tx, goal.scope), _by_agent(tx, goal)
+    decision = goals.decision(tx, goal.name)
+    budget = budgets.find(tx, goal.scope)
+    by_agent = _by_agent(tx, goal)
     known = [spend.usd for spend in by_agent.values() if spend.usd is not None]
     usd = round(sum(known), 6) if known or not by_agent else None
     is_checked = bool(goal.checked) and tips.get(goal.branch) == goal.checked
@@ -146,7 +150,7 @@ def _card(tx: Transaction, goal: Goal, tips: dict[str, str]) -> Card:
         name=goal.name,
         objective=goal.objective,
         state=goal.state,
-        progress={row["state"]: row["n"] for row in counts},
+        progress=todos.count_by_state(tx, goal.name),
         turns=goal.turns,
         max_turns=goal.max_turns,
         limits=budgets.Limits(budget["max_jobs"], budget["max_usd"], budget["max_hours"]),
@@ -155,9 +159,9 @@ def _card(tx: Transaction, goal: Goal, tips: dict[str, str]) -> Card:
         by_agent=by_agent,
         leases=[
             {"todo": todo.id, "job": todo.job, "expires_at": iso(todo.expires)}
-            for todo in todos.select(tx, "goal = :goal AND state = 'claimed'", **mine)
+            for todo in todos.claimed(tx, goal.name)
         ],
-        last_evidence=last[0].evidence if last else None,
+        last_evidence=todos.last_evidence(tx, goal.name),
         problem=goal.problem,
         branch=goal.branch if goal.tip or goal.checked else None,
         ready_to_promote=decision["reason"] == "done" and is_checked and not goal.terms.watch,
@@ -165,11 +169,7 @@ def _card(tx: Transaction, goal: Goal, tips: dict[str, str]) -> Card:
 
 
 def _by_agent(tx: Transaction, goal: Goal) -> dict[str, Spend]:
-    rows = tx.rows(
-        "SELECT agent, COUNT(*) AS jobs, SUM(usd * (1 - held)) AS usd, "
-        "SUM(hours * (1 - held)) AS hours FROM charges WHERE scope = :scope GROUP BY agent",
-        scope=goal.scope,
-    )
+    rows = budgets.spent_by_agent(tx, goal.scope)
     return {row["agent"]: Spend(row["jobs"], row["usd"], round(row["hours"], 4)) for row in rows}
 
 
@@ -178,8 +178,8 @@ def _urgency(item: Attention) -> int:
 
 
 def _attention(tx: Transaction, card: Card, redact: Redact = str) -> Iterator[Attention]:
-    name, most = card.name, f"ORDER BY number LIMIT {LISTED}"
-    for gate in gates.select(tx, f"goal = :goal AND state = 'open' {most}", goal=name):
+    name = card.name
+    for gate in stored_gates.unanswered(tx, name, LISTED):
         kind = "stalled" if gate.kind == "stall" else "gate"
         step = f"signoff gate approve {gate.id}"
         yield Attention(kind, gate.id, name, gate.question, step, gate.job)
@@ -189,7 +189,7 @@ def _attention(tx: Transaction, card: Card, redact: Redact = str) -> Iterator[At
         text = " ".join(["Its budget is used up.", *card.warnings])
         yield Attention("exhausted", None, name, text, f"signoff goal set {name} --help")
     if "failed" in card.progress:
-        for todo in todos.select(tx, f"goal = :goal AND state = 'failed' {most}", goal=name):
+        for todo in todos.failed(tx, name, LISTED):
             text = f"{headline(redact(todo.text))}. {todo.evidence}"
             step = f"signoff todo retry {todo.id}"
             yield Attention("failed", todo.id, name, text, step, todo.job)
@@ -215,6 +215,7 @@ def _watch_troubles(
 
 
 def _branch_tips(root: str) -> dict[str, str]:
+    """The commit of each goal's branch in this repository, by the branch's name."""
     listing = (
         "for-each-ref",
         "--format=%(refname:lstrip=2) %(objectname)",

@@ -1,4 +1,7 @@
-"""What a watcher remembers: its last poll, each ticket or conversation, and what it has heard."""
+"""What a watcher remembers: its last poll, its threads, and the words that it has heard.
+
+A thread is a ticket or a conversation. Only this module writes these tables.
+"""
 
 from collections.abc import Collection
 from typing import Literal
@@ -8,28 +11,48 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from signoff.channels.sources import Words
-from signoff.errors import Unavailable
+from signoff.errors import Bug, Unavailable
 from signoff.goals.goal import Goal
 from signoff.store.db import Row, Transaction
 from signoff.text import printable
 from signoff.words import DAY, iso
 
 State = Literal["idle", "working", "publishing", "review", "paused"]
-Stage = Literal["active", "review"]
-POLLED = "watches WHERE polled_at IS NOT NULL"
+Stage = Literal["active", "review"]  # a column on a board, or a label on a forge
+
+# Every change of state that a thread may make, with its causes. `save` refuses any other.
+MOVES: set[tuple[State, State]] = {
+    ("idle", "working"),  # a request arrived
+    ("idle", "paused"),  # a request was turned down
+    ("working", "publishing"),  # the work landed, and a person must allow the push
+    ("working", "review"),  # its pull request was opened, or a follow-up on that ended
+    ("working", "idle"),  # it ended, or was stopped, with no pull request
+    ("working", "paused"),  # it failed, or the ticket was edited before a job started
+    ("publishing", "working"),  # a person pushed meanwhile, so the work must land again
+    ("publishing", "review"),  # it was pushed or stopped, and has a pull request
+    ("publishing", "idle"),  # it was pushed or stopped, and has no pull request
+    ("review", "working"),  # a comment, a failing check or a new request arrived
+    ("review", "paused"),  # a new request was turned down
+    ("review", "idle"),  # its pull request was merged or closed
+    ("paused", "working"),  # a person said more
+    ("paused", "review"),  # it was stopped, and has a pull request
+    ("paused", "idle"),  # it was stopped with no pull request, or its pull request ended
+}
 
 
 class Thread(Struct, frozen=True, omit_defaults=True):
+    """A ticket or a conversation, and how far the work on it has come."""
+
     watch: str
     thread: str
     version: int = 0
     state: State = "idle"
     slug: str = "chat"
-    problem: str | None = None  # it needs a person
-    hiccup: str | None = None  # it is being tried again
+    problem: str | None = None  # what went wrong, if that needs a person
+    hiccup: str | None = None  # what went wrong, if that is being tried again
     replies: int = 0
     replies_since: float = 0
-    # Its change to the code.
+    # The change to the code that it asked for.
     task: str = ""
     asked_by: str | None = None
     goal: str | None = None
@@ -38,15 +61,15 @@ class Thread(Struct, frozen=True, omit_defaults=True):
     reported: str | None = None  # the job's commit that was last announced
     follow_ups: int = 0
     answer_on_pull: bool = False
-    # A ticket's.
+    # Only for a ticket.
     project: str | None = None
-    revision: str | None = None  # of what allowed people had said when work last began
+    revision: str | None = None  # a hash of its instructions when work last began
     was_assigned: bool = False
     seen: Literal["open", "review", "gone"] = "gone"  # where it was at the last reading
-    stage: Stage | None = None  # where it belongs
-    moved: Stage | None = None  # where it was last put
-    # A conversation's.
-    asking: str | None = None  # the words that the job's round is to answer
+    stage: Stage | None = None  # where the ticket should be
+    moved: Stage | None = None  # where Signoff last put the ticket
+    # Only for a conversation.
+    asking: str | None = None  # the id of the question that `job` is answering in `round`
     job: str | None = None
     round: int = 0
     history: tuple[str, ...] = ()
@@ -63,7 +86,10 @@ def register(tx: Transaction, name: str, channel: str) -> None:
 
 
 def hide_others(tx: Transaction, names: Collection[str]) -> None:
-    """They have left the config. One that another machine runs is back at its next poll."""
+    """Take every watch but these out of `status`, because they have left the config.
+
+    A watch that another machine runs comes back at its next poll.
+    """
     for row in tx.rows("SELECT name FROM watches"):
         if row["name"] not in names:
             update(tx, row["name"], polled_at=None, error=None)
@@ -78,9 +104,13 @@ def update(tx: Transaction, name: str, **values: object) -> None:
 
 
 def read_watches(tx: Transaction) -> list[Row]:
-    """For display: each with its `channel`, `polled_at`, `error`, and `threads` by state."""
+    """The watches in use, for display. `threads` has the state of each thread that is not idle."""
+    sql = """
+        SELECT name, channel, polled_at, error FROM watches
+        WHERE polled_at IS NOT NULL ORDER BY name
+    """
     found = []
-    for row in tx.rows(f"SELECT name, channel, polled_at, error FROM {POLLED} ORDER BY name"):
+    for row in tx.rows(sql):
         states = {each.slug: each.state for each in active(tx, row["name"]) if each.state != "idle"}
         found.append(row | {"polled_at": iso(row["polled_at"]), "threads": states})
     return found
@@ -92,43 +122,76 @@ def owns(watch: str, goal: Goal) -> bool:
 
 
 def troubled(tx: Transaction, watch: str | None = None) -> list[Thread]:
-    """Threads that have a problem: of one watch, or of all that are in use."""
-    recent = f"(is_active = 1 OR changed_at > :now - {DAY})"
-    whose = "watch = :watch" if watch else f"watch IN (SELECT name FROM {POLLED})"
-    where = f"problem IS NOT NULL AND {recent} AND {whose} ORDER BY changed_at LIMIT 50"
-    found = threads(tx, where, watch=watch)
-    return [replace(t, problem=t.hiccup or t.problem, task=t.task or t.slug) for t in found]
+    """The active or recent threads that have a problem, of one watch or of all that are in use."""
+    sql = f"""
+        SELECT data FROM threads
+        WHERE problem IS NOT NULL AND (is_active = 1 OR changed_at > :now - {DAY})
+    """
+    if watch:
+        sql += " AND watch = :watch"
+    else:
+        sql += " AND watch IN (SELECT name FROM watches WHERE polled_at IS NOT NULL)"
+    found = _threads(tx.rows(f"{sql} ORDER BY changed_at LIMIT 50", watch=watch))
+    return [
+        replace(each, problem=each.hiccup or each.problem, task=each.task or each.slug)
+        for each in found
+    ]
 
 
 def active(tx: Transaction, watch: str) -> list[Thread]:
-    return threads(tx, "watch = :watch AND is_active = 1 ORDER BY changed_at", watch=watch)
+    """The threads that have work under way, a question to answer or a ticket to move."""
+    sql = "SELECT data FROM threads WHERE watch = :watch AND is_active = 1 ORDER BY changed_at"
+    return _threads(tx.rows(sql, watch=watch))
+
+
+def recent_conversations(tx: Transaction, watch: str) -> list[Thread]:
+    """The last 50 conversations of the past week, newest first."""
+    sql = f"""
+        SELECT data FROM threads
+        WHERE watch = :watch AND project IS NULL AND changed_at > :now - {7 * DAY}
+        ORDER BY changed_at DESC LIMIT 50
+    """
+    return _threads(tx.rows(sql, watch=watch))
 
 
 def of_project(tx: Transaction, watch: str, project: str, listed: list[str]) -> list[Thread]:
-    """These tickets, and every other that was ours when it was last read."""
-    rows = threads(tx, "watch = :watch AND project = :project", watch=watch, project=project)
+    """The `listed` tickets of a project, and any other that was ours when it was last read."""
+    sql = "SELECT data FROM threads WHERE watch = :watch AND project = :project"
+    rows = _threads(tx.rows(sql, watch=watch, project=project))
     ours = {row.thread: row for row in rows if row.seen != "gone" or row.thread in listed}
     return list(({name: Thread(watch, name) for name in listed} | ours).values())
 
 
 def thread(tx: Transaction, watch: str, name: str) -> Thread:
-    found = threads(tx, "watch = :watch AND thread = :thread", watch=watch, thread=name)
+    """The stored thread, or a new idle one with the version 0."""
+    sql = "SELECT data FROM threads WHERE watch = :watch AND thread = :thread"
+    found = _threads(tx.rows(sql, watch=watch, thread=name))
     return found[0] if found else Thread(watch, name)
 
 
-def threads(tx: Transaction, where: str, **values: object) -> list[Thread]:
-    rows = tx.rows(f"SELECT data FROM threads WHERE {where}", **values)
-    return [msgspec.json.decode(row["data"], type=Thread) for row in rows]
-
-
 def save(tx: Transaction, new: Thread) -> Thread:
-    """It fails if anyone else has written since it was read, which undoes the whole transaction."""
-    key, saved = {"watch": new.watch, "thread": new.thread}, replace(new, version=new.version + 1)
-    is_active = bool(new.state != "idle" or new.asking or new.stage != new.moved)
-    values: Row = {"version": saved.version, "is_active": int(is_active), "project": new.project}
-    values |= {"problem": new.hiccup or new.problem, "data": _encoded(saved), "changed_at": tx.now}
-    if thread(tx, new.watch, new.thread).version != new.version:
+    """Store the thread, and return it with its next version.
+
+    It raises if anyone else has saved the thread since it was read, or if `MOVES` lacks its change
+    of state. Either undoes the caller's whole transaction.
+    """
+    old = thread(tx, new.watch, new.thread)
+    if old.version != new.version:
         raise Unavailable("stale-lease", "Another watcher has dealt with this.")
+    if old.state != new.state and (old.state, new.state) not in MOVES:
+        message = f"{new.slug} may not go from {old.state} to {new.state}."
+        raise Bug("bug", f"{message} This is a bug in Signoff. Report it.")
+    saved = replace(new, version=new.version + 1)
+    is_active = bool(new.state != "idle" or new.asking or new.stage != new.moved)
+    key = {"watch": new.watch, "thread": new.thread}
+    values = {
+        "version": saved.version,
+        "is_active": int(is_active),
+        "project": new.project,
+        "problem": new.hiccup or new.problem,
+        "data": _encoded(saved),
+        "changed_at": tx.now,
+    }
     if new.version:
         tx.update("threads", key, values)
     else:
@@ -137,7 +200,7 @@ def save(tx: Transaction, new: Thread) -> Thread:
 
 
 def hear(tx: Transaction, watch: str, thread: str, key: str, words: Words | None = None) -> None:
-    """Without the words, it counts as handled."""
+    """Remember a message under its key, once. With no `words`, it counts as already handled."""
     tx.change(
         "INSERT INTO heard VALUES (:watch, :id, :thread, :words, :now) ON CONFLICT DO NOTHING",
         watch=watch,
@@ -154,7 +217,7 @@ def has_heard(tx: Transaction, watch: str, key: str) -> bool:
 
 
 def unhandled(tx: Transaction, watch: str) -> list[tuple[Words, float]]:
-    """In the order that they were said, each with the time that it was heard."""
+    """The words that still need an answer, oldest first, each with the time that it was heard."""
     rows = tx.rows("SELECT words, at FROM heard WHERE watch = :w AND words IS NOT NULL", w=watch)
     found = [(msgspec.json.decode(row["words"], type=Words), row["at"]) for row in rows]
     return sorted(found, key=lambda pair: (pair[0].at, pair[1]))
@@ -162,6 +225,10 @@ def unhandled(tx: Transaction, watch: str) -> list[tuple[Words, float]]:
 
 def mark_handled(tx: Transaction, watch: str, key: str) -> None:
     tx.update("heard", {"watch": watch, "id": key}, {"words": None})
+
+
+def _threads(rows: list[Row]) -> list[Thread]:
+    return [msgspec.json.decode(row["data"], type=Thread) for row in rows]
 
 
 def _encoded(record: Thread | Words) -> str:

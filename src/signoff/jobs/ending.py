@@ -12,12 +12,15 @@ from signoff.words import cut, few, first_line, flat
 
 
 def end_job(tx: Transaction, spec: Spec, lease: jobs.Lease, result: Result) -> None:
+    """Store the job's result and all that follows from it. A stale lease changes nothing."""
     if not jobs.finish(tx, lease, result.verdict, encode(result)):
         return
     summarize(tx, lease.job)
     rounds = jobs.rounds(tx, lease.job)
-    if held := budgets.held_by(tx, lease.job):
-        results = [result_of(row) for row in rounds[held[0] - 1 :]]
+    held = budgets.held_by(tx, lease.job)
+    if held:
+        first_round, _ = held
+        results = [result_of(row) for row in rounds[first_round - 1 :]]
         known = any((each.max_usd, each.usage.cost_usd) != (None, None) for each in results)
         budgets.charge(tx, lease.job, sum(each.charge for each in results) if known else None)
     if spec.lands:
@@ -52,7 +55,10 @@ def _evidence(job: str, result: Result) -> str:
 
 
 def _grounds(result: Result) -> list[str]:
-    """Its first reasons, or else its first witnesses. A result's secrets are already hidden."""
+    """Lines that explain the verdict: the first reasons, or else the first witnesses.
+
+    They can be cut, because a result's secrets are already hidden.
+    """
     reasons = [
         f"{each.place}: {each.message}" if each.path else each.message for each in result.reasons
     ]

@@ -1,4 +1,7 @@
-"""A job's evidence as Markdown, for a pull request. Nobody's words become markup or a mention."""
+"""A job's evidence as Markdown, for a pull request.
+
+Text from users and agents is escaped, so that it cannot become markup or a mention.
+"""
 
 from signoff.channels.markdown import code, escaped
 from signoff.jobs.record import Job
@@ -16,7 +19,7 @@ MEANINGS = {
 
 
 def markdown_of(job: Job) -> str:
-    """It cuts long text, so hide the record's secrets first."""
+    """The job's verdict and evidence. Hide the record's secrets first, since long text is cut."""
     title = escaped(headline(job.task, 100) or "The change")
     checks = ", ".join(code(flat(command)[:200]) for command in job.commands[:5])
     facts = [
@@ -46,8 +49,6 @@ def _reason(reason: Reason) -> str:
 
 
 def _listed(title: str, items: list[str]) -> str | None:
-    return (
-        "\n".join([f"**{title}**\n", *(f"- {item}" for item in few(items, LISTED))])
-        if items
-        else None
-    )
+    if not items:
+        return None
+    return "\n".join([f"**{title}**\n", *(f"- {item}" for item in few(items, LISTED))])

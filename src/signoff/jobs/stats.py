@@ -35,16 +35,19 @@ class Scorecard(Struct, frozen=True):
     seconds_per_proven: float | None
 
 
-def summarize(tx: Transaction, job_id: str, number: int | None = None) -> None:
+def summarize(tx: Transaction, job_id: str) -> None:
+    """Store the summary of a job that has just ended."""
     row = jobs.get(tx, job_id)
-    job, spec, rounds = record_of(tx, row), spec_of(row), jobs.rounds(tx, row.id)
+    job = record_of(tx, row)
+    spec = spec_of(row)
+    rounds = jobs.rounds(tx, row.id)
     results = [result_of(each) for each in rounds]
     faults = {rule_for(reason).fault for reason in job.reasons}
-    is_fair = bool(job.verdict) and not faults & {"chance", "person"}
+    is_agents_doing = not faults & {"chance", "person"}
     is_unseen = spec.publish and not (job.goal or job.cleaned or job.mode == "check")
     summary = {
         "job": job.id,
-        "verdict": job.verdict or "incomplete",  # it was resumed, and will be summed up again
+        "verdict": job.verdict,
         "repo": row.repo,
         "root": job.repo,
         "mode": job.mode,
@@ -56,38 +59,29 @@ def summarize(tx: Transaction, job_id: str, number: int | None = None) -> None:
         "usd": job.usage.cost_usd,
         "seconds": sum((each.finished_at or tx.now) - each.started_at for each in rounds),
         "ended_at": row.finished_at,
-        "counted": int(job.mode == "implement" and bool(job.agent) and is_fair),
+        "counted": int(job.mode == "implement" and bool(job.agent) and is_agents_doing),
         "claimed": int(any(each.report and each.report.tests == "pass" for each in results)),
         "false_claim": int(any(each.false_claim for each in results)),
         "waiting": int(job.verdict == "review" and is_unseen),
     }
-    summaries.put(tx, summary, terms_for(_searched(job), summary), number)
-
-
-def fill_summaries(store: Store) -> None:
-    """Of jobs that an earlier release stored. In short turns, so that runners can write."""
-    while True:
-        with store.reading() as tx:
-            if not summaries.unfilled(tx, 1):
-                return
-        with store.transaction() as tx:
-            for row in summaries.unfilled(tx, 500):
-                summarize(tx, row["job"], row["number"])
+    summaries.put(tx, summary, terms_for(_searched(job), summary))
 
 
 def terms_for(text: str, filters: Row) -> list[str]:
-    """What a job is stored under, or what a search asks for."""
+    """The search terms for some text and filters. Storing and searching use the same ones."""
     words = dict.fromkeys(word[:WORD_LENGTH] for word in WORD.findall(text.casefold()))
     chosen = (f"{name}:{filters[name]}"[:200] for name in FILTERS if filters.get(name))
     return [*list(words)[:MAX_WORDS], *map(printable, chosen)]
 
 
 def scorecards(store: Store, repo_ids: list[str] | None = None) -> list[Scorecard]:
-    """The surest first: by the low end of the range, so that one lucky job does not lead."""
-    fill_summaries(store)
+    """A scorecard for each agent and model, in these repositories or in all.
+
+    They are ranked by the low end of the proven rate's range, so that one lucky job does not lead.
+    """
     with store.reading() as tx:
         found = [
-            _standing(row)
+            _scorecard(row)
             for row in summaries.tallies(tx)
             if not repo_ids or row["repo"] in repo_ids
         ]
@@ -99,7 +93,7 @@ def _searched(job: Job) -> str:
     return " ".join([job.id, job.task[:200], *codes, *job.changed_files[:10], job.task[:2000]])
 
 
-def _standing(row: Row) -> Scorecard:
+def _scorecard(row: Row) -> Scorecard:
     return Scorecard(
         repo=row["root"],
         agent=row["agent"],
@@ -122,6 +116,7 @@ def _ratio(total: float, count: int) -> float | None:
 
 
 def _wilson(hits: int, count: int, z: float = 1.96) -> tuple[float, float]:
+    """The Wilson score interval for a rate. The default `z` gives 95% confidence."""
     middle, size = hits + z * z / 2, count + z * z
     spread = z * math.sqrt(hits * (count - hits) / count + z * z / 4)
     return round(max(0, middle - spread) / size, 4), round((middle + spread) / size, 4)

@@ -6,19 +6,12 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from signoff.admission.options import Place
-from signoff.api import Signoff
-from signoff.app.desk import at_desk, desk
-from signoff.app.goal_settings import todo_options
+from signoff.app import gates, goals, todos
 from signoff.config.home import find_home
 from signoff.errors import SignoffError
-from signoff.goals import gates, todos
-from signoff.goals import goal as goals
-from signoff.goals.making import attach, from_split, goal_here
-from signoff.goals.status import read_details, read_status
 from signoff.mcp.compact import compact_goal
 from signoff.mcp.options import parsed, restricted, takes_options
 from signoff.mcp.tools import attached, in_thread, tool
-from signoff.service.goal_loop import finish_goal
 
 SHOWN = 12
 
@@ -35,23 +28,21 @@ def goal(
 ) -> object:
     """Start a goal or reattach to one, and read its state and notes. Later jobs use its budget and
     land on its branch. Limits can only be lowered."""
+    if not name:
+        cards = goals.cards(find_home(), finished=False)
+        return [[card.name, card.reason, card.objective[:60]] for card in cards]
     given = {"jobs": max_jobs, "usd": max_usd, "hours": max_hours}
-    with at_desk(find_home()) as tx:
-        if not name:
-            return [[card.name, card.reason, card.objective[:60]] for card in read_status(tx).goals]
-        wanted = goal_here(Path(repo).absolute(), name, objective, None)
-        attach(tx, wanted, {unit: limit for unit, limit in given.items() if limit is not None})
-        result = compact_goal(read_status(tx, name).goals[0], read_details(tx, name, SHOWN))
+    limits = {unit: limit for unit, limit in given.items() if limit is not None}
+    card, details = goals.attach(find_home(), Path(repo).absolute(), name, objective, limits, SHOWN)
     attached["goal"] = name
-    return result
+    return compact_goal(card, details)
 
 
 @tool()
 @in_thread
 def goal_note(text: str) -> object:
     """Keep a note on the goal, so that a fresh conversation can carry on."""
-    with at_desk(find_home()) as tx:
-        goals.add_note(tx, _name(), text)
+    goals.add_note(find_home(), _name(), text)
     return "Noted."
 
 
@@ -68,32 +59,33 @@ def goal_todo(
 ) -> object:
     """Queue work on the goal, for `signoff serve` or `signoff goal run` to do later. The options
     of its job are as for run."""
-    details = todo_options(find_home(), _name(), restricted(parsed(options)))
-    given: dict[str, Any] = {"after": after, "priority": priority, "scopes": scope}
-    subtasks = Signoff().show(split).subtasks if split else []
-    with at_desk(find_home()) as tx:
-        if not split:
-            return [todos.add(tx, _name(), text, details=details, **given).id]
-        return [todo.id for todo in from_split(tx, _name(), subtasks, details=details, **given)]
+    added = todos.add(
+        find_home(),
+        _name(),
+        text,
+        restricted(parsed(options)),
+        split=split or None,
+        priority=priority,
+        after=after,
+        scopes=scope,
+    )
+    return [todo["id"] for todo in added]
 
 
 @tool()
 @in_thread
 def goal_ask(question: str, blocks: list[str] | None = None) -> object:
     """Ask a person. The todos in blocks, or else the whole goal, wait for the answer."""
-    with at_desk(find_home()) as tx:
-        return gates.open_gate(tx, _name(), question, blocks or None).id
+    return gates.ask(find_home(), _name(), question, blocks)["id"]
 
 
 @tool()
 @in_thread
 def goal_finish(summary: str) -> object:
     """End the goal. Its open todos are dropped, and its branch stays."""
-    with desk(home := find_home()) as store:
-        finish_goal(home, store, name := _name(), goals.checked_text(summary, "summary"))
-        attached.clear()
-        with store.reading() as tx:
-            return compact_goal(read_status(tx, name).goals[0], read_details(tx, name, 0))
+    card = goals.finish(find_home(), _name(), summary, needs_summary=True)
+    attached.clear()
+    return compact_goal(card, {"todos": [], "gates": [], "notes": []})
 
 
 def _name() -> str:

@@ -1,4 +1,4 @@
-"""Working a goal: it only chooses the next job. Each job lands its own work and ends its turn."""
+"""Working a goal. This only chooses the next job: each job lands its own work and ends its turn."""
 
 import json
 import time
@@ -22,30 +22,36 @@ from signoff.service.upkeep import tidy_up
 from signoff.store.db import Row, Store
 from signoff.words import headline
 
-POLL_SECONDS, RETRY_SECONDS = 0.2, 5
-PASSING = (*WAIT_FOR, *claims.WHY_NOT, "still-running")  # others hold the room, or were quicker
+POLL_SECONDS = 0.2
+RETRY_SECONDS = 5
+# Errors that pass by themselves: other jobs fill the limits, or another process was quicker.
+PASSING = (*WAIT_FOR, *claims.WHY_NOT, "still-running")
 
 
 def run_goal(home: Home, store: Store, name: str, watch: Callable[[list[Todo]], None]) -> Row:
-    """Until it says skip and its jobs have ended. `watch` sees todos as their jobs change."""
-    looked_at, tried_at, tried_with = 0.0, 0.0, None
+    """Start jobs until no more may start and all have ended, and return the last decision.
+
+    At each look, `watch` gets the todos whose jobs are running or have just ended.
+    """
+    looked_at = 0.0
+    tried_at = 0.0
+    tried_with = None  # the todos that were running when a job last found no room
     while True:
         tidy_up(home, store)
         poll_monitors(store, name)
         with store.reading() as tx:
             decision = goals.decision(tx, name)
-            recent = (
-                "goal = :goal AND job IS NOT NULL AND (state = 'claimed' OR changed_at > :since)"
-            )
-            moved = todos.select(tx, recent, goal=name, since=looked_at - 1)
-            has_work = decision["run"] or any(t.goal == name for t in claims.approved(tx))
-        running, looked_at = [todo for todo in moved if todo.state == "claimed"], tx.now
+            moved = todos.recently_worked(tx, name, since=looked_at - 1)
+            has_work = decision["run"] or any(t.goal == name for t in todos.ready_to_land(tx))
+        running = [todo for todo in moved if todo.state == "claimed"]
+        looked_at = tx.now
         watch(moved)
         if not (has_work or running):
             return decision
         if has_work and (running != tried_with or time.monotonic() > tried_at + RETRY_SECONDS):
             is_full = not advance(home, store, name)
-            tried_at, tried_with = time.monotonic(), running if is_full else None
+            tried_at = time.monotonic()
+            tried_with = running if is_full else None
         else:
             time.sleep(POLL_SECONDS)
 
@@ -53,7 +59,7 @@ def run_goal(home: Home, store: Store, name: str, watch: Callable[[list[Todo]], 
 def advance(home: Home, store: Store, name: str, *, only_land: bool = False) -> bool:
     """Start every job that may start now. False if one must wait for room."""
     with store.reading() as tx:
-        approved = [todo for todo in claims.approved(tx) if todo.goal == name]
+        approved = [todo for todo in todos.ready_to_land(tx) if todo.goal == name]
     try:
         for todo in approved:
             if not _carry_on(home, store, todo, "land"):
@@ -88,14 +94,23 @@ def poll_monitors(store: Store, name: str | None, *, early: bool = False) -> Non
         monitors.poll(store, todo)
 
 
-def drop_todos(home: Home, store: Store, where: str, **values: object) -> None:
-    """Their jobs are cancelled, and keep their edits."""
+def drop_todo(home: Home, store: Store, todo_id: str) -> None:
+    """Close a todo undone. If its job is running, that is cancelled, and keeps its edits."""
     with store.reading() as tx:
-        running = todos.select(tx, f"{where} AND state = 'claimed' AND job IS NOT NULL", **values)
-    for todo in running:
-        cancel_job(home, store, str(todo.job))
+        todo = todos.find(tx, todo_id)
+    _cancel_job_of(home, store, todo)
     with store.transaction() as tx:
-        for todo in todos.select(tx, f"{where} AND {todos.UNCLOSED}", **values):
+        todos.drop(tx, todos.find(tx, todo_id))
+
+
+def drop_all_todos(home: Home, store: Store, name: str) -> None:
+    """Like `drop_todo`, for each of the goal's todos that is not closed."""
+    with store.reading() as tx:
+        claimed = todos.claimed(tx, name)
+    for todo in claimed:
+        _cancel_job_of(home, store, todo)
+    with store.transaction() as tx:
+        for todo in todos.unclosed(tx, name):
             todos.drop(tx, todo)
 
 
@@ -104,14 +119,22 @@ def finish_goal(home: Home, store: Store, name: str, summary: str | None) -> Non
         goals.update(tx, goals.find(tx, name).name, state="finished", problem=None)
         if summary:
             goals.add_note(tx, name, f"Finished: {summary}")
-    drop_todos(home, store, "goal = :goal", goal=name)
+    drop_all_todos(home, store, name)
+
+
+def _cancel_job_of(home: Home, store: Store, todo: Todo) -> None:
+    if todo.state == "claimed" and todo.job:
+        cancel_job(home, store, todo.job)
 
 
 def _start_next(home: Home, store: Store, name: str) -> bool:
+    """Start a job for the goal's next todo. False if the goal may take no turn now."""
     with store.reading() as tx:
-        if not (decision := goals.decision(tx, name))["run"]:
+        decision = goals.decision(tx, name)
+        if not decision["run"]:
             return False
-        goal, todo = goals.find(tx, name), todos.find(tx, decision["todo"]["id"])
+        goal = goals.find(tx, name)
+        todo = todos.find(tx, decision["todo"]["id"])
         answers = gates.answers_for(tx, todo)
     if not (todo.resume and _carry_on(home, store, todo, "resume")):
         try:
@@ -139,6 +162,7 @@ def _request(goal: Goal, todo: Todo, answers: list[str]) -> dict[str, object]:
 
 
 def _carry_on(home: Home, store: Store, todo: Todo, kind: str) -> bool:
+    """Start another round of the todo's job. False if that job's work has been cleaned away."""
     row = find_job(home, store, str(todo.job))
     if not row.cleaned:
         message = None if kind == "land" else json.loads(todo.details).get("message")
@@ -147,14 +171,17 @@ def _carry_on(home: Home, store: Store, todo: Todo, kind: str) -> bool:
 
 
 def _begin_again(store: Store, todo: Todo) -> None:
-    """Its reviewed work was thrown away before it could land."""
+    """Reopen a todo whose reviewed work was thrown away before it could land."""
     with store.transaction() as tx:
         if todos.find(tx, todo.id) == todo:
             todos.move(tx, todo, "open")
 
 
 def _is_stuck(store: Store, name: str, error: SignoffError) -> bool:
-    """A budget other than the goal's own is in the way, which its decision does not show."""
+    """Whether a budget other than the goal's own is used up.
+
+    The goal's decision does not show that, so it has to be recorded as the goal's problem.
+    """
     with store.reading() as tx:
         is_ready: bool = goals.decision(tx, name)["run"]
     return isinstance(error, Unavailable) and error.code == "exhausted" and is_ready

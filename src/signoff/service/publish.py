@@ -31,11 +31,14 @@ from signoff.store.db import Store, Transaction
 from signoff.words import headline
 
 FORGES = ("github", "gitea")
-MAX_TITLE, MAX_BODY = 200, 60_000
+MAX_TITLE = 200
+MAX_BODY = 60_000
 WHOLE_PATCHES = ("-p", "-m", "--text", "--no-color", "--no-ext-diff", "--no-textconv", "--format=")
 
 
 class Proposal(Struct, frozen=True):
+    """What a pull request is made from: a branch, and the jobs whose evidence it shows."""
+
     branch: str
     commit: str
     title: str  # uncut, since its secrets are yet to be hidden
@@ -93,10 +96,14 @@ def _body(proposal: Proposal) -> str:
 def publish_by_hand(
     home: Home, store: Store, what: str, channel: str | None, base: str | None
 ) -> Pull:
+    """Open or update the pull request for the goal named `what`, or else for that job."""
     with store.reading() as tx:
-        found = goals.select(tx, "name = :name", name=what)
-        proposal = found and goal_proposal(tx, found[0])
-    repo, proposal = (repo_of(found[0]), proposal) if proposal else _job_proposal(home, store, what)
+        goal = goals.lookup(tx, what)
+        proposal = goal_proposal(tx, goal) if goal else None
+    if goal and proposal:
+        repo = repo_of(goal)
+    else:
+        repo, proposal = _job_proposal(home, store, what)
     config = load_user_config(home)
     settings = choose_channel(config, channel or forge_for(config, repo))[1]
     try:
@@ -105,18 +112,17 @@ def publish_by_hand(
                 raise Refused(f"`{channel}` is no forge. Name a channel of kind github or gitea.")
             return publish(home, forge, origin_on(forge, settings, repo), proposal, base)
     except ChannelError as error:
-        raise (SignoffError if isinstance(error, Refused) else Unavailable)(
-            "forge", str(error)
-        ) from None
+        kind = SignoffError if isinstance(error, Refused) else Unavailable
+        raise kind("forge", str(error)) from None
 
 
 def goal_proposal(tx: Transaction, goal: goals.Goal) -> Proposal:
     if not goal.tip:
         raise Declined("not-accepted", f"Nothing has landed on the goal `{goal.name}` yet.")
-    done = todos.select(tx, "goal = :goal AND state = 'done' ORDER BY number", goal=goal.name)
+    done = todos.done(tx, goal.name)
     landed = [_accepted(tx, job) for job in dict.fromkeys(todo.job for todo in done) if job]
     tip = starting_point(goal)
-    doubt = "Its newest commits have not been through the check." * (tip != goal.checked)
+    doubt = "" if tip == goal.checked else "Its newest commits have not been through the check."
     title = goal.objective or goal.name
     return Proposal(goal.branch, tip, title, list(filter(None, landed)), doubt)
 
@@ -134,8 +140,9 @@ def forge_for(config: UserConfig, repo: Repo) -> str:
 
 
 def origin_on(forge: Forge, settings: ChannelConfig, repo: Repo) -> Origin:
-    """The forge's token goes only to the forge's own host."""
-    url, (own, header) = Origin(repo).url, forge.git_auth()
+    """The repository's origin, set to use the forge's token only if it is on the forge's host."""
+    url = Origin(repo).url
+    own, header = forge.git_auth()
     if not _could_be(url, settings):
         message = f"The origin of {repo.root} is {without_login(url)}, and not {settings.repo}."
         raise SignoffError("other-origin", f"{message} Use a clone of that repository.")
@@ -146,7 +153,8 @@ def origin_on(forge: Forge, settings: ChannelConfig, repo: Repo) -> Origin:
 
 
 def _job_proposal(home: Home, store: Store, job_id: str) -> tuple[Repo, Proposal]:
-    require_uncleaned(row := find_job(home, store, job_id))
+    row = find_job(home, store, job_id)
+    require_uncleaned(row)
     with store.reading() as tx:
         job = _accepted(tx, row.id)
     if not (job and job.branch and job.commit):
@@ -154,22 +162,24 @@ def _job_proposal(home: Home, store: Store, job_id: str) -> tuple[Repo, Proposal
             "not-accepted", f"Job {row.id} is {row.verdict or row.state}, and has no branch."
         )
     title = spec_of(row).subject or job.task
-    if (spec := here(home, spec_of(row), Path.cwd())).origin:
+    spec = here(home, spec_of(row), Path.cwd())
+    if spec.origin:
         Origin(spec.repo).bring(job.commit)
     return spec.repo, Proposal(job.branch, job.commit, title, [job])
 
 
 def _accepted(tx: Transaction, job: str) -> Job | None:
-    """As it stood after its last round that was committed."""
+    """The job's record as of its last round that made a commit, or None if no round did."""
     for each in reversed(jobs.rounds(tx, job)):
-        if (result := result_of(each)).branch:
+        result = result_of(each)
+        if result.branch:
             row = jobs.get(tx, job)
             return record_of(tx, replace(row, result=each.result, verdict=result.verdict))
     return None
 
 
 def _could_be(url: str, forge: ChannelConfig) -> bool:
-    """A path says nothing of what it mirrors."""
+    """Whether the URL could be the forge's repository. A local path could mirror any."""
     ending = rf"(?i)[:/]{re.escape(forge.repo or '')}(\.git)?/?$"
     return Path(url).is_absolute() or bool(re.search(ending, url))
 

@@ -16,8 +16,8 @@ from signoff.delivery.drop import take_dropped
 from signoff.delivery.post import route
 from signoff.delivery.sender import drain
 from signoff.errors import SignoffError
-from signoff.goals import claims, monitors, todos, watches
 from signoff.goals import goal as goals
+from signoff.goals import monitors, todos, watches
 from signoff.goals.goal import Goal
 from signoff.service.goal_loop import RETRY_SECONDS, advance
 from signoff.service.threads import Threads, log
@@ -30,14 +30,16 @@ from signoff.store.owner import open_store
 
 LOOK_SECONDS = 1
 STOP_SECONDS = 20
-AFTER_A_PROBLEM, AFTER_A_BUDGET = 10, 60
-HAS_WORK = f"name IN (SELECT goal FROM todos WHERE {todos.LIVE})"
+AFTER_A_PROBLEM = 10  # seconds before a goal is tried again
+AFTER_A_BUDGET = 60  # the same, when its watch's budget is used up
 
 
 class Server:
     def __init__(self, home: Home) -> None:
-        self.home, self.threads = home, Threads()
-        self.stopping, self.bell = threading.Event(), threading.Event()
+        self.home = home
+        self.threads = Threads()
+        self.stopping = threading.Event()
+        self.bell = threading.Event()  # set to have the store looked at again at once
         self._config: tuple[object, UserConfig] | None = None
         self._tried: dict[str | None, tuple[object, float]] = {}
         self._watchers: dict[str, Watcher] = {}
@@ -60,7 +62,7 @@ class Server:
         self.bell.set()
 
     def _serve_one_store(self) -> None:
-        """Until it fails or moves."""
+        """Serve until we are stopped, or the store fails or moves."""
         with open_store(self.home) as store:
             while not self.stopping.is_set():
                 self.bell.clear()
@@ -74,7 +76,8 @@ class Server:
         self._route(store, config)
         with store.reading() as tx:
             channels = [name for name in outbox.waiting_channels(tx) if outbox.due(tx, name, 1)]
-            polls, ready = monitors.due(tx), self._ready(tx)
+            polls = monitors.due(tx)
+            ready = self._ready(tx)
             running = [row.lease for row in jobs.unfinished(tx)]
         for name in channels:
             channel = known_channels(config).get(name)
@@ -93,7 +96,7 @@ class Server:
                 )
 
     def _route(self, store: Store, config: UserConfig) -> None:
-        """Without the secret scanner the news waits, and the work goes on."""
+        """Make messages of the news. If the secret scanner is down, only the news waits."""
         try:
             route(self.home, store, config)
             self.threads.tell("news", None)
@@ -101,7 +104,7 @@ class Server:
             self.threads.tell("news", error.message)
 
     def _watch(self, store: Store, config: UserConfig) -> list[Watcher]:
-        """A watcher follows the config, and connects anew only if its channels have changed."""
+        """A watcher for each watch in the config. One reconnects only if its channels changed."""
         if self._watched != config.watch.keys():
             self._watched = set(config.watch)
             with store.transaction() as tx:
@@ -119,7 +122,7 @@ class Server:
         return list(self._watchers.values())
 
     def _read_config(self) -> UserConfig:
-        """One that has been broken since it was read leaves the last good one in force."""
+        """The config, read again if it has changed. If it is now broken, the last good one."""
         path = self.home.config
         version = path.exists() and (path.stat().st_mtime_ns, path.stat().st_size)
         if not self._config or self._config[0] != version:
@@ -134,14 +137,17 @@ class Server:
 
     def _ready(self, tx: Transaction) -> dict[str | None, list[Goal]]:
         """This machine's goals that could start a job, by watch, the most urgent first."""
-        landing, ranked = {todo.goal for todo in claims.approved(tx)}, []
-        for goal in goals.select(tx, HAS_WORK):
+        landing = {todo.goal for todo in todos.ready_to_land(tx)}
+        ranked = []
+        for goal in goals.with_work(tx):
             if self._stuck.get(goal.name, 0) > time.monotonic() or not Path(goal.root).is_dir():
                 continue
             if goal.name in landing:
                 ranked.append((-1, goal))
-            elif not goal.terms.manual and (todo := goals.decision(tx, goal.name)["todo"]):
-                ranked.append((todos.find(tx, todo["id"]).priority, goal))
+            elif not goal.terms.manual:
+                todo = goals.decision(tx, goal.name)["todo"]
+                if todo:
+                    ranked.append((todos.find(tx, todo["id"]).priority, goal))
         by_watch = defaultdict(list)
         for _, goal in sorted(ranked, key=lambda pair: pair[0]):
             by_watch[goal.terms.watch and goal.terms.watch[0]].append(goal)
@@ -150,7 +156,7 @@ class Server:
         }
 
     def _advance(self, watch: str | None, ready: list[Goal], situation: object) -> None:
-        full = set()  # one agent's limit holds up no other's goals
+        full = set()  # agents with no room for another job; other agents' goals still go on
         with open_store(self.home) as store:
             for goal in takewhile(lambda _: not self.stopping.is_set(), ready):
                 agent = watch or goal.terms.options.get("agent")

@@ -20,7 +20,10 @@ class Threads:
         self._problems: dict[str, tuple[str, float]] = {}
 
     def run(self, name: str, work: Callable[[], str | None]) -> None:
-        """Start it, unless it is running or has just failed. Its result is a problem, if any."""
+        """Start `work` in a thread, unless one of that name is running or has just failed.
+
+        `work` returns a problem to log, or None.
+        """
         with self._lock:
             self._threads = {key: each for key, each in self._threads.items() if each.is_alive()}
             if name in self._threads or time.monotonic() < self._problems.get(name, ("", 0))[1]:
@@ -29,13 +32,14 @@ class Threads:
             self._threads[name].start()
 
     def call(self, name: str, work: Callable[[], str | None]) -> None:
+        """Like `run`, but in the caller's thread."""
         try:
             self.tell(name, work())
         except Exception as error:
             self.tell(name, worded(error), error)
 
     def tell(self, name: str, problem: str | None, error: Exception | None = None) -> None:
-        """A problem is logged once, however often it recurs."""
+        """Log a problem once, however often it recurs. With None, log that it has ended."""
         before, _ = self._problems.pop(name, (None, 0))
         if problem:
             self._problems[name] = problem, time.monotonic() + AFTER_A_PROBLEM
@@ -54,6 +58,7 @@ def worded(error: Exception) -> str:
 
 
 def _known(error: Exception) -> str | None:
-    if known := explain(error):
+    known = explain(error)
+    if known:
         return known.message
     return str(error) if isinstance(error, ChannelError) else None

@@ -14,10 +14,11 @@ from signoff.store.db import Store
 def tidy_up(home: Home, store: Store) -> None:
     """Record what has happened by itself: dead runners, lapsed leases, branches free to move."""
     with store.reading() as tx:
-        has_jobs, untidy = bool(jobs.unfinished(tx)), claims.untidy(tx)
-        lagging = goals.select(tx, "tip <> COALESCE(published, '')")
+        has_jobs = bool(jobs.unfinished(tx))
+        untidy = claims.untidy(tx)
+        lagging = goals.lagging(tx)
     if has_jobs:
-        from signoff.jobs.recovery import recover_all
+        from signoff.jobs.recovery import recover_all  # late: `status` must be quick
 
         recover_all(home, store)
     for name in untidy:

@@ -1,4 +1,8 @@
-"""Budgets, by scope. A job holds the most that it may spend, and gives back the rest as it ends."""
+"""Budgets, each under a scope such as `goal:export`.
+
+A job reserves the most that it may spend, and gives back the rest when it ends. Only this module
+writes the tables of budgets and charges.
+"""
 
 import math
 
@@ -21,11 +25,14 @@ class Limits(Struct, frozen=True):
 
 
 class Allowance(Struct, frozen=True):
+    """What a job may spend."""
+
     usd: float | None  # None where dollars cannot be counted
     hours: float
 
 
 def set_limits(tx: Transaction, scope: str, limits: Limits, period: float | None = None) -> None:
+    """Make or change a budget. With a `period` in seconds, older charges no longer count."""
     tx.change(
         "INSERT INTO budgets (scope, period, max_jobs, max_usd, max_hours) "
         "VALUES (:scope, :period, :jobs, :usd, :hours) ON CONFLICT (scope) DO UPDATE "
@@ -43,9 +50,12 @@ def find(tx: Transaction, scope: str) -> Row:
 
 
 def hold(tx: Transaction, scopes: tuple[str, ...], lease: Lease, agent: str, hours: float) -> None:
-    for budget in (_recount(tx, scope) for scope in scopes):
+    """Reserve one job and up to `hours` in each budget. It raises if any of them has no room."""
+    for scope in scopes:
+        budget = _recount(tx, scope)
         hours = _granted(budget, "hours", hours)
-        if unit := used_up(budget):
+        unit = used_up(budget)
+        if unit:
             message = f"The budget of {_name(budget)} is used up: {amount(budget, unit)}."
             fix = "Wait, or raise it." if budget["period"] else "Only a person can raise it."
             raise Unavailable(
@@ -62,10 +72,11 @@ def hold_dollars(tx: Transaction, job: str, wanted: float | None) -> None:
 
     `wanted` is infinite for a quarter of the smallest budget, and None if the agent has no prices.
     """
+    if wanted is None:
+        return
     sql = "SELECT scope FROM charges WHERE job = :job AND held = 1 AND usd IS NULL"
-    if wanted is None or not (
-        found := [_recount(tx, row["scope"]) for row in tx.rows(sql, job=job)]
-    ):
+    found = [_recount(tx, row["scope"]) for row in tx.rows(sql, job=job)]
+    if not found:
         return
     usd = min(each["max_usd"] / SHARE for each in found) if wanted == math.inf else wanted
     for budget in found:
@@ -76,17 +87,30 @@ def hold_dollars(tx: Transaction, job: str, wanted: float | None) -> None:
 
 
 def held_by(tx: Transaction, job: str) -> tuple[int, Allowance] | None:
-    """The round that took it, the dollars for all rounds since, and the hours that are left."""
+    """The round that made the job's reservation, and what it allows; None if there is none.
+
+    The dollars are for that round and all later ones together. The hours are those still left.
+    """
     row = tx.row("SELECT * FROM charges WHERE job = :job AND held = 1", job=job)
     if not row:
         return None
     return row["round"], Allowance(row["usd"], row["hours"] - max(0, tx.now - row["at"]) / HOUR)
 
 
+def restart_clock(tx: Transaction, job: str) -> None:
+    """Count the job's reserved hours from now, so that time in a queue is not charged."""
+    tx.update("charges", {"job": job, "held": 1}, {"at": tx.now})
+
+
 def charge(tx: Transaction, job: str, usd: float | None) -> None:
-    """Time is charged up to what was held, so a laptop's sleep or a clock's jump costs no more."""
+    """Replace the job's reservations with what it really spent.
+
+    No more hours are charged than were reserved, so a laptop's sleep or a clock's jump costs
+    nothing extra.
+    """
     for charge in tx.rows("SELECT * FROM charges WHERE job = :job AND held = 1", job=job):
-        before, hours = find(tx, charge["scope"]), (tx.now - charge["at"]) / HOUR
+        before = find(tx, charge["scope"])
+        hours = (tx.now - charge["at"]) / HOUR
         tx.change(
             "UPDATE charges SET usd = :usd, hours = :hours, held = 0 "
             "WHERE job = :job AND scope = :scope AND held = 1",
@@ -98,8 +122,31 @@ def charge(tx: Transaction, job: str, usd: float | None) -> None:
         _warn(tx, before, _recount(tx, charge["scope"]))
 
 
+def spent_by_agent(tx: Transaction, scope: str) -> list[Row]:
+    """For each `agent`: how many `jobs` it has begun, and the `usd` and `hours` of those ended."""
+    sql = """
+        SELECT agent, COUNT(*) AS jobs, SUM(usd * (1 - held)) AS usd,
+            SUM(hours * (1 - held)) AS hours
+        FROM charges WHERE scope = :scope GROUP BY agent
+    """
+    return tx.rows(sql, scope=scope)
+
+
+def ended_charges(tx: Transaction, scope: str) -> list[Row]:
+    """What each ended job cost in each unit, with the time `at` which it began, oldest first."""
+    sql = """
+        SELECT at, usd, hours, 1 AS jobs FROM charges
+        WHERE scope = :scope AND held = 0 ORDER BY at
+    """
+    return tx.rows(sql, scope=scope)
+
+
 def _granted(budget: Row, unit: str, wanted: float) -> float:
-    """A sliver would only cut a job short, so it waits for what running jobs give back."""
+    """As much of `wanted` as the budget has left.
+
+    If that is too little and running jobs may give some back, it raises instead: waiting is better
+    than cutting the job short.
+    """
     left = float(budget[f"max_{unit}"] - budget[unit])
     if left < wanted and budget[f"held_{unit}"]:
         message = f"Running jobs may yet spend the rest of the budget of {_name(budget)}."
@@ -108,6 +155,7 @@ def _granted(budget: Row, unit: str, wanted: float) -> float:
 
 
 def _recount(tx: Transaction, scope: str) -> Row:
+    """Add the budget's charges up again, store the totals, and return its row."""
     period = find(tx, scope)["period"]
     [totals] = tx.rows(
         "SELECT COUNT(*) AS jobs, COUNT(*) - COUNT(usd) AS unpriced, "
@@ -123,12 +171,16 @@ def _recount(tx: Transaction, scope: str) -> Row:
 
 
 def _warn(tx: Transaction, before: Row, after: Row) -> None:
-    """Once for each limit and level, as its key sees to; a rolling one, once a period."""
+    """Report each limit that a charge has left above 80%, or used up.
+
+    The outbox sends one message for each key. So each limit warns once at each level, or once in
+    each period if the budget has one.
+    """
     for unit in UNITS:
-        most, spent = after[f"max_{unit}"], after[unit] - after.get(f"held_{unit}", 0)
-        if spent >= NEARLY * most and (
-            unit == "jobs" or spent > before[unit] - before[f"held_{unit}"]
-        ):
+        most = after[f"max_{unit}"]
+        spent = after[unit] - after.get(f"held_{unit}", 0)
+        has_grown = unit == "jobs" or spent > before[unit] - before[f"held_{unit}"]
+        if spent >= NEARLY * most and has_grown:
             level = "is used up" if spent >= FULL[unit] * most else "has passed 80%"
             when = int(tx.now // after["period"]) if after["period"] else 0
             text = f"The budget of {_name(after)} {level}: {amount(after, unit)}."

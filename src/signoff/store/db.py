@@ -20,12 +20,19 @@ class Cursor(Protocol):
 
 
 class Database(Protocol):
-    """It takes portable SQL with `:name` parameters, and explains its own failures."""
+    """SQLite or PostgreSQL. It takes portable SQL with `:name` parameters.
 
-    name: str  # with no password
+    It turns its own failures into errors that a user can act on.
+    """
+
+    name: str  # for messages, so it holds no password
 
     def transaction(self, write: bool) -> AbstractContextManager[float]:
-        """Gives the time. Writers take turns from the start, so a limit that one reads holds."""
+        """Begin a transaction, and give the database's time.
+
+        Only one writer is in a transaction at a time, so a limit that it has read still holds when
+        it writes.
+        """
 
     def execute(self, sql: str, values: Mapping[str, object]) -> Cursor: ...
 
@@ -38,7 +45,7 @@ class Database(Protocol):
 
 
 class Transaction:
-    """Store functions take one, so that a caller can make several changes as one."""
+    """An open transaction. Store functions take one, so that a caller can combine changes."""
 
     def __init__(self, database: Database, now: float) -> None:
         self.database, self.now = database, now
@@ -50,13 +57,14 @@ class Transaction:
         return next(iter(self.rows(sql, **values)), None)
 
     def change(self, sql: str, **values: object) -> int:
-        """The number of rows that it changed."""
+        """Run a statement, and return the number of rows that it changed."""
         return self._execute(sql, values).rowcount
 
     def insert(self, table: str, **values: object) -> None:
         self.change(insertion(table, values), **values)
 
     def update(self, table: str, key: Mapping[str, object], values: Mapping[str, object]) -> int:
+        """Set `values` in the rows that match `key`, and return how many there were."""
         changes = ", ".join(f"{column} = :{column}" for column in values)
         where = " AND ".join(f"{column} = :key_{column}" for column in key)
         keys = {f"key_{column}": value for column, value in key.items()}
@@ -67,13 +75,13 @@ class Transaction:
         return int(last or 0) + 1
 
     def _execute(self, sql: str, values: dict[str, object]) -> Cursor:
-        """`:now` is always at hand."""
+        """Every statement may use `:now`, the time at which the transaction began."""
         plain = {k: printable(v) if isinstance(v, str) else v for k, v in values.items()}
         return self.database.execute(sql, {"now": self.now, **plain})
 
 
 class Store:
-    """Open one with `owner.open_store`. Each thread needs its own."""
+    """A database with all migrations run. Get one from `open_store`, in each thread anew."""
 
     def __init__(self, database: Database) -> None:
         self.database = database
@@ -94,11 +102,15 @@ class Store:
 
     @contextmanager
     def transaction(self, *, write: bool = True, fenced: bool = True) -> Iterator[Transaction]:
-        """Only a move may pass the fence. For the rest, a store that has moved is closed."""
+        """Begin a transaction. It raises if the data has moved to another store.
+
+        Only the code that moves the data passes `fenced=False`, which skips that check.
+        """
         with self.database.transaction(write) as now:
             tx = Transaction(self.database, now)
-            if fenced and (owner := tx.row("SELECT * FROM owner WHERE state <> 'live'")):
-                raise moved(self.database.name, owner["moved_to"])
+            closed = tx.row("SELECT * FROM owner WHERE state <> 'live'") if fenced else None
+            if closed:
+                raise moved(self.database.name, closed["moved_to"])
             yield tx
 
     def reading(self) -> AbstractContextManager[Transaction]:

@@ -6,17 +6,20 @@ import os
 from signoff.errors import Unavailable
 
 SQLITE = "sqlite"
-FENCE_FILE, SQLITE_FILE = "fence.json", "signoff.db"
+FENCE_FILE = "fence.json"
+SQLITE_FILE = "signoff.db"
 
 
 class Fence:
     def __init__(self, store: str, id: str, epoch: int, moving_to: str | None = None) -> None:
-        self.store, self.moving_to = store, moving_to  # each is "sqlite" or a URL
-        self.id, self.epoch = id, epoch  # of the data, and how many homes it has had
+        self.store = store  # "sqlite" or a URL
+        self.moving_to = moving_to  # the same, while a move is unfinished
+        self.id = id  # names the data, whichever store it is in
+        self.epoch = epoch  # goes up by one with each move
 
 
 def read_fence(state: str) -> Fence | None:
-    """None only where no fence has ever been written."""
+    """The fence in the state folder, or None if none was ever written. A damaged one raises."""
     path = os.path.join(state, FENCE_FILE)
     if not os.path.lexists(path):
         return None
@@ -36,7 +39,10 @@ def read_fence(state: str) -> Fence | None:
 
 
 def write_fence(state: str, fence: Fence) -> None:
-    """Whole or not at all, and private, since a URL may hold a password. Hold the fence's lock."""
+    """Replace the fence in one step. The caller must hold the fence's lock.
+
+    Only its owner may read the file, since a URL may hold a password.
+    """
     path = os.path.join(state, FENCE_FILE)
     with open(os.open(f"{path}.new", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
         json.dump(vars(fence), file)

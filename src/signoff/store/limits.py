@@ -12,12 +12,14 @@ FULL = {"jobs": 1, "usd": 0.99, "hours": 0.99}  # the last hundredth would pay f
 
 
 def used_up(budget: Row) -> str | None:
-    """A unit that is at its limit, counting what running jobs may still spend."""
+    """The first unit that is at its limit, counting what running jobs have reserved."""
     return next((u for u in UNITS if budget[u] >= FULL[u] * budget[f"max_{u}"]), None)
 
 
 def amount(budget: Row, unit: str) -> str:
-    most, held = budget[f"max_{unit}"], budget.get(f"held_{unit}", 0)
+    """What has been spent in one unit, in words: `$1.50 of $10.00`."""
+    most = budget[f"max_{unit}"]
+    held = budget.get(f"held_{unit}", 0)
     spent = budget[unit] - held
     words = (
         f"${spent:.2f} of ${most:.2f}"

@@ -1,7 +1,10 @@
 """Moving all data to another store. At no step are two stores live, and any step can be repeated.
 
-1. The fence notes the move.   2. The source closes.   3. The target is filled, in one transaction.
-4. The fence names the target. 5. The target opens.
+1. The fence notes the move.
+2. The source closes.
+3. The target is filled, in one transaction.
+4. The fence names the target.
+5. The target opens.
 """
 
 from contextlib import suppress
@@ -16,24 +19,32 @@ from signoff.store.owner import (
     fence_lock,
     holds_data,
     label,
+    mark_filled,
+    mark_live,
+    mark_moved,
     owner_of,
     setting,
     tables,
     take,
 )
 
+# Work that is under way, and so forbids a move.
 LEASES = {
-    "a job is running": "jobs WHERE state <> 'finished'",
-    "a todo is claimed": "todos WHERE state = 'claimed' AND expires > :now",
-    "a message is being sent": "messages WHERE state = 'sending' AND due > :now",
+    "a job is running": "SELECT 1 FROM jobs WHERE state <> 'finished'",
+    "a todo is claimed": "SELECT 1 FROM todos WHERE state = 'claimed' AND expires > :now",
+    "a message is being sent": "SELECT 1 FROM messages WHERE state = 'sending' AND due > :now",
 }
 
 
 def move_store(home: Home, url: str) -> int:
-    """The number of rows moved. Naming the source of an unfinished move calls that move off."""
+    """Move the data to the store at `url`, and return the number of rows moved.
+
+    If `url` is the source of an unfinished move, that move is called off.
+    """
     home.create()
     with fence_lock(home), connect(home, url) as target:
-        fence, count = _known_fence(home, url, target), 0
+        fence = _known_fence(home, url, target)
+        count = 0
         owner = _owner(target)
         is_there = not fence.moving_to and (owner.id, owner.epoch) == (fence.id, fence.epoch)
         if url != fence.store and not is_there:
@@ -41,7 +52,8 @@ def move_store(home: Home, url: str) -> int:
                 count = _move(home, fence, source, target, url)
         elif owner.state == "moved" and not fence.moving_to:  # by another machine
             raise moved(label(url), owner.moved_to)
-        _mark(target, "live", None)
+        with target.transaction(fenced=False) as tx:
+            mark_live(tx)
         take(home, target, url)
     return count
 
@@ -50,12 +62,12 @@ def _move(home: Home, fence: Fence, source: Store, target: Store, url: str) -> i
     with target.transaction(write=False, fenced=False) as tx:
         _require_vacant(tx, fence.id, url)
     with source.transaction(fenced=not fence.moving_to) as tx:
-        for what, where in LEASES.items():
-            if tx.row(f"SELECT 1 FROM {where} LIMIT 1"):
+        for what, sql in LEASES.items():
+            if tx.row(f"{sql} LIMIT 1"):
                 message = f"The store cannot move while {what}. Stop `serve`, and let that end."
                 raise Unavailable("lease-live", message)
         write_fence(str(home.state), Fence(fence.store, fence.id, fence.epoch, url))
-        tx.change("UPDATE owner SET state = 'moved', moved_to = :to", to=label(url))
+        mark_moved(tx, url)
     count = _copy(source, target, fence, url)
     write_fence(str(home.state), Fence(url, fence.id, fence.epoch + 1))
     return count
@@ -73,13 +85,12 @@ def _copy(source: Store, target: Store, fence: Fence, url: str) -> int:
             if rows:
                 new.database.execute_many(insertion(table, rows[0]), rows)
             count += len(rows)
-        sql = "UPDATE owner SET id = :id, epoch = :epoch, state = 'filled', moved_to = NULL"
-        new.change(sql, id=fence.id, epoch=fence.epoch + 1)
+        mark_filled(new, fence.id, fence.epoch + 1)
     return count
 
 
 def _require_vacant(tx: Transaction, data_id: str, url: str) -> None:
-    """Only a closed copy of the same data may be written over."""
+    """Refuse a target that holds data, unless that is a closed copy of the same data."""
     owner = owner_of(tx)
     if holds_data(tx) and (owner.state == "live" or owner.id != data_id):
         message = f"{label(url)} already holds other data. Move to an empty database."
@@ -87,9 +98,10 @@ def _require_vacant(tx: Transaction, data_id: str, url: str) -> None:
 
 
 def _known_fence(home: Home, url: str, target: Store) -> Fence:
-    """With no sound fence, the stores themselves say which one had the data last."""
+    """The fence. If it is missing or damaged, ask the stores which of them had the data last."""
     with suppress(Unavailable):
-        if fence := read_fence(str(home.state)):
+        fence = read_fence(str(home.state))
+        if fence:
             return fence
     urls = [SQLITE] if (home.state / SQLITE_FILE).exists() else []
     with suppress(SignoffError):
@@ -114,8 +126,3 @@ def _known_fence(home: Home, url: str, target: Store) -> Fence:
 def _owner(store: Store) -> Owner:
     with store.transaction(write=False, fenced=False) as tx:
         return owner_of(tx)
-
-
-def _mark(store: Store, state: str, moved_to: str | None) -> None:
-    with store.transaction(fenced=False) as tx:
-        tx.change("UPDATE owner SET state = :state, moved_to = :to", state=state, to=moved_to)

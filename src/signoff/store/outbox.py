@@ -1,4 +1,7 @@
-"""Messages that wait for a channel. A sender holds each under a numbered, expiring lease."""
+"""News, and the messages that wait for a channel. Only this module writes their tables.
+
+A sender holds each message under a lease, whose number is that of the attempt, and which expires.
+"""
 
 from typing import Literal
 
@@ -7,7 +10,7 @@ from msgspec import Struct
 from signoff.config.channels import Event
 from signoff.errors import SignoffError
 from signoff.store import pauses
-from signoff.store.db import Transaction, numbered
+from signoff.store.db import Row, Transaction, numbered
 
 State = Literal["pending", "sending", "delivered", "parked", "dropped"]
 WAITING = "state IN ('pending', 'sending')"
@@ -43,7 +46,7 @@ class Message(Struct, frozen=True):
 
 
 def report(tx: Transaction, kind: Event, key: str, text: str, seconds: float = 0) -> None:
-    """News of a change, in that change's transaction.
+    """Store news of a change, in the transaction that makes the change.
 
     Its first line says what happened, and its last what to do next. Give users' words uncut: the
     sender hides their secrets, and only then shortens them.
@@ -52,19 +55,47 @@ def report(tx: Transaction, kind: Event, key: str, text: str, seconds: float = 0
     tx.insert("events", number=number, kind=kind, key=key, text=text, seconds=seconds)
 
 
+def has_news(tx: Transaction) -> bool:
+    return bool(tx.row("SELECT 1 FROM events LIMIT 1"))
+
+
+def oldest_news(tx: Transaction, most: int, *, leave: int) -> list[Row]:
+    """The oldest news that no message has been made of yet, apart from the newest `leave`."""
+    sql = """
+        SELECT * FROM events WHERE number <= (SELECT MAX(number) FROM events) - :leave
+        ORDER BY number LIMIT :most
+    """
+    return tx.rows(sql, leave=leave, most=most)
+
+
+def remove_news(tx: Transaction, events: list[Row]) -> None:
+    tx.database.execute_many("DELETE FROM events WHERE number = :number AND key = :key", events)
+
+
 def add(tx: Transaction, key: str, channel: str, text: str, thread: str | None = None) -> Message:
-    """The same key twice is one message. The text must be redacted."""
-    if not (row := tx.row("SELECT * FROM messages WHERE key = :key", key=key)):
-        number, times = tx.next_number("messages"), {"due": 0, "created_at": tx.now}
-        place = {"key": key, "channel": channel, "thread": thread}
-        tx.insert("messages", number=number, text=text, state="pending", **place, **times)
-        return find(tx, f"m{number}")
-    return Message(**row)
+    """Store a message, or return the one that has this key already. Hide its secrets first."""
+    row = tx.row("SELECT * FROM messages WHERE key = :key", key=key)
+    if row:
+        return Message(**row)
+    number = tx.next_number("messages")
+    tx.insert(
+        "messages",
+        number=number,
+        key=key,
+        channel=channel,
+        thread=thread,
+        text=text,
+        state="pending",
+        due=0,
+        created_at=tx.now,
+    )
+    return find(tx, f"m{number}")
 
 
 def find(tx: Transaction, message_id: str) -> Message:
     sql = "SELECT * FROM messages WHERE number = :number"
-    if row := tx.row(sql, number=numbered("m", message_id)):
+    row = tx.row(sql, number=numbered("m", message_id))
+    if row:
         return Message(**row)
     message = f"There is no message `{message_id}`. `signoff outbox list` shows them."
     raise SignoffError("unknown-message", message)
@@ -81,6 +112,21 @@ def undelivered(tx: Transaction, limit: int, state: State | None = None) -> list
     return [Message(**row) for row in tx.rows(f"{sql} LIMIT :most", state=state, most=limit)]
 
 
+def releasable_ids(tx: Transaction, most: int) -> list[str]:
+    """The ids of some messages that can be retried or dropped."""
+    sql = "SELECT number FROM messages WHERE state IN ('pending', 'parked') LIMIT :most"
+    return [f"m{row['number']}" for row in tx.rows(sql, most=most)]
+
+
+def delayed_by_channel(tx: Transaction) -> list[Row]:
+    """For each `channel`, the `count` of messages that failed or are late, and one `error`."""
+    sql = f"""
+        SELECT channel, COUNT(*) AS count, MAX(error) AS error FROM messages
+        WHERE {WAITING} AND (error IS NOT NULL OR created_at < :now - 300) GROUP BY channel
+    """
+    return tx.rows(sql)
+
+
 def waiting_channels(tx: Transaction) -> list[str]:
     return [
         row["channel"] for row in tx.rows(f"SELECT DISTINCT channel FROM messages WHERE {WAITING}")
@@ -88,14 +134,17 @@ def waiting_channels(tx: Transaction) -> list[str]:
 
 
 def due(tx: Transaction, channel: str, most: int, by: float | None = None) -> list[Message]:
-    """None comes before an undelivered one of its thread, nor during a rate limit."""
+    """The channel's messages that may be sent now, or at the time `by`.
+
+    A message waits for every earlier one in its thread, and all wait during a rate limit.
+    """
     if pauses.find(tx, f"channel:{channel}"):
         return []
     return [Message(**row) for row in tx.rows(DUE, channel=channel, most=most, by=by or tx.now)]
 
 
 def claim(tx: Transaction, channel: str, most: int, seconds: float, by: float) -> list[Message]:
-    """Record an attempt at each. They are returned as they were before it."""
+    """Lease the messages that are due for `seconds`, and return them as they were before."""
     claimed = due(tx, channel, most, by)
     tx.database.execute_many(
         "UPDATE messages SET state = 'sending', attempts = attempts + 1, due = :until, "
@@ -106,7 +155,10 @@ def claim(tx: Transaction, channel: str, most: int, seconds: float, by: float) -
 
 
 def record_outcomes(tx: Transaction, outcomes: list[tuple[Message, Message]]) -> None:
-    """Each claimed message with what became of it. A stale lease writes nothing."""
+    """Store what became of claimed messages, each given as it was before and after the attempt.
+
+    Nothing is written for a message whose lease has since gone to another sender.
+    """
     names = "state attempts due failures parts_sent unsure_since receipt error".split()  # noqa: SIM905
     tx.database.execute_many(
         f"UPDATE messages SET {', '.join(f'{name} = :{name}' for name in names)} "
@@ -120,12 +172,12 @@ def record_outcomes(tx: Transaction, outcomes: list[tuple[Message, Message]]) ->
 
 
 def release(tx: Transaction, message_id: str, state: Literal["pending", "dropped"]) -> Message:
-    """Have a message that waits or is parked tried now, or never."""
+    """Retry a waiting or parked message (`pending`), or give up on it (`dropped`)."""
     message = find(tx, message_id)
     if message.state in ("pending", "parked") or (
         message.state == "sending" and message.due < tx.now
     ):
-        # A service may still be about to commit the last try.
+        # After an unclear send it keeps its time, since the service may not show that send yet.
         due = message.due if message.unsure_since and message.state == "pending" else 0
         sql = "UPDATE messages SET state = :state, due = :due, failures = 0 WHERE number = :number"
         tx.change(sql, state=state, due=due, number=message.number)

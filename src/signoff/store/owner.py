@@ -1,4 +1,8 @@
-"""The one place that chooses the store. The fence outranks the setting."""
+"""Choosing and opening the store.
+
+The user's setting asks for a store, and the fence says which one has their data. Where the two
+differ, the fence wins. Only this module writes the table `owner`.
+"""
 
 import os
 import re
@@ -20,15 +24,17 @@ from signoff.store.sqlite import SQLite
 
 
 class Owner(Struct, frozen=True):
-    """What a store says of itself. Its id is blank until a home takes it."""
+    """A store's record of whose data it holds. The id is blank until the store is first used."""
 
     id: str
     epoch: int
-    state: str
+    state: str  # live; moved, once the data has left; or filled, until a move into it ends
     moved_to: str | None
 
 
 class Choice(Struct, frozen=True):
+    """Which store is in use and why, as `signoff store status` shows it."""
+
     backend: str
     location: str
     epoch: int
@@ -37,6 +43,7 @@ class Choice(Struct, frozen=True):
 
 
 def open_store(home: Home, *, patience: float = 0) -> Store:
+    """The store that has the user's data. `patience` is how long to wait for a server."""
     store, choice = choose_store(home, patience)
     warn_of(choice)
     return store
@@ -52,7 +59,8 @@ def choose_store(home: Home, patience: float = 0) -> tuple[Store, Choice]:
     fence = read_fence(str(home.state)) or _first_fence(home)
     if fence.moving_to:
         raise db.moved(label(fence.store), label(fence.moving_to))
-    why, warning = "The setting names it, and the fence agrees.", None
+    why = "The setting names it, and the fence agrees."
+    warning = None
     try:
         url, origin = setting(home)
         if url != fence.store:
@@ -66,28 +74,31 @@ def choose_store(home: Home, patience: float = 0) -> tuple[Store, Choice]:
 
 
 def setting(home: Home) -> tuple[str, str]:
-    """The store that the user asks for, and where they ask."""
-    if url := os.environ.get("SIGNOFF_STORE", "").strip():
+    """The URL of the store that the user asks for, and the name of the setting that does."""
+    url = os.environ.get("SIGNOFF_STORE", "").strip()
+    if url:
         return checked_url(url, "SIGNOFF_STORE"), "SIGNOFF_STORE"
     origin = "`[store] url` in your config.toml"
     return checked_url(load_store_url(home), origin), origin
 
 
 def checked_url(url: str, origin: str) -> str:
-    if url.strip().lower() == SQLITE:
+    url = url.strip()
+    if url.lower() == SQLITE:
         return SQLITE
-    if re.fullmatch(r"postgres(ql)?://[!-~]*", url := url.strip()):
+    if re.fullmatch(r"postgres(ql)?://[!-~]*", url):
         return url
     message = f'{origin} must be "sqlite", or a URL like postgresql://user@host:5432/database.'
     raise SignoffError("bad-store", message)
 
 
 def label(url: str) -> str:
+    """The URL with its password hidden."""
     return re.sub(r"(?i)(password=)[^&]*", r"\1***", re.sub(r"(://[^:/]*:).*@", r"\1***@", url))
 
 
 def connect(home: Home, url: str, patience: float = 0) -> Store:
-    """Whoever owns it."""
+    """Open the store at this URL, without checking whose data it holds."""
     if url == SQLITE:
         return Store(SQLite(home.state / SQLITE_FILE))
     try:
@@ -105,8 +116,23 @@ def owner_of(tx: Transaction) -> Owner:
     return Owner(**tx.rows("SELECT * FROM owner")[0])
 
 
+def mark_moved(tx: Transaction, url: str) -> None:
+    """Close this store, because its data is going to the one at `url`."""
+    tx.change("UPDATE owner SET state = 'moved', moved_to = :to", to=label(url))
+
+
+def mark_filled(tx: Transaction, data_id: str, epoch: int) -> None:
+    """Record that this store holds a whole copy of the data, though it is not open yet."""
+    sql = "UPDATE owner SET id = :id, epoch = :epoch, state = 'filled', moved_to = NULL"
+    tx.change(sql, id=data_id, epoch=epoch)
+
+
+def mark_live(tx: Transaction) -> None:
+    tx.change("UPDATE owner SET state = 'live', moved_to = NULL")
+
+
 def tables() -> list[str]:
-    """Those that hold data, each after those that it refers to."""
+    """The tables that hold the user's data, each after the tables that it refers to."""
     schema = "".join(script.read_text() for script in sorted(db.MIGRATIONS.glob("*.sql")))
     return [name for name in re.findall(r"CREATE TABLE (\w+)", schema) if name != "owner"]
 
@@ -116,18 +142,24 @@ def holds_data(tx: Transaction) -> bool:
 
 
 def take(home: Home, store: Store, url: str) -> Fence:
-    """Record that a live store owns this home's data. Hold the fence's lock."""
+    """Make this store the owner of the user's data. The caller must hold the fence's lock."""
     with store.transaction() as tx:
         tx.change("UPDATE owner SET id = :id, epoch = 1 WHERE id = ''", id=secrets.token_hex(8))
         owner = owner_of(tx)
-    write_fence(str(home.state), fence := Fence(url, owner.id, owner.epoch))
+    fence = Fence(url, owner.id, owner.epoch)
+    write_fence(str(home.state), fence)
     return fence
 
 
 def _first_fence(home: Home) -> Fence:
-    """A file that has been used, or has moved, shows that this is no fresh start."""
+    """Write the fence of a home that has none.
+
+    If a SQLite file exists, it is chosen over the setting, since it may hold data or say where the
+    data went.
+    """
     with fence_lock(home):
-        if fence := read_fence(str(home.state)):
+        fence = read_fence(str(home.state))
+        if fence:
             return fence
         url = SQLITE if (home.state / SQLITE_FILE).exists() else setting(home)[0]
         with connect(home, url) as store:
@@ -135,7 +167,7 @@ def _first_fence(home: Home) -> Fence:
 
 
 def _follow(home: Home, fence: Fence, url: str, origin: str) -> Fence:
-    """Obey a setting that differs from the fence, where that leaves no data behind."""
+    """Switch to the store that the setting names. It raises if that would leave data behind."""
     refusal = SignoffError(
         "store-differs",
         f"{origin} asks for {label(url)}. Change it, or move the data there with `signoff store "
@@ -150,10 +182,11 @@ def _follow(home: Home, fence: Fence, url: str, origin: str) -> Fence:
                 raise refusal
         new = stack.enter_context(connect(home, url))
         if fence.store == SQLITE:
-            old.change("UPDATE owner SET state = 'moved', moved_to = :to", to=label(url))
+            mark_moved(old, url)
         else:  # the same data, under a new password or after another machine moved it
             with new.reading() as tx:
-                if (owner := owner_of(tx)).id != fence.id or owner.epoch < fence.epoch:
+                owner = owner_of(tx)
+                if owner.id != fence.id or owner.epoch < fence.epoch:
                     raise refusal
         return take(home, new, url)
 

@@ -65,7 +65,8 @@ class Postgres:
 
     def upgrade(self, scripts: Sequence[Path]) -> int:
         with self.transaction(write=False):
-            if (version := self._version()) >= len(scripts):
+            version = self._version()
+            if version >= len(scripts):
                 return version
         with self.transaction(write=True):
             assert self._connection
@@ -87,7 +88,7 @@ class Postgres:
         return self.execute("SELECT MAX(number) FROM versions", {}).fetchall()[0]["max"] or 0
 
     def _begin(self, sql: str) -> float:
-        """A connection that has dropped since the last transaction is made again."""
+        """Begin a transaction and return the time, reconnecting first if the connection dropped."""
         deadline = time.monotonic() + self._patience
         while True:
             is_new = not self._connection or self._connection.closed
@@ -102,7 +103,8 @@ class Postgres:
                 self.close()
                 if is_new and time.monotonic() >= deadline:
                     raise
-                time.sleep(0.5 * is_new)
+                if is_new:
+                    time.sleep(0.5)
 
     def _connect(self) -> psycopg.Connection[Row]:
         settings = psycopg.conninfo.make_conninfo(**self._settings)  # type: ignore[arg-type]

@@ -1,17 +1,22 @@
-"""Finished jobs as lists show them. No read here grows with the number of jobs."""
+"""A summary of each finished job, for lists, search and statistics.
+
+No read here takes longer as the number of jobs grows. Only this module writes the tables of
+summaries, terms and tallies.
+"""
 
 from collections.abc import Iterable, Sequence
 
 from signoff.store.db import Row, Transaction, insertion
 
-SEARCHED = 1000  # jobs with a search's rarest term, for each page
+SEARCHED = 1000  # one page of a search looks at this many jobs that have its rarest term
 NEWEST = 2**62
 
 
-def put(tx: Transaction, summary: Row, terms: Iterable[str], number: int | None = None) -> None:
-    """In place of the job's last one. Without a number, it becomes the newest."""
-    number = number or tx.next_number("summaries")
-    if old := tx.row("SELECT * FROM summaries WHERE job = :job", job=summary["job"]):
+def put(tx: Transaction, summary: Row, terms: Iterable[str]) -> None:
+    """Store a job's summary as the newest, in place of any that it had. `terms` will find it."""
+    number = tx.next_number("summaries")
+    old = tx.row("SELECT * FROM summaries WHERE job = :job", job=summary["job"])
+    if old:
         _tally(tx, old, -1)
         tx.change("DELETE FROM summaries WHERE job = :job", job=summary["job"])
     tx.insert("summaries", number=number, **summary)
@@ -20,30 +25,37 @@ def put(tx: Transaction, summary: Row, terms: Iterable[str], number: int | None 
     tx.database.execute_many("INSERT INTO terms VALUES (:term, :number)", rows)
 
 
-def unfilled(tx: Transaction, most: int) -> list[Row]:
-    sql = "SELECT number, job FROM summaries WHERE verdict IS NULL ORDER BY number LIMIT :most"
-    return tx.rows(sql, most=most)
+def is_waiting(tx: Transaction, job: str) -> bool:
+    """Whether the job waits for a person's review."""
+    return bool(tx.row("SELECT 1 FROM summaries WHERE job = :job AND waiting = 1", job=job))
 
 
 def waiting(tx: Transaction, most: int) -> list[Row]:
+    """The newest jobs that wait for a person's review."""
     sql = "SELECT * FROM summaries WHERE waiting = 1 ORDER BY number DESC LIMIT :most"
     return tx.rows(sql, most=most)
 
 
 def dismiss(tx: Transaction, job: str) -> None:
-    """Someone has dealt with its review."""
+    """Take the job off the list of those that wait for a review."""
     tx.change("UPDATE summaries SET waiting = 0 WHERE job = :job", job=job)
 
 
 def search(
     tx: Transaction, terms: Sequence[str], most: int, before: int = NEWEST
 ) -> tuple[list[Row], int | None]:
-    """Those with every term, newest first, and the `before` of the next page if there is one."""
-    source, values, floor = "summaries", {f"t{n}": term for n, term in enumerate(terms)}, 0
+    """A page of the summaries that have every term, newest first.
+
+    The second result is the `before` for the next page, or None if this is the last.
+    """
+    source = "summaries"
+    values = {f"t{n}": term for n, term in enumerate(terms)}
+    floor = 0
     if terms:
         floor, _, rarest = min((*_reach(tx, term, before), term) for term in terms)
         source = "(SELECT number FROM terms WHERE term = :rarest AND number >= :floor) AS hits "
-        source, values = f"{source} JOIN summaries USING (number)", values | {"rarest": rarest}
+        source += "JOIN summaries USING (number)"
+        values["rarest"] = rarest
     number = "hits.number" if terms else "summaries.number"
     has = "".join(
         f" AND EXISTS (SELECT 1 FROM terms WHERE term = :t{n} AND terms.number = {number})"
@@ -58,7 +70,9 @@ def search(
         most=most + 1,
         **values,
     )
-    return rows[:most], rows[most - 1]["number"] if rows[most:] else floor or None
+    if len(rows) > most:
+        return rows[:most], rows[most - 1]["number"]
+    return rows, floor or None
 
 
 def tallies(tx: Transaction) -> list[Row]:
@@ -66,7 +80,10 @@ def tallies(tx: Transaction) -> list[Row]:
 
 
 def _reach(tx: Transaction, term: str, before: int) -> tuple[int, int]:
-    """How far back one page's search by this term gets, with 0 for all the way; and its work."""
+    """The oldest summary that one page by this term would reach, and how many it would read.
+
+    The first is 0 if the page would reach every summary that has the term.
+    """
     [found] = tx.rows(
         "SELECT MIN(number) AS floor, COUNT(*) AS n FROM (SELECT number FROM terms "
         "WHERE term = :term AND number < :before ORDER BY number DESC LIMIT :most) AS hits",
@@ -78,6 +95,7 @@ def _reach(tx: Transaction, term: str, before: int) -> tuple[int, int]:
 
 
 def _tally(tx: Transaction, summary: Row, sign: int) -> None:
+    """Add a summary to its agent's running totals, or with a `sign` of -1 take it out."""
     if not summary["counted"]:
         return
     proven, priced = summary["verdict"] == "proven", summary["usd"] is not None

@@ -26,9 +26,17 @@ from signoff.web import pages
 from signoff.web.actions import ACTIONS
 from signoff.web.render import STATIC, render
 
-PAGES = {"/": pages.inbox, "/jobs": pages.jobs, "/jobs/{id}": pages.job}
-PAGES |= {"/jobs/{id}/diff": pages.diff, "/jobs/{id}/log": pages.log, "/goals": pages.goals}
-PAGES |= {"/goals/{id}": pages.goal, "/agents": pages.agents, "/outbox": pages.outbox}
+PAGES = {
+    "/": pages.inbox,
+    "/jobs": pages.jobs,
+    "/jobs/{id}": pages.job,
+    "/jobs/{id}/diff": pages.diff,
+    "/jobs/{id}/log": pages.log,
+    "/goals": pages.goals,
+    "/goals/{id}": pages.goal,
+    "/agents": pages.agents,
+    "/outbox": pages.outbox,
+}
 LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost)(:\d{1,5})?")  # any port, for an SSH tunnel
 MAX_FORM = 2**20
 HEADERS = {
@@ -44,7 +52,9 @@ HEADERS = {
 
 class Dashboard:
     def __init__(self, home: Home) -> None:
-        self.home, self.token, self.csrf = home, secrets.token_hex(16), secrets.token_hex(16)
+        self.home = home
+        self.token = secrets.token_hex(16)
+        self.csrf = secrets.token_hex(16)
         self.root = f"/{self.token}"
         routes = [Route(path, partial(self._page, page)) for path, page in PAGES.items()]
         routes += [Route("/act", self._act, methods=["POST"])]
@@ -55,7 +65,8 @@ class Dashboard:
         )
 
     async def _guard(self, request: Request, proceed: RequestResponseEndpoint) -> Response:
-        host, path = request.headers.get("host", ""), request.scope["path"]
+        host = request.headers.get("host", "")
+        path = request.scope["path"]
         token = path[1:].partition("/")[0] or request.query_params.get("token", "")
         if not LOOPBACK.fullmatch(host):
             response = _refusal("The dashboard answers only at 127.0.0.1 and localhost.")
@@ -80,7 +91,8 @@ class Dashboard:
     async def _act(self, request: Request) -> Response:
         body = b""
         async for chunk in request.stream():
-            if len(body := body + chunk) > MAX_FORM:
+            body += chunk
+            if len(body) > MAX_FORM:
                 return _refusal("That is over the limit of 1 MB. Go back and shorten it.", 413)
         try:
             form = dict(parse_qsl(body.decode(), errors="strict"))
@@ -88,7 +100,8 @@ class Dashboard:
             return _refusal("That form is not UTF-8 text. Send it as UTF-8.", 400)
         if not _same(form.get("csrf", ""), self.csrf):
             return _refusal("That form is not from this dashboard. Load the page again.")
-        if (action := form.get("action", "")) not in ACTIONS:
+        action = form.get("action", "")
+        if action not in ACTIONS:
             return _refusal(f"The action must be one of {', '.join(ACTIONS)}.", 400)
         text = form.get("text", "").replace("\r\n", "\n").strip() or None
         back = f"/{quote(form.get('back', '').lstrip('/'))}"
@@ -100,7 +113,8 @@ class Dashboard:
         return RedirectResponse(f"{self.root}{back}?done={action}", 303)
 
     def _failure(self, error: Exception, here: str, typed: str | None = None) -> Response:
-        if not (known := explain(error)):
+        known = explain(error)
+        if not known:
             raise error
         status = 503 if isinstance(known, Unavailable) else 404 if "unknown" in known.code else 409
         view = {"message": known.message, "typed": typed, "here": here, "done": None}

@@ -15,8 +15,9 @@ DIFF_LINES = 5000
 
 
 def page_of(home: Home, job: str) -> str:
-    """It is made to be passed on, so secrets are hidden, and a diff with one is left out."""
-    view, redactor = job_view(home, job, DIFF_LINES), outgoing(home)
+    """The job's page as HTML to pass on. Secrets are hidden, and a diff with one is left out."""
+    view = job_view(home, job, DIFF_LINES)
+    redactor = outgoing(home)
     record = view["job"] = redactor.redact_record(view["job"])
     view["details"] = view["details"] and redactor.redact_record(view["details"])
     view["log"] = _end_of(redactor.redact(log_page(home, record.id).text))
@@ -30,6 +31,6 @@ def page_of(home: Home, job: str) -> str:
 
 
 def _end_of(log: str) -> Page:
-    """Its last lines."""
+    """The log's last lines, about as many as the dashboard shows."""
     start = log.rfind("\n", 0, max(0, len(log) - LOG_TAIL)) + 1
     return Page(None, None, text=log[start:])

@@ -17,7 +17,9 @@ from signoff.jobs.record import spec_of
 from signoff.jobs.recovery import open_job
 from signoff.text import printable
 
-DIFF_LINES, LINE_BYTES, LOG_BYTES = 400, 2000, 2**16
+DIFF_LINES = 400
+LINE_BYTES = 2000
+LOG_BYTES = 2**16
 HUNK = re.compile(rb"@@ -(\d+)\S* \+(\d+)")
 KINDS = {b"+": "add", b"-": "del", b" ": "same", b"@": "hunk"}
 CUT = b" [This line is cut short. `signoff diff` has all of it.]"
@@ -33,7 +35,7 @@ class Line(Struct, frozen=True):
 
 
 class Page(Struct, frozen=True):
-    """Each place is the `start` of another page, if there is one."""
+    """Part of a diff or a log. `earlier` and `later` are the `start` of its neighbours, if any."""
 
     earlier: int | None
     later: int | None
@@ -44,7 +46,7 @@ class Page(Struct, frozen=True):
 def diff_page(
     home: Home, job: str, start: int = 0, path: str = "", line: int = 0, most: int = DIFF_LINES
 ) -> Page:
-    """From `start`, or else from a little before that line of that file."""
+    """A page of the diff from `start` or, given a `path`, from just before its `line`."""
     with open_job(home, job) as (store, row, folder), temporary(folder.vault.folder / "tmp") as tmp:
         trees = spec_of(row).base, latest_tree(store, folder, row)
         folder.vault.git.run("diff-tree", "-r", "-p", f"--output={tmp / 'patch'}", *trees)
@@ -55,14 +57,17 @@ def diff_page(
 
 
 def whole_diff(home: Home, job: str) -> str:
-    """With no line cut short or left out."""
+    """The job's diff, with no line cut short or left out."""
     with open_job(home, job) as (store, row, folder):
         trees = spec_of(row).base, latest_tree(store, folder, row)
         return printable(folder.vault.git.text("diff-tree", "-r", "-p", *trees))
 
 
 def log_page(home: Home, job: str, start: int | None = None, most: int = LOG_BYTES) -> Page:
-    """From the byte `start`, or else its end. A line is on the page in which it starts."""
+    """A page of the log from the byte `start`, or else the last page.
+
+    A line belongs to the page in which it starts.
+    """
     with open_job(home, job) as (_, _, folder):
         if not folder.log.exists():
             return Page(None, None)
@@ -77,11 +82,13 @@ def log_page(home: Home, job: str, start: int | None = None, most: int = LOG_BYT
 
 
 def _line_start(log: IO[bytes], place: int) -> int:
+    """The offset of the first line that starts at `place` or after it."""
     log.seek(max(0, place - 1))
     return place and place - 1 + len(log.readline(LINE_BYTES))
 
 
 def _place(patch: Path, path: str, line: int) -> int:
+    """Where in the patch a page should start, to show this line of this file with context."""
     found = 0
     for each in dropwhile(lambda each: each.path != path, _lines(patch, 0)):
         if each.path != path or (found and (each.new or 0) > line):
@@ -91,31 +98,40 @@ def _place(patch: Path, path: str, line: int) -> int:
 
 
 def _lines(patch: Path, start: int) -> Iterator[Line]:
-    path, old, new, in_hunk = "", 0, 0, False
+    """The patch's lines from the index `start`, each with its file and line numbers."""
+    path = ""
+    old = new = 0
+    in_hunk = False
     with patch.open("rb") as file:
         for index, raw in enumerate(iter(lambda: file.readline(2**15), b"")):
             rest = raw
             while rest and not rest.endswith(b"\n"):
                 rest = file.readline(2**16)
-            if in_hunk and index < start and (sign := raw[:1]) in (b"+", b"-", b" "):  # just count
+            sign = raw[:1]
+            if in_hunk and index < start and sign in (b"+", b"-", b" "):  # only count it
                 old, new = old + (sign != b"+"), new + (sign != b"-")
                 continue
             if raw.startswith(b"diff --git "):
                 path, in_hunk = _path(raw), False
             elif raw.startswith(b"@@") and (hunk := HUNK.match(raw)):
                 old, new, in_hunk = int(hunk[1]) - 1, int(hunk[2]) - 1, True
-            kind = KINDS.get(raw[:1], "about") if in_hunk else "about"
+            kind = KINDS.get(sign, "about") if in_hunk else "about"
             is_old, is_new = kind in ("del", "same"), kind in ("add", "same")
             old, new = old + is_old, new + is_new
             if index >= start and (in_hunk or not raw.startswith((b"diff", b"index", b"--", b"+"))):
                 text = raw[is_old or is_new :].removesuffix(b"\n").removesuffix(b"\r")
-                text = text[:LINE_BYTES] + CUT * (len(text) > LINE_BYTES)
+                if len(text) > LINE_BYTES:
+                    text = text[:LINE_BYTES] + CUT
                 numbers = old if is_old else None, new if is_new else None
                 yield Line(index, path, kind, *numbers, text.decode(errors="replace"))
 
 
 def _path(header: bytes) -> str:
-    """Renames are not looked for, so the header has one name twice, quoted if it is odd."""
+    """The file that a `diff --git` line names.
+
+    Renames are not looked for, so the line has the same name twice. Git quotes a name that has
+    unusual characters.
+    """
     names = header.removeprefix(b"diff --git ").removesuffix(b"\n")
     name = names[: len(names) // 2]
     if name.startswith(b'"'):

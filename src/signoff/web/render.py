@@ -36,7 +36,7 @@ def _shown(value: object) -> object:
 
 
 def _prose(text: str | None) -> Markup:
-    """Signoff's messages put names between backticks."""
+    """One of Signoff's own messages as HTML, with names between backticks shown as code."""
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(_shown(text)))))
 
 
@@ -44,10 +44,12 @@ def _highlighted(lines: list[Line]) -> Iterator[tuple[Line, Markup]]:
     for is_code, group in groupby(lines, lambda line: bool(line.old or line.new)):
         hunk = list(group)
         texts = [visible(line.text) for line in hunk]
-        marked, code = list(map(escape, texts)), "\n".join([*texts, ""])
+        marked = list(map(escape, texts))
+        code = "\n".join([*texts, ""])
         if is_code and len(code) <= MAX_HIGHLIGHTED:
             html = pygments.highlight(code, _lexer(PurePosixPath(hunk[0].path).name), FORMATTER)
-            if len(rows := html.split("\n")[:-1]) == len(hunk):
+            rows = html.split("\n")[:-1]
+            if len(rows) == len(hunk):
                 marked = list(map(Markup, rows))  # Pygments has escaped them
         yield from zip(hunk, marked, strict=True)
 
@@ -63,10 +65,10 @@ def _lexer_for(name: str) -> Lexer:
 
 
 def _epoch(when: float | str | None) -> float:
-    """None is now."""
-    return (
-        datetime.fromisoformat(when).timestamp() if isinstance(when, str) else when or time.time()
-    )
+    """A time as seconds since 1970. None stands for now."""
+    if isinstance(when, str):
+        return datetime.fromisoformat(when).timestamp()
+    return when or time.time()
 
 
 def _ago(when: float | str) -> str:
@@ -93,5 +95,8 @@ TEMPLATES.filters |= {
     "headline": headline,
     "usd": _usd,
     "prose": _prose,
+    "epoch": _epoch,
+    "iso": iso,
+    "ago": _ago,
+    "duration": format_duration,
 }
-TEMPLATES.filters |= {"epoch": _epoch, "iso": iso, "ago": _ago, "duration": format_duration}

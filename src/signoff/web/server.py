@@ -7,17 +7,18 @@ from collections.abc import Callable
 
 import uvicorn
 
+from signoff.app.storage import store_in_use
 from signoff.config.home import Home
 from signoff.errors import SignoffError
-from signoff.jobs.stats import fill_summaries
-from signoff.store.owner import open_store
 from signoff.web.app import Dashboard
 
 
 def start(home: Home, port: int = 0) -> tuple[str, Callable[[], None]]:
-    """Its link, which works at once, and a function that stops it. Port 0 is any free one."""
-    with open_store(home) as store:
-        fill_summaries(store)
+    """Start the dashboard. It returns its link, which works at once, and a function to stop it.
+
+    Port 0 is any free one.
+    """
+    store_in_use(home)  # a store that cannot be opened is reported now, and not on every page
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:

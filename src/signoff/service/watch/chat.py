@@ -29,7 +29,7 @@ REMEMBERED = 6
 
 
 def hear(watch: Watch, store: Store, words: Words) -> None:
-    """Nothing from a stranger or a bot is even stored."""
+    """Store a message for `converse` to deal with. One from a stranger or a bot is not stored."""
     if watch.heeds(words):
         with store.transaction() as tx:
             row = watches.thread(tx, watch.name, words.thread)
@@ -40,6 +40,7 @@ def hear(watch: Watch, store: Store, words: Words) -> None:
 
 
 def converse(visit: Visit) -> None:
+    """Deal with each message in the thread that has not been handled yet, in order."""
     with visit.store.reading() as tx:
         waiting = [
             pair
@@ -86,7 +87,10 @@ def _change(visit: Visit, words: Words) -> None:
 
 
 def _answer(visit: Visit, words: Words, heard_at: float) -> None:
-    """The job and round are stored before they start, so a crash starts neither twice."""
+    """Take a question one step further: start its scout, or reply with what that found.
+
+    The job's id and round are stored before it starts, so after a crash it does not start twice.
+    """
     if not visit.row.asking:
         job, number = _choose_job(visit)
         visit.save(asking=words.id, job=job, round=number)
@@ -107,7 +111,10 @@ def _answer(visit: Visit, words: Words, heard_at: float) -> None:
 
 
 def _choose_job(visit: Visit) -> tuple[str, int]:
-    """The thread's last scout carries on, unless the code or the model has changed under it."""
+    """The job and round that will answer.
+
+    The thread's last scout carries on, unless the code or the model has changed since.
+    """
     with visit.store.reading() as tx:
         row = jobs.find(tx, visit.row.job)
         model = visit.watch.options(tx, None, chat=True).get("model")
@@ -148,5 +155,6 @@ def _answer_of(job: Job) -> str:
 
 def _show_work(visit: Visit, words: Words) -> None:
     with suppress(ChannelError):
-        if isinstance(source := visit.watch.source, Chat):
+        source = visit.watch.source
+        if isinstance(source, Chat):
             source.show_work(words)

@@ -18,8 +18,9 @@ from signoff.goals.status import attention_for_watch
 from signoff.service.watch import work
 from signoff.service.watch.visit import Visit, visiting
 from signoff.service.watch.watch import Watch
+from signoff.store import gates as stored_gates
 from signoff.store import jobs
-from signoff.store.db import Transaction, numbered
+from signoff.store.db import Transaction
 from signoff.words import few, headline
 
 COMMAND = re.compile(
@@ -35,7 +36,9 @@ LISTED = 15
 
 
 def parse(text: str) -> tuple[str, str] | None:
-    if len(text) > 2000 or not (found := COMMAND.fullmatch(text)):
+    """The command's name and its argument, or None if the text is no command."""
+    found = COMMAND.fullmatch(text) if len(text) <= 2000 else None
+    if not found:
         return None
     name, argument, *_ = [*filter(None, found.groups()), "", ""]
     return name.lower() or "help", argument
@@ -72,10 +75,10 @@ def _carry_out(visit: Visit, tx: Transaction, name: str, argument: str) -> str:
 
 
 def _answer_gate(visit: Visit, tx: Transaction, state: gates.Answer, argument: str) -> str:
-    """Another's gate gets the same reply as one that does not exist."""
+    """Answer one of this watch's gates. Any other gets the same reply as one that is unknown."""
     gate_id, _, note = argument.partition(" ")
-    found = gates.select(tx, "number = :number", number=numbered("g", gate_id))
-    if not (found and watches.owns(visit.watch.name, goals.find(tx, found[0].goal))):
+    gate = stored_gates.lookup(tx, gate_id)
+    if not (gate and watches.owns(visit.watch.name, goals.find(tx, gate.goal))):
         return f"I have no gate `{gate_id}`. `status` lists my open ones."
     answered = gates.answer(tx, gate_id, state, note or None)
     return f"{answered.id} is {answered.state}."
@@ -98,26 +101,33 @@ def _doing(tx: Transaction, row: watches.Thread) -> str:
 
 
 def _model(visit: Visit, tx: Transaction, words: list[str]) -> str:
-    """Only to a model that the config lists, since a model has a price."""
-    watch, is_chat = visit.watch, words[:1] == ["chat"]
+    """Show or change the model for code or for chat.
+
+    Only a model that the config lists can be chosen, since the choice decides what jobs cost.
+    """
+    watch = visit.watch
+    is_chat = words[:1] == ["chat"]
+    what = "chat" if is_chat else "code"
+    wanted = words[1:] if is_chat else words
     options = watch.options(tx, None, chat=is_chat)
-    agent, what = choose_agent(watch.user, options.get("agent"))[1], "chat" if is_chat else "code"
-    known = models_of(agent)
-    if not (wanted := words[is_chat:]):
+    _, agent = choose_agent(watch.user, options.get("agent"))
+    choices = [*models_of(agent), "default"]
+    if not wanted:
         using = options.get("model") or agent.model or "the agent's own model"
-        return f"For {what} I use {using}. The choices are: {', '.join([*known, 'default'])}."
-    if wanted[0] not in (*known, "default"):
-        return f"That is not among the agent's `models`: {', '.join([*known, 'default'])}."
-    watches.update(
-        tx,
-        watch.name,
-        **{"chat_model" if is_chat else "model": None if wanted[0] == "default" else wanted[0]},
-    )
-    return f"New {what} jobs use {wanted[0]}."
+        return f"For {what} I use {using}. The choices are: {', '.join(choices)}."
+    model = wanted[0]
+    if model not in choices:
+        return f"That is not among the agent's `models`: {', '.join(choices)}."
+    column = "chat_model" if is_chat else "model"
+    watches.update(tx, watch.name, **{column: None if model == "default" else model})
+    return f"New {what} jobs use {model}."
 
 
 def _stop(visit: Visit, slug: str) -> str:
-    """A ticket stays stopped until it is taken away and given back, or we are mentioned on it."""
+    """Stop the work of this conversation, or of the ticket `slug`, and return the reply.
+
+    A ticket stays stopped until it is assigned to us anew, or we are mentioned on it.
+    """
     with visit.store.reading() as tx:
         row = visit.row
         is_answering = bool(row.asking and jobs.find(tx, row.job))

@@ -17,31 +17,31 @@ from signoff.service.watch.watch import Watch
 from signoff.store import outbox
 from signoff.store.db import Store
 from signoff.store.owner import open_store
-from signoff.words import DAY
 
 PROJECTS_AT_ONCE = 3
 OVERLAP_SECONDS = 60  # clocks differ, and a message is not listed at once
-CONVERSATIONS = (
-    f"watch = :watch AND project IS NULL AND changed_at > :now - {7 * DAY} "
-    "ORDER BY changed_at DESC LIMIT 50"
-)
 
 
 class Poller:
     def __init__(self, watch: Watch, threads: Threads, bell: threading.Event) -> None:
-        self.watch, self.threads, self.bell = watch, threads, bell
-        self.stopping, self.next_listen = threading.Event(), 0.0
+        self.watch = watch
+        self.threads = threads
+        self.bell = bell
+        self.stopping = threading.Event()
+        self.next_listen = 0.0
         self.errors: dict[str, str] = {}
         self.start_over()
 
     def start_over(self) -> None:
         """Check the settings and read every ticket again, since `allow` may have changed."""
-        self.next_poll, self.is_checked = 0.0, False
+        self.next_poll = 0.0
+        self.is_checked = False
         # By project and ticket: how it stood at its last two readings.
         self.readings: dict[str, dict[str, list[object]]] = {}
 
     def poll(self) -> None:
-        watch, before = self.watch, self.errors
+        watch = self.watch
+        before = self.errors
         self.next_poll = time.monotonic() + watch.config.poll
         self.errors = {key: before[key] for key in before.keys() & {"events"}}
         with open_store(watch.home) as store:
@@ -66,27 +66,34 @@ class Poller:
 
     @contextmanager
     def _part(self, name: str) -> Iterator[None]:
-        """One that fails stops no other."""
+        """Run one part of a poll. Its error is recorded, and the other parts go on."""
         try:
             yield
         except Exception as error:
-            if (problem := self.watch.note(error)) not in list(self.errors.values()):
+            problem = self.watch.note(error)
+            if problem not in list(self.errors.values()):
                 self.errors[name] = problem
                 self.threads.tell(f"watch {self.watch.name}, {name}", problem, error)
 
     def _project(self, project: str) -> None:
-        """A ticket that is no longer listed is read by itself, so an empty list cancels nothing."""
+        """Read the project's tickets that may have changed, and act on each.
+
+        A ticket that is no longer listed is read by itself, so a wrongly empty list cancels
+        nothing.
+        """
         watch = self.watch
         if watch.is_limited:
             return
         with self._part(f"project {project}"), open_store(watch.home) as store:
-            listed, readings = watch.tracker.listing(project), self.readings.get(project, {})
+            listed = watch.tracker.listing(project)
+            readings = self.readings.get(project, {})
             with store.reading() as tx:
                 known = watches.of_project(tx, watch.name, project, list(listed))
             self.readings[project] = readings = {t: readings[t] for t in listed if t in readings}
             found = []
             for row in known:
-                # A stamp may have only seconds, so it is trusted once it has been seen twice.
+                # A stamp may count only whole seconds, and so miss a second change within one.
+                # A ticket is therefore skipped only after two readings with the same stamp.
                 reading = listed.get(row.thread), row.state
                 if readings.get(row.thread) != [reading, reading] and not watch.is_limited:
                     with self._part(f"ticket {row.thread}"):
@@ -98,7 +105,7 @@ class Poller:
         self.bell.set()
 
     def _take_in(self, store: Store, project: str, row: Thread, ticket: Ticket | None) -> bool:
-        """Whether it can be left alone until its stamp changes."""
+        """Act on a ticket as it was read. True if it need not be read until its stamp changes."""
         with visiting(self.watch, store, row.thread) as visit:
             if visit.row.version != row.version:  # it has moved on since the ticket was read
                 return False
@@ -108,14 +115,16 @@ class Poller:
         return not visit.was_muted and (self.watch.is_on_forge or visit.row.state == "working")
 
     def _chat(self, store: Store, source: Chat) -> None:
-        watch, channel = self.watch, self.watch.config.channel
+        watch = self.watch
+        channel = watch.config.channel
         if time.monotonic() >= self.next_listen:
             self.threads.run(f"watch {watch.name} listener", partial(self._listen, source))
         with store.transaction() as tx:
             hello = f"Hello! Mention me, or write to me.\n{commands.HELP}"
             outbox.add(tx, f"introduction:{channel}", channel, hello)
-            threads = [row.thread for row in watches.threads(tx, CONVERSATIONS, watch=watch.name)]
-            since = min(watches.find(tx, watch.name)["heard_until"], began := tx.now)
+            threads = [row.thread for row in watches.recent_conversations(tx, watch.name)]
+            began = tx.now
+            since = min(watches.find(tx, watch.name)["heard_until"], began)
         people = [name for name in watch.config.allow if name != "*"]
         for words in source.backfill(since - OVERLAP_SECONDS, people, threads):
             chat.hear(watch, store, words)
@@ -148,5 +157,5 @@ class Poller:
 
 
 def _order(ticket: Ticket | None) -> tuple[object, ...]:
-    """Times may have only seconds, so the ticket's number breaks a tie."""
+    """Most urgent first, then oldest. Within one second, the lower number goes first."""
     return (ticket.priority, ticket.opening.at, len(ticket.thread), ticket.thread) if ticket else ()

@@ -13,28 +13,37 @@ from signoff.service.publish import Proposal, goal_proposal, publish, push
 from signoff.service.watch import work
 from signoff.service.watch.visit import Visit
 from signoff.service.watch.watch import Watch
+from signoff.store import gates as stored_gates
 from signoff.store.db import Transaction
 from signoff.words import cut, few, flat, headline
 
 
 def may_publish(tx: Transaction, watch: Watch, row: Thread) -> bool:
-    gate = work.publish_gate(tx, row)
+    """A person's answer at the thread's publish gate if there is one, or else the setting."""
+    gate = stored_gates.publish_gate(tx, row.goal)
     return gate.state == "approved" if gate and gate.state != "open" else watch.config.publish
 
 
 def deliver(visit: Visit) -> None:
-    """Its todo has landed. Each step up to the message is safe to repeat."""
+    """Publish work that has landed, or ask whether we may, and say so on the thread.
+
+    Each step before that message is safe to repeat.
+    """
     watch, row = visit.watch, visit.row
     with visit.store.reading() as tx:
         proposal = goal_proposal(tx, goals.find(tx, str(row.goal)))
         is_allowed = may_publish(tx, watch, row)
-    if not (forge := watch.forge):
+    forge = watch.forge
+    if not forge:
         if is_allowed:
             push(watch.home, watch.origin, proposal)
         _report(visit, proposal, None)
     elif not is_allowed:
         _ask_to_publish(visit)
-    elif caught_up := _with_their_commits(visit, proposal):
+    else:
+        caught_up = _with_their_commits(visit, proposal)
+        if not caught_up:
+            return
         is_there = watch.forge_name == watch.config.channel
         footer = f"Closes {row.slug}" if is_there else f"For {escaped(flat(row.slug))}"
         caught_up = replace(caught_up, footer=footer if row.is_ticket else "")
@@ -42,7 +51,10 @@ def deliver(visit: Visit) -> None:
 
 
 def open_pull(visit: Visit) -> Pull | None:
-    """The thread's, if it is still open. The goal ends with it."""
+    """The thread's pull request, if it is still open.
+
+    If it has been merged or closed, the thread's goal is finished and the thread goes idle.
+    """
     row, forge = visit.row, visit.watch.forge
     if not row.pull:
         return None
@@ -57,22 +69,31 @@ def open_pull(visit: Visit) -> Pull | None:
 
 
 def follow_up(visit: Visit, asked: list[Words]) -> None:
-    """Look at its pull request. `asked` came from its ticket or its conversation."""
-    if not ((pull := open_pull(visit)) and (forge := visit.watch.forge)):
+    """Start more work if the pull request has new comments or failing checks.
+
+    `asked` has further requests, from the ticket or the conversation.
+    """
+    pull = open_pull(visit)
+    if not pull:
         return
+    forge = visit.watch.forge
+    assert forge  # it has just found the pull request
     said = [*asked, *visit.unheard(forge.feedback(pull))]
     red = f"red:{pull.head}"
     failed = [] if visit.has_heard(red) else forge.failed_checks(pull.head)
     if (said or failed) and not visit.is_muted():
         lines = [f"{each.author} says: {each.text}" for each in said]
-        names = ", ".join(few([repr(flat(name)[:80]) for name in failed], 10))
-        lines += [f"These checks fail on the pull request's newest commit: {names}"] * bool(failed)
-        heard = [each.id for each in said] + [red] * bool(failed)
+        heard = [each.id for each in said]
+        if failed:
+            names = ", ".join(few([repr(flat(name)[:80]) for name in failed], 10))
+            lines.append(f"These checks fail on the pull request's newest commit: {names}")
+            heard.append(red)
         _begin_follow_up(visit, "\n\n".join(lines), heard, on_pull=not asked)
 
 
 def _begin_follow_up(visit: Visit, message: str, heard: list[str], *, on_pull: bool) -> None:
-    row, most = visit.row, visit.watch.config.max_follow_ups
+    row = visit.row
+    most = visit.watch.config.max_follow_ups
     with visit.change(answer_on_pull=on_pull) as tx:
         visit.mark(tx, heard)
         text = f"{row.task}\n\nThat is in a pull request. Now deal with this:\n\n{message}"
@@ -98,7 +119,7 @@ def _ask_to_publish(visit: Visit) -> None:
     task = headline(visit.watch.redact(row.task))
     with visit.change(state="publishing") as tx:
         question = f"May I push the work on {row.slug} ({task}) and open a pull request?"
-        gate = work.publish_gate(tx, row) or gates.open_gate(
+        gate = stored_gates.publish_gate(tx, row.goal) or gates.open_gate(
             tx, str(row.goal), question, [], kind="publish"
         )
         if not row.is_ticket:
@@ -108,8 +129,13 @@ def _ask_to_publish(visit: Visit) -> None:
 
 
 def _with_their_commits(visit: Visit, proposal: Proposal) -> Proposal | None:
-    """If a person has pushed meanwhile, the work lands again on top, and is judged again."""
-    theirs, repo = visit.watch.origin.tip(proposal.branch), visit.watch.repo
+    """The proposal, allowing for commits that a person has pushed to its branch.
+
+    If the two have diverged it returns None, and the work is set to land again on top of theirs,
+    where it is judged again.
+    """
+    theirs = visit.watch.origin.tip(proposal.branch)
+    repo = visit.watch.repo
     if not theirs or repo.is_ancestor(theirs, proposal.commit):
         return proposal
     if repo.is_ancestor(proposal.commit, theirs):
@@ -121,7 +147,8 @@ def _with_their_commits(visit: Visit, proposal: Proposal) -> Proposal | None:
 
 
 def _report(visit: Visit, proposal: Proposal, pull: Pull | None) -> None:
-    row, text = visit.row, _news(visit.row, proposal, pull)
+    row = visit.row
+    text = _news(row, proposal, pull)
     with visit.change(state="review" if pull else "idle", problem=None) as tx:
         visit.say(tx, f"done:{row.todo}", text, on_pull=row.answer_on_pull)
         visit.set(pull=pull and pull.number, reported=proposal.jobs[-1].commit)
@@ -143,5 +170,5 @@ def _news(row: Thread, proposal: Proposal, pull: Pull | None) -> str:
             cut(flat(reason.message), 300) for job in proposal.jobs for reason in job.reasons
         ]
         return " ".join([f"{done}\nIt needs review.", *few(list(dict.fromkeys(reasons)), 3)])
-    shown = f" Shown by {', '.join(few(last.witnesses, 3))}." * bool(last.witnesses)
+    shown = f" Shown by {', '.join(few(last.witnesses, 3))}." if last.witnesses else ""
     return f"{done}\nIt is proven.{shown}"

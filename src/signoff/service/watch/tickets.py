@@ -13,9 +13,11 @@ NOTHING_ALLOWED = (
 
 
 def reconcile(visit: Visit, ticket: Ticket | None) -> None:
+    """Start, stop or restart work to match the ticket. None is a ticket that was deleted."""
     if ticket:
         visit.save(slug=ticket.slug, was_assigned=visit.row.was_assigned or ticket.is_assigned)
-    if not (ticket and ticket.stage != "closed" and (giver := _giver(visit, ticket))):
+    giver = _giver(visit, ticket) if ticket and ticket.stage != "closed" else None
+    if not (ticket and giver):
         _let_go(visit, None if ticket else "It was deleted, so its work was stopped.")
     elif visit.row.state in ("working", "paused"):
         _while_unfinished(visit, ticket, giver)
@@ -24,6 +26,7 @@ def reconcile(visit: Visit, ticket: Ticket | None) -> None:
 
 
 def stage_for(row: Thread, progress: str | None) -> Stage | None:
+    """Where the ticket should be. It becomes active when its first job starts to run."""
     has_begun = row.is_ticket and progress == "running" and not row.follow_ups
     return "active" if has_begun else row.stage
 
@@ -37,6 +40,7 @@ def move(visit: Visit, stage: Stage | None) -> None:
 
 
 def _let_go(visit: Visit, why: str | None) -> None:
+    """Stop any work on a ticket that is closed, deleted or no longer ours."""
     if visit.row.state in ("working", "publishing", "paused"):
         work.stop(visit, why)
     elif visit.row.state == "idle" and visit.row.seen != "gone":
@@ -45,8 +49,9 @@ def _let_go(visit: Visit, why: str | None) -> None:
 
 
 def _when_finished(visit: Visit, ticket: Ticket, giver: str) -> None:
-    seen, asked = visit.row.seen, [w for w in visit.unheard(ticket.comments) if w.is_addressed]
-    # On a forge, our own label is still on one that is reopened or given back.
+    seen = visit.row.seen
+    asked = [words for words in visit.unheard(ticket.comments) if words.is_addressed]
+    # On a forge, a ticket that is reopened or assigned to us again still has our old label.
     is_stale = seen == "gone" and visit.row.revision and visit.watch.is_on_forge
     if is_stale or (ticket.stage == "open" and seen != "open"):
         _begin(visit, ticket, giver)
@@ -77,10 +82,16 @@ def _begin(visit: Visit, ticket: Ticket, giver: str) -> None:
     if not visit.watch.config.writes_code or visit.is_muted():
         return
     pulls.open_pull(visit)  # if that has ended, this round needs a branch of its own
-    said, fields = _instructions(visit, ticket), dict[str, object](stage=None, moved=None)
-    fields |= {"revision": _revision(visit, ticket), "seen": ticket.stage}
-    fields |= {"was_assigned": ticket.is_assigned}
-    heard, order = [each.id for each in said], (ticket.priority, ticket.opening.at)
+    said = _instructions(visit, ticket)
+    fields: dict[str, object] = {
+        "stage": None,
+        "moved": None,
+        "revision": _revision(visit, ticket),
+        "seen": ticket.stage,
+        "was_assigned": ticket.is_assigned,
+    }
+    heard = [each.id for each in said]
+    order = ticket.priority, ticket.opening.at
     if said:
         work.begin(visit, _task(ticket, said), giver, heard, order, **fields)
     else:
@@ -108,7 +119,11 @@ def _task(ticket: Ticket, said: list[Words]) -> str:
 
 
 def _revision(visit: Visit, ticket: Ticket) -> str:
-    """Our own comments, and strangers', are no part of it."""
+    """A hash of what allowed people have asked for, to tell when they change it.
+
+    Our own comments and strangers' are left out. It is stored, so the formula must not change:
+    every unfinished ticket would look edited.
+    """
     said = _instructions(visit, ticket)
     parts = (said and _task(ticket, said), len(said), ticket.priority)
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]

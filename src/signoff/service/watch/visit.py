@@ -20,15 +20,21 @@ LONGEST_REPLY = 20_000
 
 
 class Visit:
-    """A thread's row changes in one transaction with the todo and the message that go with it."""
+    """One thread, as read from the store, and the means to change it."""
 
     def __init__(self, watch: Watch, store: Store, thread: str) -> None:
-        self.watch, self.store, self.was_muted = watch, store, False
+        self.watch = watch
+        self.store = store
+        self.was_muted = False
         with store.reading() as tx:
             self.row = watches.thread(tx, watch.name, thread)
 
     @contextmanager
     def change(self, **fields: Any) -> Iterator[Transaction]:
+        """A transaction that ends by saving the thread with these fields.
+
+        A todo or a message that is stored within it commits with the thread, or not at all.
+        """
         before = self.row
         try:
             with self.store.transaction() as tx:
@@ -38,20 +44,23 @@ class Visit:
         except BaseException:
             self.row = before
             raise
-        if (row := self.row).state != before.state:
+        row = self.row
+        if row.state != before.state:
             news = f"{row.state}. {flat(row.problem or '')}".strip()
             log.info("watch %s, %s: %s", row.watch, row.slug, news)
 
     def set(self, **fields: Any) -> None:
-        """Within `change`."""
+        """Change more fields. Call it only within `change`, which saves them."""
         self.row = replace(self.row, **fields)
 
     def save(self, **fields: Any) -> None:
+        """Store these fields, unless the thread has them already."""
         if replace(self.row, **fields) != self.row:
             with self.change(**fields):
                 pass
 
     def say(self, tx: Transaction, key: str, text: str, *, on_pull: bool = False) -> None:
+        """Store a reply, once for each key, for the thread or for its pull request."""
         row, watch = self.row, self.watch
         where = (watch.forge_name, str(row.pull)) if on_pull else (watch.config.channel, row.thread)
         hidden = cut(watch.redact(text), LONGEST_REPLY)
@@ -63,7 +72,7 @@ class Visit:
         )
 
     def is_muted(self) -> bool:
-        """At its limit of replies a thread takes no request, and `status` says so."""
+        """Whether the thread is at its limit of replies. If so, record that for `status`."""
         row, config = self.row, self.watch.config
         with self.store.reading() as tx:
             is_recent = tx.now < row.replies_since + config.window
@@ -80,6 +89,7 @@ class Visit:
             return watches.has_heard(tx, self.watch.name, key)
 
     def mark(self, tx: Transaction, keys: list[str]) -> None:
+        """Record that the messages with these keys have been handled."""
         for key in keys:
             watches.hear(tx, self.watch.name, self.row.thread, key)
             watches.mark_handled(tx, self.watch.name, key)
@@ -87,7 +97,10 @@ class Visit:
 
 @contextmanager
 def visiting(watch: Watch, store: Store, thread: str) -> Iterator[Visit]:
-    """One at a time on this machine. Between machines, the row's version decides."""
+    """Visit a thread, under a lock that keeps this machine's other visitors out.
+
+    A visit from another machine is caught when the thread is saved, by its version.
+    """
     name = hashlib.sha256(ascii((watch.name, thread)).encode()).hexdigest()[:32]
     with locked(watch.home.state / "threads" / name):
         yield Visit(watch, store, thread)

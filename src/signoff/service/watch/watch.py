@@ -24,7 +24,9 @@ from signoff.store.db import Transaction
 
 class Watch:
     def __init__(self, home: Home, name: str, user: UserConfig) -> None:
-        self.home, self.name, self.user = home, name, user
+        self.home = home
+        self.name = name
+        self.user = user
         self.scope = f"watch:{name}"
         self._quiet_until = 0.0
         self._opened: dict[str, Channel] = {}
@@ -40,7 +42,8 @@ class Watch:
 
     @property
     def tracker(self) -> Tracker:
-        if not isinstance(source := self.source, Tracker):
+        source = self.source
+        if not isinstance(source, Tracker):
             raise SignoffError("watch", f"`{self.config.channel}` has no tickets.")
         return source
 
@@ -58,11 +61,12 @@ class Watch:
 
     @property
     def forge(self) -> Forge | None:
-        return found if isinstance(found := self._channel(self.forge_name), Forge) else None
+        channel = self._channel(self.forge_name)
+        return channel if isinstance(channel, Forge) else None
 
     @property
     def repo(self) -> Repo:
-        """A watch with no code answers from an empty repository."""
+        """The watch's clone. One with no `path` gets an empty repository to answer from."""
         if self.config.path:
             return find_repo(Path(self.config.path).expanduser())
         with self._lock:
@@ -79,11 +83,13 @@ class Watch:
     @property
     def origin(self) -> Origin:
         settings = choose_channel(self.user, self.forge_name)[1]
-        return origin_on(forge, settings, self.repo) if (forge := self.forge) else Origin(self.repo)
+        forge = self.forge
+        return origin_on(forge, settings, self.repo) if forge else Origin(self.repo)
 
     def check(self) -> None:
-        """Settings that would otherwise do nothing, or fail only at the first request."""
-        config, fault = self.config, None
+        """Refuse settings that would do nothing, or would fail only at the first request."""
+        config = self.config
+        fault = None
         if not isinstance(self.source, Tracker | Chat):
             fault = "Its `channel` must be a forge, a board, Slack or Discord."
         elif config.forge and not self.forge:
@@ -97,7 +103,7 @@ class Watch:
         self.newest_commit()
 
     def note(self, error: Exception) -> str:
-        """Its words. After a rate limit, nothing is asked until that has passed."""
+        """The error in words. If it is a rate limit, the watch also waits until that ends."""
         if isinstance(error, NotSent) and error.wait:
             self._quiet_until = time.monotonic() + error.wait
         return worded(error)
@@ -107,7 +113,7 @@ class Watch:
         return outgoing(self.home).redact(text)
 
     def newest_commit(self) -> str:
-        """Of the default branch: on origin, where there is one."""
+        """The newest commit of origin's default branch, or with no origin, the clone's HEAD."""
         has_origin = self.forge or "origin" in self.repo.git.text("remote").split()
         return (has_origin and self.origin.tip(None)) or self.repo.commit("HEAD")
 
@@ -116,13 +122,17 @@ class Watch:
         return author.casefold() in allowed or "*" in allowed
 
     def heeds(self, words: Words) -> bool:
+        """Whether the words come from a person on the `allow` list."""
         return not words.is_bot and self.allows(words.author)
 
     def options(
         self, tx: Transaction, asked_by: str | None, *, chat: bool = False
     ) -> dict[str, Any]:
-        config, chosen = self.config, watches.find(tx, self.name)
-        agent, model = config.agent, chosen["model"] or config.model
+        """The options for the watch's next job. A model chosen in chat goes over the config."""
+        config = self.config
+        chosen = watches.find(tx, self.name)
+        agent = config.agent
+        model = chosen["model"] or config.model
         if chat:
             usual = None if config.chat_agent else config.model
             agent = config.chat_agent or agent
@@ -133,7 +143,8 @@ class Watch:
             "on_behalf_of": asked_by,
             "timeout": config.timeout,
         }
-        given |= {} if chat else {"test": config.test, "check": config.check}
+        if not chat:
+            given |= {"test": config.test, "check": config.check}
         return {key: value for key, value in given.items() if value}
 
     def close(self) -> None:

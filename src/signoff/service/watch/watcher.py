@@ -24,27 +24,33 @@ LONGEST_WAIT = 60
 
 
 class MustWait(SignoffError):
-    """It is not its turn, and a later look tries again."""
+    """The thread cannot go on just now. A later look tries again."""
 
 
 class Watcher:
     def __init__(self, watch: Watch, threads: Threads, bell: threading.Event) -> None:
-        self.watch, self.threads, self.bell = watch, threads, bell
+        self.watch = watch
+        self.threads = threads
+        self.bell = bell
         self.poller = Poller(watch, threads, bell)
         self.retry_at: dict[str, float] = {}
 
     def follow(self, store: Store, user: UserConfig) -> None:
-        watch, config = self.watch, user.watch[self.watch.name]
+        """Take up a config that is new or has changed."""
+        watch = self.watch
+        config = user.watch[watch.name]
         with store.transaction() as tx:
             watches.register(tx, watch.name, config.channel)
             limits = budgets.Limits(config.max_jobs, config.max_usd, config.max_hours)
             budgets.set_limits(tx, watch.scope, limits, config.window)
-        watch.user, self.retry_at = user, {}
+        watch.user = user
+        self.retry_at = {}
         self.poller.start_over()
 
     def look(self, store: Store) -> None:
-        """Start whatever is due, each in a lane of its own."""
-        name, now = self.watch.name, time.monotonic()
+        """Start the poll if it is due, and a step for each thread that can go further."""
+        name = self.watch.name
+        now = time.monotonic()
         if self.watch.is_limited:
             return
         if now >= self.poller.next_poll:
@@ -90,7 +96,10 @@ class Watcher:
 
     @contextmanager
     def _attempt(self, store: Store, thread: str) -> Iterator[Visit]:
-        """A ticket is read again first. What goes wrong is shown on it until an attempt works."""
+        """Visit a thread, and if it is a ticket, read that again first.
+
+        An error is kept on the thread, for `status`, until a later attempt works.
+        """
         if self.watch.is_limited:
             raise MustWait("busy", "It is at a rate limit.")
         with visiting(self.watch, store, thread) as visit:
@@ -104,7 +113,8 @@ class Watcher:
                 if getattr(error, "code", None) in work.PASSING:
                     raise MustWait("busy", str(error)) from None
                 self.retry_at[thread] = time.monotonic() + min(self.watch.config.poll, LONGEST_WAIT)
-                visit.save(hiccup=(problem := self.watch.note(error)))
+                problem = self.watch.note(error)
+                visit.save(hiccup=problem)
                 raise SignoffError("watch", problem) from None
             if visit.row != before:
                 self.bell.set()

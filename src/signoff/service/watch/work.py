@@ -7,14 +7,14 @@ import msgspec
 
 from signoff.admission.admit import WAIT_FOR
 from signoff.errors import SignoffError
-from signoff.goals import gates, todos
 from signoff.goals import goal as goals
+from signoff.goals import todos
 from signoff.goals.goal import Goal, Terms
 from signoff.goals.watches import Thread
 from signoff.jobs.record import Job, record_of
-from signoff.service.goal_loop import drop_todos, finish_goal
+from signoff.service.goal_loop import drop_all_todos, finish_goal
 from signoff.service.watch.visit import Visit
-from signoff.store import jobs
+from signoff.store import gates, jobs
 from signoff.store.budgets import Limits
 from signoff.store.db import Transaction
 from signoff.words import first_line
@@ -23,7 +23,8 @@ NO_CODE = (
     "If this needs no change to the code, change nothing: answer it in your last message, "
     "with the status done."
 )
-PASSING = (*WAIT_FOR, "stale-lease", "still-running")  # others hold the room, or were quicker
+# Errors that pass by themselves: other jobs fill the limits, or another watcher was quicker.
+PASSING = (*WAIT_FOR, "stale-lease", "still-running")
 DEAD_ENDS = {
     "exhausted": "It has used up its budget.",
     "stalled": "Its jobs keep being interrupted.",
@@ -40,8 +41,13 @@ def begin(
     order: tuple[int, float],
     **fields: object,
 ) -> None:
-    """A new round. It keeps the thread's goal, and so its branch, while that holds work."""
-    watch, (priority, age), root = visit.watch, order, str(visit.watch.repo.root)
+    """Start work on a new request. `order` is its priority and the time that it was made.
+
+    If the thread has an unfinished goal, the work goes on that goal and its branch.
+    """
+    watch = visit.watch
+    priority, age = order
+    root = str(watch.repo.root)
     fields |= {"asked_by": asked_by, "answer_on_pull": False, "follow_ups": 0}
     try:
         with visit.change(state="working", task=task, problem=None, **fields) as tx:
@@ -56,7 +62,9 @@ def begin(
                     watch=(watch.name, visit.row.thread),
                 )
                 goals.create(tx, Goal(name, first_line(task), root, terms), Limits())
-                goals.update(tx, name, created_at=age + tx.now % 1e6 / 1e6)  # ties: first seen
+                # Goals are worked oldest first. The added fraction of a second orders requests
+                # with the same time by when we saw them.
+                goals.update(tx, name, created_at=age + tx.now % 1e6 / 1e6)
                 visit.set(goal=name, pull=None)
             add_todo(visit, tx, task, priority, {"evidence": [NO_CODE]})
     except SignoffError as error:
@@ -76,7 +84,7 @@ def add_todo(
 
 
 def take_back(visit: Visit) -> None:
-    """Its todo, unless a job has it by now."""
+    """Drop the thread's todo and pause the thread, unless a job has started on it by now."""
     with visit.change() as tx:
         if todo_progress(tx, visit.row) == "waiting":
             todos.drop(tx, todos.find(tx, str(visit.row.todo)))
@@ -90,10 +98,11 @@ def turn_down(visit: Visit, why: str, heard: list[str], **fields: object) -> Non
 
 
 def prepare(visit: Visit) -> None:
-    """Just before its job starts: today's settings, and the newest code."""
+    """Give the thread's goal the current settings and the newest code, just before a job."""
     watch, row = visit.watch, visit.row
     with visit.store.reading() as tx:
-        goal, options = goals.find(tx, str(row.goal)), watch.options(tx, row.asked_by)
+        goal = goals.find(tx, str(row.goal))
+        options = watch.options(tx, row.asked_by)
     base = watch.newest_commit()
     theirs = watch.origin.tip(goal.branch) if row.pull else None
     with visit.change() as tx:
@@ -110,7 +119,7 @@ def prepare(visit: Visit) -> None:
 
 
 def todo_progress(tx: Transaction, row: Thread) -> str | None:
-    """Of its todo: waiting, running, landed or failed."""
+    """How the thread's todo stands: waiting, running, landed or failed. None with no work."""
     if row.state not in ("working", "publishing"):
         return None
     todo = todos.find(tx, str(row.todo))
@@ -120,7 +129,7 @@ def todo_progress(tx: Transaction, row: Thread) -> str | None:
 
 
 def end_without_change(visit: Visit) -> None:
-    """Its todo has failed. That is an answer, if the agent saw no need for a change."""
+    """Tell the thread that its todo failed, or give the agent's answer if it needed no code."""
     row = visit.row
     with visit.store.reading() as tx:
         todo = todos.find(tx, str(row.todo))
@@ -145,10 +154,10 @@ def end_without_change(visit: Visit) -> None:
 
 
 def stop(visit: Visit, problem: str | None = None) -> None:
-    """Cancel its job. Work that has landed stays on its branch."""
+    """Cancel the thread's job and drop its todos. Work that has landed stays on its branch."""
     row, home = visit.row, visit.watch.home
     if row.goal and row.pull:
-        drop_todos(home, visit.store, "goal = :goal", goal=row.goal)
+        drop_all_todos(home, visit.store, row.goal)
     elif row.goal:
         finish_goal(home, visit.store, row.goal, None)
     state = "review" if row.pull else "idle"
@@ -156,16 +165,10 @@ def stop(visit: Visit, problem: str | None = None) -> None:
         withdraw_gates(tx, row)
 
 
-def publish_gate(tx: Transaction, row: Thread) -> gates.Gate | None:
-    where = "goal = :goal AND kind = 'publish' AND state <> 'withdrawn'"
-    return next(iter(gates.select(tx, where, goal=row.goal)), None)
-
-
 def withdraw_gates(tx: Transaction, row: Thread) -> None:
-    for kind in ("publish", "stall"):
-        tx.update(
-            "gates", {"goal": row.goal, "kind": kind, "state": "open"}, {"state": "withdrawn"}
-        )
+    """Withdraw the open questions about the thread's last request, which has ended."""
+    gates.withdraw_of_kind(tx, row.goal, "publish")
+    gates.withdraw_of_kind(tx, row.goal, "stall")
 
 
 def unchanged(job: Job) -> str:

@@ -1,0 +1,103 @@
+"""Finding and steering the jobs of every repository. `signoff.api` serves one repository's."""
+
+from msgspec import Struct
+
+from signoff.app.session import reading, up_to_date_store, writing
+from signoff.config.home import Home
+from signoff.jobs import evidence, stats
+from signoff.jobs.record import Job, record_of
+from signoff.jobs.recovery import open_job, read_job
+from signoff.store import gates, jobs, summaries
+from signoff.store.db import Row, Transaction
+from signoff.store.owner import open_store
+
+RECENT = 8
+
+
+class Overview(Struct, frozen=True):
+    reviews: list[Row]  # summaries of the jobs that wait for a person
+    running: list[Job]
+    recent: list[Row]  # summaries of the jobs that ended last
+
+
+class Found(Struct, frozen=True):
+    """One page of a search."""
+
+    summaries: list[Row]
+    older: int | None  # the `before` of the next page, if there is one
+    running: list[Job]  # only on the first page, and only if nothing was searched for
+    agents: list[str]  # these two are the choices for the filters
+    repos: dict[str, str]  # folders, by repository id
+
+
+class Review(Struct, frozen=True):
+    """What a person needs beside a job's record to decide on it."""
+
+    details: evidence.Details | None
+    is_waiting: bool  # it is on the list of those that wait for a person
+    gate: str | None  # the id of the open gate that holds its work back
+
+
+def read(home: Home, job: str) -> Job:
+    """A job's record, by its id, the start of that, or its branch."""
+    with open_store(home) as store:
+        return read_job(home, store, job)
+
+
+def overview(home: Home, most: int) -> Overview:
+    with reading(home) as tx:
+        recent, _ = summaries.search(tx, [], RECENT)
+        return Overview(summaries.waiting(tx, most), _running(tx, most), recent)
+
+
+def search(home: Home, words: str, filters: dict[str, str], most: int, before: int = 0) -> Found:
+    """The finished jobs that have all of these words and match the filters, newest first."""
+    terms = stats.terms_for(words, filters)
+    with reading(home) as tx:
+        rows, older = summaries.search(tx, terms, most, before or summaries.NEWEST)
+        running = [] if before or words or filters else _running(tx, most)
+        tallies = summaries.tallies(tx)
+    agents = sorted({row["agent"] for row in tallies})
+    repos = {row["repo"]: row["root"] for row in tallies}
+    return Found(rows, older, running, agents, repos)
+
+
+def review_of(home: Home, job: Job) -> Review:
+    with reading(home) as tx:
+        gate = gates.open_for_job(tx, job.goal or "", job.id)
+        return Review(
+            details=evidence.read_details(tx, job),
+            is_waiting=summaries.is_waiting(tx, job.id),
+            gate=gate.id if gate else None,
+        )
+
+
+def scorecards(home: Home, repo_ids: list[str] | None = None) -> list[stats.Scorecard]:
+    """How each agent and model has done, in these repositories or in all."""
+    with up_to_date_store(home) as store:
+        return stats.scorecards(store, repo_ids)
+
+
+def dismiss(home: Home, job: str) -> None:
+    """Take a job off the list of those that wait for a person's review."""
+    with writing(home) as tx:
+        summaries.dismiss(tx, job)
+
+
+def resume(home: Home, job: str, message: str | None) -> None:
+    from signoff.admission import start  # late: `stats` has no use for the planner
+
+    with open_job(home, job) as (store, row, _):
+        start.resume(home, store, row, message)
+
+
+def cancel(home: Home, job: str) -> None:
+    from signoff.admission.cancel import cancel_job
+
+    with up_to_date_store(home) as store:
+        cancel_job(home, store, job)
+
+
+def _running(tx: Transaction, most: int) -> list[Job]:
+    rows = sorted(jobs.unfinished(tx), key=lambda row: -row.created_at)
+    return [record_of(tx, row) for row in rows[:most]]

@@ -1,0 +1,32 @@
+"""What needs a person, and how each goal stands."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from signoff.app.session import reading
+from signoff.config.home import Home
+from signoff.goals.status import Attention, Status, read_status
+from signoff.store import outbox
+from signoff.store.db import Transaction
+from signoff.store.owner import choose_store
+
+
+def status_of(home: Home, goal: str | None = None) -> Status:
+    """The status of one goal, or of all unfinished goals, the watches and the outbox."""
+    with reading(home) as tx:
+        status = read_status(tx, goal)
+        troubles = [] if goal else list(_troubles(home, tx))
+    return replace(status, attention=[*troubles, *status.attention])
+
+
+def _troubles(home: Home, tx: Transaction) -> Iterator[Attention]:
+    """What keeps messages or work from moving, though nothing has failed."""
+    store, choice = choose_store(home)
+    with store:
+        if choice.warning:
+            yield Attention("store", None, None, choice.warning, "signoff store status")
+    for row in outbox.delayed_by_channel(tx):
+        why = row["error"] or "No sender has tried."
+        text = f"{row['count']} pending for {row['channel']}. {why}"
+        yield Attention("pending", None, None, text, "signoff outbox flush")

@@ -1,0 +1,128 @@
+"""Stored gates, and the todos that each blocks. Their rules are in `goals/gates.py`."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from signoff.store.db import Row, Transaction, numbered
+
+Kind = Literal["question", "review", "stall", "publish"]
+
+
+class Gate(Struct, frozen=True):
+    number: int
+    goal: str
+    kind: Kind
+    question: str
+    whole: int  # 1 if it blocks the whole goal
+    job: str | None  # the job whose work is under review
+    state: str  # open, approved, rejected or withdrawn
+    answer: str | None  # the person's note
+    opened_at: float
+
+    @property
+    def id(self) -> str:
+        return f"g{self.number}"
+
+
+def add(
+    tx: Transaction, goal: str, kind: Kind, question: str, job: str | None, blocks: set[int] | None
+) -> int:
+    """Store an open gate, and return its number. With None for `blocks`, it blocks the goal."""
+    number = tx.next_number("gates")
+    tx.insert(
+        "gates",
+        number=number,
+        goal=goal,
+        kind=kind,
+        question=question,
+        whole=int(blocks is None),
+        job=job,
+        state="open",
+        opened_at=tx.now,
+    )
+    for todo in blocks or ():
+        tx.insert("blocks", todo=todo, gate=number)
+    return number
+
+
+def set_answer(tx: Transaction, gate: Gate, state: str, note: str | None) -> None:
+    tx.update("gates", {"number": gate.number}, {"state": state, "answer": note})
+
+
+def withdraw_for_job(tx: Transaction, goal: str, job: str | None) -> None:
+    """Withdraw the open gates that ask about this job's work."""
+    tx.update("gates", {"goal": goal, "state": "open", "job": job}, {"state": "withdrawn"})
+
+
+def withdraw_of_kind(tx: Transaction, goal: str | None, kind: Kind) -> None:
+    """Withdraw the goal's open gates of one kind."""
+    tx.update("gates", {"goal": goal, "kind": kind, "state": "open"}, {"state": "withdrawn"})
+
+
+def lookup(tx: Transaction, gate_id: str) -> Gate | None:
+    sql = "SELECT * FROM gates WHERE number = :number"
+    return _gate(tx.row(sql, number=numbered("g", gate_id)))
+
+
+def newest(tx: Transaction, goal: str, most: int) -> list[Gate]:
+    """The goal's gates in any state, newest first."""
+    sql = "SELECT * FROM gates WHERE goal = :goal ORDER BY number DESC LIMIT :most"
+    return _gates(tx.rows(sql, goal=goal, most=most))
+
+
+def unanswered(tx: Transaction, goal: str, most: int) -> list[Gate]:
+    """The goal's open gates, oldest first."""
+    sql = "SELECT * FROM gates WHERE goal = :goal AND state = 'open' ORDER BY number LIMIT :most"
+    return _gates(tx.rows(sql, goal=goal, most=most))
+
+
+def answerable_ids(tx: Transaction) -> list[str]:
+    """The ids of all gates that can be answered or reopened."""
+    rows = tx.rows("SELECT number FROM gates WHERE state IN ('open', 'rejected')")
+    return [f"g{row['number']}" for row in rows]
+
+
+def open_for_job(tx: Transaction, goal: str, job: str) -> Gate | None:
+    """The open gate that asks about this job's work."""
+    sql = "SELECT * FROM gates WHERE goal = :goal AND state = 'open' AND job = :job"
+    return _gate(tx.row(sql, goal=goal, job=job))
+
+
+def publish_gate(tx: Transaction, goal: str | None) -> Gate | None:
+    """The gate that asks whether the goal's branch may be pushed, answered or not."""
+    sql = "SELECT * FROM gates WHERE goal = :goal AND kind = 'publish' AND state <> 'withdrawn'"
+    return _gate(tx.row(sql, goal=goal))
+
+
+def has_stall_gate(tx: Transaction, goal: str) -> bool:
+    """Whether the goal is already held back because it stalled."""
+    sql = """
+        SELECT 1 FROM gates
+        WHERE goal = :goal AND state IN ('open', 'rejected') AND whole = 1 AND kind = 'stall'
+    """
+    return bool(tx.row(sql, goal=goal))
+
+
+def approved_for_todo(tx: Transaction, goal: str, todo: int, most: int) -> list[Gate]:
+    """The approved gates that blocked this todo or its whole goal, newest first."""
+    sql = """
+        SELECT * FROM gates WHERE goal = :goal AND state = 'approved'
+        AND (whole = 1 OR number IN (SELECT gate FROM blocks WHERE todo = :todo))
+        ORDER BY number DESC LIMIT :most
+    """
+    return _gates(tx.rows(sql, goal=goal, todo=todo, most=most))
+
+
+def blocked_ids(tx: Transaction, gate: Gate) -> list[str]:
+    """The ids of the todos that the gate names."""
+    rows = tx.rows("SELECT todo FROM blocks WHERE gate = :gate ORDER BY todo", gate=gate.number)
+    return [f"t{row['todo']}" for row in rows]
+
+
+def _gate(row: Row | None) -> Gate | None:
+    return Gate(**row) if row else None
+
+
+def _gates(rows: list[Row]) -> list[Gate]:
+    return [Gate(**row) for row in rows]
