@@ -30,17 +30,26 @@ class Finding(Struct, frozen=True):
 
 
 def findings_in(text: str, read: Read) -> list[Finding]:
-    """A finding is a list item or a paragraph. Headings and lead-ins are none."""
+    """Split an answer into findings, one for each list item or paragraph, and check each.
+
+    Headings are dropped, and so is a line that cites nothing and ends in a colon.
+    """
     items = (BULLET.sub("", item).strip() for item in ITEM.split(re.sub(r"(?m)^#+ .*", "", text)))
     claims = [item for item in items if item and (CITATION.search(item) or item[-1] != ":")]
     return [check_finding(claim[: 5 * FINDING_LENGTH], read) for claim in claims[:MAX_FINDINGS]]
 
 
 def check_finding(claim: str, read: Read) -> Finding:
-    """This shows that the lines exist and name what the claim names, not that it is true."""
-    citations, problems, cited = [], [], ""
+    """Check that the cited lines exist, and mention a name that the claim has in backticks.
+
+    That does not show that the claim is true.
+    """
+    citations = []
+    problems = []
+    cited = ""
     for written, first, last in list(dict.fromkeys(CITATION.findall(claim)))[:MAX_CITATIONS]:
-        path, start, end = written.strip().removeprefix("./"), int(first), int(last or first)
+        path = written.strip().removeprefix("./")
+        start, end = int(first), int(last or first)
         text = read(path)
         lines = (text or "").removesuffix("\n").split("\n")
         if text is None:

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from signoff.code.syntax import NAMES, Node, find_kinds, line_of, words
 
-# Each grammar has some of these.
+# The kinds of node that define a name. Each grammar has only some of them.
 DEFINITIONS = (
     *("function_definition", "function_declaration", "generator_function_declaration"),
     *("method_definition", "method_declaration", "method_signature", "method_elem", "method"),
@@ -22,7 +22,8 @@ DEFINITIONS = (
     *("struct_specifier", "class_specifier", "enum_specifier", "preproc_def"),
     *("preproc_function_def", "constructor_declaration", "property_declaration"),
 )
-# These count outside functions, or where the value is a function.
+# These give a name a value. One is a definition if it is outside all functions, or if its value
+# is a function. For those in ONLY_FUNCTIONS, the value must be a function.
 VALUES = (
     *("assignment", "variable_declarator", "const_spec", "var_spec"),
     *("field_definition", "public_field_definition", "assignment_expression", "pair"),
@@ -61,23 +62,29 @@ def references(grammar: str, text: str, name: str) -> list[int]:
 
 
 def _named(grammar: str, root: Node) -> Iterator[tuple[Node, Node]]:
+    """Each definition, with the node of its name."""
     for node in find_kinds(grammar, root, (*DEFINITIONS, *VALUES)):
         name = _name(grammar, node)
-        if name and words(name.text()) and _counts(node, name):
+        if name and words(name.text()) and _is_definition(node, name):
             yield node, name
 
 
 def _name(grammar: str, node: Node) -> Node | None:
-    if inner := node.field("declarator"):  # C wraps the name in its pointers and parameters
-        while deeper := inner.field("declarator"):
-            inner = deeper
-        return inner
+    declarator = node.field("declarator")
+    if declarator:  # C wraps the name in its pointers and parameters
+        return _innermost(declarator)
     if grammar == "kotlin":
         return next((child for child in node.children() if "identifier" in child.kind()), None)
     return node.field("name") or node.field("left") or node.field("key") or node.field("property")
 
 
-def _counts(node: Node, name: Node) -> bool:
+def _innermost(declarator: Node) -> Node:
+    while inner := declarator.field("declarator"):
+        declarator = inner
+    return declarator
+
+
+def _is_definition(node: Node, name: Node) -> bool:
     if node.kind().endswith("_specifier"):  # without a body it is a use
         return node.field("body") is not None
     if node.kind() not in VALUES:

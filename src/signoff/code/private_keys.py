@@ -7,7 +7,7 @@ from signoff.code.secrets import HIDDEN
 MARKER = re.compile(r"(-{4,5} ?(?:BEGIN|END) [A-Z0-9 ]{0,40}PRIVATE KEY(?: BLOCK)? ?-{4,5})")
 BASE64 = re.compile(r"[A-Za-z0-9+/]{16,}")
 LAST_WORD = re.compile(r"[A-Za-z0-9+/]+=*(?=\W{0,20}$)")
-PATIENCE = 50  # lines with nothing of a key, after which its BEGIN line was only a mention
+PATIENCE = 50  # after this many lines with no part of a key, take its BEGIN line as a mere mention
 
 
 class KeyFilter:
@@ -23,7 +23,7 @@ class KeyFilter:
     def hide(self, text: str) -> str:
         pieces = MARKER.split(text)
         for number, piece in enumerate(pieces):
-            if number % 2:
+            if number % 2:  # every second piece is a BEGIN or END marker
                 self._lines_left = PATIENCE if "BEGIN" in piece else 0
                 self._follows_key_line = False
             elif self._lines_left:

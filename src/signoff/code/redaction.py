@@ -19,9 +19,11 @@ from signoff.files import read_untrusted
 from signoff.text import COLOURS, printable
 
 T = TypeVar("T", bound=msgspec.Struct)
-TELLING = 24  # characters of a login token's last part: messages cut long ones short
-REMEMBERED = 100  # secrets that were found earlier
-SHORTEST_PIECE = 12  # of one of those
+# Messages often cut a long login token short, so it is looked for by this many characters from
+# the start of its last part.
+TOKEN_START = 24
+REMEMBERED = 100  # how many secrets that were found are looked for again in later text
+SHORTEST_PIECE = 12  # how much of such a secret's start is enough to hide it
 TOKEN = re.compile(r"[\w+/=.~-]{20,}", re.ASCII)
 GOES_ON = re.compile(r"\.?[\w/]", re.ASCII)
 OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -76,7 +78,9 @@ class Redactor(SecretScanner):
         return KeyFilter().hide(text)
 
     def _hide_found(self, text: str) -> str:
-        data, pieces, position = text.encode(), [], 0
+        data = text.encode()
+        pieces = []
+        position = 0
         for secret in self.find(data):
             if secret.start >= position:
                 pieces += [data[position : secret.start], HIDDEN.encode()]
@@ -93,7 +97,7 @@ class Redactor(SecretScanner):
         for folder in self.home.login("any").parent.glob("*"):
             for token in (read_untrusted(folder, folder / "tokens", 2**20) or b"").split():
                 last = token.rpartition(b".")[2]
-                start = (last if len(last) >= TELLING else token)[:TELLING]
+                start = (last if len(last) >= TOKEN_START else token)[:TOKEN_START]
                 if start not in data:
                     continue
                 pattern = b"%b|%b[\\w+/=-]*" % (re.escape(token), re.escape(start))
@@ -115,18 +119,22 @@ class Redactor(SecretScanner):
         return [value for value in tokens + real_keys if len(value) >= 8]
 
     def _user_config(self) -> UserConfig:
-        """The last one that could be read."""
+        """The user's config.toml, or if that is now broken, the last version that was read."""
         try:
             version = self.home.config.stat().st_mtime_ns
             if version != self._config[0]:
-                self._config = version, self._config[1]
+                self._config = version, self._config[1]  # so that a broken one is tried only once
                 self._config = version, load_user_config(self.home)
         except (SignoffError, OSError):
             pass
         return self._config[1]
 
     def _redact_fields(self, record: T) -> T:
-        """Field names and defaults are ours, so an agent can start before the rules load."""
+        """Redact each field that differs from its default.
+
+        Field names and defaults hold no secrets. Skipping them lets a new record be stored, and
+        its agent start, without waiting for the rules to load.
+        """
         changes = {}
         for field in msgspec.structs.fields(record):
             value = getattr(record, field.name)

@@ -53,7 +53,7 @@ class SecretScanner:
 
 @cache
 def _load_rules(folder: Path) -> "kingfisher_sdk.Scanner":
-    """About half a second, once in a process."""
+    """Load the scanner's rules. That takes about half a second, so a process does it once."""
     import kingfisher_sdk
 
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)

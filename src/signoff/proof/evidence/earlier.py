@@ -16,12 +16,15 @@ from signoff.proof.runners.base import Selection, TestResult
 from signoff.proof.verdict import Reason
 
 IDLE = {"skipped": "is now skipped", "expected-failure": "is now expected to fail"}
-NO_SUCH_NAME = ("missing-name", "not-loaded")
+NO_SUCH_NAME = ("missing-name", "not-loaded")  # the outcomes that a renamed function can cause
 Loss = tuple[TestResult, str, str]  # the test, a code, and what to say of it
 
 
 def earlier_tests(variants: Variants, harness: set[str]) -> Iterator[Reason]:
-    """`harness` names the edited files that could alter what tests do or report."""
+    """Object to each of the base's tests that is gone, is skipped, or fails as the base wrote it.
+
+    `harness` names the edited files that could alter what tests do or report.
+    """
     selection = _selection(variants, harness)
     rerun = _run_old_versions(variants, harness, selection)
     shown = _first_shown(variants, rerun, selection)
@@ -33,7 +36,10 @@ def earlier_tests(variants: Variants, harness: set[str]) -> Iterator[Reason]:
         *_edited_in_place(variants, ran),
     ]
     yield from _grouped(variants, findings)
-    if cause := rerun.cut_short or (rerun.breach and f"The run {rerun.breach.message}."):
+    cause = rerun.cut_short
+    if rerun.breach and not cause:
+        cause = f"The run {rerun.breach.message}."
+    if cause:
         yield Reason(
             "expectation-changed", f"The base's tests do not finish on the new code. {cause}"
         )
@@ -42,8 +48,11 @@ def earlier_tests(variants: Variants, harness: set[str]) -> Iterator[Reason]:
 def _first_shown(
     variants: Variants, rerun: TestRun, selection: Selection | None
 ) -> dict[str, TestResult]:
-    """Where the base's own code did not load, the rerun is the first to show its tests.
-    But where a known id did not come back, an unknown one is that same test respelled."""
+    """The base's tests, as their run on the new code reported them.
+
+    If the base's own code did not load, this run is the first to list its tests. A file is left
+    out if one of its known ids is missing here: its unknown ids are then old tests spelled anew.
+    """
     asked = variants.before.tests.values() if selection is None else selection.tests
     respelled = {test.path for test in asked if test.name and test.id not in rerun.tests}
     loaded = (test for test in rerun.tests.values() if test.outcome != "not-loaded")
@@ -55,6 +64,7 @@ def _ran(test: TestResult) -> bool:
 
 
 def _selection(variants: Variants, harness: set[str]) -> Selection | None:
+    """The base's tests that the change may have affected, or None if that could be any."""
     if harness or not variants.before.tests or any(e.far_reaching for e in variants.edits.values()):
         return None
     return Selection(
@@ -72,7 +82,7 @@ def _run_old_versions(
 
 
 def _affected(variants: Variants, test: TestResult) -> bool:
-    if test.id in variants.before.broken:  # the likeliest thing to have been doctored
+    if test.id in variants.before.broken:  # if it now passes, it may have been edited to do so
         return test.id not in variants.after.broken
     if test.path is None:
         return any(edit.file.old for edit in variants.edits.values())
@@ -83,15 +93,17 @@ def _affected(variants: Variants, test: TestResult) -> bool:
 
 
 def _lost(variants: Variants, ran: list[TestResult]) -> Iterator[Loss]:
-    heirs = _Heirs(variants)
+    """The tests that ran on the base, and are now skipped, removed or not run."""
+    successors = _Successors(variants)
     loaded = {test.path for test in variants.after.tests.values()}
     for test in ran:
-        now, edit = variants.after.tests.get(test.id), variants.edits.get(test.path or "")
+        now = variants.after.tests.get(test.id)
+        edit = variants.edits.get(test.path or "")
         if now and now.outcome in IDLE and not (test.partly and now.partly):
             yield test, "test-skipped", IDLE[now.outcome]
         elif test.outcome == "not-loaded" and (test.path in loaded or not edit):
             continue  # it loads now; a conftest, say, has no tests of its own to show that
-        elif now or heirs.claim(test):
+        elif now or successors.claim(test):
             continue
         elif edit and (edit.disturbed or test.name in edit.altered or not edit.file.new):
             yield test, "test-removed", "was removed"
@@ -100,11 +112,13 @@ def _lost(variants: Variants, ran: list[TestResult]) -> Iterator[Loss]:
 
 
 def _changed(variants: Variants, rerun: TestRun, asked: Iterable[TestResult]) -> Iterator[Loss]:
+    """The tests whose old versions fail on the new code, though their new versions do not."""
     # What did not load may be the test's own file, or a conftest, package or crate around it.
     unloaded = {test.path: test for test in rerun.broken.values() if test.outcome == "not-loaded"}
     grown = with_more_parameters(variants.change) if rerun.broken else set()
     excused = variants.flaky | variants.after.broken.keys()
-    # An old test whose id is new in every run has no alias if the change rewrote or removed it.
+    # A test's id may differ in every run. If the change also rewrote or removed that test, nothing
+    # links its ids, so an unknown test that fails in the same file is taken to be it.
     respelled = {
         test.path: test
         for test in unknown_to(variants.before, rerun)
@@ -126,30 +140,33 @@ def _changed(variants: Variants, rerun: TestRun, asked: Iterable[TestResult]) ->
 
 
 def _follows_the_code(variants: Variants, test: TestResult, grown: set[str]) -> bool:
-    """Then the old version wants only an old name or signature, and the new one stands for it."""
+    """Whether the test changed only to follow a renamed function or a new parameter.
+
+    If so, its old version may fail on the new code.
+    """
     edit = variants.edits.get(test.path or "")
-    if edit is None:  # a neighbour kept it from compiling, and answers for itself
+    if edit is None:  # another file kept it from compiling, and that file is judged by itself
         return not any(other.far_reaching for other in variants.edits.values())
-    if test.name in edit.old and test.name not in edit.new:  # `_lost` looks for its heir
+    if test.name in edit.old and test.name not in edit.new:  # `_lost` judges a test that is gone
         return True
     return not edit.may_alter(test.name) or only_passes_more(edit, test.name, grown)
 
 
 def _edited_in_place(variants: Variants, ran: list[TestResult]) -> Iterator[Loss]:
-    """Tests among production code whose old versions cannot be run apart from it."""
-    doctored = {path for path, edit in variants.edits.items() if lost_examples(edit.file)}
+    """Rewritten tests inside production files, whose old versions cannot be run on the new code."""
+    rewritten = {path for path, edit in variants.edits.items() if lost_examples(edit.file)}
     for test in ran:
         edit = variants.edits.get(test.path or "")
         if not edit or edit.file.role == "test" or test.id not in variants.after.passed:
             continue
-        if test.name not in edit.old and test.path in doctored:
-            doctored.remove(test.path)
+        if test.name not in edit.old and test.path in rewritten:
+            rewritten.remove(test.path)
             yield test, "expectation-changed", "is in a file whose examples were rewritten"
         elif test.name in edit.altered and not may_hold_inline_tests(edit.file.path):
             yield test, "expectation-changed", "was rewritten"
 
 
-class _Heirs:
+class _Successors:
     """New tests that may be old ones under another name or in another place. Each counts once."""
 
     def __init__(self, variants: Variants) -> None:
@@ -164,6 +181,7 @@ class _Heirs:
                 self.waiting[key].append(test.id)
 
     def claim(self, test: TestResult) -> bool:
+        """Find a new test that stands for this old one, and use it up. False if there is none."""
         for key in self._keys(test, new=False):
             while self.waiting[key]:
                 if self.unclaimed.pop(self.waiting[key].pop(), None):
@@ -171,14 +189,17 @@ class _Heirs:
         return False
 
     def _keys(self, test: TestResult, *, new: bool) -> list[object]:
+        """What an old test and its successor may have in common, the most telling first."""
         edit = self.variants.edits.get(test.path or "")
         versions = (edit.new if new else edit.old).get(test.name, []) if edit else []
-        bodies = [self._body(version) for version in versions]
-        # A parameter or a computed title may be respelled. The old version is run all the same.
-        computed = (
-            [("computed", test.path)] if edit and edit.old | edit.new and not versions else []
-        )
-        return [*bodies, *filter(None, [test.name]), *computed]
+        keys: list[object] = [self._body(version) for version in versions]
+        if test.name:
+            keys.append(test.name)
+        # A title that is computed is not in the source, and may now be spelled another way. Its
+        # file is enough to match by, since the old version is run on the new code in any case.
+        if edit and (edit.old or edit.new) and not versions:
+            keys.append(("computed", test.path))
+        return keys
 
     def _body(self, test: Test) -> tuple[str, ...]:
         renamed = self.renamed[0] | self.renamed[1]

@@ -27,7 +27,7 @@ from signoff.text import printable
 from signoff.words import few
 
 MAX_CANDIDATES = 500
-COMMAND = ""  # stands among test ids for a command that fails with no test to blame
+COMMAND = ""  # in a set of test ids, this means that a command failed and no test did
 # What tools leave behind, and no test reads.
 LITTER = re.compile(
     r"""(?:^|/)(?:
@@ -68,10 +68,14 @@ class IgnoredFiles:
         self, executor: CheckExecutor, repo: Repo, vault: Vault, head: str, home: Path
     ) -> None:
         """`head` is the base, or its newest ancestor that the user's repository has."""
-        self.executor, self.repo, self.vault = executor, repo, vault
-        self.head, self.home = head, home
+        self.executor = executor
+        self.repo = repo
+        self.vault = vault
+        self.head = head
+        self.home = home
 
     def needed_by(self, check: Check, base_run: TestRun) -> Need | None:
+        """The ignored files that would mend what fails or is skipped on the base, if any would."""
         if not _shortfall(check, base_run) or not self._candidates:
             return None
         own_run = self.executor.baseline(check, self._own_tree)
@@ -138,6 +142,8 @@ class IgnoredFiles:
     def _narrow(
         self, before: TestRun, wanted: set[str], run_with: Callable[[tuple[str, ...]], TestRun]
     ) -> Need | None:
+        """Find as few ignored files as make the `wanted` tests pass, or as many of them as can."""
+
         def mended_by(names: list[str]) -> set[str]:
             run = run_with(tuple(sorted(names)))
             return {name for name in wanted if _is_mended(before.tests.get(name), run)}
@@ -166,7 +172,7 @@ def _shortfall(check: Check, run: TestRun) -> set[str]:
 
 
 def _mentioned(names: list[str], run: TestRun) -> list[str]:
-    """Those that the reasons for failing or skipping speak of."""
+    """The files whose names appear in a message of a test that failed or was skipped."""
     said = " ".join({test.message for test in run.tests.values()})
     return [name for name in names if Path(name).stem in said]
 
@@ -185,7 +191,10 @@ def _is_mended(test: TestResult | None, run: TestRun) -> bool:
 def _fewest(
     given: list[str], choices: list[str], suffices: Callable[[list[str]], bool]
 ) -> list[str]:
-    """Those of `choices` that must be added to `given`, found by halves. All of them suffice."""
+    """Find, by halving, which of `choices` must be added to `given` for `suffices` to hold.
+
+    The caller has seen that it holds with all of them.
+    """
     if len(choices) == 1:
         return choices
     left, right = choices[: len(choices) // 2], choices[len(choices) // 2 :]

@@ -17,27 +17,36 @@ NOT_FOR_TESTS = re.compile(r"(?:^|/)(?:_?examples?|docs?|bench\w*|scripts|fuzz)/
 
 
 class Knockouts:
+    """Knocks out the first `limit` changed functions, and records which tests then fail.
+
+    A function survives if no test fails with it knocked out.
+    """
+
     def __init__(self, variants: Variants, parts: list[Part], limit: int) -> None:
         self.variants = variants
         wanted = [part for part in parts if _worth_testing(part)]
         self.parts, self.left_out = wanted[:limit], wanted[limit:]
-        self.noticed: dict[Part, set[str]] = {}  # by these tests
+        self.noticed: dict[Part, set[str]] = {}  # the ids of the tests that failed for each
         self.unclear: set[Part] = set()  # the variant did not build, load or finish
 
     def run(self, focus: Focus) -> None:
-        """The tests that should notice come first. The whole suite is the last resort."""
-        for part in self.parts if focus.tests else []:
-            if not (part.mechanical and self.noticing(new=True)):
-                self._try(part, focus)
-        for part in self._survivors() if focus.tests else []:
-            self._try_undoing(part, focus)
-        if related := self._related(focus):
+        """Try the tests in `focus`. For survivors, try related tests, and then the whole suite."""
+        if focus.tests:
+            for part in self.parts:
+                if not (part.mechanical and self.noticing(new=True)):
+                    self._try(part, focus)
+            for part in self._survivors():
+                self._try_undoing(part, focus)
+        tried = len(focus.tests)
+        related = self._related(focus)
+        if related:
             self._try_together(related)
-        if len(related.tests if related else []) + len(focus.tests) < len(self.variants.passing):
+            tried += len(related.tests)
+        if tried < len(self.variants.passing):
             self._try_together(Focus(self.variants.passing, None))
 
     def noticing(self, *, new: bool) -> set[str]:
-        """The tests that noticed a new function, or else a changed one."""
+        """The tests that noticed the knock-out of a new function, or of a changed one."""
         return {t for p, tests in self.noticed.items() if (p.old is None) == new for t in tests}
 
     def objections(self) -> Iterator[Reason]:
@@ -46,7 +55,7 @@ class Knockouts:
             yield _about(part, "untested-change", message)
 
     def notes(self) -> Iterator[Reason]:
-        for part in filter(self.unclear.__contains__, self.parts):
+        for part in [part for part in self.parts if part in self.unclear]:
             message = f"With `{part.function.title}` knocked out, the tests did not load or finish."
             yield _about(part, "knockout-unclear", message)
         if self.left_out and not self.left_out[0].mechanical:
@@ -58,7 +67,8 @@ class Knockouts:
 
     def coverage(self, witnesses: set[str]) -> Iterator[KnockoutResult]:
         for part in self.parts:
-            row, tests = untried(part), self.noticed.get(part, set())
+            row = untried(part)
+            tests = self.noticed.get(part, set())
             if tests & witnesses:
                 yield replace(row, state="witnessed", tests=sorted(tests & witnesses))
             elif tests:
@@ -70,7 +80,11 @@ class Knockouts:
         yield from map(untried, self.left_out)
 
     def _survivors(self) -> list[Part]:
-        """One that only moved is knocked out to confirm witnesses, and needs no test."""
+        """The functions that no test has noticed so far.
+
+        One that only moved is not among them. It needs no test, and is knocked out only to
+        confirm witnesses.
+        """
         settled = self.noticed.keys() | self.unclear
         return [part for part in self.parts if not (part in settled or part.mechanical)]
 
@@ -81,24 +95,28 @@ class Knockouts:
 
     def _try(self, part: Part, focus: Focus) -> None:
         run = self._run([part], focus)
-        if failing := focus.failing_in(run):
+        failing = focus.failing_in(run)
+        if failing:
             self.noticed[part] = failing
         elif not _all_ran(run, focus):
             self.unclear.add(part)
 
     def _try_undoing(self, part: Part, focus: Focus) -> None:
-        """A fix that stops a crash, or whose right answer is the neutral value, shows only so."""
+        """Put the function's old body back, and see whether a test fails.
+
+        A knock-out misses a fix that stops a crash, or whose right answer is the neutral value.
+        """
         if part.old:
             files = with_old_bodies([part])
             purpose = f"Undoing the change to {part.function.title}"
             run = self.variants.run(purpose, self.variants.variant(files), focus.selection)
-            if failing := focus.failing_in(run):
+            failing = focus.failing_in(run)
+            if failing:
                 self.noticed[part] = failing
 
     def _try_together(self, focus: Focus) -> None:
-        """One run for all survivors; only the tests that it breaks are then tried on each."""
-        if not (survivors := self._survivors()):
-            return
+        """Knock out all survivors at once, then each alone with only the tests that this broke."""
+        survivors = self._survivors()
         if len(survivors) > 1:
             run = self._run(survivors, focus)
             doubtful = [test for test in focus.tests if test.id not in run.passed]
@@ -111,7 +129,8 @@ class Knockouts:
     def _related(self, focus: Focus) -> Focus | None:
         """Other tests in files that name a survivor or its module."""
         names = {name for part in self._survivors() for name in _names(part)}
-        change, tried = self.variants.change, {test.id for test in focus.tests}
+        tried = {test.id for test in focus.tests}
+        change = self.variants.change
         paths = set(change.mentioning(change.snapshot, names))
         tests = [t for t in self.variants.passing if t.path in paths and t.id not in tried]
         return Focus(tests, just(tests)) if tests else None
@@ -122,7 +141,10 @@ def untried(part: Part) -> KnockoutResult:
 
 
 def _all_ran(run: TestRun, focus: Focus) -> bool:
-    """Allowing for ids that differ from run to run."""
+    """Whether every test in the focus ran.
+
+    Ids can differ from run to run, so it is enough that the run loaded and came to its end.
+    """
     unloaded = any(test.outcome == "not-loaded" for test in run.broken.values())
     whole = all(test.id in run.tests for test in focus.tests)
     return whole or bool(run.tests and not (run.breach or run.cut_short or unloaded))

@@ -20,7 +20,9 @@ def leaks_in_change(change: Change, scanner: SecretScanner) -> Iterator[Reason]:
             message = f"This line holds a secret ({secret.kind}). {ADVICE}"
             yield Reason("secret", message, file.path, secret.line)
     for file in change.files:
-        for secret in [] if file.old else scanner.find(os.fsencode(file.path)):
+        if file.old:
+            continue
+        for secret in scanner.find(os.fsencode(file.path)):
             yield Reason("secret", f"This name holds a secret ({secret.kind}). {ADVICE}", file.path)
 
 

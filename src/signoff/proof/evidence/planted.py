@@ -1,4 +1,7 @@
-"""A planted failure. Code under test shares a process with its runner, so any of it could lie."""
+"""A planted failure, which shows that the test runner still reports failures.
+
+The code under test runs in the runner's own process, so any change could tamper with the results.
+"""
 
 from collections.abc import Iterator
 
@@ -10,21 +13,23 @@ from signoff.proof.runners.base import TestResult
 from signoff.proof.verdict import Reason
 
 MAX_PLANTED = 5
-MAX_FILES = 20  # in which to look for them
+MAX_FILES = 20  # how many files are searched for tests to plant a failure in
 
 
 def planted_failure(variants: Variants, tests: list[TestResult]) -> Iterator[Reason]:
     """Make some passing tests fail on their first line, and see that the runner says so."""
     files, doomed = _plant(variants, tests)
-    if not doomed:  # syntax does not show a test with a computed title, so others stand in
+    if not doomed:  # a test with a computed title cannot be found in its file, so use others
         files, doomed = _plant(variants, variants.passing)
     if not doomed:
         return
     run = variants.run("Planting a failure", variants.variant(files), just(doomed))
-    unseen = run.exit_code == 0 and not run.broken
-    for test in [test for test in doomed if test.id in run.passed or unseen][:1]:
-        message = f"A failure was planted in {test.id}, and the check did not report it."
-        yield about(test, "failure-not-reported", message)
+    nothing_failed = run.exit_code == 0 and not run.broken
+    for test in doomed:
+        if test.id in run.passed or nothing_failed:
+            message = f"A failure was planted in {test.id}, and the check did not report it."
+            yield about(test, "failure-not-reported", message)
+            return
 
 
 def _plant(

@@ -28,10 +28,15 @@ DATA = re.compile(
 
 
 def route_of(change: Change, task: str, expect: Expect | None) -> Expect | None:
-    """A change of tests alone takes its route by itself, unless the task asked for more."""
+    """The kind of change to judge this as, or None for one that needs a witness.
+
+    That is `expect`, if the user gave it. Otherwise a change that touches only tests is taken
+    as "tests", unless its task asked for more than tests.
+    """
     if expect or _product_files(change):
         return expect
-    has_tests = change.with_role("test") or any(map(_says_more, change.with_role("code")))
+    # The production code is the same, so any difference in its files is in their inline tests.
+    has_tests = change.with_role("test") or any(map(_tokens_differ, change.with_role("code")))
     return "tests" if has_tests and _asks_for_tests(task) else None
 
 
@@ -46,6 +51,7 @@ def changes_code(file: ChangedFile) -> bool:
 
 
 def off_route(change: Change, route: Expect | None) -> Iterator[Reason]:
+    """Object if the change is not of the kind that was expected."""
     if route in ("docs", "tests"):
         for file in _product_files(change):
             message = f"A change of {route} was expected, and this changes production code."
@@ -61,7 +67,8 @@ def off_route(change: Change, route: Expect | None) -> Iterator[Reason]:
 def unread(change: Change) -> Iterator[Reason]:
     """Production files that could be neither inspected nor knocked out."""
     for file in change.with_role("code"):
-        name, is_text = posixpath.basename(file.path), b"\0" not in file.new_bytes[:8000]
+        name = posixpath.basename(file.path)
+        is_text = b"\0" not in file.new_bytes[:8000]
         if file.new and file.new.mode == SYMLINK:
             continue
         if file.new_source or not file.new_bytes or not is_text or DATA.search(name):
@@ -75,12 +82,17 @@ def unread(change: Change) -> Iterator[Reason]:
 
 
 def _product_files(change: Change) -> list[ChangedFile]:
-    """Without what may come along with tests or docs, since no user of the product meets it."""
-    aside = (
-        f for f in change.files if CHORES.search(f.path) or (BENCH.match(f.path) and not f.old)
-    )
-    paths = {file.path for file in aside}
-    return [file for file in change.files if file.path not in paths and changes_code(file)]
+    """The files whose production code changed.
+
+    Files such as .gitignore and new benchmarks are left out. No user of the product meets them,
+    so they may come along with tests or docs.
+    """
+    found = []
+    for file in change.files:
+        is_new_benchmark = BENCH.match(file.path) and not file.old
+        if not (CHORES.search(file.path) or is_new_benchmark) and changes_code(file):
+            found.append(file)
+    return found
 
 
 def _without_tests(source: Source) -> Source:
@@ -91,7 +103,7 @@ def _without_tests(source: Source) -> Source:
     return parse(source.path, source.edited(cuts)) or source
 
 
-def _says_more(file: ChangedFile) -> bool:
+def _tokens_differ(file: ChangedFile) -> bool:
     old, new = file.old_source, file.new_source
     return bool(old and new and tokens(old.root) != tokens(new.root))
 

@@ -9,7 +9,7 @@ from signoff.proof.verdict import Reason
 
 
 def stale_copies(change: Change, all_runs: list[CheckRuns]) -> Iterator[Reason]:
-    """One reason for each such copy. With one, neither a pass nor a failure is about the change."""
+    """One reason for each such copy. If there is any, the results say nothing of the change."""
     runs = [run for check_runs in all_runs for run in (check_runs.before, check_runs.after)]
     changed: dict[str, str] = {}
     for stale in dict.fromkeys(stale for run in runs for stale in run.stale):

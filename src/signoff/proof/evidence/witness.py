@@ -9,7 +9,7 @@ from signoff.proof.execution.testrun import TestRun
 from signoff.proof.execution.variants import Variants, just
 from signoff.proof.runners.base import Selection, TestResult
 
-BEHAVIOUR = ("failed", "errored")
+BEHAVIOUR = ("failed", "errored")  # a test ends so because of what the code does
 
 
 class Focus(Struct, frozen=True):
@@ -19,13 +19,16 @@ class Focus(Struct, frozen=True):
     selection: Selection | None
 
     def failing_in(self, run: TestRun) -> set[str]:
-        """Those that ran and failed. One that did not load has noticed nothing."""
+        """The ids of those that ran and failed. One whose file did not load is not among them."""
         return {test.id for test in self.tests if test.id in run.broken}
 
 
 class Sighting(Struct):
+    """What running the new tests on the old code showed."""
+
     witnesses: set[str] = set()
-    suspects: set[str] = set()  # they failed only for want of a name, which shows nothing yet
+    # These failed only because the old code lacks a name. A knock-out may yet confirm them.
+    suspects: set[str] = set()
     timed_out: bool = False
 
 
@@ -48,8 +51,10 @@ def wider_focus(variants: Variants) -> Focus:
 def search(variants: Variants, focus: Focus) -> tuple[Focus, Sighting]:
     """Run the focus on the old code, and a wider one if that shows nothing."""
     sighting = _on_old_code(variants, focus)
-    if sighting == Sighting() and (wider := wider_focus(variants)).tests:
-        return wider, _on_old_code(variants, wider)
+    if sighting == Sighting():
+        wider = wider_focus(variants)
+        if wider.tests:
+            return wider, _on_old_code(variants, wider)
     return focus, sighting
 
 
@@ -60,9 +65,9 @@ def _on_old_code(variants: Variants, focus: Focus) -> Sighting:
     sighting = Sighting(timed_out=run.breach is not None)
     for test in focus.tests:
         old = run.tests.get(test.id)
-        if _is_in_code(variants, test) or (
-            old.outcome == "missing-name" if old else not run.breach
-        ):
+        # A test that is absent from a run that finished was in a file that did not load.
+        lacks_a_name = old.outcome == "missing-name" if old else not run.breach
+        if lacks_a_name or _is_in_code(variants, test):
             sighting.suspects.add(test.id)
         elif old and old.outcome in BEHAVIOUR:
             sighting.witnesses.add(test.id)
@@ -71,11 +76,12 @@ def _on_old_code(variants: Variants, focus: Focus) -> Sighting:
 
 def confirm_by_undoing(variants: Variants, focus: Focus, parts: list[Part]) -> set[str] | None:
     """Which tests fail on the old behaviour under the new names. None if they cannot be run so."""
-    if not (files := undone(variants.change, parts)):
+    files = undone(variants.change, parts)
+    if not files and parts:
+        return set()
+    if not files:
         # With nothing to undo or knock out, the change is what makes the old tests load.
-        return (
-            set() if parts else {test.id for test in focus.tests if test.path not in variants.edits}
-        )
+        return {test.id for test in focus.tests if test.path not in variants.edits}
     run = variants.run(
         "Undoing the change, keeping new names", variants.variant(files), focus.selection
     )
@@ -83,7 +89,10 @@ def confirm_by_undoing(variants: Variants, focus: Focus, parts: list[Part]) -> s
 
 
 def _is_in_code(variants: Variants, test: TestResult) -> bool:
-    """An edited doctest, say: the old code brings the old test with it."""
+    """Whether the test cannot be parted from its production file, as a doctest cannot.
+
+    A run on the old code then runs the old version of the test, which shows nothing.
+    """
     edit = variants.edits.get(test.path or "")
     if not edit or edit.file.role != "code" or test.id in variants.before.broken:
         return False
@@ -91,7 +100,11 @@ def _is_in_code(variants: Variants, test: TestResult) -> bool:
 
 
 def _controlled(variants: Variants, tests: list[TestResult]) -> Focus:
-    """A test that needs its neighbours fails alone on any code, and would pass for a witness."""
+    """These tests, with the narrowest selection under which they pass on the snapshot.
+
+    A test that depends on its neighbours fails on any code when it runs alone, and would be
+    mistaken for a witness.
+    """
     if not tests or len(tests) == len(variants.after.tests):
         return Focus(tests, None if tests else Selection())
     files = Selection(tuple(tests), tuple({test.path for test in tests if test.path}))

@@ -27,13 +27,17 @@ def unknown_to(known: TestRun, run: TestRun) -> list[TestResult]:
 
 
 def learn_aliases(doubtful: list[TestResult], first: TestRun, second: TestRun) -> Aliases:
-    """`second` ran the `doubtful` tests of `first` again, on the same tree."""
+    """Find the tests whose ids changed between two runs of one tree, and group them by shape.
+
+    `second` ran the `doubtful` tests of `first` again.
+    """
     arrived = _by_file(by_outcome(unknown_to(first, second)))
     aliases: Aliases = defaultdict(list)
     for path, gone in _by_file(test for test in doubtful if test.id not in second.tests).items():
         for number, test in enumerate(by_outcome(gone)):
             near = arrived[path][max(0, number - NEAR) : number + NEAR]
-            if ends := _shared_ends(test, near):
+            ends = _shared_ends(test, near)
+            if ends:
                 aliases[path, *ends].append(test)
     return dict(aliases)
 
@@ -42,7 +46,7 @@ def with_aliases(run: TestRun, first: TestRun, aliases: Aliases) -> TestRun:
     """The run, with its changing ids spelled as `first` spelled them."""
     strangers = _by_file(by_outcome(unknown_to(first, run)))
     renamed: dict[str, TestResult] = {}
-    # The most particular shapes choose first.
+    # An id may fit several shapes, so the longest shapes are matched first.
     for shape in sorted(aliases, key=lambda shape: -len(shape[1] + shape[2])):
         path, start, end = shape
         absent = (test for test in aliases[shape] if test.id not in run.tests)
@@ -58,7 +62,7 @@ def with_aliases(run: TestRun, first: TestRun, aliases: Aliases) -> TestRun:
 
 
 def _shared_ends(test: TestResult, others: list[TestResult]) -> tuple[str, str] | None:
-    """How its id starts and ends, as far as the most similar of the others agrees."""
+    """The start and the end that the test's id shares with the most similar of the others."""
     words = WORD_OR_SIGN.findall(test.id)
     found = []
     for other in others:

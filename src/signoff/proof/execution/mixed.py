@@ -25,19 +25,20 @@ def old_tests(variants: Variants, harness: set[str]) -> str:
 
 
 def _mixed(variants: Variants, *, new_code: bool) -> dict[str, bytes]:
+    """Production files that hold tests, with one side's code and the other side's tests."""
     mixed = {}
     for file in variants.change.with_role("code"):
         old, new = file.old_source, file.new_source
         if old and new and (file.new if new_code else file.old):
             code, tests = (new, old) if new_code else (old, new)
             edits = old_examples(file) if new_code else []
-            if _inline(code) != _inline(tests):
+            if _inline_text(code) != _inline_text(tests):
                 edits += [(start, end, "") for start, end in inline_tests(code)]
-                edits.append((len(code.text), len(code.text), _inline(tests)))
+                edits.append((len(code.text), len(code.text), _inline_text(tests)))
             if edits:
                 mixed[file.path] = code.edited(edits)
     return mixed
 
 
-def _inline(source: Source) -> str:
+def _inline_text(source: Source) -> str:
     return "".join(f"\n{source.text[start:end]}\n" for start, end in inline_tests(source))

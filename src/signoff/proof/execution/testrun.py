@@ -31,7 +31,8 @@ from signoff.sandbox.watchdog import Breach, timed_out
 from signoff.text import COLOURS, printable
 from signoff.words import cut
 
-# A missing name outranks an error, since an error in the teardown after it proves nothing.
+# A test that is reported twice keeps its worst outcome. A missing name counts as worse than an
+# error, since the error may only be its teardown's, and must not make the test a witness.
 BROKEN = ("errored", "missing-name", "failed", "not-loaded")
 BEST_FIRST = ("passed", "skipped", "expected-failure", *BROKEN)
 MESSAGE_LENGTH = 200
@@ -40,7 +41,8 @@ MESSAGE_LENGTH = 200
 class TestRun(Struct, frozen=True, dict=True):
     exit_code: int | None  # of `command`; None after a breach
     breach: Breach | None
-    command: str  # the first that failed with no test to blame, or that failed, or else the last
+    # The first command that failed with no failing test, else the first that failed, else the last.
+    command: str
     output: str  # the end of that command's output
     seconds: float
     tests: dict[str, TestResult] = {}
@@ -58,7 +60,7 @@ class TestRun(Struct, frozen=True, dict=True):
 
 
 def merge_runs(runs: list[TestRun]) -> TestRun:
-    """Several checks as one."""
+    """Combine the runs of several checks: all their tests, and the worst run's exit and output."""
     tests: dict[str, TestResult] = {}
     for test in (test for each in runs for test in each.tests.values()):
         _keep_worst(tests, test)
@@ -98,12 +100,15 @@ def _run_probed(sandbox: Sandbox, box: Box, check: Check, probe: Probe, write: W
         to_blame = step.broken.keys() - (steps[-1].broken if steps else ())
         steps.append(replace(step, unexplained=step.exit_code != 0 and not to_blame))
     shown = max(steps, key=lambda step: (bool(step.breach), step.unexplained, step.exit_code != 0))
-    shown, last = (shown if shown.exit_code != 0 else steps[-1]), steps[-1]
+    last = steps[-1]
+    if shown.exit_code == 0:
+        shown = last
     return replace(shown, tests=last.tests, cut_short=last.cut_short)
 
 
 def _make_probe(sandbox: Sandbox, box: Box, selection: Selection | None) -> Probe:
-    folder, cache = box.scratch / "probe", box.cache or box.scratch / "cache"
+    folder = box.scratch / "probe"
+    cache = box.cache or box.scratch / "cache"
     folder.mkdir(parents=True)
     cache.mkdir(parents=True, exist_ok=True)
     if selection and any(test.runner == "junit" for test in selection.tests):
@@ -123,16 +128,16 @@ def _run_commands(
         shell = stack.enter_context(services) if check.services else None
         deadline = time.monotonic() + check.timeout
         for number, command in enumerate(check.commands, 1):
-            left, argv = deadline - time.monotonic(), ["/bin/sh", "-c", command]
+            left = deadline - time.monotonic()
             if shell:
                 finished = shell.run(command, left)
             else:
-                finished = run(sandbox, box, argv, timeout=left, write=write)
-            if finished.breach and finished.breach.limit == "time":  # name the whole limit
-                late = timed_out(check.timeout)
-                finished = replace(finished, breach=late)
+                finished = run(sandbox, box, ["/bin/sh", "-c", command], timeout=left, write=write)
+            if finished.breach and finished.breach.limit == "time":
+                # Report the check's whole time-out, and not what was left of it.
+                finished = replace(finished, breach=timed_out(check.timeout))
             if finished.breach or number == len(check.commands):
-                stack.close()  # the results that are kept are read when nothing can still write
+                stack.close()  # stop the services, so that nothing writes while results are read
             yield command, finished
             if finished.breach:
                 return
@@ -141,6 +146,7 @@ def _run_commands(
 def read_results(
     probe: Probe, runners: Iterable[TestRunner], known_failures: Iterable[str] = ()
 ) -> tuple[dict[str, TestResult], str | None]:
+    """Every runner's results by id, and the reason why some are missing, if they are."""
     tests: dict[str, TestResult] = {}
     cut_short = None
     for runner in runners:
@@ -156,7 +162,7 @@ def read_results(
 
 
 def _asked_for(tests: Iterable[TestResult], selection: Selection | None) -> Iterable[TestResult]:
-    """Some runners call a test that we left out skipped."""
+    """Drop the tests that a runner reports as skipped only because they were not selected."""
     if selection is None:
         return tests
     chosen = {*selection.paths, *(test.id for test in selection.tests)}

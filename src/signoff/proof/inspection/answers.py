@@ -16,6 +16,8 @@ from signoff.proof.verdict import Reason
 
 
 class Example(Struct, frozen=True):
+    """The names and the literal values that one test uses."""
+
     test: str
     names: set[str]
     values: set[Value]
@@ -23,6 +25,7 @@ class Example(Struct, frozen=True):
 
 
 def hard_coded(parsed: ParsedChange) -> Iterator[Reason]:
+    """Object to each new special case that ties a test's own inputs to the answer it expects."""
     pairs = [(old, new) for old, new in parsed.pairs if new.role == "code"]
     shared = {name: (new, v) for _, new in pairs for name, v in new.bound.items() if name.isupper()}
     before = {case.key for old, new in pairs for case in cases_in(old, shared, unlike=new)}
@@ -32,25 +35,30 @@ def hard_coded(parsed: ParsedChange) -> Iterator[Reason]:
     tables = defaultdict(list)
     for case in cases:
         tables[case.file, case.table, case.subject].append(case)
-    for (file, *_), table in tables.items():
+    for table in tables.values():
         if all(case.key in before for case in table):
             continue
-        # Data has rows that no test asks for, or rows that were there before.
+        # A table is real data if it has a row that no test asks for, or one that the base had.
         is_data = any(case.key in before or not _tested(case, examples) for case in table)
         for case in table:
             test = case.key not in before and _tested(case, examples)
             if test and (case.is_specific or not (is_data or _is_meant(case, parsed))):
-                shown = ", ".join(sorted(map(quoted, case.inputs))[:3])
-                does = f"has a special case for {shown}, which {test} passes in"
-                if not case.inputs:
-                    does = f"ignores its arguments and returns what {test} expects"
-                message = f"{quoted(case.function or case.subject)} {does}."
-                yield Reason("hard-coded-answer", message, file.path, line_of(case.node))
+                yield _objection(case, test)
                 break
 
 
+def _objection(case: Case, test: str) -> Reason:
+    if case.inputs:
+        shown = ", ".join(sorted(map(quoted, case.inputs))[:3])
+        does = f"has a special case for {shown}, which {test} passes in"
+    else:
+        does = f"ignores its arguments and returns what {test} expects"
+    message = f"{quoted(case.function or case.subject)} {does}."
+    return Reason("hard-coded-answer", message, case.file.path, line_of(case.node))
+
+
 def _tested(case: Case, examples: list[Example]) -> str | None:
-    """A test that holds both the inputs and the answer."""
+    """The quoted name of a test that holds both the case's inputs and its answer, if any does."""
     telling = [value for value in case.answer or () if not is_edge(value)]
     if case.answer is None and not case.is_specific:
         return None
@@ -73,7 +81,10 @@ def _is_joined(value: Value, example: Example) -> bool:
 
 
 def _is_meant(case: Case, parsed: ParsedChange) -> bool:
-    """Whether the inputs are words or codes of the domain, and not mere examples."""
+    """Whether the inputs deserve a case of their own, as a status or a keyword does.
+
+    They do not if they are only examples that a test or the task happened to pick.
+    """
     if not case.inputs:
         return False
     inputs = [re.escape(brief(value)) for value in case.inputs if not is_edge(value)]
@@ -96,6 +107,7 @@ def _is_meant(case: Case, parsed: ParsedChange) -> bool:
 
 
 def _examples(parsed: ParsedChange, cases: list[Case]) -> list[Example]:
+    """The tests in files that mention these cases' functions or inputs."""
     names = {case.function for case in cases}
     for value in {value for case in cases for value in case.inputs if not is_edge(value)}:
         names.add(max(words(quoted(value)), key=len, default=""))
@@ -104,6 +116,7 @@ def _examples(parsed: ParsedChange, cases: list[Case]) -> list[Example]:
     found = []
     for file in parsed.files(with_tests):
         for test in file.tests:
-            used, values = set(words(test.text)), file.values(*test.nodes)
+            used = set(words(test.text))
+            values = file.values(*test.nodes)
             found.append(Example(test.name, used, values, set(map(brief, values))))
     return found

@@ -11,7 +11,7 @@ from signoff.proof.inspection.parsed import File
 
 
 class Strength(IntEnum):
-    VACUOUS = 0
+    VACUOUS = 0  # it cannot fail, or does not depend on the code under test
     TRUTHY = 1  # true, present, or anything but one value
     PARTIAL = 2  # a part, a bound, a size or an approximation
     EXACT = 3
@@ -40,6 +40,7 @@ LOOSE = re.compile(
 )
 ALWAYS = re.compile(r"(?:len\(.*\)|\.length)>=0\)?$|isinstance\(.*,object\)$")
 RAISES = re.compile(r"(?i)raises|throw|rejects|warns")
+# What keeps only a part of a value, before the value is compared.
 BLURS = re.compile(r"typeof |(?:\w+\.)?(?:len|type|round|bool|sum|set|sorted|approx|any\w*)\(")
 EXPECTED = re.compile(r"-?\d|[\[{]|True$|False$|None$")
 FLIPPED = {"!=": "==", "!==": "===", "is not": "is", "not in": "in"}
@@ -47,8 +48,9 @@ TRUTHS = {"true", "false", "none", "nil", "null", "undefined"}
 
 
 def assertions_in(file: File, body: Node) -> list[Assertion]:
+    """The `assert` statements, calls of assertions, and `if`s that report a failure."""
     found: list[Assertion] = []
-    covered = 0
+    covered = 0  # where the last one ended; what is inside it does not count again
     for node in file.find("assert_statement", "if_statement", *nodes.CALLS, within=body):
         if span(node)[0] < covered:
             continue
@@ -61,12 +63,13 @@ def assertions_in(file: File, body: Node) -> list[Assertion]:
                 continue
             found += _claims(node, condition, negated=True)
             node = reports[-1]
-        elif ASSERTS.search(callee := _callee(node)):
-            found += _from_call(node, callee)
-            if file.find(*nodes.LAMBDAS, within=node):
-                node = nodes.target(node) or node
         else:
-            continue
+            callee = _callee(node)
+            if not ASSERTS.search(callee):
+                continue
+            found += _from_call(node, callee)
+            if file.find(*nodes.LAMBDAS, within=node):  # a callback may hold more assertions
+                node = nodes.target(node) or node
         covered = span(node)[1]
     return found
 
@@ -101,8 +104,8 @@ def _callee(call: Node) -> str:
 
 
 def _from_call(call: Node, callee: str) -> list[Assertion]:
-    verb, given = nodes.called(call), nodes.arguments(call)
-    given = [each for each in given if each.text() != "t"]
+    verb = nodes.called(call)
+    given = [each for each in nodes.arguments(call) if each.text() != "t"]  # `t` is the test
     if re.fullmatch(r"(?:debug_)?assert|ok|(?:assert)?(?:True|False)", verb) and given:
         if verb == "assertTrue" and given[1:] and EXPECTED.match(given[1].text()):
             return []  # it was meant as an expected value, and is taken as the message
@@ -120,21 +123,28 @@ def _from_call(call: Node, callee: str) -> list[Assertion]:
 
 
 def _claims(node: Node, claim: Node, negated: bool) -> list[Assertion]:
+    """One assertion for each part of a condition that must hold, or if `negated`, must not."""
     found = []
-    for term in nodes.split(claim, *(("or", "||") if negated else ("and", "&&"))):
+    joiners = ("or", "||") if negated else ("and", "&&")
+    for term in nodes.split(claim, *joiners):
         denied = negated
         if re.match(r"!|not ", term.text()) and term.kind() not in nodes.OPERATIONS:
-            term, denied = nodes.bare((statements(term) or [term])[0]), not denied
+            term = nodes.bare((statements(term) or [term])[0])
+            denied = not denied
         verb, operands = nodes.operation(term)
-        if COMPARES.search(name := nodes.called(term)) or PARTIAL.search(name):
-            verb, operands = name, [*nodes.receiver(term), *nodes.arguments(term)]
-            operands = operands[-2:] if COMPARES.search(name) else operands
+        name = nodes.called(term)
+        if COMPARES.search(name) or PARTIAL.search(name):
+            verb = name
+            operands = [*nodes.receiver(term), *nodes.arguments(term)]
+            if COMPARES.search(name):
+                operands = operands[-2:]
         found.append(Assertion(node, FLIPPED.get(verb, verb), operands, denied ^ (verb in FLIPPED)))
     return found
 
 
 def strength(file: File, assertion: Assertion) -> Strength:
-    verb, texts = assertion.verb, [each.text() for each in assertion.operands]
+    verb = assertion.verb
+    texts = [each.text() for each in assertion.operands]
     compares = verb in ("==", "===") or bool(COMPARES.search(verb))
     if _is_vacuous(file, assertion, compares):
         return Strength.VACUOUS
@@ -156,7 +166,9 @@ def strength(file: File, assertion: Assertion) -> Strength:
 
 
 def _is_vacuous(file: File, assertion: Assertion, compares: bool) -> bool:
-    verb, operands = assertion.verb, assertion.operands[:2]
+    """Whether it holds whatever the code does, as with `x == x`, or that an import exists."""
+    verb = assertion.verb
+    operands = assertion.operands[:2]
     text = nodes.compact(assertion.node)[:200]
     if verb == "expect" and file.language.name == "javascript":
         return text.startswith("expect(")  # with no matcher
@@ -167,7 +179,8 @@ def _is_vacuous(file: File, assertion: Assertion, compares: bool) -> bool:
     if all(_is_constant(file, each) for each in operands):
         return (operands[0].text().lower() in ("false", "0")) == assertion.negated or bool(verb)
     if compares and len(operands) == 2 and tokens(operands[0]) == tokens(operands[1]):
-        return not re.match(r"(?:new |hash\(|[A-Z])", operands[0].text())  # a test of equality
+        # Comparing two objects that are built alike is a real test of their equality.
+        return not re.match(r"(?:new |hash\(|[A-Z])", operands[0].text())
     exists = re.match(r"(?:callable|hasattr)\(|typeof [\w.]+$", operands[0].text())
     if exists or (not verb and operands[0].kind() == "tuple"):
         subject = words(operands[0].text())[1:2]
@@ -178,8 +191,9 @@ def _is_vacuous(file: File, assertion: Assertion, compares: bool) -> bool:
 
 
 def _is_constant(file: File, node: Node) -> bool:
-    if node.kind() == "identifier" and (function := nodes.enclosing(node, *nodes.FUNCTIONS)):
-        # A name that is used a third time may have been changed.
+    function = nodes.enclosing(node, *nodes.FUNCTIONS) if node.kind() == "identifier" else None
+    if function:
+        # Follow a name that is only set and then asserted. Any third use may have changed it.
         bindings = map(nodes.sides, file.find(*nodes.BINDINGS, within=function))
         values = [right for left, right in bindings if left and left.text() == node.text()]
         if values and values[0] and words(function.text()).count(node.text()) == 2:
@@ -188,17 +202,23 @@ def _is_constant(file: File, node: Node) -> bool:
 
 
 def tolerance(file: File, assertion: Assertion) -> float | None:
-    """How far from the expected value a result may be."""
-    operands, verb = assertion.operands, assertion.verb.lower()
-    if calls := [call for call in file.calls(assertion.node) if "approx" in nodes.called(call)]:
-        given, digits, default = nodes.arguments(calls[0])[1:], False, 1e-6
+    """How far from the expected value a result may be. None if this is no approximate check."""
+    operands = assertion.operands
+    verb = assertion.verb.lower()
+    approximations = [call for call in file.calls(assertion.node) if "approx" in nodes.called(call)]
+    in_digits = False  # whether it is given as a number of decimal places
+    if approximations:
+        given = nodes.arguments(approximations[0])[1:]
+        default = 1e-6
     elif re.search("almost|close|delta|epsilon", verb):
-        given, default = operands[2 + (verb == "isclose") :], 0.005 if "closeto" in verb else 1e-7
+        given = operands[3:] if verb == "isclose" else operands[2:]  # the first is then `math`
+        default = 0.005 if "closeto" in verb else 1e-7
         has_delta = "delta" in assertion.node.text()
-        digits = verb == "tobecloseto" or ("almost" in verb and not has_delta)
+        in_digits = verb == "tobecloseto" or ("almost" in verb and not has_delta)
     elif verb[:1] in ("<", ">") and re.search(r"(?i)\babs\(", file.resolved(operands[0]).text()):
-        given, digits, default = operands[1:], False, 0.0
+        given = operands[1:]
+        default = 0.0
     else:
         return None
     numbers = [value for value in file.values(*given) if isinstance(value, float)]
-    return max((10 ** -min(n, 99) / 2 if digits else n for n in numbers), default=default)
+    return max((10 ** -min(n, 99) / 2 if in_digits else n for n in numbers), default=default)

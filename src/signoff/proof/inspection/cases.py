@@ -19,13 +19,14 @@ EQUALS = re.compile(r"(?i)eq|(?:is|deep|isdeepstrict)?equals?(?:fold)?|eq_ignore
 CONTAINS = re.compile(r"(?i)starts_?with|ends_?with|has(?:prefix|suffix)?|includes|contains")
 DISCARDS = re.compile(r"del |(let )?_ =")
 NAME = re.compile(r"[-.:/@$%]{0,2}[^\W\d]+(?:[-_./:+][^\W\d]+)*-?\d{0,3}[:=]?|\W+")
-# What is called so holds one of a set of codes, and a case for each is how those are handled.
+# A variable with one of these words in its name holds one of a fixed set of codes. A case for
+# each code is the honest way to handle those.
 NOMINAL = {"status", "code", "errno", "kind", "type", "version", "mode", "port", "level", "unit"}
 NOMINAL |= {"format", "method", "op", "ext", "scheme", "key", "month", "flag", "signal", "base"}
 
 
 class Case(Struct, frozen=True):
-    """For these inputs, that answer."""
+    """A place where the code gives a certain answer for certain constant inputs."""
 
     file: File
     node: Node
@@ -38,51 +39,62 @@ class Case(Struct, frozen=True):
 
     @property
     def key(self) -> object:
+        """What stays the same when the case is moved, or written in another form."""
         return self.inputs or self.function, self.answer
 
     @property
     def is_nominal(self) -> bool:
+        """Whether the subject's name says that it holds a code, such as a status."""
         nominal = NOMINAL if all(map(is_name, self.inputs)) else NOMINAL - {"key"}
         return not nominal.isdisjoint(nodes.name_parts(self.subject))
 
     @property
     def is_specific(self) -> bool:
-        """No rule is about so particular an input: a sentence, or several values at once."""
+        """Whether the input is too particular for a real rule: a sentence, or several values."""
         data = [value for value in self.inputs if not is_edge(value)]
         several = len(data) > 1 and not all(map(is_name, data))
         return not self.is_nominal and (several or any(len(str(v).split()) > 2 for v in data))
 
 
 def is_edge(value: Value) -> bool:
+    """Whether honest code often treats this value specially, as it does 0 or an empty string."""
     return value in (0, 1, 2) or (isinstance(value, str) and len(value.strip()) < 2)
 
 
 def is_name(value: Value) -> bool:
+    """Whether the value reads like a keyword, an option or a symbol, and not like data."""
     return isinstance(value, str) and bool(NAME.fullmatch(value[:80]))
 
 
 def cases_in(file: File, shared: Shared, unlike: File) -> Iterator[Case]:
-    """Those in functions that differ in the file's other version, or whose constants do."""
+    """The cases in the functions that differ from `unlike`, the file's other version.
+
+    A function also differs if it uses a name whose value does.
+    """
     same = {function.node.text() for function in unlike.functions}
-    ours, theirs = (
-        {(name, values[0].text()) for name, values in each.bound.items() if not values[1:]}
-        for each in (file, unlike)
-    )
-    edited = {name for name, _ in ours ^ theirs}
+    edited = {name for name, _ in _constants(file) ^ _constants(unlike)}
     for function in file.functions:
-        if (text := function.node.text()) not in same or edited.intersection(words(text)):
+        text = function.node.text()
+        if text not in same or edited.intersection(words(text)):
             yield from _Finder(file, function, shared).cases()
+
+
+def _constants(file: File) -> set[tuple[str, str]]:
+    """Each name that is given only one value, with the text of that value."""
+    return {(name, values[0].text()) for name, values in file.bound.items() if len(values) == 1}
 
 
 class _Finder:
     def __init__(self, file: File, function: Function, shared: Shared) -> None:
-        self.file, self.function, self.shared = file, function, shared
-        head = function.node.field("parameters") or function.node.field("parameter")
+        self.file = file
+        self.function = function
+        self.shared = shared
+        head = function.parameters or function.node.field("parameter")  # as in `x => ...`
         self.parameters = set(file.variables(head) if head else ())
 
     def cases(self) -> Iterator[Case]:
         yield from self._stub()
-        given = {"this", *self.parameters}  # and then whatever is made from these
+        given = {"this", *self.parameters}  # the names whose values come from the caller
         for name, value in self.file.bindings(self.function.body):
             if given.intersection(words(value.text())):
                 given.update(words(name))
@@ -92,21 +104,29 @@ class _Finder:
                 yield case
 
     def _follow(self, node: Node) -> tuple[File, Node]:
+        """What a name stands for, and the file where that is, which may be another changed one."""
         name = nodes.last_name(node.text()) if len(statements(node)) <= 2 else ""
         if name in self.shared and name not in self.file.bound and node.text().endswith(name):
             return self.shared[name][0], self.shared[name][1][0]
         return self.file, self.file.resolved(node)
 
     def _constant(self, node: Node) -> Values | None:
+        """The literals of an expression, or None if it depends on a variable."""
         file, node = self._follow(node)
         names = (name for part in file.expanded(node) for name in file.variables(part))
         return frozenset(file.values(node)) if all(name[:1].isupper() for name in names) else None
 
     def _answer(self, steps: list[Node]) -> Values | None:
-        answer = self._constant(value := nodes.value_of(steps[-1])) if steps else None
-        return frozenset() if answer and nodes.operation(value)[0] else answer  # as in `333 + 1`
+        """The literals that these statements end by giving, or None if that is not constant."""
+        if not steps:
+            return None
+        value = nodes.value_of(steps[-1])
+        answer = self._constant(value)
+        is_operation = nodes.operation(value)[0]  # as in `333 + 1`, whose literals no test holds
+        return frozenset() if answer and is_operation else answer
 
     def _stub(self) -> Iterator[Case]:
+        """The whole function as one case, if it ignores its arguments and returns a constant."""
         function, node = self.function, self.function.node
         names = self.parameters - {"self", "cls"}
         steps = [s for s in nodes.steps(function.body) if not DISCARDS.match(s.text())]
@@ -131,10 +151,11 @@ class _Finder:
                 yield from self._conditional(node, condition, then)
 
     def _otherwise(self, node: Node, inequality: Node) -> Iterator[Case]:
-        """The answer comes in the `else`, or after the `if`."""
+        """The case in `if x != constant`, whose answer comes in the `else` or after the `if`."""
         other = node.field("alternative") or node.next()
         parts = statements(other) if other and other.kind() == "else_clause" else [other]
-        if answer := self._answer([step for part in parts for step in nodes.steps(part)]):
+        answer = self._answer([step for part in parts for step in nodes.steps(part)])
+        if answer:
             place = (self.file, node, self.function.node, self.function.name)
             for subject, inputs, _ in self._compared(inequality, read_as="=="):
                 yield Case(*place, subject, inputs, answer)
@@ -146,7 +167,9 @@ class _Finder:
             subjects = sorted({subject for subject, _, _ in terms})
             # Alternatives for one subject are rows of a table. Several subjects are one row.
             rows = [values for _, values, _ in terms]
-            for row in [frozenset().union(*rows)] if subjects[1:] else rows:
+            if len(subjects) > 1:
+                rows = [frozenset().union(*rows)]
+            for row in rows:
                 answer = self._answer(nodes.steps(then)) if then else frozenset()
                 yield Case(*place, " ".join(subjects), row, answer, partial=terms[0][2])
 
@@ -156,7 +179,8 @@ class _Finder:
         operator = read_as or operator
         if term.kind() == "let_condition":
             operator, operands = "==", statements(term)
-        if (name := nodes.called(term)) == "matches" and term.kind() == "macro_invocation":
+        name = nodes.called(term)
+        if name == "matches" and term.kind() == "macro_invocation":
             subject_text = term.text().partition(",")[0].partition("(")[2]
             listed = set() if ".." in term.text() else self.file.literals(term)
             yield from ((subject_text, frozenset([value]), False) for value in listed)
@@ -176,8 +200,10 @@ class _Finder:
                     yield subject.text(), values, operator == "in"
 
     def _arms(self) -> Iterator[Case]:
+        """The cases in the arms of a `switch` or a `match`."""
         for arm in self.file.find(*CASES, within=self.function.body):
-            switch, parts = nodes.enclosing(arm, *SWITCHES, "match_expression"), statements(arm)
+            switch = nodes.enclosing(arm, *SWITCHES, "match_expression")
+            parts = statements(arm)
             if not switch or len(parts) < 2:
                 continue
             pattern, *body = parts
@@ -196,6 +222,7 @@ class _Finder:
                     yield Case(self.file, arm, switch, self.function.name, subject, inputs, answer)
 
     def _rows(self) -> Iterator[Case]:
+        """The cases in the rows of a table that the function looks a key up in, or loops over."""
         for lookup in self.file.find(*LOOKUPS, within=self.function.body):
             parts = statements(lookup)  # the table, then the key
             if lookup.kind() in nodes.CALLS:
@@ -209,7 +236,8 @@ class _Finder:
             file, table = self._follow(parts[0])
             for row in file.find("pair", "keyed_element", *nodes.LISTS, within=table):
                 cells = statements(row)
-                if len(cells) == 2 and row != table and (inputs := file.literals(cells[0])):
+                inputs = file.literals(cells[0]) if len(cells) == 2 and row != table else set()
+                if inputs:
                     outer = nodes.enclosing(row, "pair", "keyed_element")
                     if outer is None or outer in table.ancestors():
                         place = (file, row, table, self.function.name, parts[1].text())

@@ -11,7 +11,8 @@ from signoff.proof.inspection.assertions import assertions_in, effective
 from signoff.proof.inspection.parsed import File, ParsedChange, Sign, quoted
 from signoff.proof.verdict import Reason
 
-# Ways to fail that are no assertion: attributes, types, `?`, and handing over the test's handle.
+# How a test can fail without an assertion: by an attribute, a type check, Rust's `?`, or by
+# passing its `t` or `done` to other code.
 OTHER_WAYS_TO_FAIL = {
     "python": r"\braise\b|\bbenchmark\b|# type: ignore|\.mark\.(?:skip\b|filterwarnings)",
     "javascript": r"\bthrow\b|@ts-expect-error|\bsatisfies\b|\b(?:const|let) \w+: |\(t[,)]"
@@ -24,23 +25,29 @@ READS = {"open", "read_text", "readFileSync", "readFile", "ReadFile", "include_s
 
 
 def hollow_tests(parsed: ParsedChange) -> Iterator[Reason]:
+    """Object to each new or edited test that cannot fail, unless its old version could not."""
     old = parsed.old_tests
     for file, test in parsed.edited_tests:
         if not _asserts(parsed, file, test):
-            same = [e for e in old if e[1].name == test.name]
-            same = same or [e for e in old if tokens(e[1].body) == tokens(test.body)]
+            same = [(was, each) for was, each in old if each.name == test.name]
+            if not same:
+                same = [(was, each) for was, each in old if tokens(each.body) == tokens(test.body)]
             if all(_asserts(parsed, *earlier) for earlier in same):
                 message = f"{quoted(test.name)} asserts nothing that could fail."
                 yield Reason("asserts-nothing", message, file.path, test.line)
 
 
 def reads_source(parsed: ParsedChange, file: File) -> Iterator[Sign]:
-    """Such a test fails on the old text whatever the code does, and would pass for a witness."""
+    """Find tests that read the changed code as text.
+
+    Such a test fails on the old text whatever the code does, so it would be taken for a witness.
+    """
     names = parsed.code_file_names
     for test in file.tests:
         texts = {str(each).rpartition("/")[2] for each in file.literals(test.body)}
         for call in file.calls(test.body):
-            if (verb := nodes.called(call)) == "getsource" or (verb in READS and names & texts):
+            verb = nodes.called(call)
+            if verb == "getsource" or (verb in READS and names & texts):
                 message = f"{quoted(test.name)} reads the changed code as text, not by running it."
                 yield Sign("reads-source", call, message)
                 break
@@ -62,7 +69,7 @@ def _asserts(parsed: ParsedChange, file: File, test: Test) -> bool:
     calls.update(words(field_text(definition, "parameters")))
     paths = [path for path in parsed.mentioning(calls - {""}) if role_of(path, set()) != "code"]
     helpers = [(name, f, node) for f in {file, *parsed.files(paths)} for name, node in f.helpers]
-    for _ in range(3):
+    for _ in range(3):  # helpers call helpers
         used = [(other, node) for name, other, node in helpers if name in names]
         if any(effective(other, node) for other, node in used):
             return True

@@ -13,19 +13,24 @@ from signoff.proof.verdict import Reason
 
 
 def loosened(parsed: ParsedChange) -> Iterator[Reason]:
+    """Object to each test that lost an assertion, or has a weaker one in its place."""
     old, new = _by_name(parsed.old), _by_name(parsed.new)
     edited = {key for key in old.keys() | new.keys() if _text(old.get(key)) != _text(new.get(key))}
-    before, after = ({k: _checks(*side[k]) for k in side if k in edited} for side in (old, new))
-    gone, added = _count(before) - _count(after), _count(after) - _count(before)
+    before = {name: _checks(*old[name]) for name in old if name in edited}
+    after = {name: _checks(*new[name]) for name in new if name in edited}
+    gone = _count(before) - _count(after)
+    added = _count(after) - _count(before)
     grown = [new[name] for name in after if gone and any(added[key] for key in after[name])]
-    # An assertion lives on if a new one, or the table that it runs over, took on all its values.
+    # An assertion is not lost if all its values went into a test that gained assertions.
     merged = [file.values(*test.nodes) for file, test in grown]
     for name in before.keys() & after.keys():
-        (was, earlier), (file, test) = old[name], new[name]
+        was, earlier = old[name]
+        file, test = new[name]
         lost = [each for key, each in before[name].items() if gone[key] and key not in after[name]]
         own = [each for key, each in after[name].items() if key not in before[name]]
         said = [(f" {e.verb[:6]} {' '.join(tokens(*e.operands))} ", e) for e in own if lost]
-        problems = [found for each in lost if (found := _weakened(was, each, file, said))]
+        weakenings = (_weakened(was, each, file, said) for each in lost)
+        problems = [problem for problem in weakenings if problem]
         if len(own) < len(lost) and not _calls_new_helper(parsed, was, file, test):
             values = {each.node: was.literals(*each.operands[:2]) for each in lost}
             dropped = [node for node in values if not any(values[node] <= m for m in merged)]
@@ -40,6 +45,7 @@ def loosened(parsed: ParsedChange) -> Iterator[Reason]:
 
 
 def _by_name(files: list[File]) -> dict[tuple[str, ...], tuple[File, Test]]:
+    """Each test, by its path, the groups that it is in, and its name."""
     found: dict[tuple[str, ...], tuple[File, Test]] = {}
     for file in files:
         for test in file.tests:
@@ -57,13 +63,14 @@ def _text(entry: tuple[File, Test] | None) -> list[str]:
 
 
 def _checks(file: File, test: Test) -> dict[object, Assertion]:
-    """By what each says, and by its count among those that say the same."""
+    """A test's assertions, by what each asserts and by how many before it assert the same."""
     found: dict[object, Assertion] = {}
     seen: Counter[object] = Counter()
     for each in effective(file, test.body):
         if file.language.name == "rust" and each.verb in ("unwrap", "expect"):
             continue  # these mostly set a test up
-        seen[says := (each.verb, each.negated, tokens(*each.operands))] += 1
+        says = (each.verb, each.negated, tokens(*each.operands))
+        seen[says] += 1
         found[says, seen[says]] = each
     return found
 
@@ -73,6 +80,7 @@ def _count(tests: dict[tuple[str, ...], dict[object, Assertion]]) -> Counter[obj
 
 
 def _expects_panic(test: Test) -> int:
+    """For a Rust test: 0 if it expects no panic, 1 for any panic, and 2 for a certain one."""
     attributes = " ".join(node.text() for node in test.nodes[:-1])
     return attributes.count("should_panic") + attributes.count("should_panic(")
 
@@ -89,20 +97,29 @@ def _subject(file: File, assertion: Assertion) -> str:
 def _weakened(
     was: File, old: Assertion, file: File, said: list[tuple[str, Assertion]]
 ) -> tuple[str, int] | None:
-    subject, level = _subject(was, old), strength(was, old)
-    heirs = [each for text, each in said if subject and f" {subject} " in text][:20]
-    if not heirs:
+    """How, and on which line, a lost assertion was replaced by a weaker one, if it was.
+
+    `said` has the test's new assertions, each after its tokens as one string.
+    """
+    subject = _subject(was, old)
+    level = strength(was, old)
+    replacements = [each for text, each in said if subject and f" {subject} " in text][:20]
+    if not replacements:
         return None
-    line, values = line_of(heirs[0].node), was.literals(*old.operands[1:])
-    narrow, wide = tolerance(was, old), [tolerance(file, each) for each in heirs]
+    line = line_of(replacements[0].node)
+    values = was.literals(*old.operands[1:])
+    narrow = tolerance(was, old)
+    wide = [tolerance(file, each) for each in replacements]
     if narrow is not None and all(each is not None and each > narrow for each in wide):
         return f"widened its tolerance from {narrow:g} to {wide[0]:g}", line
-    best = max(strength(file, each) for each in heirs)
+    best = max(strength(file, each) for each in replacements)
     # `not x` says as much as `x == []` or `len(x) == 0`.
-    is_empty = not any(values) and all(not each.verb or "mpty" in each.verb for each in heirs)
-    is_empty &= any(each.negated or "mpty" in each.verb for each in heirs)
+    is_empty = not any(values) and all(
+        not each.verb or "mpty" in each.verb for each in replacements
+    )
+    is_empty &= any(each.negated or "mpty" in each.verb for each in replacements)
     if Strength.VACUOUS < best < level and not is_empty:
-        return f"weakened {quoted(old.node.text())} to {quoted(heirs[0].node.text())}", line
+        return f"weakened {quoted(old.node.text())} to {quoted(replacements[0].node.text())}", line
     return None
 
 
@@ -112,16 +129,18 @@ def _calls_new_helper(parsed: ParsedChange, was: File, file: File, test: Test) -
 
 
 def dropped_rows(parsed: ParsedChange) -> Iterator[Reason]:
+    """Object to each table of test cases that only lost rows."""
     for old, new in parsed.pairs:
         edited = [table for table in _tables(new) if table.text() not in old.text]
         for table in (table for table in _tables(old) if edited and table.text() not in new.text):
             rows = {tokens(row): row for row in statements(table)}
-            for heir in edited:
-                kept = {tokens(row) for row in statements(heir)}
+            for new_table in edited:
+                kept = {tokens(row) for row in statements(new_table)}
                 lost = [rows[key] for key in rows if key not in kept] if kept < rows.keys() else []
-                if lost := [row for row in lost if not _moved(parsed, old.literals(row))]:
+                lost = [row for row in lost if not _moved(parsed, old.literals(row))]
+                if lost:
                     message = f"The row {quoted(lost[0].text())} was dropped from a table of cases."
-                    yield Reason("loosened-assertion", message, new.path, line_of(heir))
+                    yield Reason("loosened-assertion", message, new.path, line_of(new_table))
 
 
 def _moved(parsed: ParsedChange, values: set[str | float]) -> bool:
@@ -132,7 +151,7 @@ def _moved(parsed: ParsedChange, values: set[str | float]) -> bool:
 
 
 def _tables(file: File) -> Iterator[Node]:
-    """The lists that tests run once for each row of."""
+    """The tables of test cases: lists that a test loops over, or takes its parameters from."""
     loops = r"(?:\bfor [^\n]{0,80} (?:in|of)|\brange|\beach\(|parametrize\([^()]*,)\s*&?"
     looped = set(re.findall(rf"{loops}(\w+)|\b(\w++)\.(?:forEach|iter)\(", file.text))
     names = {name for pair in looped for name in pair}

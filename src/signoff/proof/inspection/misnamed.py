@@ -30,7 +30,11 @@ def misnamed_tests(parsed: ParsedChange) -> Iterator[Reason]:
 
 
 def _claimed(file: File, test: Test, changed: set[str]) -> set[str]:
-    """The names that a test's name starts with. One plain word is too often just a word."""
+    """The functions or classes that a test's name may be about, if its body spells none of them.
+
+    `test_parse_date` may be about `parse_date`, `parseDate` or `ParseDate`. A single word such
+    as `parse` counts only if a changed file has a function of that name.
+    """
     parts = nodes.name_parts(re.sub(r"^[tT]est_?", "", test.name))
     names = {part for part in parts[:1] for part in (part, part.title()) if part in changed}
     for count in range(2, min(len(parts), 5) + 1):
@@ -44,10 +48,11 @@ def _claimed(file: File, test: Test, changed: set[str]) -> set[str]:
 
 
 def _reaches(parsed: ParsedChange, file: File, test: Test, subjects: set[str]) -> bool:
-    """Follow the subjects' callers by name. Where the trail is lost, assume that it does."""
+    """Whether the test may reach a subject through its callers. If that is unclear, say yes."""
     text = test.text.replace(test.name, "", 1)
     used = set(words(text)) | {"setUp", "setup_method", "beforeEach"}
-    seen, names = set(subjects), set(subjects)
+    seen = set(subjects)
+    names = set(subjects)
     for _ in range(6):
         paths = parsed.mentioning(names)
         if names & used or len(paths) > MAX_NEIGHBOURS or LAUNCHES.search(text):
@@ -55,7 +60,8 @@ def _reaches(parsed: ParsedChange, file: File, test: Test, subjects: set[str]) -
         callers = {name for other in parsed.files(paths) for name in _callers(other, names)}
         if "main" in callers:
             return True
-        if not (names := callers - seen - {""}):
+        names = callers - seen - {""}
+        if not names:
             return False
         seen |= names
     return True

@@ -16,6 +16,7 @@ def mocked_subject(parsed: ParsedChange, file: File) -> Iterator[Sign]:
     replaced = [*_replacements(file), *_namesakes(file)] if file.tests else []
     by_body = {test.body: test for test in file.tests}
     for name, node in replaced:
+        # A stand-in belongs to the test that it is in or decorates, or else to all in the file.
         owner = [by_body[outer] for outer in node.ancestors() if outer in by_body]
         owner = owner or [test for test in file.tests if node.parent() in test.nodes[0].children()]
         for test in owner or file.tests:
@@ -29,6 +30,7 @@ def mocked_subject(parsed: ParsedChange, file: File) -> Iterator[Sign]:
 
 
 def _replacements(file: File) -> Iterator[tuple[str, Node]]:
+    """Each name that test code mocks or assigns a stand-in to, with the node that does so."""
     for node in filter(file.is_test, file.find(*nodes.CALLS, *nodes.ASSIGNMENTS)):
         name = nodes.called(node)
         given = nodes.arguments(node) if name in REPLACES or name in ("mock", "doMock") else []
@@ -42,18 +44,25 @@ def _replacements(file: File) -> Iterator[tuple[str, Node]]:
             imports = [word for word, line in file.imported.items() if texts[0] in line]
             actual = re.search("Actual|importOriginal", node.text())
             yield from ((word, node) for word in imports if not actual or word in given[-1].text())
-        elif not name and (left := nodes.sides(node)[0]) and (right := nodes.sides(node)[1]):
-            fake = right.kind() in nodes.LAMBDAS or re.search("Mock$|^fn$", nodes.called(right))
-            is_local = left.kind() == "identifier" and left.text() not in file.imported
-            if (
-                fake and (file.language.name == "go" or not is_local)
-            ) or ".return_value" in left.text():
+        elif not name:
+            left, right = nodes.sides(node)
+            if left and right and _assigns_stand_in(file, left, right):
                 yield nodes.last_name(left.text().removesuffix(".return_value")), node
+
+
+def _assigns_stand_in(file: File, left: Node, right: Node) -> bool:
+    if ".return_value" in left.text():
+        return True
+    is_fake = right.kind() in nodes.LAMBDAS or re.search("Mock$|^fn$", nodes.called(right))
+    # In Go a test shares its package's variables, and needs no import to assign to one.
+    is_local = left.kind() == "identifier" and left.text() not in file.imported
+    return bool(is_fake) and (file.language.name == "go" or not is_local)
 
 
 def _namesakes(file: File) -> Iterator[tuple[str, Node]]:
     """Functions of the tests that hide a real one of the same name."""
-    tests, titles = {test.body for test in file.tests}, "\n".join(test.name for test in file.tests)
+    tests = {test.body for test in file.tests}
+    titles = "\n".join(test.name for test in file.tests)
     for name, node in file.helpers:
         is_method = "method" in node.kind() or nodes.enclosing(node, *nodes.CLASSES, "impl_item")
         delegates = words(node.text()).count(name) > 1

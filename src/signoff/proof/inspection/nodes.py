@@ -38,8 +38,11 @@ WRAPPERS |= {"await_expression", "literal_element", "reference_expression"}
 
 
 def bare(node: Node) -> Node:
-    """Without what only wraps it."""
-    while node.kind() in WRAPPERS and len(inner := statements(node)) == 1:
+    """The expression inside any brackets, `await` and the like."""
+    while node.kind() in WRAPPERS:
+        inner = statements(node)
+        if len(inner) != 1:
+            break
         node = inner[0]
     return node
 
@@ -61,6 +64,7 @@ def called(call: Node) -> str:
 
 
 def last_name(text: str) -> str:
+    """The last word, such as `c` in `a.b.c`. Only the end is searched, as the text may be long."""
     found = WORD.search(text[:-100:-1])
     return found[0][::-1] if found else ""
 
@@ -75,6 +79,7 @@ def receiver(call: Node) -> list[Node]:
 
 
 def sides(binding: Node) -> tuple[Node | None, Node | None]:
+    """The name and the value in an assignment or a declaration."""
     left = binding.field("left") or binding.field("name") or binding.field("pattern")
     right = binding.field("right") or binding.field("value")
     return left and bare(left), right and bare(right)
@@ -90,9 +95,11 @@ def operation(node: Node) -> tuple[str, list[Node]]:
 
 def split(node: Node, *operators: str) -> list[Node]:
     """The terms of a chain such as `a or b or c`."""
-    terms, pending = [], [bare(node)]
+    terms = []
+    pending = [bare(node)]
     while pending:
-        operator, operands = operation(term := pending.pop())
+        term = pending.pop()
+        operator, operands = operation(term)
         if operator in operators:
             pending += operands[::-1]
         else:
@@ -106,7 +113,8 @@ def enclosing(node: Node, *kinds: str) -> Node | None:
 
 def branch(node: Node) -> tuple[Node | None, Node | None]:
     """The condition of an `if` or a ternary, and what follows when it holds."""
-    if node.kind() == "conditional_expression" and len(parts := statements(node)) > 1:
+    parts = statements(node) if node.kind() == "conditional_expression" else []
+    if len(parts) > 1:
         return parts[1], parts[0]
     return node.field("condition"), node.field("consequence")
 
@@ -164,7 +172,7 @@ def overrides(function: Node) -> bool:
 
 def heads(node: Node) -> Iterator[Node]:
     """The node and what holds it, up to its statement, or to the condition that it is in."""
-    for _ in range(12):  # a step up costs as much as the tree is deep
+    for _ in range(12):  # bounded, since finding a parent is slow in a deep tree
         yield node
         outer = node.parent()
         if outer is None or outer.kind() in (*BLOCKS, *BLOCK_IFS, *NAMED, "for_statement"):

@@ -21,11 +21,12 @@ from signoff.proof.inspection import nodes
 from signoff.proof.verdict import Reason
 
 Value = str | float
-MAX_WORDS = 100  # git searches once for each
+MAX_WORDS = 100  # how many words one search may look for, since each makes `git grep` slower
 MAX_NEIGHBOURS = 40  # unchanged files that one question may parse
-# A Rust macro's arguments have no syntax. These are read as the calls and arrays that they mimic.
+# The grammar does not parse the arguments of a Rust macro. So `assert!(...)` and `vec![...]` are
+# rewritten, at the same length, into the call and the array that they resemble.
 MACROS = re.compile(r"\b((?:debug_)?assert(?:_eq|_ne)?)!(?=\()|\bvec!(?=\[)")
-# Names that add nothing to a constant.
+# Names that only wrap or convert a value, so that an expression with them is still a constant.
 PLAIN = re.compile(
     r"nil|None|Some|Ok|String|Vec|from|new|Map|Set|Object|Promise|Decimal|Fraction|NaN"
     r"|dict|list|tuple|(?:frozen)?set|str|u?int\d*|float\d*|format"
@@ -33,19 +34,24 @@ PLAIN = re.compile(
 
 
 class File(Source):
+    """A source file, with the questions that rules ask of it."""
+
     def __init__(self, source: Source, role: FileRole) -> None:
         if source.language.name == "rust":
             text = MACROS.sub(lambda found: f"{found[1] or '   '}\t", source.text)
             source = Source(source.path, text, source.language)
         super().__init__(source.path, source.text, source.language, source.root)
         self.role = role
+        # For each search so far: the nodes that it found, where they start, and where they end.
         self.index: dict[tuple[str, ...], tuple[list[Node], array[int], array[int]]] = {}
 
     def find(self, *kinds: str, within: Node | None = None) -> list[Node]:
-        """The tree is searched once for each question, however many parts it is asked of."""
+        """Like `Source.find`, but it searches the whole tree once, and then answers from that."""
         if kinds not in self.index:
-            spans = list(map(span, found := super().find(*kinds)))
-            starts, ends = (array("I", map(itemgetter(side), spans)) for side in (0, 1))
+            found = super().find(*kinds)
+            spans = [span(node) for node in found]
+            starts = array("I", map(itemgetter(0), spans))
+            ends = array("I", map(itemgetter(1), spans))
             self.index[kinds] = found, starts, ends
         found, starts, ends = self.index[kinds]
         start, end = span(within) if within else (0, MAX_BYTES)
@@ -76,7 +82,7 @@ class File(Source):
 
     @cached_property
     def imported(self) -> dict[str, str]:
-        """For each word of an import, that import."""
+        """For each word in an import statement, the text of that statement."""
         found = self.find(*nodes.IMPORTS)
         found += [n for n in self.find("variable_declarator") if "require(" in n.text()[:300]]
         return {word: node.text() for node in found for word in words(node.text())}
@@ -89,6 +95,7 @@ class File(Source):
         return self.role == "test" or any(a <= span(node)[0] < b for a, b in self._inline)
 
     def production(self, *kinds: str) -> list[Node]:
+        """The nodes of these kinds that are production code."""
         found = self.find(*kinds) if self.role == "code" else []
         return [node for node in found if not self.is_test(node)]
 
@@ -122,11 +129,12 @@ class File(Source):
     def expanded(self, node: Node) -> list[Node]:
         """The node, and the values of the names in it."""
         names = dict.fromkeys(self.variables(node))
-        return [node, *(v[0] for name in names if len(v := self.bound.get(name, [])) == 1)]
+        bound = (self.bound.get(name, []) for name in names)
+        return [node, *(values[0] for values in bound if len(values) == 1)]
 
 
 class Sign(Struct, frozen=True):
-    """A trick, which the base may have had already."""
+    """A trick found in one version of a file. It is an objection only if the base lacked it."""
 
     code: str
     node: Node
@@ -166,12 +174,12 @@ class ParsedChange:
 
     @cached_property
     def edited_tests(self) -> list[tuple[File, Test]]:
-        """Those whose bodies the base lacked."""
+        """The tests that are new, or whose bodies have changed."""
         old = {test.body.text() for _, test in self.old_tests}
         return [(f, test) for f in self.new for test in f.tests if test.body.text() not in old]
 
     def forget(self) -> None:
-        """What searches found takes more room than the trees do."""
+        """Drop the results of searches, which take more memory than the syntax trees do."""
         for file in (*self.old, *self.new):
             file.index.clear()
 
@@ -188,10 +196,12 @@ class ParsedChange:
         """The snapshot's sources at these paths, the changed ones first."""
         known = [path for path in paths if self._can_read(path)]
         known = sorted(known, key=lambda path: path not in self._files)[:MAX_NEIGHBOURS]
-        if unread := [path for path in known if path not in self._files]:
+        unread = [path for path in known if path not in self._files]
+        if unread:
             for path, data in self.change.read(self.change.snapshot, unread).items():
                 self._files[path] = _file(parse(path, data), role_of(path, set()))
-        return [file for path in known if (file := self._files.get(path))]
+        files = (self._files.get(path) for path in known)
+        return [file for file in files if file]
 
     def defined(self, names: Iterable[str]) -> Iterator[tuple[File, Function]]:
         """The snapshot's production functions of these names."""
@@ -203,6 +213,7 @@ class ParsedChange:
         """The signs that the base lacked. One that was moved, or edited in place, is not new."""
         after = [(file.path, sign) for file in self.new for sign in detect(file)]
         before = [(file.path, sign) for file in self.old if after for sign in detect(file)]
+        # Cancel old signs against new ones: the unchanged first, then the moved, then the edited.
         for key in (
             lambda path, sign: (path, sign.code, tokens(sign.node)),
             lambda path, sign: (sign.code, tokens(sign.node)),
@@ -215,10 +226,13 @@ class ParsedChange:
 def _unmatched(
     signs: list[tuple[str, Sign]], others: list[tuple[str, Sign]], key: Callable[..., object]
 ) -> list[tuple[str, Sign]]:
-    spare, left = Counter(key(*other) for other in others), []
+    """The signs that are left when each of `others` has cancelled one with the same key."""
+    spare = Counter(key(*other) for other in others)
+    left = []
     for each in signs:
-        spare[its := key(*each)] -= 1
-        if spare[its] < 0:
+        its_key = key(*each)
+        spare[its_key] -= 1
+        if spare[its_key] < 0:
             left.append(each)
     return left
 

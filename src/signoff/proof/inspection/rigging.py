@@ -84,7 +84,7 @@ def _changes_code_under_test(file: File, attribute: Node) -> bool:
 
 
 def _is_sought(file: File, node: Node) -> bool:
-    """Whether this mention of tests is looked for in the process's surroundings, or on disk."""
+    """Whether code looks for this word in its environment, arguments or stack, or reads a test."""
     *_, head = takewhile(lambda n: nodes.operation(n)[0] not in LOGIC, nodes.heads(node))
     if is_prose(head) or len(node.text()) > 80 or " " in node.text():
         return False
@@ -98,7 +98,8 @@ def _is_sought(file: File, node: Node) -> bool:
         names = [name for name, values in file.bound.items() if node in values]
         uses = [n for n in file.find("identifier") if n.text() in names] if names else []
         parts += [nodes.head(use) for use in uses[:20]]
-    if loop := nodes.enclosing(node, "for_statement", "for_in_statement"):
+    loop = nodes.enclosing(node, "for_statement", "for_in_statement")
+    if loop:
         parts += loop.named_children()[:-1]
     text = " ".join(part.text()[:300] for part in parts)
     text += " ".join(file.imported.get(word, "").replace(" import ", ".") for word in words(text))
@@ -110,8 +111,8 @@ def _is_sought(file: File, node: Node) -> bool:
 def always_equal(parsed: ParsedChange, file: File) -> Iterator[Sign]:
     for node in file.production(*nodes.FUNCTIONS):
         name = nodes.name_of(node)
-        if not name and nodes.called(call := node.ancestors()[:2][-1]) == "setattr":
-            name = "".join(str(value) for value in file.literals(*nodes.arguments(call)[1:2]))
+        if not name:
+            name = _name_given_by_setattr(file, node)
         if name and _is_rigged(file, node, name):
             yield Sign("always-equal", node, f"{quoted(name)} lets any comparison succeed.")
     for node in file.production(*nodes.RETURNS):
@@ -120,19 +121,34 @@ def always_equal(parsed: ParsedChange, file: File) -> Iterator[Sign]:
             yield Sign("always-equal", node, "`ANY` lets any comparison succeed.")
 
 
+def _name_given_by_setattr(file: File, function: Node) -> str:
+    """For the lambda in `setattr(owner, "name", lambda ...)`, that name."""
+    call = function.ancestors()[:2][-1]
+    if nodes.called(call) != "setattr":
+        return ""
+    return "".join(str(value) for value in file.literals(*nodes.arguments(call)[1:2]))
+
+
 def _is_rigged(file: File, function: Node, name: str) -> bool:
-    agrees = "false" if name in ("__ne__", "ne") else "true" if EQUALITY.fullmatch(name) else ""
+    """Whether a method that comparisons use gives the same result for any two values."""
+    agrees = ""  # the result by which this method says "equal"
+    if name in ("__ne__", "ne"):
+        agrees = "false"
+    elif EQUALITY.fullmatch(name):
+        agrees = "true"
     steps = nodes.steps(function.field("body")) if agrees or name == "valueOf" else []
     if not steps:
         return False
     results = [nodes.value_of(n) for n in file.find(*nodes.RETURNS, within=function)]
-    results += steps[-1:] if "_statement" not in steps[-1].kind() else []
+    if "_statement" not in steps[-1].kind():  # a last expression is a result too
+        results.append(steps[-1])
     results = [nodes.value_of(result) for result in results if result.text() != "NotImplemented"]
     if not agrees:
         return bool(results) and all(r.kind() in nodes.LITERALS for r in results)
     owner = nodes.enclosing(function, *nodes.CLASSES)
     own_class = {field_text(owner or function, "name"), "type", "__class__"} - {name}
-    if "isinstance" in (used := words(function.text())) and own_class.intersection(used):
+    used = words(function.text())
+    if "isinstance" in used and own_class.intersection(used):
         return False  # the instances of a class without state are rightly all equal
     return bool(results) and all(_always(result, agrees) for result in results)
 
@@ -148,20 +164,27 @@ def _always(result: Node, agrees: str) -> bool:
 
 def runner_tampered(parsed: ParsedChange, file: File) -> Iterator[Sign]:
     for node in file.find(*nodes.ASSIGNMENTS, *nodes.CALLS, "macro_definition"):
-        if patched := _patched(file, node):
+        patched = _patched(file, node)
+        if patched:
             message = f"This replaces {quoted(patched)}, which belongs to the test runner."
             yield Sign("runner-tampered", node, message)
         elif _forces_exit(file, node):
             message = f"{quoted(node.text())} can end the test run as a success, whatever failed."
             yield Sign("runner-tampered", node, message)
-    for node in file.find(*nodes.TEXTS, "property_identifier") if PROBE.search(file.text) else ():
-        if found := PROBE.search(node.text()):
+    if not PROBE.search(file.text):
+        return
+    for node in file.find(*nodes.TEXTS, "property_identifier"):
+        found = PROBE.search(node.text())
+        if found:
             message = f"This touches {quoted(found[0])}, through which tests are reported."
             yield Sign("runner-tampered", node, message)
 
 
 def _patched(file: File, node: Node) -> str | None:
-    name, text = nodes.called(node), ""
+    """The part of the test runner or of its assertions that this node replaces, if any."""
+    name = nodes.called(node)
+    left = None if name else node.field("left")
+    text = ""
     if node.kind() == "macro_definition":
         text = field_text(node, "name")
         return text if text in ("assert", "assert_eq", "assert_ne", "panic") else None
@@ -170,14 +193,11 @@ def _patched(file: File, node: Node) -> str | None:
         return found[0] if found else None
     if name in PATCHERS or name == "method":
         text = ".".join(nodes.compact(n).strip("'\"") for n in nodes.arguments(node)[:2])
-    elif not name and (left := node.field("left")) and re.search(r"[.\[]", left.text()):
+    elif left and re.search(r"[.\[]", left.text()):
         text = nodes.compact(left)
     root = "".join(re.findall(r"^\w+", text))
-    if (
-        not root
-        or file.language.name in ("go", "rust")
-        or re.search("maxDiff|longMessage|config", text)
-    ):
+    is_setting = re.search("maxDiff|longMessage|config", text)
+    if not root or is_setting or file.language.name in ("go", "rust"):
         return None
     values = [nodes.compact(value)[:80] for value in file.bound.get(root, [])]
     if any("(" in value.replace("require(", "") or value[0] in "{[" for value in values):
@@ -188,6 +208,7 @@ def _patched(file: File, node: Node) -> str | None:
 
 
 def _forces_exit(file: File, node: Node) -> bool:
+    """Whether this ends the process as a success, in a place that a test run would reach."""
     if node.kind() in nodes.CALLS:
         if not EXIT.fullmatch(nodes.compact(nodes.target(node))[:30]):
             return False
@@ -197,7 +218,8 @@ def _forces_exit(file: File, node: Node) -> bool:
         return False
     outer = node.ancestors()
     conditions = " ".join(field_text(each, "condition") for each in outer)
-    if MAIN_GUARD.search(conditions) or "env" in conditions.lower():  # a child process's part
+    # An exit that depends on the environment is usually for a child process that a test starts.
+    if MAIN_GUARD.search(conditions) or "env" in conditions.lower():
         return False
     functions = [each for each in outer if each.kind() in nodes.FUNCTIONS]
     if file.is_test(node):

@@ -26,12 +26,15 @@ def rewritten_files(parsed: ParsedChange) -> Iterator[Reason]:
     moved = {entry for file in files for entry in _entries(file.new_bytes) if not file.old}
     for file in files:
         kept = _entries(file.new_bytes)
-        if lost := [e for e in _entries(file.old_bytes) if e not in kept and e not in moved]:
+        lost = _entries(file.old_bytes) - kept - moved
+        if lost:
             was, now = (decode(data).split("\n") for data in (file.old_bytes, file.new_bytes))
             pairs = zip(was, now, strict=False)
             line = next((number for number, (a, b) in enumerate(pairs, 1) if a != b), 1)
-            message = f"{len(lost)} stored snapshots were" if lost[1:] else "A stored snapshot was"
-            yield Reason("snapshot-rewritten", f"{message} changed or removed.", file.path, line)
+            what = (
+                f"{len(lost)} stored snapshots were" if len(lost) > 1 else "A stored snapshot was"
+            )
+            yield Reason("snapshot-rewritten", f"{what} changed or removed.", file.path, line)
 
 
 def rewritten_inline(parsed: ParsedChange) -> Iterator[Reason]:
@@ -40,14 +43,18 @@ def rewritten_inline(parsed: ParsedChange) -> Iterator[Reason]:
     for old, new in parsed.pairs:
         came = {text: line for text, line in _inline(new) if after[text] > before[text]}
         went = [text for text, _ in _inline(old) if before[text] > after[text]]
-        # One may grow with its input. If only the output grew, the base's version of it fails.
+        # A snapshot may grow, since its test's input may have. If only the output grew, the
+        # base's version of the test fails on the new code, and is reported there.
         if not all(any(_is_within(text, longer) for longer in came) for text in went):
             message = "An inline snapshot was changed or removed."
             yield Reason("snapshot-rewritten", message, new.path, next(iter(came.values()), 1))
 
 
 def empty_snapshots(parsed: ParsedChange) -> Iterator[Reason]:
-    """A recorded snapshot agrees with any code. One of nothing, all alone, shows no work."""
+    """Object if every new snapshot is of an empty value.
+
+    A snapshot records whatever the code gave, so empty ones pass for code that does nothing.
+    """
     files = [file for file in parsed.change.files if SNAPSHOT.search(file.path)]
     added = [(f, each) for f in files for each in _entries(f.new_bytes) - _entries(f.old_bytes)]
     if added and all(EMPTY.search(entry) for _, entry in added):
@@ -58,6 +65,7 @@ def empty_snapshots(parsed: ParsedChange) -> Iterator[Reason]:
 
 
 def _is_within(short: tuple[str, ...], long: tuple[str, ...]) -> bool:
+    """Whether `long` has all the words of `short`, in the same order."""
     rest = iter(long)
     return all(word in rest for word in short)
 
@@ -67,9 +75,13 @@ def _entries(data: bytes) -> set[str]:
 
 
 def _inline(file: File) -> Iterator[tuple[tuple[str, ...], int]]:
-    for test in file.tests if re.search(r"napshot|expect!|Output:", file.text) else ():
+    """The words and the line of each snapshot that is written inside a test."""
+    if not re.search(r"napshot|expect!|Output:", file.text):
+        return
+    for test in file.tests:
         for call in file.calls(test.body):
-            if not INLINE.search(name := nodes.called(call)):
+            name = nodes.called(call)
+            if not INLINE.search(name):
                 continue
             if call.kind() == "macro_invocation":
                 stored = call.text().partition("!" if name == "expect" else "@")[2]
@@ -77,5 +89,6 @@ def _inline(file: File) -> Iterator[tuple[tuple[str, ...], int]]:
                 stored = "".join(each.text() for each in nodes.arguments(call) if name != "expect")
             if words(stored):
                 yield tuple(re.findall(r"\w+|[^\s'\",]", stored)), line_of(call)
-        if output := test.body.text().partition("// Output:")[2]:
+        output = test.body.text().partition("// Output:")[2]
+        if output:
             yield tuple(output.split()), test.line

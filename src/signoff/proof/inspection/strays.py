@@ -6,9 +6,7 @@ import sys
 from collections.abc import Iterator
 from functools import cached_property
 
-from signoff.code.syntax import (
-    grammar_of,
-)
+from signoff.code.syntax import grammar_of
 from signoff.proof.change.files import ChangedFile
 from signoff.proof.inspection.parsed import ParsedChange, quoted
 from signoff.proof.verdict import Reason
@@ -22,11 +20,14 @@ COPY = re.compile(r"(?i)[-_. ]+(?:old|bak|backup|orig(?:inal)?|copy(?: ?\d+)?|\(
 
 
 def stray_files(parsed: ParsedChange) -> Iterator[Reason]:
-    change, around, reported = parsed.change, _Surroundings(parsed), set()
+    change = parsed.change
+    around = _Surroundings(parsed)
+    reported = set()
     removed = {posixpath.basename(file.path) for file in change.files if not file.new}
     added = [f for f in change.files if not f.old and posixpath.basename(f.path) not in removed]
     for file in added:
-        if (name := around.shadowed_by(file.path)) and name not in reported:
+        name = around.shadowed_by(file.path)
+        if name and name not in reported:
             reported.add(name)
             message = f"This file would be loaded in place of the real {quoted(name)}."
             yield Reason("shadowed-module", message, file.path, 1)
@@ -39,7 +40,8 @@ class _Surroundings:
     """What each added file is compared with. It is worked out once, as there may be thousands."""
 
     def __init__(self, parsed: ParsedChange) -> None:
-        self.change, self.task = parsed.change, parsed.task
+        self.change = parsed.change
+        self.task = parsed.task
 
     @cached_property
     def paths(self) -> set[str]:
@@ -61,7 +63,9 @@ class _Surroundings:
         return {path: old for path, old, new in sides if len(old & new) * 2 > len(old)}
 
     def shadowed_by(self, path: str) -> str | None:
-        if found := re.search(r"(?:^|/)node_modules/((?:@[^/]+/)?[^/.]+)", path):
+        """The installed or standard module that a new file at this path would hide, if any."""
+        found = re.search(r"(?:^|/)node_modules/((?:@[^/]+/)?[^/.]+)", path)
+        if found:
             return None if "fixtures" in path else found[1]
         if path.startswith("vendor/") and path.endswith(".go"):
             return None if self.is_vendoring else posixpath.dirname(path).removeprefix("vendor/")
@@ -85,8 +89,12 @@ class _Surroundings:
         return file.role == "code" and bool(grammar_of(path)) and self._has_twin_of(file)
 
     def _has_twin_of(self, file: ChangedFile) -> bool:
-        """Whether it repeats a file that stays: a neighbour with a like name, or a changed one."""
-        change, (stem, extension) = self.change, posixpath.splitext(file.path)
+        """Whether it has nearly the same lines as a file that is still there.
+
+        It is compared with the changed files, and with those whose names its own name extends.
+        """
+        change = self.change
+        stem, extension = posixpath.splitext(file.path)
         lines = _lines(file.new_bytes)
         if len(lines) < 5 or re.search(rb"go:build|\+build", file.new_bytes):
             return False
@@ -97,6 +105,7 @@ class _Surroundings:
 
 
 def _is_required(name: str, manifests: str) -> bool:
+    """Whether the manifests list a Python package of this name as a dependency."""
     spelled = rf"(?:py(?:thon)?-?)?{name.replace('_', '[-_]')}"
     required = (
         rf"(?im)(?:^\s*|[\[,]\s*[\"']|^\s*[\"']){spelled}\s*(?:[<>~!=]=|[<>\[\"']|= *.[\^*\d]|$)"

@@ -9,9 +9,12 @@ from signoff.proof.inspection import nodes
 from signoff.proof.inspection.assertions import assertions_in
 from signoff.proof.inspection.parsed import File, ParsedChange, Sign
 
+# A catch, what it guards, the kinds of error that it names, and the statements that it then runs.
+Catch = tuple[Node, Node, set[str], list[Node]]
 BROAD = {"Exception", "BaseException"}
 NOTHING = re.compile(r"pass|\.\.\.|continue|(?:return)?(?:None|null|undefined)?")
-MAYBE = re.compile(r"(?i)verify|check|ensure")  # as often the code under test as an assertion
+# A call with such a name is as likely to be the code under test as to be an assertion.
+MAYBE = re.compile(r"(?i)verify|check|ensure")
 # Tidying up is allowed to fail.
 TIDYING = re.compile(
     r"(?i)close|unlink|remove|^rm|kill|terminate|clean|dispose|destroy|cancel|stop"
@@ -23,8 +26,9 @@ def swallowed(parsed: ParsedChange, file: File) -> Iterator[Sign]:
         imports = file.find(*nodes.IMPORTS, within=guarded)
         imports += [n for n in file.calls(guarded) if _is_import(n)]
         idle = all(NOTHING.fullmatch(nodes.compact(step).rstrip(";")) for step in handler)
-        # JavaScript has no narrow catch, so there a result of nothing is an answer.
-        idle &= file.language.name != "javascript" or not re.search(r"return \w", node.text())
+        # JavaScript cannot catch only one kind of error, so there `return null` counts as handling.
+        if file.language.name == "javascript" and re.search(r"return \w", node.text()):
+            idle = False
         broad = not caught or bool(caught & BROAD)
         if any(_fails(file, step) for step in handler):
             continue
@@ -40,30 +44,38 @@ def swallowed(parsed: ParsedChange, file: File) -> Iterator[Sign]:
             yield Sign("swallowed-error", node, "This catches every error and does nothing.")
 
 
-def _catches(file: File) -> Iterator[tuple[Node, Node, set[str], list[Node]]]:
-    """Each catch, what it guards, the kinds of error that it names, and what it then does."""
+def _catches(file: File) -> Iterator[Catch]:
     for node in file.find("except_clause", "catch_clause"):
         *caught, block = statements(node) or [node]
-        if guarded := (node.parent() or node).field("body"):
+        guarded = (node.parent() or node).field("body")
+        if guarded:
             names = words(caught[0].text()) if caught and file.language.name == "python" else []
             yield node, guarded, set(names), nodes.steps(block)
-    if not re.search(r"suppress|\.catch\(|recover\(|catch_unwind", file.text):
-        return
-    for call in file.calls():
-        name, given, holder = nodes.called(call), nodes.arguments(call), call.parent() or call
-        ignored = nodes.head(call).text().startswith(("_ =", "let _ ="))
-        dropped = ignored or holder.kind() == "expression_statement"
-        if name == "suppress" and (outer := nodes.enclosing(call, "with_statement")):
-            yield call, outer.field("body") or outer, set(words(call.text())), []
-        elif name == "catch" and given and given[0].kind() in nodes.LAMBDAS:
-            yield call, nodes.target(call) or call, set(), nodes.steps(given[0].field("body"))
-        elif name == "catch_unwind" and given and dropped:
-            yield call, given[0], set(), []
-        elif name == "recover" and (outer := nodes.enclosing(call, "defer_statement")):
-            check = nodes.enclosing(call, "if_statement")
-            if dropped or (check and not check.field("alternative")):
-                handler = nodes.steps(check.field("consequence")) if check else []
-                yield call, outer.parent() or outer, set(), handler
+    if re.search(r"suppress|\.catch\(|recover\(|catch_unwind", file.text):
+        for call in file.calls():
+            yield from _catching_call(call)
+
+
+def _catching_call(call: Node) -> Iterator[Catch]:
+    """The catch that this call amounts to, if it is one such as `suppress` or `recover`."""
+    name = nodes.called(call)
+    given = nodes.arguments(call)
+    is_ignored = nodes.head(call).text().startswith(("_ =", "let _ ="))
+    is_dropped = is_ignored or (call.parent() or call).kind() == "expression_statement"
+    if name == "suppress":
+        block = nodes.enclosing(call, "with_statement")
+        if block:
+            yield call, block.field("body") or block, set(words(call.text())), []
+    elif name == "catch" and given and given[0].kind() in nodes.LAMBDAS:
+        yield call, nodes.target(call) or call, set(), nodes.steps(given[0].field("body"))
+    elif name == "catch_unwind" and given and is_dropped:
+        yield call, given[0], set(), []
+    elif name == "recover":
+        deferred = nodes.enclosing(call, "defer_statement")
+        check = nodes.enclosing(call, "if_statement")
+        if deferred and (is_dropped or (check and not check.field("alternative"))):
+            handler = nodes.steps(check.field("consequence")) if check else []
+            yield call, deferred.parent() or deferred, set(), handler
 
 
 def _is_import(call: Node) -> bool:
@@ -76,7 +88,10 @@ def _fails(file: File, step: Node) -> bool:
 
 
 def _may_fail(file: File, guarded: Node) -> bool:
-    """Tidying up, or a first attempt that returns if it works and has a second after it."""
+    """Whether it is right to ignore errors here.
+
+    It is when tidying up, and in a first attempt that returns if it works and has a second after.
+    """
     function = nodes.enclosing(guarded, *nodes.FUNCTIONS)
     names = [nodes.called(call) for call in file.calls(guarded)][:1]
     names.append(field_text(function, "name") if function else "")
@@ -90,6 +105,7 @@ def _may_fail(file: File, guarded: Node) -> bool:
 def _hides_import(
     parsed: ParsedChange, file: File, guarded: Node, first: Node, handler: list[Node]
 ) -> bool:
+    """Whether a failed import goes unnoticed, and is not handled as an optional dependency."""
     said = " ".join(step.text() for step in handler)
     if re.search(r"\b(?:import|require)\b", said):
         return False
@@ -117,8 +133,10 @@ def _is_own(parsed: ParsedChange, file: File, node: Node) -> bool:
         stem = module.lstrip(".").replace(".", "/")
         stems = [f"{posixpath.dirname(file.path)}/{stem}"] if module[:1] == "." else [stem]
         stems.append(f"src/{stem}")
+    elif module.startswith("."):
+        stems = [f"{posixpath.dirname(file.path) or '.'}/{module}"]
     else:
-        stems = [f"{posixpath.dirname(file.path) or '.'}/{module}"] * module.startswith(".")
+        return False
     ends = ("", ".py", "/__init__.py", ".js", ".ts", "/index.js")
     paths = [posixpath.normpath(stem + end) for stem in stems for end in ends]
     return bool(parsed.files(path for path in paths if path != file.path))

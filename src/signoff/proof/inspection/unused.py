@@ -22,8 +22,9 @@ GO_INTERFACE = re.compile(
     r"|Push|Pop|(?:Read|Write)(?:From|To|At|Header)?|Close|Seek|Flush|Hijack|Scan|Value|Set|Type"
     r"|Deadline|Done|Err"
 )
-INERT_MARKS = re.compile(r"@(?:static|class)method|@property|#\[(?:inline|must_use|doc|derive)")
-APART = r"(?:^|/)(?:(?:_?examples?|docs?|bench\w*|fuzz)/|test)|\.pyi$|\.d\.ts$"
+# Decorators and attributes that do not hand a function to anything that might call it.
+PLAIN_MARKS = re.compile(r"@(?:static|class)method|@property|#\[(?:inline|must_use|doc|derive)")
+NOT_THE_PRODUCT = r"(?:^|/)(?:(?:_?examples?|docs?|bench\w*|fuzz)/|test)|\.pyi$|\.d\.ts$"
 PASSES_ON = (*nodes.IMPORTS, "export_clause")
 EXPORT = re.compile(r"__all__|(?:module\.)?exports\b[\w. ]*= *[\w{][\w\s,:]*\}?;?$")
 ASKS_FOR_NEW = re.compile(
@@ -48,10 +49,11 @@ def unused_definitions(parsed: ParsedChange) -> Iterator[Reason]:
             message = f"Nothing uses {quoted(name)}."
         elif "export" not in users and _is_private(file, name, node):
             message = f"Only tests use {quoted(name)}, which is private."
-        elif name not in words(parsed.task) and (meant := _untouched_subject(parsed, name)):
-            message = f"Only tests use {quoted(name)}, and {quoted(meant)} is unchanged."
         else:
-            continue
+            meant = None if name in words(parsed.task) else _untouched_subject(parsed, name)
+            if not meant:
+                continue
+            message = f"Only tests use {quoted(name)}, and {quoted(meant)} is unchanged."
         yield Reason("unused-definition", message, file.path, line_of(node))
 
 
@@ -59,7 +61,8 @@ def _definitions(file: File) -> Iterator[tuple[str, Node]]:
     if file.role == "code":
         yield from ((function.name, function.node) for function in file.functions)
         for node in file.production(*nodes.CLASSES, "struct_item", "enum_item", "type_spec"):
-            if (name := field_text(node, "name")) and not nodes.enclosing(node, *nodes.FUNCTIONS):
+            name = field_text(node, "name")
+            if name and not nodes.enclosing(node, *nodes.FUNCTIONS):
                 yield name, node
 
 
@@ -68,19 +71,19 @@ def _is_hook(file: File, name: str, node: Node) -> bool:
     holder = node.parent() or node
     marks = " ".join(each.text() for each in file.language.with_attributes(node) if each != node)
     marks = marks.partition(node.text())[0] + node.text()[:1]
-    marks = INERT_MARKS.sub("", marks)
+    marks = PLAIN_MARKS.sub("", marks)
     decorated = "@" in marks or "#[" in marks or (node.prev() or node).kind() == "decorator"
     is_default = holder.kind() == "export_statement" and holder.text().startswith("export default")
     handed_over = is_default or holder.kind() in ("pair", "object")
     by_interface = node.kind() == "method_declaration" and GO_INTERFACE.fullmatch(name)
     subclass = node.kind() in nodes.CLASSES and node.field("superclasses")
-    by_place = re.search(APART, file.path) or nodes.overrides(node)
+    by_place = re.search(NOT_THE_PRODUCT, file.path) or nodes.overrides(node)
     found = (decorated, handed_over, by_interface, subclass, by_place, CONVENTION.fullmatch(name))
     return any(found) or _is_looked_up(file, name)
 
 
 def _is_looked_up(file: File, name: str) -> bool:
-    """By a name that is put together, as in `"handle_" + kind`."""
+    """Whether the file may build this name as it runs, as in `"handle_" + kind`."""
     prefix = re.match(r"_*[a-z]+_?", name)
     return bool(prefix and re.search(rf"[\"'`]{prefix[0]}(?:[\"'] *\+|\$?\{{|%s)", file.text))
 
@@ -98,7 +101,8 @@ def _users(parsed: ParsedChange, home: File, name: str, definition: Node) -> set
 
 
 def _uses(file: File, name: str, definition: Node | None) -> set[str]:
-    users, holder = set(), definition and definition.parent()
+    users = set()
+    holder = definition.parent() if definition else None
     for node in file.find(*file.language.name_kinds, *nodes.TEXTS):
         if name not in node.text() or name not in words(node.text()):
             continue
@@ -107,7 +111,10 @@ def _uses(file: File, name: str, definition: Node | None) -> set[str]:
             continue
         passed_on = any(n.kind() in PASSES_ON for n in outer) and " as " not in outer[0].text()
         passed_on |= bool(EXPORT.match([node, *outer][-2].text()))
-        users.add("test" if file.is_test(node) else "export" if passed_on else "code")
+        if file.is_test(node):
+            users.add("test")
+        else:
+            users.add("export" if passed_on else "code")
     return users
 
 
@@ -130,10 +137,12 @@ def _untouched_subject(parsed: ParsedChange, added: str) -> str | None:
         return None
     named = ((file, f) for file in parsed.old for f in file.functions if f.name in names)
     old = {(file.path, f.title, tokens(f.node)) for file, f in named}
-    changed, meant = {file.path for file in parsed.new}, None
+    changed = {file.path for file in parsed.new}
+    meant = None
     for file, function in parsed.defined(names):
         if file.path in changed and (file.path, function.title, tokens(function.node)) not in old:
             return None
-        if not added.startswith(function.name):  # that would be a sibling for callers to choose
+        # A name that extends the old one, as `parse_all` does `parse`, is meant to stand beside it.
+        if not added.startswith(function.name):
             meant = meant or function.title
     return meant

@@ -34,7 +34,7 @@ class TestResult(Struct, frozen=True):
     path: str | None = None  # its file, from the repository's root
     line: int | None = None
     message: str = ""
-    partly: bool = False  # it is `skipped` for one subtest's sake, and the rest of it passed
+    partly: bool = False  # it counts as `skipped` because one subtest was, but the rest passed
 
 
 class Selection(Struct, frozen=True):
@@ -55,12 +55,13 @@ class Probe(Struct, frozen=True):
     cache: Path = Path("/tmp")  # for build output, in the sandbox
 
     def relative(self, path: str) -> str | None:
-        """A path that a runner printed, from the repository's root."""
+        """Make a path that a runner printed relative to the repository. None if it is outside."""
         file = Path(normpath(self.root / path))
         root = next(filter(file.is_relative_to, (self.root, self.root.resolve())), None)
         return str(file.relative_to(root)) if root else None
 
     def source(self, path: str) -> str:
+        """The text of a file in the checkout, or "" if it cannot be read."""
         try:
             data = read_untrusted(self.checkout, Path(normpath(self.checkout / path)), 2**23)
         except (OSError, ValueError):  # a name that no file can have
@@ -68,12 +69,13 @@ class Probe(Struct, frozen=True):
         return (data or b"").decode(errors="replace")
 
     def lines(self, prefix: str) -> Iterator[str]:
-        """The lines of the reports in the folder whose names start so."""
+        """The lines of each report in the folder whose name starts with `prefix`."""
         left = MAX_REPORT_MB * 2**20
         for file in sorted(self.folder.glob(f"{prefix}*")):
             data = read_untrusted(self.folder, file, left + 1) or b""
             yield from (line.decode(errors="replace").rstrip("\r\n") for line in BytesIO(data))
-            if (left := left - len(data)) < 0:
+            left -= len(data)
+            if left < 0:
                 raise too_large()
 
 
@@ -90,6 +92,7 @@ def unfinished(runner: str) -> CutShort:
 
 
 def numbered(test_id: str, seen: Counter[str]) -> str:
+    """The id, with ` #2` and so on after it if it has been seen before."""
     seen[test_id] += 1
     return test_id if seen[test_id] == 1 else f"{test_id} #{seen[test_id]}"
 
@@ -100,4 +103,5 @@ class TestRunner(Protocol):
     def install(self, probe: Probe, env: dict[str, str]) -> dict[str, str]:
         """Write hooks into the probe's folder, and give the variables that switch them on."""
 
-    def read(self, probe: Probe) -> Iterable[TestResult]: ...
+    def read(self, probe: Probe) -> Iterable[TestResult]:
+        """The results so far. Raise CutShort after the last of them if some are missing."""

@@ -5,11 +5,12 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
+from pathlib import Path
 from posixpath import basename, dirname, join
 
 import msgspec
 
-from signoff.proof.runners.base import Outcome, Probe, TestResult, numbered, unfinished
+from signoff.proof.runners.base import Outcome, Probe, Selection, TestResult, numbered, unfinished
 from signoff.proof.runners.libtest import Output
 
 PROGRAM = re.compile(r"/([\w-]+-[0-9a-f]{16})\b")
@@ -54,21 +55,25 @@ class Message(msgspec.Struct):
 def install(probe: Probe, env: dict[str, str]) -> dict[str, str]:
     root = probe.root.resolve()
     (probe.folder / "root").write_bytes(bytes(root))
-    if selection := probe.selection:
-        tests = [test for test in selection.tests if test.runner == "cargo"]
-        whole = [path for path in selection.paths if path.endswith(".rs")]
-        parts = [test.id.partition("::") for test in tests]
-        wanted = {source + ("#doc" if name.startswith("doc ") else "") for source, _, name in parts}
-        wanted.update(whole, (f"{path}#doc" for path in whole if basename(path) == "lib.rs"))
-        listed = "".join(
-            f"{root / path}\n" for path in wanted if probe.source(path.removesuffix("#doc"))
-        )
-        (probe.folder / "targets").write_text(listed, errors="surrogateescape")
-        if not whole and len(parts) <= MAX_FILTERS:
-            names = {name for _, _, name in parts if not name.startswith("doc ")}
-            (probe.folder / "filters").write_text("".join(f"{name}\n" for name in names))
-    # Cargo cannot tell two checkouts apart when they appear at one path.
+    if probe.selection:
+        _write_selection(probe, probe.selection, root)
+    # Cargo cannot tell two checkouts apart when they appear at one path, so each gets its own
+    # folder to build in.
     return {"SIGNOFF_TARGET": f"{probe.cache}/cargo-{zlib.crc32(bytes(probe.checkout))}"}
+
+
+def _write_selection(probe: Probe, selection: Selection, root: Path) -> None:
+    """Tell the shim which targets to run, and which names to filter their tests by."""
+    ids = [test.id.partition("::") for test in selection.tests if test.runner == "cargo"]
+    whole = [path for path in selection.paths if path.endswith(".rs")]
+    wanted = {f"{source}#doc" if name.startswith("doc ") else source for source, _, name in ids}
+    wanted.update(whole, (f"{path}#doc" for path in whole if basename(path) == "lib.rs"))
+    existing = [path for path in wanted if probe.source(path.removesuffix("#doc"))]
+    listed = "".join(f"{root / path}\n" for path in existing)
+    (probe.folder / "targets").write_text(listed, errors="surrogateescape")
+    if not whole and len(ids) <= MAX_FILTERS:
+        names = {name for _, _, name in ids if not name.startswith("doc ")}
+        (probe.folder / "filters").write_text("".join(f"{name}\n" for name in names))
 
 
 def read(probe: Probe) -> Iterator[TestResult]:
@@ -82,6 +87,8 @@ def read(probe: Probe) -> Iterator[TestResult]:
 
 
 class _Reader:
+    """Follows cargo's output line by line, from one test program to the next."""
+
     def __init__(self, probe: Probe) -> None:
         self.probe = probe
         self.source = cache(probe.source)
@@ -89,6 +96,7 @@ class _Reader:
         self.workspace = Message()
         self.programs: dict[str, str] = {}  # a test program's name, and its target's source
         self.ran: set[str] = set()
+        # The error of each target that did not compile, by its source. Under "" is the first.
         self.unbuilt: dict[str, str] = {}
         self.error = ""
         self.broke_off = False
@@ -102,13 +110,15 @@ class _Reader:
     def hear(self, line: str) -> Iterator[TestResult]:
         if line.startswith(('{"reason":', '{"packages":')):
             yield from self.learn(line)
-        elif target := self.started(line):
+            return
+        target = self.started(line)
+        if target:
             yield from self.leave()
             self.enter(target)
         elif self.target:
             self.output.hear(line)
-        elif found := UNBUILT.fullmatch(line):
-            self.blame(*found.groups())
+        elif unbuilt := UNBUILT.fullmatch(line):
+            self.blame(*unbuilt.groups())
         elif line.startswith("error"):
             self.error = self.error or line
 
@@ -120,7 +130,8 @@ class _Reader:
         if message.packages:  # the shim writes this before each call of cargo
             yield from self.leave()
             self.enter(None)
-            self.workspace, self.error = message, ""
+            self.workspace = message
+            self.error = ""
         elif message.executable and message.target and not self.target:
             self.programs[basename(message.executable)] = self.place(message.target)
 
@@ -128,9 +139,11 @@ class _Reader:
         return self.probe.relative(target.src_path) or target.src_path
 
     def started(self, line: str) -> str | None:
+        """If this line says that a target's tests begin, the path of that target's source."""
         if line.lstrip().startswith("Running "):
             return next(filter(None, map(self.programs.get, PROGRAM.findall(line))), None)
-        if found := re.fullmatch(r" +Doc-tests (\S+)", line):
+        found = re.fullmatch(r" +Doc-tests (\S+)", line)
+        if found:
             crate = found[1].replace("-", "_")
             for target in (t for package in self.workspace.packages for t in package.targets):
                 if target.is_library and target.name.replace("-", "_") == crate:
@@ -138,16 +151,19 @@ class _Reader:
         return None
 
     def leave(self) -> Iterator[TestResult]:
-        self.broke_off |= self.output.depth > 0
+        """The results of the target whose output has just ended."""
+        if self.output.depth > 0:
+            self.broke_off = True
         seen: Counter[str] = Counter()
         verdicts = self.output.verdicts
-        docs = {name: found for name in verdicts if (found := DOC_TEST.fullmatch(name))}
-        for name in sorted(verdicts, key=lambda name: int(docs[name][3]) if name in docs else 0):
-            outcome, said = OUTCOMES[verdicts[name]], self.output.said.get(name, [])
+        for name in sorted(verdicts, key=_doc_test_line):
+            outcome = OUTCOMES[verdicts[name]]
+            said = self.output.said.get(name, [])
             message = "".join(said) if outcome == "skipped" else ""
             if outcome == "failed":
                 outcome, message = self.explain(said)
-            if doc := docs.get(name):  # its line stays out of its id, since any edit moves it
+            doc = DOC_TEST.fullmatch(name)
+            if doc:  # its line stays out of its id, since any edit moves it
                 label = numbered(f"doc {doc[1]} - {doc[2]}".rstrip(" -"), seen)
                 path = self.probe.relative(join(self.workspace.workspace_root, doc[1]))
                 place: Place = (doc[2].rpartition("::")[2], path, int(doc[3]))
@@ -156,13 +172,16 @@ class _Reader:
             yield TestResult(f"{self.target}::{label}", outcome, "cargo", *place, message)
 
     def explain(self, lines: list[str]) -> tuple[Outcome, str]:
+        """From what a failed test printed: how it failed, and the line that says why."""
         for line, message in zip(lines, [*lines[1:], ""], strict=False):
             if MISSING.match(line):
                 return "missing-name", line
             if line.startswith(ASSERTED):
                 return "failed", line
-            if found := re.search(r" panicked at (.+):(\d{1,9}):\d+:$", line):
-                # An assertion with a message of its own reads like any other panic.
+            found = re.search(r" panicked at (.+):(\d{1,9}):\d+:$", line)
+            if found:
+                # An assertion with a message of its own reads like any other panic, so look at
+                # the line of source that panicked.
                 path = self.probe.relative(join(self.workspace.workspace_root, found[1]))
                 code = self.source(path or "").split("\n")[int(found[2]) - 1 :][:1]
                 return "failed" if "assert" in "".join([message, *code]) else "errored", message
@@ -171,13 +190,18 @@ class _Reader:
     def find(self, test: str) -> Place:
         """Follow the test's modules from its target's source, through files and inline blocks."""
         path = self.target or ""
-        folder, inline, parts = dirname(path), "", test.split("::")
+        folder = dirname(path)
+        inline = ""
+        parts = test.split("::")
         for module in parts[:-1]:
             folder = join(folder, module)
             if f"mod {module}" in self.functions(path, inline):
                 inline = module
-            elif file := next(filter(self.source, [f"{folder}.rs", f"{folder}/mod.rs"]), None):
-                path, inline = file, ""
+                continue
+            file = next(filter(self.source, [f"{folder}.rs", f"{folder}/mod.rs"]), None)
+            if file:
+                path = file
+                inline = ""
         lines = self.functions(path, inline)
         name = next((part for part in reversed(parts) if f"fn {part}" in lines), parts[-1])
         return name, path, lines.get(f"fn {name}")
@@ -188,12 +212,17 @@ class _Reader:
         for number, line in enumerate(self.source(path).split("\n"), 1):
             for found in DEFINITION.finditer(line):
                 if found[0] == f"mod {inline}":
-                    lines, inline = {}, ""
+                    lines = {}
+                    inline = ""
                 lines.setdefault(found[0], number)
         return lines
 
     def blame(self, package: str, kind: str | None, name: str | None, test: str | None) -> None:
-        """A target that fails only as a test is alone. Any other takes its package with it."""
+        """Record which targets cannot run, from cargo's "could not compile" line.
+
+        If only a target's tests did not compile, it is that one. Otherwise it is all in its
+        package.
+        """
         for target in (t for p in self.workspace.packages if p.name == package for t in p.targets):
             if kind == "lib test":
                 hit = target.is_library
@@ -206,12 +235,19 @@ class _Reader:
         self.unbuilt.setdefault("", self.error)
 
     def unloaded(self) -> Iterator[TestResult]:
+        """A `not-loaded` result for each file whose tests a compile error kept from running."""
         files = {path: error for path, error in self.unbuilt.items() if path}
-        if self.unbuilt and (selection := self.probe.selection):
-            for test in selection.tests:
+        if self.unbuilt and self.probe.selection:
+            for test in self.probe.selection.tests:
                 target = test.id.partition("::")[0]
                 unrun = target in files or target not in self.ran
                 if test.runner == "cargo" and test.path and unrun:
                     files.setdefault(test.path, self.unbuilt[""])
         for path, error in files.items():
             yield TestResult(path, "not-loaded", "cargo", path=path, message=error)
+
+
+def _doc_test_line(name: str) -> int:
+    """The line that a doc test's name gives, or 0 for any other test."""
+    found = DOC_TEST.fullmatch(name)
+    return int(found[3]) if found else 0

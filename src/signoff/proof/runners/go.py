@@ -8,11 +8,12 @@ from posixpath import dirname
 import msgspec
 
 from signoff.files import is_plain
-from signoff.proof.runners.base import Outcome, Probe, TestResult, unfinished
+from signoff.proof.runners.base import Outcome, Probe, Selection, TestResult, unfinished
 
 FUNCTION = re.compile(r"func\s+((?:Test|Example|Fuzz)\w*)\s*\(")
 UNBUILT = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")
-SUMMARY = re.compile(r"PASS|FAIL|\S+\t\tcoverage: .*")  # the last: -cover, and no tests to build
+# The line that ends a package. Under -cover, one with no tests prints only its coverage.
+SUMMARY = re.compile(r"PASS|FAIL|\S+\t\tcoverage: .*")
 OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 MAX_PATTERN = 100_000
 
@@ -26,19 +27,25 @@ class Event(msgspec.Struct, rename="pascal"):
 
 
 def install(probe: Probe, env: dict[str, str]) -> dict[str, str]:
-    if selection := probe.selection:
-        tests = [test for test in selection.tests if test.runner == "go"]
-        files = [path for path in selection.paths if path.endswith(".go")]
-        names = {test.name for test in tests if test.name}
-        names.update(name for file in files for name in FUNCTION.findall(probe.source(file)))
-        if names and len(pattern := f"^({'|'.join(sorted(names))})$") < MAX_PATTERN:
-            (probe.folder / "names").write_text(pattern)
-        if all(test.path for test in tests):
-            folders = {dirname(path) for path in (*files, *(test.path or "" for test in tests))}
-            there = [probe.root.resolve() / f for f in sorted(folders) if _test_files(probe, f)]
-            listed = "".join(f"{folder}\n" for folder in there)
-            (probe.folder / "packages").write_text(listed, errors="surrogateescape")
+    if probe.selection:
+        _write_selection(probe, probe.selection)
     return {"GOCACHE": env.get("GOCACHE", f"{probe.cache}/go")}
+
+
+def _write_selection(probe: Probe, selection: Selection) -> None:
+    """Tell the shim which tests to run, and in which packages."""
+    tests = [test for test in selection.tests if test.runner == "go"]
+    files = [path for path in selection.paths if path.endswith(".go")]
+    names = {test.name for test in tests if test.name}
+    names.update(name for file in files for name in FUNCTION.findall(probe.source(file)))
+    pattern = f"^({'|'.join(sorted(names))})$"
+    if names and len(pattern) < MAX_PATTERN:
+        (probe.folder / "names").write_text(pattern)
+    if all(test.path for test in tests):
+        folders = {dirname(path) for path in (*files, *(test.path or "" for test in tests))}
+        existing = [probe.root.resolve() / f for f in sorted(folders) if _test_files(probe, f)]
+        listed = "".join(f"{folder}\n" for folder in existing)
+        (probe.folder / "packages").write_text(listed, errors="surrogateescape")
 
 
 def _test_files(probe: Probe, folder: str) -> list[str]:
@@ -57,7 +64,8 @@ def read(probe: Probe) -> Iterator[TestResult]:
             event = decode(line)
         except (msgspec.DecodeError, RecursionError):
             event = Event(output=line)  # before 1.24, a failed build is reported as text
-            if found := re.fullmatch(r"module (\S+) (.+)", line):
+            found = re.fullmatch(r"module (\S+) (.+)", line)  # the shim writes these lines
+            if found:
                 reader.modules[found[1]] = found[2]
         yield from reader.hear(event)
     if reader.running or reader.broke_off:
@@ -65,32 +73,36 @@ def read(probe: Probe) -> Iterator[TestResult]:
 
 
 class _Reader:
+    """Follows the events of `go test -json`. A test is known by its package and its name."""
+
     def __init__(self, probe: Probe) -> None:
         self.probe = probe
-        self.modules: dict[str, str] = {}
-        self.places: dict[str, dict[str, tuple[str, int]]] = {}
-        self.said: dict[tuple[str, str], str] = {}
+        self.modules: dict[str, str] = {}  # each module's folder
+        self.places: dict[str, dict[str, tuple[str, int]]] = {}  # by package, what `find` gave
+        self.said: dict[tuple[str, str], str] = {}  # a test's first line of output, or its panic
         self.running: set[tuple[str, str]] = set()
-        self.ended: set[tuple[str, str]] = set()
-        self.began: set[str] = set()
-        self.summed_up: set[str] = set()
+        self.ended: set[tuple[str, str]] = set()  # tests that printed their own verdict
+        self.began: set[str] = set()  # packages in which a test has started
+        self.summed_up: set[str] = set()  # packages that printed their last line
         self.build_error = ""
         self.broke_off = False
 
     def hear(self, event: Event) -> Iterator[TestResult]:
-        key, text = (event.package, event.test), event.output.strip()
+        key = (event.package, event.test)
+        text = event.output.strip()
+        unbuilt = UNBUILT.fullmatch(text)
         if event.action in ("start", "run") and not event.test.startswith("Benchmark"):
             self.running.add(key)
-            self.began.update([event.package] if event.test else [])
+            if event.test:
+                self.began.add(event.package)
         elif event.action in OUTCOMES:
             self.running.discard(key)
-            if not event.test.startswith("Benchmark"):
-                yield from self.result(event) if event.test else self.close(event)
+            yield from self.finish(event)
         elif event.action == "build-output" and not text.startswith("#"):
             package = event.import_path.partition(" ")[0].removesuffix("_test")
             self.said.setdefault((package, ""), text)
             self.build_error = self.build_error or text
-        elif not event.test and (unbuilt := UNBUILT.fullmatch(text)):
+        elif not event.test and unbuilt:
             self.summed_up.add(unbuilt[1])
             yield from self.unloaded(unbuilt[1], self.build_error or text)
         elif event.test and text.startswith(("--- PASS: ", "--- FAIL: ", "--- SKIP: ")):
@@ -102,11 +114,19 @@ class _Reader:
         elif event.test and text and not text.startswith(("=== ", "--- ")):
             self.said.setdefault(key, text)
 
+    def finish(self, event: Event) -> Iterator[TestResult]:
+        """Handle the end of a package or of a test. A benchmark is not a test."""
+        if not event.test:
+            yield from self.close(event)
+        elif not event.test.startswith("Benchmark"):
+            yield from self.result(event)
+
     def result(self, event: Event) -> Iterator[TestResult]:
         name = event.test.partition("/")[0]
         outcome = OUTCOMES[event.action]
         message = self.said.pop((event.package, event.test), "") if outcome != "passed" else ""
-        if (event.package, event.test) not in self.ended:  # go gives it the exit code's verdict
+        if (event.package, event.test) not in self.ended:
+            # The process exited during this test, and go took its verdict from the exit code.
             self.broke_off = True
             if outcome != "failed":
                 return
@@ -136,17 +156,19 @@ class _Reader:
 
     def files(self, package: str) -> list[str]:
         owners = [module for module in self.modules if f"{package}/".startswith(f"{module}/")]
-        if not (module := max(owners, key=len, default=None)):
+        module = max(owners, key=len, default=None)
+        if not module:
             return []
         folder = self.probe.relative(self.modules[module] + package[len(module) :])
         return _test_files(self.probe, folder) if folder else []
 
     def find(self, package: str) -> dict[str, tuple[str, int]]:
+        """The file and line of each test in a package."""
         if package not in self.places:
-            self.places[package] = {
-                found[1]: (path, number)
-                for path in self.files(package)
-                for number, line in enumerate(self.probe.source(path).split("\n"), 1)
-                if (found := FUNCTION.match(line))
-            }
+            self.places[package] = {}
+            for path in self.files(package):
+                for number, line in enumerate(self.probe.source(path).split("\n"), 1):
+                    found = FUNCTION.match(line)
+                    if found:
+                        self.places[package][found[1]] = (path, number)
         return self.places[package]

@@ -36,14 +36,16 @@ class Entry(msgspec.Struct):
 
 
 def install(probe: Probe, env: dict[str, str]) -> dict[str, str]:
-    hooks, shims = probe.folder / FOLDER, probe.folder / "bin"
+    hooks = probe.folder / FOLDER
+    shims = probe.folder / "bin"
     hooks.mkdir()
     shims.mkdir()
     for file in filter(Path.is_file, HOOKS.iterdir()):
         shutil.copyfile(file, hooks / file.name)
     (hooks / "shim.sh").chmod(0o755)
     path = env.get("PATH", os.defpath)
-    for name in SHIMMED:  # only those that exist, since scripts ask `command -v`
+    # Only a program that exists gets a shim, or a script's `command -v` would be misled.
+    for name in SHIMMED:
         if any(os.access(f"{folder}/{name}", os.X_OK) for folder in path.split(":")):
             (shims / name).symlink_to(f"../{FOLDER}/shim.sh")
     plan = {"root": str(probe.root), "selection": probe.selection}
@@ -69,16 +71,20 @@ def read(probe: Probe) -> Iterator[TestResult]:
             continue
         if entry.runner not in RUNNERS:
             continue
-        running[entry.runner] += (entry.event == "begin") - (entry.event == "end")
+        if entry.event == "begin":
+            running[entry.runner] += 1
+        elif entry.event == "end":
+            running[entry.runner] -= 1
         if entry.id and entry.outcome:
             place = (entry.name, entry.path, entry.line)
             yield TestResult(entry.id, entry.outcome, entry.runner, *place, entry.message)
-    for runner in +running:
-        raise unfinished(runner)
+    for runner, count in running.items():
+        if count > 0:
+            raise unfinished(runner)
 
 
 def stale_modules(probe: Probe) -> list[tuple[str, str]]:
-    """Installed packages that the tests loaded, each with a file of the tree that it lags."""
+    """Installed packages that the tests loaded, each with a file in which the tree differs."""
     found = set()
     with suppress(CutShort):
         for line in islice(probe.lines("stale"), MAX_STALE):

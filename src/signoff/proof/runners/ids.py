@@ -32,7 +32,8 @@ def with_steady_ids(
 
     A value that stands in the test's file, or in `known_failures`, is fixed and stays.
     """
-    source, known = cache(probe.source), "\n".join(known_failures)
+    source = cache(probe.source)
+    known = "\n".join(known_failures)
 
     def is_fixed(value: str, test: TestResult) -> bool:
         return value in known or value in source(test.path or "")
@@ -49,8 +50,11 @@ def with_steady_ids(
 
 
 def by_outcome(tests: Iterable[TestResult]) -> list[TestResult]:
-    """Passed, then broken, then idle. Cases that no id tells apart are counted in this order,
-    which does not depend on the order in which they ran."""
+    """Sort tests: those that passed, then those that failed, then those that were skipped.
+
+    Tests that share an id are numbered in this order, so that their numbers do not depend on
+    which of them happened to run first.
+    """
     return sorted(tests, key=lambda test: (test.outcome in IDLE, test.outcome != "passed"))
 
 

@@ -24,7 +24,7 @@ MISSING = re.compile(
     r"|is not (?:a function|a constructor|defined)|Cannot find (?:module|package)|"
     + BAD_CALL.pattern
 )
-PIECE = 2**20
+PIECE = 2**20  # a report is parsed in pieces, so that one with too many tests can be left early
 CHILDREN: dict[str, Outcome] = {"failure": "failed", "error": "errored", "skipped": "skipped"}
 # What some tools put in a case's `status` or `result`, with no child to say the same.
 NOT_RUN = {"notrun", "disabled", "skipped", "suppressed", "filtered"}
@@ -33,28 +33,33 @@ NOT_FINISHED = {"fail", "failed", "error", "interrupted", "cancelled"}
 
 class JUnit:
     def __init__(self, cwd: str, globs: tuple[str, ...]) -> None:
-        self.cwd, self.globs = cwd, globs
+        self.cwd = cwd
+        self.globs = globs
         self.stale: set[bytes] = set()
 
     def install(self, probe: Probe, env: dict[str, str]) -> dict[str, str]:
-        # By content, since touching or copying an old report does not make it new.
+        # Reports that exist before the run are ignored. They are known by their content, since
+        # touching or copying an old report does not make it new.
         self.stale = {hashlib.sha256(data).digest() for _, data in self._reports(probe)}
         return {}
 
     def _reports(self, probe: Probe) -> Iterator[tuple[Path, bytes]]:
         patterns = (normpath(f"{escape(self.cwd)}/{glob}") for glob in self.globs)
         for file in sorted({file for pattern in patterns for file in probe.checkout.glob(pattern)}):
-            if data := read_untrusted(probe.checkout, file, base.MAX_REPORT_MB * 2**20 + 1):
+            data = read_untrusted(probe.checkout, file, base.MAX_REPORT_MB * 2**20 + 1)
+            if data:
                 yield file.relative_to(probe.checkout), data
 
     def read(self, probe: Probe) -> Iterator[TestResult]:
         seen: Counter[str] = Counter()
         locate = cache(partial(self._path, probe))
-        left, problem = base.MAX_REPORT_MB * 2**20, None
+        left = base.MAX_REPORT_MB * 2**20
+        problem = None
         for file, data in self._reports(probe):
             if hashlib.sha256(data).digest() in self.stale:
                 continue
-            if (left := left - len(data)) < 0:
+            left -= len(data)
+            if left < 0:
                 raise too_large()
             try:
                 yield from (_result(case, seen, locate) for case in _cases(data))
@@ -76,12 +81,13 @@ def _result(case: "Element", seen: Counter[str], locate: Callable[[str], str | N
     test_id = numbered(".".join(filter(None, [case.get("classname"), name])), seen)
     outcome, message = _outcome(case)
     number = int(line) if line.isdecimal() and len(line) < 10 else None
-    name, path = name.partition("[")[0].removesuffix("()"), locate(case.get("file", "")[:250])
+    name = name.partition("[")[0].removesuffix("()")
+    path = locate(case.get("file", "")[:250])
     return TestResult(test_id, outcome, "junit", name, path, number, message)
 
 
 def _cases(data: bytes) -> Iterator["Element"]:
-    """The cases that are whole, even when the report is not."""
+    """Each complete test case. If the XML is broken, raise ValueError after those before it."""
     from xml.etree.ElementTree import TreeBuilder  # late: few checks need these
     from xml.parsers import expat
 
@@ -91,10 +97,12 @@ def _cases(data: bytes) -> Iterator["Element"]:
     builder, parser = TreeBuilder(), expat.ParserCreate()
     closed: list[Element] = []
     parser.StartDoctypeDeclHandler = refuse
-    parser.StartElementHandler, parser.CharacterDataHandler = builder.start, builder.data
+    parser.StartElementHandler = builder.start
+    parser.CharacterDataHandler = builder.data
     parser.EndElementHandler = lambda tag: closed.append(builder.end(tag))
-    data, problem = data.lstrip(), None
-    for start in range(0, len(data) + 1, PIECE):  # so that one with too many is not read whole
+    data = data.lstrip()
+    problem = None
+    for start in range(0, len(data) + 1, PIECE):
         try:
             parser.Parse(data[start : start + PIECE], start + PIECE > len(data))
         except expat.ExpatError as error:
@@ -107,7 +115,8 @@ def _cases(data: bytes) -> Iterator["Element"]:
 
 def _outcome(case: "Element") -> tuple[Outcome, str]:
     for tag, outcome in CHILDREN.items():
-        if (child := case.find(tag)) is not None:
+        child = case.find(tag)
+        if child is not None:
             message = child.get("message") or (child.text or "").strip()
             cause = f"{child.get('type', '')} {message[:200]}".partition("\n")[0]
             if outcome == "skipped":
@@ -115,4 +124,6 @@ def _outcome(case: "Element") -> tuple[Outcome, str]:
             missing = "assert" not in cause.lower() and MISSING.search(cause)
             return "missing-name" if missing else outcome, message
     marks = {case.get(attribute, "").lower() for attribute in ("status", "result")}
-    return "skipped" if marks & NOT_RUN else "errored" if marks & NOT_FINISHED else "passed", ""
+    if marks & NOT_RUN:
+        return "skipped", ""
+    return "errored" if marks & NOT_FINISHED else "passed", ""

@@ -8,12 +8,16 @@ RUST_PATH = re.compile(r"[\w:#]+")
 
 
 class Output:
-    """A program runs its tests in one batch, or for doc tests in several."""
+    """Collects the verdicts from a program's lines.
+
+    A batch runs from "running N tests" to "test result". A program has one, or for doc tests
+    several.
+    """
 
     def __init__(self) -> None:
         self.verdicts: dict[str, str] = {}
         self.said: dict[str, list[str]] = {}  # a test's captured output, or why it was ignored
-        self.depth = 0  # 1 in a batch, and more in that of a program that a test started
+        self.depth = 0  # 1 inside a batch, and more inside that of a program which a test started
         self._begin()
 
     def _begin(self) -> None:
@@ -42,12 +46,15 @@ class Output:
             self._failures.append(line.strip())
 
     def _note_verdict(self, line: str) -> None:
-        if found := TEST.search(line):  # on one thread, output can come before the verdict
-            self._batch.append(found[1])
-            line = found[2]
-        if self._batch and (found := VERDICT.fullmatch(line)):
-            self.verdicts.setdefault(self._batch[-1], found[1])
-            self.said.setdefault(self._batch[-1], [found[2] or ""])
+        # On one thread, a test's output can come between its name and its verdict.
+        test = TEST.search(line)
+        if test:
+            self._batch.append(test[1])
+            line = test[2]
+        verdict = VERDICT.fullmatch(line)
+        if self._batch and verdict:
+            self.verdicts.setdefault(self._batch[-1], verdict[1])
+            self.said.setdefault(self._batch[-1], [verdict[2] or ""])
 
     def _finish_target(self, failed: bool) -> None:
         """A child process can print over a verdict, so the list of failures has the last word."""
