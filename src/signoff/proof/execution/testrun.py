@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from signoff.config.project import Check
 from signoff.files import is_plain, temporary
-from signoff.proof.refresh import Stale, with_fresh_copies
+from signoff.proof.execution.refresh import Stale, with_fresh_copies
 from signoff.proof.runners import cargo, go, hooked
 from signoff.proof.runners.base import (
     MAX_TESTS,
