@@ -1,4 +1,7 @@
-"""A worker takes a placed job: its own limits, and a new round if another worker had it."""
+"""How a worker takes one of a fleet's jobs.
+
+It takes its own machine's limits for the job, and begins a new round if another worker had it.
+"""
 
 import os
 import time
@@ -20,11 +23,16 @@ from signoff.store import fleet, jobs
 from signoff.store.db import Store, Transaction
 
 MOST_TAKEOVERS = 5
-POLL_SECONDS, PATIENCE = 0.5, 10
+POLL_SECONDS = 0.5
+PATIENCE = 10  # seconds for which an attempt waits for room
 
 
 class Attempt(Struct, frozen=True):
-    """One of Temporal's tries at an admitted round. `fence` is when Temporal began it."""
+    """One of Temporal's tries at an admitted round.
+
+    Temporal can offer a job to a second worker while the first is alive. So each try carries its
+    start time as its `fence`, and the store gives the job to the latest.
+    """
 
     job: str
     round: int
@@ -34,7 +42,7 @@ class Attempt(Struct, frozen=True):
         return jobs.get(tx, self.job)
 
     def is_wanted(self, tx: Transaction) -> bool:
-        """Whether it is the newest, and there is still work to do."""
+        """Whether no later attempt has the job, and the job is unfinished."""
         place = fleet.placement(tx, self.job)
         is_newest = place.round == self.round and place.fence <= self.fence
         return is_newest and self.row(tx).state != "finished"
@@ -47,12 +55,16 @@ class Attempt(Struct, frozen=True):
 def take(
     home: Home, store: Store, config: UserConfig, attempt: Attempt
 ) -> tuple[jobs.JobRow, bool] | None:
-    """The job, and whether its round is to be run rather than just ended. If no room comes soon,
-    None, so that Temporal offers it again, perhaps to a worker that has some."""
+    """Take the job. Return its row, and whether its round is to be run or only to be ended.
+
+    Return None if this machine has no room soon. Temporal then offers the job again, perhaps to
+    another worker.
+    """
     with store.reading() as tx:
         spec = spec_of(attempt.row(tx))
-    limits, deadline = list[Limit](), time.monotonic() + PATIENCE
-    with suppress(SignoffError):  # then the round fails, with the reason
+    limits: list[Limit] = []
+    deadline = time.monotonic() + PATIENCE
+    with suppress(SignoffError):  # the round will meet the same error, and record it
         if spec.agent:
             own = machine_limit(home, config, spec.lane)
             limits = [agent_limit(spec.agent, spec.agent_in(config)), own]
@@ -65,7 +77,7 @@ def take(
         except Unavailable as error:
             _say_why(store, attempt.job, error)
             time.sleep(POLL_SECONDS)
-        except SignoffError:  # likewise
+        except SignoffError:  # as above: go on without limits, so that the round records it
             if not limits:
                 raise
             limits = []
@@ -76,14 +88,15 @@ def keep_edits(store: Store, folder: JobFolder, row: jobs.JobRow) -> None:
     """A runner that died on this machine may have newer edits than it had shared."""
     if row.state != "running" or result_of(row).commit:
         return
-    if (result := salvage(store, folder, row)) != result_of(row):
+    result = salvage(store, folder, row)
+    if result != result_of(row):
         with store.transaction() as tx:
             if jobs.get(tx, row.id) == row:
                 jobs.save_result(tx, row.lease, encode(result))
 
 
 def discard(folder: JobFolder) -> None:
-    """What an earlier runner left here, once the store has the newest."""
+    """Remove what an earlier runner left here. The store must have the newest edits."""
     for path in (folder.checkout.folder, folder.scratch, folder.conversation):
         remove(path)
 
@@ -92,12 +105,13 @@ def _begin(
     tx: Transaction, home: Home, config: UserConfig, attempt: Attempt, limits: list[Limit]
 ) -> tuple[jobs.JobRow, bool]:
     row = attempt.row(tx)
-    lease, kinds = row.lease, [each.kind for each in jobs.rounds(tx, row.id)[attempt.round - 1 :]]
+    lease = row.lease
+    kinds = [each.kind for each in jobs.rounds(tx, row.id)[attempt.round - 1 :]]
     is_to_run = row.state == "queued" or not (
         result_of(row).commit or kinds[0] == "land" or kinds.count("takeover") >= MOST_TAKEOVERS
     )
     if is_to_run:
-        tx.change("DELETE FROM holds WHERE job = :job", job=row.id)
+        jobs.release_holds(tx, row.id)
         if limits and kinds[0] != "land":
             take_limits(tx, home, config, spec_of(row), row.id, limits)
     if row.state == "queued":  # its time in the queue is not charged
@@ -105,7 +119,7 @@ def _begin(
     elif is_to_run:
         ended = replace(result_of(row), verdict="incomplete", reasons=[INTERRUPTED], deadline=None)
         lease = jobs.advance(tx, lease, encode(ended), "takeover") or lease
-    tx.update("placements", {"job": row.id}, {"fence": attempt.fence, "worker": home.machine})
+    fleet.assign(tx, row.id, home.machine, attempt.fence)
     jobs.start(tx, lease, os.getpid())
     jobs.set_phase(tx, lease, "prepare", f"Taken by {home.machine}")
     return attempt.row(tx), is_to_run
@@ -114,4 +128,4 @@ def _begin(
 def _say_why(store: Store, job: str, error: Unavailable) -> None:
     why = None if error.code == "at-capacity" else error.message
     with suppress(Unavailable), store.transaction() as tx:
-        tx.update("jobs", {"id": job, "state": "queued"}, {"activity": why})
+        jobs.set_queued_activity(tx, job, why)

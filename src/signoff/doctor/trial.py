@@ -1,10 +1,11 @@
 """Trying a repository's checks on its last commit, just as a job would run them."""
 
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from signoff.admission.preflight import require_outside, require_startable
+from signoff.code.redaction import Redactor
 from signoff.config.durations import format_duration
 from signoff.config.home import Home
 from signoff.config.project import SHARED_FILE, Check
@@ -14,29 +15,24 @@ from signoff.files import temporary
 from signoff.git.repo import Repo
 from signoff.git.tree import Tree
 from signoff.git.vault import Vault
+from signoff.jobs.folder import job_folder
 from signoff.jobs.spec import Spec
 from signoff.proof.execution.suite import red_base, unexcused
 from signoff.proof.execution.testrun import TestRun
-from signoff.runner.prove import ignored_files
-from signoff.runner.round import Bench
+from signoff.runner.environment import Environment, Machine
+from signoff.runner.log import Log
 from signoff.sandbox.choose import choose_sandbox
-from signoff.store.jobs import Lease
-from signoff.store.owner import open_store
 from signoff.words import last_line
 from signoff.workspace import settings
 from signoff.workspace.checks import Choice, choose_checks
 from signoff.workspace.detect import install_command
 
 
-class _Unrecorded(Bench):
-    def announce(self, phase: str, activity: str) -> None:
-        """A trial is no job, so the store has no row for it."""
-
-
 def last_commit(home: Home, repo: Repo) -> Tree:
     require_outside(home, repo)
     home.create()
-    vault, head = Vault(home.repo(repo.id)), repo.users_own(repo.commit("HEAD"))
+    vault = Vault(home.repo(repo.id))
+    head = repo.users_own(repo.commit("HEAD"))
     vault.import_commit(repo, head)
     return Tree(vault, head)
 
@@ -63,24 +59,35 @@ def try_checks(home: Home, repo: Repo, folder: Path, tell: Tell) -> Iterator[Dia
         setup=project.setup,
     )
     require_startable(home, config, spec)
-    with open_store(home) as store, temporary(home.state / "jobs") as scratch:
-        bench = _Unrecorded(home, store, Lease(scratch.name, 0), spec)
-        with closing(bench):
-            for name, check in checks.items():
-                limit = format_duration(check.timeout)
-                tell(f"Trying the check {name} in the sandbox, for up to {limit}.")
-                run = bench.executor.run("", check, base.vault.tree(base.commit))
-                status, message = _outcome(check, run, install_command(base.entries, repo.root))
-                need = ignored_files(bench).needed_by(check, run)
-                if need:
-                    status, message = "fault", need.reason.message
-                yield Diagnosis(f"check {name}", status, bench.scanner.redact(message))
+    redact = Redactor(home).redact
+    with _environment(home, spec, redact) as environment:
+        for name, check in checks.items():
+            limit = format_duration(check.timeout)
+            tell(f"Trying the check {name} in the sandbox, for up to {limit}.")
+            run = environment.executor.run("", check, base.vault.tree(base.commit))
+            status, message = _outcome(check, run, install_command(base.entries, repo.root))
+            need = environment.ignored_files().needed_by(check, run)
+            if need:
+                status, message = "fault", need.reason.message
+            yield Diagnosis(f"check {name}", status, redact(message))
+
+
+@contextmanager
+def _environment(home: Home, spec: Spec, redact: Callable[[str], str]) -> Iterator[Environment]:
+    """A trial is no job, so its folder is temporary, and it has no record to announce phases in."""
+    with temporary(home.state / "jobs") as scratch:
+        folder = job_folder(home, spec.repo_id, scratch.name)
+        machine = Machine(home, spec.sandbox)
+        log = Log(folder.log, redact)
+        with closing(Environment(machine, spec, folder, log, lambda *_: None)) as environment:
+            yield environment
 
 
 def _outcome(check: Check, run: TestRun, install: str | None) -> tuple[Level, str]:
     if run.breach:
         return "fault", f"`{run.command}` {run.breach.message}. Raise the limit, or run less."
-    if failed := [test.id for test in unexcused(check, run)]:
+    failed = [test.id for test in unexcused(check, run)]
+    if failed:
         fix = "Fix them, or list them as the check's `known_failures`."
         return "fault", f"Tests fail ({len(failed)}), such as {', '.join(failed[:3])}. {fix}"
     if red_base(check, run):

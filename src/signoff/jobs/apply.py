@@ -15,6 +15,7 @@ from signoff.jobs.clones import ids_of
 from signoff.jobs.folder import JobFolder
 from signoff.jobs.patch import latest_tree, still_running
 from signoff.jobs.record import Job, spec_of
+from signoff.jobs.sites.choose import choose_site
 from signoff.jobs.spec import Spec
 from signoff.proof.verdict import ACCEPTED
 from signoff.sandbox.choose import choose_sandbox
@@ -38,7 +39,9 @@ def apply_job(
     `judge` runs a check to its end. `force` takes any verdict, and asks for no new one.
     """
     _require_applicable(row, repo, force=force)
-    vault, spec, work = folder.vault, spec_of(row), latest_tree(store, folder, row)
+    vault = folder.vault
+    spec = spec_of(row)
+    work = latest_tree(store, folder, row)
     paths = {difference.path for difference in vault.differences(spec.base, work)}
     if not paths:
         raise Declined("no-change", f"Job {row.id} changed nothing.")
@@ -62,9 +65,10 @@ def _require_applicable(row: jobs.JobRow, repo: Repo, *, force: bool) -> None:
     if row.state != "finished":
         raise still_running(row.id)
     if row.repo not in ids_of(repo):
+        spec = spec_of(row)
         raise Declined(
             "other-repository",
-            f"Job {row.id} belongs to {spec_of(row).origin or spec_of(row).root}. Go there, or run "
+            f"Job {row.id} belongs to {choose_site(spec).repo_name(spec)}. Go there, or run "
             f"`signoff diff {row.id} | git apply`.",
         )
     if row.verdict not in ACCEPTED and not force:
@@ -75,7 +79,10 @@ def _require_applicable(row: jobs.JobRow, repo: Repo, *, force: bool) -> None:
 
 
 def _users_files(vault: Vault, repo: Repo, only: set[str] | None) -> tuple[str, str]:
-    """HEAD, and the working tree. With `only`, edits to other paths need not be read."""
+    """The user's HEAD commit, and a tree of their working files.
+
+    With `only`, HEAD's tree stands for the working files unless one of those paths is edited.
+    """
     head = repo.commit("HEAD")
     vault.import_commit(repo, head)
     edited = set(edited_paths(vault, repo))
@@ -91,7 +98,7 @@ def _merge_into(vault: Vault, repo: Repo, row: jobs.JobRow, work: str, head: str
     if merged.tree == now and not merged.conflicts:
         message = f"Job {row.id} is already applied: your files have all of its changes."
         raise Declined("already-applied", message)
-    if merged.conflicts:  # a file where a folder must go is one, and has plainer advice
+    if merged.conflicts:  # one cause is a file where a folder must go, which has a plainer message
         _require_no_obstacle(repo, vault.differences(base, work))
     touched = _differing(vault, base, work) | _differing(vault, now, merged.tree)
     # Edits that the job started from are not in its way.
@@ -131,13 +138,15 @@ def _require_room(repo: Repo, differences: list[Difference]) -> None:
 def _combination(
     folder: JobFolder, row: jobs.JobRow, repo: Repo, head: str, now: str, merged: str
 ) -> Spec:
-    """A check of the work on top of the user's files, by all that the job was judged by."""
-    vault, spec, config = folder.vault, spec_of(row), load_user_config(folder.home)
+    """The spec of a check of the work on top of the user's files, with the job's own checks."""
+    vault = folder.vault
+    spec = spec_of(row)
+    config = load_user_config(folder.home)
     base = head
     if now != vault.tree(head):
         base = vault.commit(now, [head], "Save the files that a job was applied to\n", NOBODY)
         vault.keep(f"{row.id}/{row.round}/applied-to", base)
-    sandbox = choose_sandbox(config.sandbox if spec.origin else spec.sandbox, config.container)
+    sandbox = choose_sandbox(choose_site(spec).sandbox_for_recheck(config, spec), config.container)
     return Spec(
         mode="check",
         repo_id=row.repo,

@@ -1,4 +1,4 @@
-"""Removing a job's work. Work that is nowhere else goes only by force."""
+"""Removing a job's work. Work that exists nowhere else is removed only by force."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -9,13 +9,12 @@ from signoff.config.home import Home
 from signoff.errors import Declined, SignoffError
 from signoff.files import remove
 from signoff.git.merged import integrated_into
-from signoff.jobs.clones import here
 from signoff.jobs.folder import JobFolder, job_folder
 from signoff.jobs.patch import latest_tree, require_at_hand, still_running
 from signoff.jobs.record import result_of, spec_of
 from signoff.jobs.recovery import find_job
-from signoff.jobs.transfer import fetch_work
-from signoff.store import jobs
+from signoff.jobs.sites.choose import choose_site
+from signoff.store import jobs, transfers
 from signoff.store.db import Store
 
 
@@ -25,8 +24,12 @@ class Removal(Struct, frozen=True):
 
 
 def clean_job(home: Home, store: Store, row: jobs.JobRow, *, force: bool) -> list[Removal]:
-    """The record and the log stay. An attempt that lost goes with the job that chose another."""
-    folder, spec = job_folder(home, row.repo, row.id), spec_of(row)
+    """Remove a job's checkout, snapshots and branches, and those of its attempts.
+
+    Its record and its log stay.
+    """
+    folder = job_folder(home, row.repo, row.id)
+    spec = spec_of(row)
     require_at_hand(home, row)
     lock = folder.lock() if row.state == "finished" else None
     if not lock:
@@ -45,11 +48,16 @@ def clean_job(home: Home, store: Store, row: jobs.JobRow, *, force: bool) -> lis
 
 
 def _why_safe(store: Store, folder: JobFolder, row: jobs.JobRow) -> str:
-    fetch_work(store, folder, spec := here(folder.home, spec_of(row), Path.cwd()))
+    """Why no work would be lost by cleaning the job. Raise if some would."""
+    spec = spec_of(row)
+    site = choose_site(spec)
+    spec = site.with_repo_here(folder.home, spec, Path.cwd())
+    site.fetch_work(store, folder, spec)
     if row.cleaned or spec.mode in ("check", "scout", "split") or is_empty(store, folder, row):
         return "It holds no work."
-    tree, commit = latest_tree(store, folder, row), result_of(row).commit
-    if branch := integrated_into(folder.vault, spec.repo, spec.base, tree, commit):
+    tree = latest_tree(store, folder, row)
+    branch = integrated_into(folder.vault, spec.repo, spec.base, tree, result_of(row).commit)
+    if branch:
         return f"Its work is on {branch}."
     raise Declined(
         "not-integrated",
@@ -59,6 +67,7 @@ def _why_safe(store: Store, folder: JobFolder, row: jobs.JobRow) -> str:
 
 
 def is_empty(store: Store, folder: JobFolder, row: jobs.JobRow) -> bool:
+    """Whether every snapshot of the job, and its checkout, is the same as its base."""
     with store.reading() as tx:
         trees = {result_of(each).snapshot for each in jobs.rounds(tx, row.id)} - {None}
     trees.add(folder.snapshot() if folder.checkout.folder.exists() else None)
@@ -68,11 +77,13 @@ def is_empty(store: Store, folder: JobFolder, row: jobs.JobRow) -> bool:
 def _remove_work(
     store: Store, folder: JobFolder, row: jobs.JobRow, *, force: bool
 ) -> list[Removal]:
-    repo = here(folder.home, spec_of(row), Path.cwd()).repo
+    spec = spec_of(row)
+    repo = choose_site(spec).with_repo_here(folder.home, spec, Path.cwd()).repo
     with store.reading() as tx:
         results = [result_of(each) for each in jobs.rounds(tx, row.id)]
     tips = {result.branch: result.commit for result in results if result.branch}
-    present = {name: tip for name in tips if (tip := repo.find_commit(f"refs/heads/{name}"))}
+    found = {name: repo.find_commit(f"refs/heads/{name}") for name in tips}
+    present = {name: tip for name, tip in found.items() if tip}
     for name, tip in present.items():
         if repo.is_checked_out(f"refs/heads/{name}"):
             raise Declined(
@@ -85,7 +96,7 @@ def _remove_work(
         repo.git.run("update-ref", "--no-deref", "-d", f"refs/heads/{name}", tip)
     with store.transaction() as tx:
         jobs.mark_cleaned(tx, row.id)
-        tx.change("DELETE FROM packs WHERE job = :job", job=row.id)
+        transfers.delete_packs(tx, row.id)
     remove(folder.checkout.folder)
     if folder.vault.git_dir.exists():
         folder.vault.forget(row.id)

@@ -1,4 +1,4 @@
-"""A fleet's repository on each machine. Commits go between them through origin."""
+"""Each machine's clone of a fleet's repository. Commits go between clones through origin."""
 
 import hashlib
 import os
@@ -23,12 +23,12 @@ from signoff.git.snapshot import MAX_BYTES
 from signoff.git.vault import Vault
 from signoff.jobs.spec import Spec
 
-# Every message and every added line, whatever the user's settings and attributes would hide.
+# Has `git log` show every message and added line, even those that the user's settings would hide.
 IN_FULL = "--format=medium --cc -U0 --root --text --no-color --no-ext-diff --no-textconv"
 
 
 def allowed_url(config: UserConfig, origin: str) -> str:
-    """This machine's own spelling of an origin."""
+    """The URL that this machine's `[fleet] repos` gives for an origin. It must be listed there."""
     for url in config.fleet.repos:
         if identity(url) == origin:
             return url
@@ -41,17 +41,18 @@ def origin_of(repo: Repo) -> str:
 
 
 def shared_id(origin: str) -> str:
-    """A repository's id on every machine."""
+    """The id of a fleet's repository, which is the same on every machine. It is stored."""
     return hashlib.sha256(os.fsencode(origin)).hexdigest()[:16]
 
 
 def ids_of(repo: Repo) -> list[str]:
+    """The ids under which a repository's jobs are stored: its local one, and a fleet's."""
     url = repo.git.maybe("config", "remote.origin.url") and Origin(repo).url
     return [repo.id, shared_id(identity(url))] if url else [repo.id]
 
 
 def send_base(home: Home, spec: Spec, vault: Vault) -> str | None:
-    """Get the repository ready for a worker, and give the warnings that come of that."""
+    """Make sure that a worker can fetch the job's base. Return any warnings for the user."""
     if spec.only_reads:
         return _push_base(home, spec, vault)
     for name in sorted(own_attributes(spec.repo).filters - {LFS}):
@@ -66,7 +67,7 @@ def send_base(home: Home, spec: Spec, vault: Vault) -> str | None:
 
 
 def _push_base(home: Home, spec: Spec, vault: Vault) -> str | None:
-    """Push a base that origin lacks, to a ref that is no branch, and give a warning of that."""
+    """If origin lacks the base, push it there, outside its branches, and return a warning."""
     repo = spec.repo
     if spec.base != spec.head:  # it holds uncommitted edits
         rules = filter_rules(vault, repo, spec.base, spec.head, on_worker=False)
@@ -78,10 +79,12 @@ def _push_base(home: Home, spec: Spec, vault: Vault) -> str | None:
     origin = Origin(repo)
     known = [commit for commit in origin.refs().values() if repo.find_commit(commit)]
     excluded = "".join(f"^{commit}\n" for commit in known).encode()
-    if not (new := repo.git.run("log", *IN_FULL.split(), "--stdin", spec.base, stdin=excluded)):
+    new = repo.git.run("log", *IN_FULL.split(), "--stdin", spec.base, stdin=excluded)
+    if not new:
         return None
     added = (line[1:] for line in new.split(b"\n") if line[:1] in (b"+", b" "))
-    scanner, store = SecretScanner(home.cache), store_of(repo)
+    scanner = SecretScanner(home.cache)
+    store = store_of(repo)
     large = (store.file(each) for each in origin.unpushed_lfs(spec.base) if each.size <= MAX_BYTES)
     if scanner.find(b"\n".join(added)) or any(scanner.find(f.read_bytes()) for f in large):
         message = "Commits that origin lacks hold a secret, and a worker would need them pushed."
@@ -91,17 +94,23 @@ def _push_base(home: Home, spec: Spec, vault: Vault) -> str | None:
 
 
 def here(home: Home, spec: Spec, near: Path | None = None) -> Spec:
-    """The spec with a repository on this machine that has its base: the one around `near` if that
-    will do, or else a clone of Signoff's own."""
-    if not spec.origin:
-        return spec
-    repo = _own_clone_of(spec.origin, near) if near else None
+    return with_clone(home, spec, near) if spec.origin else spec
+
+
+def with_clone(home: Home, spec: Spec, near: Path | None = None) -> Spec:
+    """The spec, pointing at a clone on this machine that has its base.
+
+    That is the user's clone around the folder `near` if it will do, or else one of Signoff's own.
+    """
+    origin = str(spec.origin)
+    repo = _users_clone_of(origin, near) if near else None
     if not (repo and repo.find_commit(spec.base)):
-        repo = clone_with(home, spec.origin, spec.base)
+        repo = clone_with(home, origin, spec.base)
     return replace(spec, root=str(repo.root), git_dir=str(repo.shared), head=spec.base)
 
 
 def clone_with(home: Home, origin: str, commit: str) -> Repo:
+    """Signoff's own clone of an origin, made or fetched as needed so that it has the commit."""
     url = allowed_url(load_user_config(home), origin)
     folder = home.state / "clones" / shared_id(origin)
     repo = Repo(folder, folder / ".git")
@@ -114,7 +123,7 @@ def clone_with(home: Home, origin: str, commit: str) -> Repo:
                 (scratch / "new").rename(folder)
         if not repo.find_commit(commit):
             for left in [*repo.shared.glob("*.lock"), *repo.shared.glob("refs/**/*.lock")]:
-                left.unlink(missing_ok=True)  # a killed git's
+                left.unlink(missing_ok=True)  # left by a git that was killed
             repo.git.run("remote", "set-url", "origin", url)
             Origin(repo).mirror()
     if not repo.find_commit(commit):
@@ -127,22 +136,29 @@ def clone_with(home: Home, origin: str, commit: str) -> Repo:
 
 def refresh_clone(home: Home, spec: Spec) -> None:
     """Give a worker's clone the tags and branches that origin has now, if it is in reach."""
-    if spec.origin and spec.repo.root.is_relative_to(home.state / "clones"):
+    if spec.repo.root.is_relative_to(home.state / "clones"):
         with locked(spec.repo.root.with_suffix(".lock")), suppress(Unavailable):
             Origin(spec.repo).mirror()
 
 
 def bring_branch(spec: Spec, near: Path, branch: str, commits: list[str]) -> None:
-    """So that it can be merged, as a local job's can. The last commit is the newest."""
+    """Make the job's branch in the user's clone around `near`, so that they can merge it.
+
+    `commits` are the job's own, oldest first. A branch that is at any other is left alone.
+    """
+    repo = _users_clone_of(str(spec.origin), near)
+    if not repo:
+        return
     with suppress(SignoffError):
-        repo, ref = _own_clone_of(str(spec.origin), near), f"refs/heads/{branch}"
-        if repo and (seen := repo.find_commit(ref)) != commits[-1]:
+        seen = repo.find_commit(f"refs/heads/{branch}")
+        if seen != commits[-1]:
             Origin(repo).bring(commits[-1])
             repo.set_branch(branch, commits[-1], seen if seen in commits else None)
 
 
-def _own_clone_of(origin: str, folder: Path) -> Repo | None:
+def _users_clone_of(origin: str, folder: Path) -> Repo | None:
     with suppress(SignoffError):
-        if origin_of(repo := find_repo(folder)) == origin:
+        repo = find_repo(folder)
+        if origin_of(repo) == origin:
             return repo
     return None

@@ -1,6 +1,9 @@
-"""Recording a round: its commit first, under the lease, and then its branch."""
+"""Committing a round's work, and ending the round.
 
-import time
+The commit's id is stored under the lease before its branch is made, so that anyone can finish the
+job after a crash.
+"""
+
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -8,24 +11,19 @@ from msgspec.structs import replace
 
 from signoff.config.home import Home
 from signoff.delivery.post import send_soon
-from signoff.errors import SignoffError, Unavailable, explain
+from signoff.errors import SignoffError, explain
 from signoff.files import remove
-from signoff.git.hooks import unrun_hooks
-from signoff.git.origin import Origin
 from signoff.goals import goal as goals
-from signoff.goals.branch import catch_up
 from signoff.jobs.commit_message import commit_message
 from signoff.jobs.ending import end_job
 from signoff.jobs.folder import JobFolder, job_folder
 from signoff.jobs.losses import filters_of
 from signoff.jobs.record import Result, encode, result_of
+from signoff.jobs.sites.choose import choose_site
 from signoff.jobs.spec import Spec
-from signoff.jobs.transfer import share
 from signoff.proof.verdict import Reason
 from signoff.store import jobs
 from signoff.store.db import Store
-
-PUSH_PAUSES = (1, 5, 30)
 
 
 def commit_work(
@@ -36,12 +34,16 @@ def commit_work(
     result: Result,
     redact: Callable[[str], str],
 ) -> Result:
-    """A later round goes on top of the last accepted one, so its branch only moves forward."""
+    """Commit the result's snapshot in the vault, and return the result with that commit.
+
+    A later round's commit goes on top of the last accepted one, so a branch only moves forward.
+    """
     assert result.snapshot
     filters_of(folder.vault, spec).require_applied(result.snapshot)
     result = _with_hook_note(spec, result)
-    earlier, result = last_accepted(store, lease), replace(result, base=spec.base)
-    same_base = earlier.commit is not None and earlier.base in (None, spec.base)
+    result = replace(result, base=spec.base)
+    earlier = last_accepted(store, lease)
+    same_base = earlier.base == spec.base
     if same_base and (earlier.snapshot, earlier.verdict) == (result.snapshot, result.verdict):
         return replace(result, commit=earlier.commit)
     parents = _parents(spec, earlier, same_base=same_base)
@@ -50,7 +52,7 @@ def commit_work(
         str(result.snapshot), parents, message, spec.author or spec.repo.author()
     )
     folder.vault.keep(f"{lease.job}/{lease.round}/commit", commit)
-    share(store, folder, spec, lease, "commit", commit)
+    choose_site(spec).share_work(store, folder, spec, lease, "commit", commit)
     return replace(result, commit=commit)
 
 
@@ -65,8 +67,7 @@ def _parents(spec: Spec, earlier: Result, *, same_base: bool) -> list[str]:
 
 
 def _with_hook_note(spec: Spec, result: Result) -> Result:
-    # A worker has none of the user's hooks. They were named in a warning as the job was admitted.
-    message = None if spec.origin else unrun_hooks(spec.repo)
+    message = choose_site(spec).unrun_hooks(spec)
     if not message or any(note.code == "hook-not-run" for note in result.notes):
         return result
     return replace(result, notes=[*result.notes, Reason("hook-not-run", message)])
@@ -81,7 +82,10 @@ def conclude(
     *,
     is_warm: bool = False,
 ) -> None:
-    """End a round. Anyone may call this again after a crash."""
+    """End a round: make its branch, store its result and send its news.
+
+    It is safe to call again after a crash. With `is_warm`, the agent's files are left in place.
+    """
     with store.reading() as tx:
         if not jobs.is_held(tx, lease):
             return
@@ -105,52 +109,38 @@ def conclude(
 
 
 def unrecorded(result: Result, cause: str) -> Result:
+    """The result of a round whose work was accepted, but whose branch could not be made."""
     reason = Reason("not-recorded", f"The branch could not be made: {cause}")
     return replace(result, verdict="incomplete", reasons=[reason], commit=None, landed=None)
 
 
 def clear_away(folder: JobFolder, spec: Spec, result: Result) -> None:
+    """Remove the agent's scratch, and its checkout unless that is the only copy of its edits."""
     remove(folder.conversation)
-    if folder.checkout.folder.exists() and (
-        result.branch or spec.only_reads or (spec.origin and _is_shared(folder, result))
-    ):
+    if not folder.checkout.folder.exists():
+        return
+    if result.branch or spec.only_reads or _is_in_store(folder, spec, result):
         folder.checkout.release()
 
 
-def _is_shared(folder: JobFolder, result: Result) -> bool:
-    """A round that broke off may have only an early snapshot in the store."""
+def _is_in_store(folder: JobFolder, spec: Spec, result: Result) -> bool:
+    """Whether the store has the checkout's edits. A round that broke off may have made more."""
+    if not choose_site(spec).keeps_work_in_store:
+        return False
     with suppress(SignoffError, OSError):
         return result.verdict != "incomplete" or folder.snapshot() == result.snapshot
     return False
 
 
 def _publish(store: Store, folder: JobFolder, spec: Spec, lease: jobs.Lease, commit: str) -> str:
+    """Put the commit on the job's branch, or on a new one if that is in use. Return its name."""
     earlier = last_accepted(store, lease)
     folder.vault.export_commit(spec.repo, commit, spec.head)
     usual = earlier.branch or f"signoff/{lease.job}"
     for branch in (usual, f"signoff/{lease.job}-{lease.round}"):
-        if (
-            _push(spec, branch, commit)
-            if spec.origin
-            else spec.repo.set_branch(branch, commit, earlier.commit)
-        ):
+        if choose_site(spec).publish_branch(spec, branch, commit, earlier.commit):
             return branch
     raise SignoffError("branch-taken", f"{usual} is in use. Rename it, and resume the job.")
-
-
-def _push(spec: Spec, branch: str, commit: str) -> bool:
-    """False if the branch holds someone else's commits. Origin may be away for a moment."""
-    origin = Origin(spec.repo)
-    for pause in PUSH_PAUSES:
-        with suppress(Unavailable):
-            origin.push(commit, branch)
-            return True
-        with suppress(Unavailable):
-            if (theirs := origin.tip(branch)) and not spec.repo.is_ancestor(theirs, commit):
-                return False
-        time.sleep(pause)
-    origin.push(commit, branch)
-    return True
 
 
 def _move_tip(home: Home, store: Store, spec: Spec, lease: jobs.Lease, commit: str) -> None:
@@ -158,11 +148,11 @@ def _move_tip(home: Home, store: Store, spec: Spec, lease: jobs.Lease, commit: s
         if jobs.is_held(tx, lease):
             goals.update(tx, str(spec.goal), tip=commit, checked=commit if spec.checks else None)
     with suppress(SignoffError):  # the tip is stored, and the branch follows when it can
-        if not spec.origin:
-            catch_up(home, store, str(spec.goal))
+        choose_site(spec).move_goal_branch(home, store, str(spec.goal))
 
 
 def last_accepted(store: Store, lease: jobs.Lease) -> Result:
+    """The result of the latest earlier round that has a commit, or else an empty one."""
     with store.reading() as tx:
         results = [result_of(row) for row in jobs.rounds(tx, lease.job) if row.number < lease.round]
     return next((result for result in reversed(results) if result.commit), Result())

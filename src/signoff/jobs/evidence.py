@@ -1,4 +1,7 @@
-"""A verdict's details, test by test and function by function. Lists never read them."""
+"""A verdict's details, test by test and function by function.
+
+They are stored apart from the result, so that listing jobs does not have to read them.
+"""
 
 from collections import Counter
 
@@ -25,35 +28,40 @@ class Details(Struct, frozen=True):
 
 
 def details_of(evidence: Evidence, redactor: Redactor) -> Details:
-    tests, witnesses = evidence.tests, set(evidence.witnesses)
+    tests = evidence.tests
+    witnesses = set(evidence.witnesses)
 
-    def dullness(test: Comparison) -> tuple[bool, ...]:
+    def rank(test: Comparison) -> tuple[bool, ...]:
+        """Failures come first, then witnesses, then other tests whose outcome has changed."""
         is_fine = test.snapshot in ("passed", "skipped", "expected-failure")
         return is_fine, test.id not in witnesses, test.base == test.snapshot
 
-    def name(text: str) -> str:
+    def shown(text: str) -> str:
         return redactor.redact(text)[:NAME_LENGTH]  # a secret that is cut is not recognised
 
     return Details(
-        [
-            replace(test, id=name(test.id), message=name(test.message))
-            for test in sorted(tests, key=dullness)[:MAX_ROWS]
+        tests=[
+            replace(test, id=shown(test.id), message=shown(test.message))
+            for test in sorted(tests, key=rank)[:MAX_ROWS]
         ],
-        [
-            replace(f, name=name(f.name), path=name(f.path), tests=list(map(name, f.tests[:3])))
+        functions=[
+            replace(f, name=shown(f.name), path=shown(f.path), tests=list(map(shown, f.tests[:3])))
             for f in evidence.functions[:MAX_ROWS]
         ],
-        len(tests),
-        len(evidence.functions),
-        Counter(test.base for test in tests if test.base),
-        Counter(test.snapshot for test in tests if test.snapshot),
+        test_count=len(tests),
+        function_count=len(evidence.functions),
+        base=Counter(test.base for test in tests if test.base),
+        snapshot=Counter(test.snapshot for test in tests if test.snapshot),
     )
 
 
 def read_details(tx: Transaction, job: Job) -> Details | None:
-    """Of several attempts, those of the one that was kept."""
+    """The details of a finished job. For several attempts, those of the one that was kept."""
+    if not (job.verdict and job.snapshot):
+        return None
     kept = [member.id for member in job.members if job.mode == "attempts" and not member.left_out]
-    for owner in [job.id, *kept] if job.verdict and job.snapshot else []:
-        if found := jobs.evidence(tx, owner, str(job.snapshot)):
+    for owner in [job.id, *kept]:
+        found = jobs.evidence(tx, owner, job.snapshot)
+        if found:
             return msgspec.json.decode(found, type=Details)
     return None

@@ -20,7 +20,7 @@ from signoff.git.vault import Vault
 from signoff.git.views import is_edited_submodule
 
 ID_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz"
-RESERVE = 2**18
+RESERVED_BYTES = 2**18
 
 
 class JobFolder(Struct, frozen=True):
@@ -52,7 +52,7 @@ class JobFolder(Struct, frozen=True):
 
     @property
     def checkout(self) -> Checkout:
-        """The agent's. It exists from the start of work until that work is on a branch."""
+        """The agent's checkout. It exists from the start of work until that is on a branch."""
         return Checkout(self.vault, self.path / "checkout")
 
     def snapshot(self, *, in_use: bool = False) -> str:
@@ -60,24 +60,25 @@ class JobFolder(Struct, frozen=True):
         try:
             return self.snapshot_of(self.checkout, in_use=in_use)
         except (SignoffError, OSError) as error:
-            if not (known := explain(error)):
+            known = explain(error)
+            if not known:
                 raise
             where = f"The agent's files are kept in {self.checkout.tree}."
             raise type(known)(known.code, f"{known.message} {where}") from None
 
     def snapshot_of(self, checkout: Checkout, *, in_use: bool = False) -> str:
-        """Of the agent's checkout or a copy of it, with each file as git must store it."""
+        """A tree of the agent's checkout, or of a copy of it, with the git filters applied."""
         taken = checkout.take(self.ignore_rules.read_bytes(), in_use=in_use)
         if not in_use:
             self._note_dropped(taken.forbidden)
         rules = self.path / "filters.json"
-        if not rules.exists():  # no round has begun since the upgrade that brought them
+        if not rules.exists():  # the job was started by a release that did not store them
             return taken.tree
         filters = Filters(self.vault, msgspec.json.decode(rules.read_bytes(), type=FilterRules))
         return filters.apply(taken.tree)
 
     def set_filter_rules(self, rules: FilterRules) -> None:
-        """Kept in a file, since whoever finds the runner dead takes the snapshot."""
+        """Save the rules in a file, since another process takes the snapshot if the runner dies."""
         write_private(self.path / "filters.json", msgspec.json.encode(rules).decode())
 
     def dropped(self) -> dict[str, str]:
@@ -89,7 +90,7 @@ class JobFolder(Struct, frozen=True):
         (self.path / "dropped.json").unlink(missing_ok=True)
 
     def _note_dropped(self, forbidden: Iterable[str]) -> None:
-        """They add up, since a merge gives the job a new checkout."""
+        """Add to the list of dropped edits. Earlier ones stay, as a merge renews the checkout."""
         found = dict.fromkeys(forbidden, "git forbids this name")
         for path, commit in self.checkout.submodules().items():
             if is_edited_submodule(self.vault, self.checkout.tree, path, commit):
@@ -98,20 +99,23 @@ class JobFolder(Struct, frozen=True):
             write_private(self.path / "dropped.json", json.dumps(self.dropped() | found))
 
     def reserve_room(self) -> None:
-        """Freed as the round ends, so that its result can be stored on a disk that has filled."""
+        """Hold some disk space until the round ends, so that its result can be stored."""
         self.scratch.mkdir(exist_ok=True)
-        (self.scratch / "reserve").write_bytes(secrets.token_bytes(RESERVE))
+        (self.scratch / "reserve").write_bytes(secrets.token_bytes(RESERVED_BYTES))
 
     def cancelled(self, round_number: int) -> Path:
         """A mark that tells a cancelled round from a crashed one."""
         return self.path / f"cancelled-{round_number}"
 
     def recovering(self) -> AbstractContextManager[None]:
-        """Of those who find the runner dead, one records that while the others wait."""
+        """A lock for ending a dead job. Several processes may find it, and one must end it."""
         return locked(self.path / "settling")
 
     def lock(self, patience: float = 5) -> IO[str] | None:
-        """Held until every copy of the file is closed. Those who only look hold it an instant."""
+        """Take the job's lock, or return None. It is held until every copy of the file is closed.
+
+        This tries for `patience` seconds, because `is_alive` also holds the lock for an instant.
+        """
         self.path.mkdir(exist_ok=True)
         file = (self.path / "lock").open("a")
         deadline = time.monotonic() + patience

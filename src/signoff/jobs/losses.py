@@ -1,18 +1,18 @@
-"""Ways in which a commit is not the work that was done and tested. Each one calls for review."""
+"""Ways in which a commit can differ from the work that was tested. Each one calls for review."""
 
 import posixpath
 from collections.abc import Iterator
 
-from signoff.git.filters import Filters, filter_rules
+from signoff.git.filters import Filters
 from signoff.git.lfs import LFS
 from signoff.git.vault import Entry, Vault, regular_files
+from signoff.jobs.sites.choose import choose_site
 from signoff.jobs.spec import Spec
 from signoff.proof.verdict import Reason
 
 
 def filters_of(vault: Vault, spec: Spec) -> Filters:
-    rules = filter_rules(vault, spec.repo, spec.base, spec.head, on_worker=bool(spec.origin))
-    return Filters(vault, rules)
+    return Filters(vault, choose_site(spec).filter_rules(vault, spec))
 
 
 def dropped_edits(dropped: dict[str, str]) -> Iterator[Reason]:
@@ -22,10 +22,13 @@ def dropped_edits(dropped: dict[str, str]) -> Iterator[Reason]:
 
 
 def filter_doubts(filters: Filters, snapshot: str) -> Iterator[Reason]:
+    """Changes after which a git filter, such as LFS or git-crypt, may not do its work."""
     if not filters.in_use(snapshot):
         return
-    vault, base = filters.vault, filters.rules.base
-    before, after = regular_files(vault.entries(base)), regular_files(vault.entries(snapshot))
+    vault = filters.vault
+    base = filters.rules.base
+    before = regular_files(vault.entries(base))
+    after = regular_files(vault.entries(snapshot))
     names = filters.chosen_by(base, before | after)
     changed = sorted({path for path, _ in before.items() ^ after.items()})
     rule_files = [path for path in changed if posixpath.basename(path) == ".gitattributes"]
@@ -54,7 +57,8 @@ def _unreadable(
     contents = filters.vault.contents()
     filtered = {entry.id: path for path, entry in before.items() if path in names}
     for path, entry in changed.items():
-        name, old = names.get(path), before.get(path)
+        name = names.get(path)
+        old = before.get(path)
         if name and old and old.id != entry.id and filters.is_opaque(name, path, old.id):
             message = f"The agent saw only what `{name}` stores for this file, and has replaced it."
             yield Reason("unreadable-file", message, path)

@@ -1,11 +1,11 @@
-"""Finding a job's work, wherever the job has got to."""
+"""Finding a job's latest work, whether the job is running or has finished."""
 
 from signoff.config.home import Home
 from signoff.errors import SignoffError, Unavailable
 from signoff.jobs.folder import JobFolder
 from signoff.jobs.record import result_of, spec_of
 from signoff.jobs.recovery import runs_here
-from signoff.jobs.transfer import fetch_work
+from signoff.jobs.sites.choose import choose_site
 from signoff.store import jobs
 from signoff.store.db import Store
 
@@ -23,18 +23,21 @@ def require_uncleaned(row: jobs.JobRow) -> None:
 
 
 def require_at_hand(home: Home, row: jobs.JobRow) -> None:
-    if not (runs_here(home, row) or spec_of(row).origin):
+    """Raise unless this machine has the job's files, or can fetch them."""
+    if not (runs_here(home, row) or choose_site(spec_of(row)).keeps_work_in_store):
         message = f"The files of job {row.id} are on {spec_of(row).machine}. Go there."
         raise SignoffError("other-machine", message)
 
 
 def latest_tree(store: Store, folder: JobFolder, row: jobs.JobRow) -> str:
-    """Whatever the verdict, and even in the middle of work."""
+    """The job's work as a git tree, whatever its verdict, and even while its agent works."""
     require_uncleaned(row)
     require_at_hand(folder.home, row)
     with store.reading() as tx:
         snapshots = [result_of(each).snapshot for each in jobs.rounds(tx, row.id)]
-    fetch_work(store, folder, spec := spec_of(row))
-    if not (snapshots[-1] or spec.origin) and folder.checkout.folder.exists():
+    spec = spec_of(row)
+    site = choose_site(spec)
+    site.fetch_work(store, folder, spec)
+    if not (snapshots[-1] or site.keeps_work_in_store) and folder.checkout.folder.exists():
         return folder.snapshot(in_use=row.state != "finished")
     return next(filter(None, reversed(snapshots)), spec.snapshot or spec.base)

@@ -6,10 +6,11 @@ from msgspec import Struct
 from signoff.agents.report import Report
 from signoff.code.citations import Finding
 from signoff.config.batch import BatchJob
+from signoff.jobs.sites.choose import choose_site
 from signoff.jobs.spec import Spec
 from signoff.proof.verdict import Reason, Verdict
 from signoff.relay.usage import Usage, total
-from signoff.store import fleet, jobs
+from signoff.store import jobs
 from signoff.store.db import Transaction
 from signoff.words import iso
 
@@ -26,14 +27,16 @@ class Member(Struct, frozen=True):
 
 
 class Times(Struct, frozen=True):
-    """Seconds: from the request to the runner, from there to the agent, and from there on."""
+    """How a round's time was spent, in seconds."""
 
-    queue: float
-    preflight: float
-    run: float
+    queue: float  # from the request until the runner began
+    preflight: float  # from then until the agent was first prompted
+    run: float  # from then until the end
 
 
 class Result(Struct, frozen=True):
+    """What is stored of one round. A field may be added, with a default, but never renamed."""
+
     verdict: Verdict = "incomplete"
     reasons: list[Reason] = []
     notes: list[Reason] = []
@@ -61,16 +64,20 @@ class Result(Struct, frozen=True):
     reasoning: str | None = None
     last_tool: str | None = None
     worker: str | None = None
-    asked_at: float | None = None  # if that was before its admission
-    deadline: float | None = None  # the agent's
-    max_usd: float | None = None  # what the round was allowed
+    asked_at: float | None = None  # when a person asked for it, if that was before its admission
+    deadline: float | None = None  # when the agent's time is up
+    max_usd: float | None = None  # what the round was allowed to spend
 
     @property
     def charge(self) -> float:
-        """Its dollars, for a limit. One that was cut off, or was not counted, has spent it all."""
+        """The dollars that count against a limit.
+
+        A round that hit its limit, or whose cost is unknown, is charged all that it was allowed.
+        """
         uncounted = self.usage.cost_usd is None and self.usage != Usage()
         is_spent = uncounted or any(reason.code == "over-budget" for reason in self.reasons)
-        return max(self.usage.cost_usd or 0, (self.max_usd or 0) * is_spent)
+        cost = self.usage.cost_usd or 0
+        return max(cost, self.max_usd or 0) if is_spent else cost
 
 
 class Round(Struct, frozen=True):
@@ -146,16 +153,17 @@ def result_of(row: jobs.JobRow | jobs.RoundRow) -> Result:
 
 
 def record_of(tx: Transaction, row: jobs.JobRow) -> Job:
-    spec, result = spec_of(row), msgspec.structs.asdict(result_of(row))
-    rounds, deadline = list(map(_round, jobs.rounds(tx, row.id))), result.pop("deadline")
+    spec = spec_of(row)
+    site = choose_site(spec)
+    result = msgspec.structs.asdict(result_of(row))
+    deadline = result.pop("deadline")
+    rounds = [_round(each) for each in jobs.rounds(tx, row.id)]
     used = [each for each in rounds if each.usage != Usage()]
     counted = used[-1:] if spec.members else used  # each round of a batch adds up its members
-    result["verdict"], result["usage"] = row.verdict, total(each.usage for each in counted)
+    result["verdict"] = row.verdict
+    result["usage"] = total(each.usage for each in counted)
     del result["base"], result["max_usd"], result["asked_at"]
     result["warnings"] = spec.warnings + result["warnings"]
-    activity = row.activity
-    if spec.origin and row.state != "finished":
-        activity = fleet.activity(tx, row, spec.origin, spec.agent)
     return Job(
         **result,
         id=row.id,
@@ -163,9 +171,9 @@ def record_of(tx: Transaction, row: jobs.JobRow) -> Job:
         mode=row.mode,
         state=row.state,
         phase=row.phase,
-        activity=activity,
+        activity=site.activity(tx, row, spec),
         base=spec.base,
-        repo=spec.origin or spec.root,
+        repo=site.repo_name(spec),
         goal=spec.goal,
         task=spec.task,
         agent=spec.agent,
@@ -181,15 +189,14 @@ def record_of(tx: Transaction, row: jobs.JobRow) -> Job:
 
 def _round(row: jobs.RoundRow) -> Round:
     result = result_of(row)
-    verdict = result.verdict if row.finished_at else None
-    times = iso(row.started_at), iso(row.finished_at)
     return Round(
-        row.number,
-        row.kind,
-        row.message,
-        verdict,
-        result.commit,
-        result.branch,
-        result.usage,
-        *times,
+        number=row.number,
+        kind=row.kind,
+        message=row.message,
+        verdict=result.verdict if row.finished_at else None,
+        commit=result.commit,
+        branch=result.branch,
+        usage=result.usage,
+        started_at=iso(row.started_at),
+        finished_at=iso(row.finished_at),
     )

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from signoff.code.redaction import Redactor
 from signoff.config.home import Home
 from signoff.errors import SignoffError, Unavailable
-from signoff.jobs import clones, transfer
 from signoff.jobs.commit import conclude, unrecorded
 from signoff.jobs.folder import JobFolder, job_folder
 from signoff.jobs.record import Job, Result, record_of, result_of, spec_of
+from signoff.jobs.sites.choose import Whereabouts, choose_site
 from signoff.jobs.spec import Spec
 from signoff.proof.verdict import Reason
 from signoff.store import fleet, jobs
@@ -23,13 +23,8 @@ INTERRUPTED = Reason("interrupted", "The job's runner was stopped before it reac
 CANCELLED = Reason("cancelled", "The job was cancelled.")
 
 
-class _Place(msgspec.Struct):
-    machine: str | None = None
-    origin: str | None = None
-
-
 def find_job(home: Home, store: Store, job_id: str) -> jobs.JobRow:
-    """By its id, the start of it, or its branch. A dead runner's job is settled first."""
+    """Find a job by its id, the start of its id, or its branch. If its runner died, end it."""
     row = look_up(store, job_id)
     if row.state != "finished" and _recover(home, store, row):
         return look_up(store, row.id)
@@ -47,16 +42,19 @@ def open_job(home: Home, job_id: str) -> Iterator[tuple[Store, jobs.JobRow, JobF
     with open_store(home) as store:
         row = find_job(home, store, job_id)
         folder = job_folder(home, row.repo, row.id)
-        if spec_of(row).origin:
-            transfer.fetch_log(store, folder)
+        choose_site(spec_of(row)).fetch_log(store, folder)
         yield store, row, folder
 
 
 def recover_all(home: Home, store: Store) -> None:
+    """End every job whose runner has died."""
     with store.reading() as tx:
-        rows, blockers = jobs.unfinished(tx), fleet.silent_landers(tx, home.machine)
+        rows = jobs.unfinished(tx)
+        blockers = fleet.silent_landers(tx, home.machine)
     for row in rows:
-        if row.id in blockers:  # jobs that wait behind it may fill every slot that a takeover needs
+        # A job that has a goal's turn to land cannot wait to be taken over, because the jobs that
+        # wait for that turn may fill every worker's slots.
+        if row.id in blockers:
             with suppress(Unavailable):
                 end_abandoned(home, store, row, INTERRUPTED)
         _recover(home, store, row)
@@ -70,18 +68,22 @@ def keep_snapshot(
     tree: str,
     name: str = "snapshot",
 ) -> list[str]:
-    """Save the agent's edits, and name the files."""
+    """Keep a tree of the agent's edits under the round's name. Return the changed paths."""
     folder.vault.keep(f"{lease.job}/{lease.round}/{name}", tree)
-    transfer.share(store, folder, spec, lease, name, tree)
+    choose_site(spec).share_work(store, folder, spec, lease, name, tree)
     return [difference.path for difference in folder.vault.differences(spec.base, tree)]
 
 
 def end_abandoned(home: Home, store: Store, row: jobs.JobRow, cause: Reason) -> None:
     """End a round that has no runner. One whose commit was recorded keeps its verdict."""
-    folder, spec, result = job_folder(home, row.repo, row.id), spec_of(row), result_of(row)
+    folder = job_folder(home, row.repo, row.id)
+    spec = spec_of(row)
+    result = result_of(row)
     if result.commit:
+        site = choose_site(spec)
         try:
-            transfer.fetch_work(store, folder, spec := clones.here(home, spec))
+            spec = site.with_repo_here(home, spec)
+            site.fetch_work(store, folder, spec)
         except SignoffError as error:
             if error.code != "base-gone":
                 raise
@@ -92,13 +94,13 @@ def end_abandoned(home: Home, store: Store, row: jobs.JobRow, cause: Reason) -> 
 
 
 def runs_here(home: Home, row: jobs.JobRow) -> bool:
-    """Only then does its lock say whether it is alive."""
-    place = msgspec.json.decode(row.spec, type=_Place)
-    is_restored = (home.job(row.id) / "log").exists()  # from a backup, under a new machine name
-    return not place.origin and (place.machine in (None, home.machine) or is_restored)
+    """Whether this machine alone runs the job. Only then does its lock show if it is alive."""
+    place = msgspec.json.decode(row.spec, type=Whereabouts)
+    return choose_site(place).belongs_here(home, row.id, place.machine)
 
 
 def _recover(home: Home, store: Store, row: jobs.JobRow) -> bool:
+    """End the job if its runner has died. Return whether its row should be read again."""
     folder = job_folder(home, row.repo, row.id)
     if not runs_here(home, row) or folder.is_alive():
         return False
@@ -118,20 +120,22 @@ def _cause(folder: JobFolder, row: jobs.JobRow) -> Reason:
 
 
 def salvage(store: Store, folder: JobFolder, row: jobs.JobRow) -> Result:
-    # In a fleet, a checkout here may be left from before another worker took over.
-    is_current = result_of(row).worker == folder.home.machine or not spec_of(row).origin
+    """The result of a round whose runner has died, with a snapshot of the edits that it left."""
+    spec = spec_of(row)
+    result = result_of(row)
+    is_newest = choose_site(spec).has_newest_checkout(folder.home, result.worker)
     # If this fails the checkout stays, and `diff` tries again and says what is wrong.
     with suppress(SignoffError, OSError):
-        if is_current and folder.checkout.folder.exists():
-            changed = keep_snapshot(
-                store, folder, spec_of(row), row.lease, tree := folder.snapshot()
-            )
-            result = replace(result_of(row), snapshot=tree, changed_files=changed)
-            return Redactor(folder.home).redact_record(result)
-    return result_of(row)
+        if is_newest and folder.checkout.folder.exists():
+            tree = folder.snapshot()
+            changed = keep_snapshot(store, folder, spec, row.lease, tree)
+            salvaged = replace(result, snapshot=tree, changed_files=changed)
+            return Redactor(folder.home).redact_record(salvaged)
+    return result
 
 
 def look_up(store: Store, job_id: str) -> jobs.JobRow:
+    """Find a job as `find_job` does, but leave it as it is."""
     prefix = job_id.removeprefix("signoff/").partition("-")[0]
     with store.reading() as tx:
         rows = jobs.starting_with(tx, prefix) if prefix.isalnum() else []

@@ -1,4 +1,4 @@
-"""Removing what provably holds no work, in every repository."""
+"""`signoff sweep`: removing files that are sure to hold no work, in every repository."""
 
 import time
 from collections.abc import Iterator
@@ -12,13 +12,14 @@ from signoff.jobs.clean import Removal, clean_job, is_empty
 from signoff.jobs.folder import job_folder
 from signoff.jobs.record import result_of, spec_of
 from signoff.jobs.recovery import recover_all, runs_here
+from signoff.jobs.sites.choose import choose_site
 from signoff.store import jobs
 from signoff.store.db import Store
 from signoff.store.owner import open_store
 from signoff.words import DAY
 
 WEEK = 7 * DAY
-# Under a repository's folder: what is rebuilt when it is missed, and how long it is kept unused.
+# The caches under each repository's folder, and how long an unused one is kept.
 CACHES = {"tmp/*": DAY, "runs/*": DAY, "spare/*": WEEK, "views/*": WEEK, "builds": WEEK}
 
 
@@ -36,7 +37,7 @@ def _leftovers(home: Home, store: Store, dry_run: bool) -> Iterator[Removal]:
         folder = job_folder(home, row.repo, row.id)
         if folder.scratch.exists() and not folder.is_alive():
             yield _removed(folder.scratch, "Its sandbox is dead.", dry_run)
-        with suppress(SignoffError, OSError):  # then it is not provably empty
+        with suppress(SignoffError, OSError):  # a job that cannot be read may hold work
             if spec_of(row).mode == "implement" and is_empty(store, folder, row):
                 yield Removal(f"job {row.id}", "It changed nothing.")
                 if not dry_run:
@@ -44,11 +45,14 @@ def _leftovers(home: Home, store: Store, dry_run: bool) -> Iterator[Removal]:
 
 
 def _fleet_copies(home: Home, store: Store, dry_run: bool) -> Iterator[Removal]:
-    """A last checkout that is still here holds edits that the store lacks."""
+    """This machine's copies of jobs whose work is in the store.
+
+    If the job's last worker still has its checkout, that holds edits which the store lacks.
+    """
     for path in sorted((home.state / "jobs").iterdir()):
         with store.reading() as tx:
             row = jobs.find(tx, path.name)
-        if not (row and row.state == "finished" and spec_of(row).origin):
+        if not row or row.state != "finished" or not choose_site(spec_of(row)).keeps_work_in_store:
             continue
         folder = job_folder(home, row.repo, row.id)
         is_needed = folder.checkout.folder.exists() and result_of(row).worker == home.machine

@@ -1,106 +1,101 @@
-"""How a fleet's job travels: its snapshots and its log go through the store."""
+"""Sending the snapshots, commits and log of a fleet's job through the store, and fetching them."""
 
-import base64
 from pathlib import Path
 
 from signoff.files import locked
 from signoff.git.lfs import pointer_to, pointers_in
 from signoff.git.repo import NOBODY
 from signoff.git.vault import Vault, pack_objects, unpack_objects
-from signoff.jobs.clones import here
+from signoff.jobs.clones import with_clone
 from signoff.jobs.folder import JobFolder
 from signoff.jobs.spec import Spec
-from signoff.store import jobs
+from signoff.store import jobs, transfers
 from signoff.store.db import Store
+from signoff.store.transfers import LogPiece, Pack
 
-LFS_ROW = "lfs/"  # the start of the name of a row that holds an LFS file, and no pack
+LFS_PREFIX = "lfs/"  # a pack with such a name holds one LFS file, and no git objects
 MAX_LOG_BYTES = 20 * 2**20
 
 
-def share(
+def share_work(
     store: Store, folder: JobFolder, spec: Spec, lease: jobs.Lease, name: str, object_id: str
 ) -> None:
-    """Store a snapshot or a commit under the lease, before any record names it."""
-    if not spec.origin:
-        return
+    """Store a snapshot or a commit under the lease. Call this before any record names it."""
     vault = folder.vault
     tip = object_id if name == "commit" else vault.commit(object_id, [spec.base], "Work", NOBODY)
-    _share_lfs(store, vault, lease, tip, spec.base)
-    _put(store, lease, f"{lease.round}/{name}", object_id, pack_objects(vault.git, tip, spec.base))
+    _share_lfs_files(store, vault, lease, tip, spec.base)
+    pack = Pack(object_id, pack_objects(vault.git, tip, spec.base))
+    with store.transaction() as tx:
+        transfers.save_pack(tx, lease, f"{lease.round}/{name}", pack)
 
 
-def _share_lfs(store: Store, vault: Vault, lease: jobs.Lease, tip: str, base: str) -> None:
+def _share_lfs_files(store: Store, vault: Vault, lease: jobs.Lease, tip: str, base: str) -> None:
     contents = vault.lfs_contents()
     if not contents:
         return
     with store.reading() as tx:
-        rows = tx.rows("SELECT object FROM packs WHERE job = :job", job=lease.job)
-    unshared = contents.keys() - {row["object"] for row in rows}
+        shared = set(transfers.pack_ids(tx, lease.job).values())
+    unshared = contents.keys() - shared
     for blob in pointers_in(vault.git, tip, f"^{base}").keys() & unshared:
-        _put(store, lease, f"{LFS_ROW}{blob}", blob, vault.read_stored(contents[blob]))
-
-
-def _put(store: Store, lease: jobs.Lease, name: str, object_id: str, data: bytes) -> None:
-    text = base64.b64encode(data).decode()
-    with store.transaction() as tx:
-        if jobs.is_held(tx, lease):
-            key = {"job": lease.job, "name": name}
-            tx.change("DELETE FROM packs WHERE job = :job AND name = :name", **key)
-            tx.insert("packs", **key, object=object_id, data=text)
+        pack = Pack(blob, vault.read_stored(contents[blob]))
+        with store.transaction() as tx:
+            transfers.save_pack(tx, lease, f"{LFS_PREFIX}{blob}", pack)
 
 
 def fetch_work(store: Store, folder: JobFolder, spec: Spec) -> None:
-    """Have this machine's vault hold the job's base and all that has been shared of it."""
-    vault, job = folder.vault, folder.path.name
-    if not spec.origin:
-        return
+    """Put the job's base, and all of its work that the store has, in this machine's vault."""
+    vault = folder.vault
+    job = folder.path.name
     if not vault.has(f"bases/{spec.base}", spec.base):
-        vault.import_commit(here(folder.home, spec, Path.cwd()).repo, spec.base)
+        vault.import_commit(with_clone(folder.home, spec, Path.cwd()).repo, spec.base)
     with store.reading() as tx:
-        packs = tx.rows("SELECT name, object FROM packs WHERE job = :job", job=job)
-    for name, object_id in ((pack["name"], pack["object"]) for pack in packs):
+        object_ids = transfers.pack_ids(tx, job)
+    for name, object_id in object_ids.items():
         if object_id in vault.lfs_contents() or vault.has(f"jobs/{job}/{name}", object_id):
             continue
         with store.reading() as tx:
-            sql = "SELECT * FROM packs WHERE job = :job AND name = :name"
-            row = tx.row(sql, job=job, name=name)
-        if row and name.startswith(LFS_ROW):
-            content = base64.b64decode(row["data"])
-            pointer = vault.write(pointer_to(content).text)
-            vault.add_lfs_contents({pointer.id: vault.write(content).id})
-        elif row:
-            unpack_objects(vault.git, base64.b64decode(row["data"]))
-            vault.keep(f"{job}/{name}", row["object"])
+            pack = transfers.find_pack(tx, job, name)
+        if pack and name.startswith(LFS_PREFIX):
+            pointer = vault.write(pointer_to(pack.data).text)
+            vault.add_lfs_contents({pointer.id: vault.write(pack.data).id})
+        elif pack:
+            unpack_objects(vault.git, pack.data)
+            vault.keep(f"{job}/{name}", pack.object_id)
 
 
 def share_log(store: Store, folder: JobFolder, lease: jobs.Lease, start: int) -> int:
-    """Store the log from that byte on, and give where that ends."""
+    """Store the log from the byte `start` on. Return the offset at which the stored part ends."""
     if start > MAX_LOG_BYTES or not folder.log.exists() or folder.log.stat().st_size <= start:
         return start
     with folder.log.open("rb") as log:
         log.seek(start)
         data = log.read(MAX_LOG_BYTES - start + 1)
-    rest = f"\n[The rest of the log is in {folder.log} on its worker.]\n"
-    # One byte for each that the store cannot hold, since readers go by offsets.
-    text = (
-        data.replace(b"\0", b"?").decode(errors="surrogateescape").encode(errors="replace").decode()
-    )
-    text += rest * (start + len(data) > MAX_LOG_BYTES)
+    end = start + len(data)
+    text = _storable(data)
+    if end > MAX_LOG_BYTES:
+        text += f"\n[The rest of the log is in {folder.log} on its worker.]\n"
     with store.transaction() as tx:
-        if jobs.is_held(tx, lease):
-            tx.change(
-                "DELETE FROM logs WHERE job = :job AND start = :start", job=lease.job, start=start
-            )
-            tx.insert("logs", job=lease.job, start=start, text=text)
-    return start + len(data)
+        transfers.save_log(tx, lease, LogPiece(start, text))
+    return end
+
+
+def _storable(data: bytes) -> str:
+    """Each byte that the store cannot hold becomes one `?`, so that offsets stay true."""
+    text = data.replace(b"\0", b"?").decode(errors="surrogateescape")
+    return text.encode(errors="replace").decode()
 
 
 def fetch_log(store: Store, folder: JobFolder, *, afresh: bool = False) -> None:
-    """Add to this machine's copy what it lacks. A dead runner may have left more than it shared."""
-    sql = "SELECT * FROM logs WHERE job = :job AND start >= :size ORDER BY start"
+    """Add to this machine's copy of the log what it lacks.
+
+    A runner that died here may have written more than it shared. The copy then does not end where
+    a stored piece begins, and is written anew.
+    """
+    job = folder.path.name
     with locked(folder.path / "log.lock"), folder.log.open("ab") as log:
         with store.reading() as tx:
-            rows = tx.rows(sql, job=folder.path.name, size=log.tell())
-            if afresh or (rows and rows[0]["start"] != log.tell()):
-                rows = tx.rows(sql, job=folder.path.name, size=log.truncate(0))
-        log.writelines(row["text"].encode() for row in rows)
+            pieces = transfers.log_from(tx, job, log.tell())
+            if afresh or (pieces and pieces[0].start != log.tell()):
+                log.truncate(0)
+                pieces = transfers.log_from(tx, job, 0)
+        log.writelines(piece.text.encode() for piece in pieces)

@@ -12,12 +12,11 @@ from signoff.jobs.folder import job_folder
 from signoff.jobs.record import Member, Result, record_of, result_of, spec_of
 from signoff.jobs.recovery import find_job
 from signoff.jobs.spec import Spec
-from signoff.jobs.transfer import fetch_work
 from signoff.proof.verdict import ACCEPTED, Reason, Verdict
 from signoff.relay.usage import total
 from signoff.runner.land import conflict_reason
 from signoff.runner.prove import prove_merged, prove_tree
-from signoff.runner.round import Bench
+from signoff.runner.round import Round
 from signoff.store import jobs
 from signoff.text import printable
 from signoff.words import headline
@@ -26,99 +25,131 @@ BEST_FIRST: tuple[Verdict, ...] = ("proven", "review", "rejected", "incomplete")
 POLL_SECONDS = 0.3
 
 
-def run_members(bench: Bench) -> dict[str, Result]:
-    """Their ids were chosen at admission, so a resumed batch starts none of them twice."""
-    members, ended = bench.spec.members, dict[str, Result]()
-    shown = None
+def run_batch(round_: Round) -> Result:
+    """Run the job's members to their ends, and make one result of theirs."""
+    results = _run_members(round_)
+    if round_.spec.mode == "attempts":
+        return _best_attempt(round_, results)
+    if round_.spec.union:
+        return _union(round_, results)
+    return _summary(round_, results)
+
+
+def _run_members(round_: Round) -> dict[str, Result]:
+    """Members' ids were chosen at admission, so a resumed batch starts none of them twice."""
+    recorder = round_.recorder
+    members = round_.spec.members
+    ended: dict[str, Result] = {}
+    shown_counts = None
     while len(ended) < len(members):
-        running = {job for job in members if job not in ended and _is_running(bench, job, ended)}
-        full: set[str | None] = set()  # one agent's limit holds up no other's jobs
-        for job in [job for job in members if job not in ended and job not in running]:
-            if len(running) < bench.spec.parallel and members[job].agent not in full:
-                if _start(bench, job, ended):
-                    running.add(job)
-                elif job not in ended:
-                    full.add(members[job].agent)
-        if shown != (shown := (len(ended), len(running))):
-            bench.announce("work", f"{len(ended)} of {len(members)} jobs have finished")
-            bench.learn(
+        running = {job for job in members if job not in ended and _is_running(round_, job, ended)}
+        _start_more(round_, running, ended)
+        counts = len(ended), len(running)
+        if counts != shown_counts:
+            shown_counts = counts
+            recorder.announce("work", f"{len(ended)} of {len(members)} jobs have finished")
+            recorder.save(
                 members=[_member(job, spec, ended.get(job)) for job, spec in members.items()]
             )
-        time.sleep(POLL_SECONDS * bool(len(ended) < len(members)))
-    bench.learn(
+        if len(ended) < len(members):
+            time.sleep(POLL_SECONDS)
+    recorder.save(
         members=[_member(job, spec, ended[job]) for job, spec in members.items()],
         usage=total(result.usage for result in ended.values()),
     )
     return {job: ended[job] for job in members}
 
 
-def summary(bench: Bench, results: dict[str, Result]) -> Result:
+def _start_more(round_: Round, running: set[str], ended: dict[str, Result]) -> None:
+    """Start as many of the waiting members as there is room for, and add them to `running`."""
+    members = round_.spec.members
+    waiting = [job for job in members if job not in ended and job not in running]
+    full_agents: set[str | None] = set()  # one agent's limit holds up no other's jobs
+    for job in waiting:
+        if len(running) < round_.spec.parallel and members[job].agent not in full_agents:
+            if _start(round_, job, ended):
+                running.add(job)
+            elif job not in ended:
+                full_agents.add(members[job].agent)
+
+
+def _summary(round_: Round, results: dict[str, Result]) -> Result:
     """A batch is as good as its worst job."""
     worst = max((result.verdict for result in results.values()), key=BEST_FIRST.index)
     reasons = [_not_proven(job, result) for job, result in results.items() if result.reasons]
-    return replace(bench.known, verdict=worst, reasons=reasons)
+    return replace(round_.recorder.known, verdict=worst, reasons=reasons)
 
 
-def best_attempt(bench: Bench, results: dict[str, Result]) -> Result:
-    """By verdict, and then by the smaller change."""
+def _best_attempt(round_: Round, results: dict[str, Result]) -> Result:
+    """Keep the attempt with the best verdict, and of those the one with the smallest change."""
 
     def rank(job: str) -> tuple[int, float]:
         result = results[job]
-        patch = result.snapshot and bench.vault.patch(_base_of(bench, job), result.snapshot)
+        patch = result.snapshot and round_.vault.patch(_base_of(round_, job), result.snapshot)
         return BEST_FIRST.index(result.verdict), len(patch) if patch else float("inf")
 
     best = min(results, key=rank)
-    result = _on_current_base(bench, best, results[best])
+    result = _on_current_base(round_, best, results[best])
     members = [
         member
         if member.id == best
         else replace(member, left_out=f"Job {best} did as well or better.")
-        for member in bench.known.members
+        for member in round_.recorder.known.members
     ]
-    return replace(result, members=members, usage=bench.known.usage)
+    return replace(result, members=members, usage=round_.recorder.known.usage)
 
 
-def _on_current_base(bench: Bench, job: str, result: Result) -> Result:
-    """Landing on a goal moves the base of the whole, and not that of its members."""
+def _on_current_base(round_: Round, job: str, result: Result) -> Result:
+    """Keep a member's work as this job's own.
+
+    If this job has landed on a goal before, its base has moved and the member's has not. The work
+    is then merged with the new base, and judged again.
+    """
     if not result.snapshot:
         return result
-    if _base_of(bench, job) == bench.spec.base:
-        bench.keep(result.snapshot)
+    if _base_of(round_, job) == round_.spec.base:
+        round_.keep(result.snapshot)
         return result
-    merged = merge(bench.vault, _base_of(bench, job), bench.spec.base, result.snapshot)
-    bench.keep(merged.tree)
+    merged = merge(round_.vault, _base_of(round_, job), round_.spec.base, result.snapshot)
+    round_.keep(merged.tree)
     if merged.conflicts:
-        return replace(bench.known, reasons=[conflict_reason(each) for each in merged.conflicts])
+        return replace(
+            round_.recorder.known, reasons=[conflict_reason(each) for each in merged.conflicts]
+        )
     if result.verdict not in ACCEPTED:
         return replace(result, snapshot=merged.tree)
-    return prove_merged(bench, merged.tree, result)
+    return prove_merged(round_, merged.tree, result)
 
 
-def union(bench: Bench, results: dict[str, Result]) -> Result:
+def _union(round_: Round, results: dict[str, Result]) -> Result:
     """Each job passed alone, which says nothing of them together, so the combination is judged.
 
     It is proven only if it holds every job, and each of them was.
     """
-    snapshot, left_out = _combine(bench, results)
-    members = [replace(member, left_out=left_out.get(member.id)) for member in bench.known.members]
-    bench.learn(members=members)
-    bench.keep(snapshot)
+    snapshot, left_out = _combine(round_, results)
+    members = [
+        replace(member, left_out=left_out.get(member.id))
+        for member in round_.recorder.known.members
+    ]
+    round_.recorder.save(members=members)
+    round_.keep(snapshot)
     doubts = [Reason("left-out", f"Job {job} was left out. {why}") for job, why in left_out.items()]
     for job, result in results.items():
         if result.reasons and job not in left_out:
             doubts.append(_not_proven(job, result))
-    return prove_tree(bench, snapshot, doubts)
+    return prove_tree(round_, snapshot, doubts)
 
 
-def _combine(bench: Bench, results: dict[str, Result]) -> tuple[str, dict[str, str]]:
+def _combine(round_: Round, results: dict[str, Result]) -> tuple[str, dict[str, str]]:
     """Merge the accepted jobs, proven ones first, and say why each other job is left out."""
-    tree, left_out = bench.vault.tree(bench.spec.base), {}
+    tree = round_.vault.tree(round_.spec.base)
+    left_out = {}
     changed_by: dict[str, str] = {}
     for job, result in sorted(results.items(), key=lambda item: BEST_FIRST.index(item[1].verdict)):
         if result.verdict not in ACCEPTED or not result.snapshot:
             left_out[job] = f"It is {result.verdict}."
             continue
-        merged = merge(bench.vault, _base_of(bench, job), tree, result.snapshot)
+        merged = merge(round_.vault, _base_of(round_, job), tree, result.snapshot)
         if merged.conflicts:
             path = printable(merged.conflicts[0].path)
             other = f"job {changed_by[path]}" if path in changed_by else "other work"
@@ -129,30 +160,33 @@ def _combine(bench: Bench, results: dict[str, Result]) -> tuple[str, dict[str, s
     return tree, left_out
 
 
-def _base_of(bench: Bench, job: str) -> str:
-    return bench.spec.members[job].base
+def _base_of(round_: Round, job: str) -> str:
+    return round_.spec.members[job].base
 
 
 def _not_proven(job: str, result: Result) -> Reason:
     return Reason("job-not-proven", f"Job {job} is {result.verdict}: {result.reasons[0].message}")
 
 
-def _is_running(bench: Bench, job: str, ended: dict[str, Result]) -> bool:
-    with bench.store.reading() as tx:
+def _is_running(round_: Round, job: str, ended: dict[str, Result]) -> bool:
+    """Whether a member has started and not finished. A finished one is added to `ended`."""
+    with round_.store.reading() as tx:
         if not jobs.find(tx, job):
             return False
-    row = find_job(bench.home, bench.store, job)
+    row = find_job(round_.home, round_.store, job)
     if row.state == "finished":
-        if bench.spec.union or bench.spec.mode == "attempts":
-            fetch_work(bench.store, job_folder(bench.home, row.repo, job), spec_of(row))
-        with bench.store.reading() as tx:
+        if round_.spec.union or round_.spec.mode == "attempts":
+            folder = job_folder(round_.home, row.repo, job)
+            round_.site.fetch_work(round_.store, folder, spec_of(row))
+        with round_.store.reading() as tx:
             ended[job] = replace(result_of(row), usage=record_of(tx, row).usage)
     return row.state != "finished"
 
 
-def _start(bench: Bench, job: str, ended: dict[str, Result]) -> bool:
+def _start(round_: Round, job: str, ended: dict[str, Result]) -> bool:
+    """Try to start a member. One that is refused for good is added to `ended`."""
     try:
-        start(bench.home, bench.store, bench.spec.members[job], job)
+        start(round_.home, round_.store, round_.spec.members[job], job)
     except SignoffError as error:
         if error.code not in (*WAIT_FOR, "fleet-unavailable", "store-unavailable", "still-running"):
             ended[job] = Result(reasons=[Reason(error.code, error.message)])
@@ -162,5 +196,6 @@ def _start(bench: Bench, job: str, ended: dict[str, Result]) -> bool:
 
 def _member(job: str, spec: Spec, result: Result | None) -> Member:
     title = headline(spec.task, 100)
-    ended = (result.verdict, result.branch) if result else (None, None)
-    return Member(job, title, spec.agent, *ended)
+    if not result:
+        return Member(job, title, spec.agent, verdict=None, branch=None)
+    return Member(job, title, spec.agent, result.verdict, result.branch)

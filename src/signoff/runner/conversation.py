@@ -1,7 +1,8 @@
-"""An agent at work. In a warm runner it rests between rounds, and remembers them."""
+"""A running agent program. In a warm runner it rests between rounds, and so remembers them."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -9,27 +10,31 @@ from signoff.agents.base import Failure, Progress, Resident, Workplace
 from signoff.agents.drivers import start_agent
 from signoff.config.user import AgentConfig
 from signoff.files import temporary
-from signoff.jobs.folder import JobFolder
 from signoff.process import freeze_children
 
 
 class Conversation:
-    def __init__(self, config: AgentConfig, place: Workplace, folder: JobFolder) -> None:
-        self.config, self.place, self.folder = config, place, folder
+    def __init__(self, config: AgentConfig, place: Workplace, folder: Path) -> None:
+        """Start the agent. Its scratch is made inside `folder`."""
+        self.config = config
+        self.place = place
         self.thaw: Callable[[], None] = lambda: None
         with ExitStack() as stack:
-            scratch = stack.enter_context(temporary(folder.conversation))
+            scratch = stack.enter_context(temporary(folder))
             own = replace(place, box=replace(place.box, scratch=scratch))
+            # These look `self.place` up at each call, since `wake` replaces it.
             own = replace(own, log=lambda text: self.place.log(text), supervise=self._supervise)
             self.agent = stack.enter_context(start_agent(config, own))
             self._stack = stack.pop_all()
 
     def fits(self, config: AgentConfig) -> bool:
+        """Whether the agent was started with these settings. Only its limit can be changed."""
         return replace(config, max_usd=None) == replace(self.config, max_usd=None)
 
     def rest(self) -> bool:
-        """Whether it can wait for another round. Until then it spends nothing and does not run."""
-        if not (isinstance(agent := self.agent, Resident) and not getattr(agent, "ended", None)):
+        """Stop the agent from running and spending until `wake`. False if it cannot be kept."""
+        agent = self.agent
+        if not isinstance(agent, Resident) or getattr(agent, "ended", None):
             return False
         from signoff.agents import relayed  # late: it is slow to import, and few agents need it
 

@@ -1,29 +1,48 @@
-"""Bringing a job's accepted work up to its goal's tip. One job of a goal does so at a time."""
+"""The land step of a round: merging accepted work with its goal's tip, and judging the merge.
+
+A goal's jobs take turns at this, so the tip cannot move between the merge and the commit.
+"""
 
 import time
 
 from msgspec.structs import replace
 
 from signoff.git.merge import Conflict, merge
-from signoff.goals import goal as goals
-from signoff.goals.branch import tip_to_land_on
-from signoff.jobs.clones import clone_with
 from signoff.jobs.commit import last_accepted
 from signoff.jobs.record import Result, result_of
 from signoff.jobs.recovery import recover_all
 from signoff.proof.verdict import ACCEPTED, Reason
 from signoff.relay.usage import Usage
-from signoff.runner.prove import prove_merged
-from signoff.runner.round import Bench
+from signoff.runner.implement import take_snapshot, work
+from signoff.runner.prove import prove, prove_merged
+from signoff.runner.round import Round
 from signoff.store import jobs
 from signoff.text import printable
 
 POLL_SECONDS = 0.2
 
 
-def approved_work(bench: Bench) -> Result:
+def land(round_: Round, result: Result) -> Result:
+    """The result of the work together with its goal's, if it may land. Otherwise `result`.
+
+    Work that passes alone may conflict or fail with what has landed since it began. Its author
+    then gets one round to mend that.
+    """
+    if not may_land(round_, result):
+        return result
+    result = _merge_with_tip(round_, result)
+    has_author = round_.spec.agent and round_.admitted_as != "land"
+    if result.verdict in ACCEPTED or not has_author or not round_.author.has_time:
+        return result
+    round_.advance(result, "follow-up")
+    reply = work(round_)
+    return prove(round_, take_snapshot(round_), reply)
+
+
+def approved_work(round_: Round) -> Result:
+    """The earlier result that a person has approved, less what belongs only to its own round."""
     return replace(
-        last_accepted(bench.store, bench.lease),
+        last_accepted(round_.store, round_.recorder.lease),
         usage=Usage(),
         commit=None,
         branch=None,
@@ -31,36 +50,41 @@ def approved_work(bench: Bench) -> Result:
     )
 
 
-def may_land(bench: Bench, result: Result) -> bool:
-    """A person's approval covers the reasons that they saw, and no work that an agent adds."""
-    if not bench.spec.lands or result.verdict not in ACCEPTED:
+def may_land(round_: Round, result: Result) -> bool:
+    """Whether the work may go onto its goal's branch without a person looking at it first.
+
+    It may if it is proven, if the goal lands work that needs review, or if a person has approved
+    it and saw every reason that it has now.
+    """
+    if not round_.spec.lands or result.verdict not in ACCEPTED:
         return False
-    seen = approved_work(bench).reasons if bench.kind == "land" else []
+    seen = approved_work(round_).reasons if round_.admitted_as == "land" else []
     doubts = {(each.code, each.path) for each in result.reasons}
-    return bench.spec.lands == "review" or doubts <= {(each.code, each.path) for each in seen}
+    return round_.spec.lands == "review" or doubts <= {(each.code, each.path) for each in seen}
 
 
-def combine(bench: Bench, result: Result) -> Result:
+def _merge_with_tip(round_: Round, result: Result) -> Result:
     """The verdict on the job's work together with all that has landed since it began."""
-    assert result.snapshot and bench.spec.goal
-    _wait_for_turn(bench)
-    tip = _tip(bench, bench.spec.goal)
+    assert result.snapshot and round_.spec.goal
+    _wait_for_turn(round_)
+    tip = round_.site.goal_tip(round_.home, round_.store, round_.spec)
     if not tip:
         return result
-    since = _shared_with(bench, tip)
+    since = _shared_with(round_, tip)
     if tip == since:
         return result
-    bench.vault.import_commit(bench.spec.repo, tip)
-    merged = merge(bench.vault, since, tip, result.snapshot)
-    if merged.tree == bench.vault.tree(tip) and not merged.conflicts:
+    round_.vault.import_commit(round_.spec.repo, tip)
+    merged = merge(round_.vault, since, tip, result.snapshot)
+    if merged.tree == round_.vault.tree(tip) and not merged.conflicts:
         return replace(result, landed=tip)  # all of it is there already
     # No marks will show whether these were settled, so the judge is told what to look for.
     unmarked = {printable(c.path): c.versions for c in merged.conflicts if not c.is_marked}
-    bench.spec = replace(bench.spec, conflicts=bench.spec.conflicts | unmarked)
-    bench.move_onto(tip, merged.tree, result)
+    round_.move_onto(tip, merged.tree, unmarked, result)
     if merged.conflicts:
-        return replace(bench.known, reasons=[conflict_reason(each) for each in merged.conflicts])
-    return prove_merged(bench, merged.tree, result)
+        return replace(
+            round_.recorder.known, reasons=[conflict_reason(each) for each in merged.conflicts]
+        )
+    return prove_merged(round_, merged.tree, result)
 
 
 def conflict_reason(conflict: Conflict) -> Reason:
@@ -72,35 +96,24 @@ def conflict_reason(conflict: Conflict) -> Reason:
     return Reason("conflict", f"Other work has changed this too. {advice}", conflict.path)
 
 
-def _tip(bench: Bench, goal: str) -> str | None:
-    """A worker has no branch of the goal's. The tip is on origin, as the branch of its job."""
-    if not bench.spec.origin:
-        return tip_to_land_on(bench.home, bench.store, goal)
-    with bench.store.reading() as tx:
-        tip = goals.find(tx, goal).tip
-    if tip:
-        clone_with(bench.home, bench.spec.origin, tip)
-    return tip
-
-
-def _shared_with(bench: Bench, tip: str) -> str:
-    """The job's base, or the commit of an earlier round from that base which the tip holds."""
-    with bench.store.reading() as tx:
-        results = [result_of(row) for row in jobs.rounds(tx, bench.lease.job)]
-    spec = bench.spec
+def _shared_with(round_: Round, tip: str) -> str:
+    """The commit to merge from: an earlier round's if the tip holds it, or else the base."""
+    results = [result_of(row) for row in round_.recorder.rounds()]
+    spec = round_.spec
     commits = (each.commit for each in reversed(results) if each.commit and each.base == spec.base)
     return next((each for each in commits if spec.repo.is_ancestor(each, tip)), spec.base)
 
 
-def _wait_for_turn(bench: Bench) -> None:
-    """The turn is a hold, which ends with the job however the job ends."""
-    scope, job = f"landing:{bench.spec.goal}", bench.lease.job
-    bench.announce("land", "Waiting for its turn to land")
+def _wait_for_turn(round_: Round) -> None:
+    """Take the goal's turn to land. It is held like a slot, so it is freed however the job ends."""
+    scope = f"landing:{round_.spec.goal}"
+    job = round_.recorder.lease.job
+    round_.recorder.announce("land", "Waiting for its turn to land")
     while True:
-        with bench.store.transaction() as tx:
+        with round_.store.transaction() as tx:
             if not jobs.holders(tx, scope):
                 jobs.hold(tx, scope, job)
             if jobs.holders(tx, scope) == [job]:
                 return
-        recover_all(bench.home, bench.store)
+        recover_all(round_.home, round_.store)
         time.sleep(POLL_SECONDS)

@@ -27,8 +27,9 @@ tar --no-same-owner -xf ~/edits
 
 
 def live_snapshot(folder: JobFolder, sandbox: Sandbox, box: Box) -> str | None:
-    """None if the files could not be copied, or one could not be filtered."""
-    live, copy = folder.checkout, Checkout(folder.vault, folder.scratch / "copy")
+    """The author's edits as a tree, or None if they could not be copied or filtered."""
+    live = folder.checkout
+    copy = Checkout(folder.vault, folder.scratch / "copy")
     paths = os.fsencode("".join(f"./{path}\0" for path in live.edits(folder.ignore_rules)))
     outside = [mount for mount in box.mounts if box.root not in mount.target.parents]
     copy.create(live.start)

@@ -12,7 +12,8 @@ FULL = f"\n[The log has reached its limit of {MAX_BYTES // 2**20} MB. The job go
 
 class Log:
     def __init__(self, path: Path, redact: Callable[[str], str]) -> None:
-        self.path, self.redact = path, redact
+        self.path = path
+        self.redact = redact
         self.size = path.stat().st_size if path.exists() else 0
         self._keys = KeyFilter()  # a key may come a line at a time
 
@@ -22,7 +23,7 @@ class Log:
             self._append(self.redact(self._keys.hide(text)))
 
     def heading(self, title: str) -> None:
-        """Add Signoff's own words. They are not scanned, so no agent waits for the rules."""
+        """Add Signoff's own words. They are not scanned, as the scanner is slow to load."""
         if self.size <= MAX_BYTES:
             self._append(f"== {title}\n")
 

@@ -1,4 +1,4 @@
-"""One round of a job, from start to end: work, prove, record."""
+"""A job's runner. `_run_steps` is one round, top to bottom: work, prove, repair, land, commit."""
 
 import gc
 import os
@@ -12,163 +12,145 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from signoff.admission.warm import await_round
-from signoff.agents.base import Reply
 from signoff.config.home import Home
-from signoff.errors import Unavailable, bug, disk_full, explain
+from signoff.errors import bug, disk_full, explain
 from signoff.files import is_full
 from signoff.jobs.commit import clear_away, commit_work, conclude
 from signoff.jobs.record import Result, spec_of
 from signoff.proof.verdict import ACCEPTED, Reason
-from signoff.runner import batch
+from signoff.runner.batch import run_batch
 from signoff.runner.conversation import Conversation
 from signoff.runner.implement import take_snapshot, work
-from signoff.runner.land import approved_work, combine, may_land
+from signoff.runner.land import approved_work, land, may_land
 from signoff.runner.prove import prove, prove_tree, warn_of_red_base
 from signoff.runner.reading import judge_reading
-from signoff.runner.repair import better_of, could_repair, has_time, unchanged
-from signoff.runner.round import Bench
+from signoff.runner.repair import repair
+from signoff.runner.round import Round
 from signoff.store import jobs
 from signoff.store.owner import open_store
 
-STORE_PATIENCE = 120  # a job outlasts a restart of its database
-
-
-def run_rounds(home: Home, lease: jobs.Lease, lock: int) -> None:
-    """One round, and then more for as long as its conversation is kept warm."""
-    ended = run_round(home, lease)
-    while ended and (bench := ended[0]).conversation:
-        limits, lane = bench.config.limits, str(bench.spec.lane)
-        size = limits.warm_replies if lane == "reply" else limits.warm_work
-        if not (next_round := await_round(home, lane, lease.job, size, partial(os.close, lock))):
-            return _retire(*ended)
-        lease, lock = next_round
-        ended = run_round(home, lease, bench.conversation)
-    return None
+STORE_PATIENCE = 120  # seconds, so that a job outlasts a restart of its database
 
 
 def run_round(
     home: Home, lease: jobs.Lease, resting: Conversation | None = None
-) -> tuple[Bench, Result] | None:
-    """The caller holds the job's lock."""
+) -> tuple[Round, Result] | None:
+    """Run an admitted round and record its end. The caller must hold the job's lock.
+
+    `resting` is the author's conversation from the round before. Return None if the round is not
+    this runner's to end.
+    """
     with open_store(home, patience=STORE_PATIENCE) as store:
         with store.transaction() as tx:
             if not jobs.start(tx, lease, os.getpid()):
                 return None
             spec = spec_of(jobs.get(tx, lease.job))
-        bench = Bench(home, store, lease, spec)
-        bench.conversation = resting
-        result = replace(_reach_result(bench), times=bench.times())
-        if result.verdict not in ACCEPTED:
-            bench.end_conversation()
-            result = _blame_the_disk(bench, result) if is_full(home.state) else result
-        if spec.origin and any(reason.code == "store-unavailable" for reason in result.reasons):
-            return None  # it is taken over from its last snapshot
-        bench.share_log()
-        conclude(home, store, bench.spec, bench.lease, result, is_warm=bool(bench.conversation))
-    return bench, result
-
-
-def _retire(bench: Bench, result: Result) -> None:
-    bench.end_conversation()
-    if lock := bench.folder.lock(patience=0):
-        with lock, open_store(bench.home) as store, store.reading() as tx:
-            if jobs.get(tx, bench.lease.job).lease == bench.lease:
-                clear_away(bench.folder, bench.spec, result)
-
-
-def _reach_result(bench: Bench) -> Result:
-    try:
-        bench.begin()
-        with closing(bench):
-            if bench.spec.snapshot:
-                return prove_tree(bench, bench.spec.snapshot)
-            if bench.spec.only_reads:
-                return judge_reading(bench, work(bench))
-            result = _accomplish(bench)
-            if may_land(bench, result):
-                result = _combine(bench, result)
-        return _commit(bench, result)
-    except Exception as error:
-        return bench.scanner.redact_record(replace(bench.known, reasons=[_reason(bench, error)]))
-
-
-def _accomplish(bench: Bench) -> Result:
-    if bench.kind == "land":
-        return approved_work(bench)
-    if not bench.spec.members:
-        return _implement(bench)
-    results = batch.run_members(bench)
-    if bench.spec.mode == "attempts":
-        return batch.best_attempt(bench, results)
-    return batch.union(bench, results) if bench.spec.union else batch.summary(bench, results)
-
-
-def _implement(bench: Bench) -> Result:
-    if not bench.conversation:
-        warn_of_red_base(bench)
-    result = prove(bench, *_work(bench))
-    for _ in range(bench.agent.repair_rounds):
-        if not could_repair(bench, result):
-            break
-        bench.next_round(result, "repair")
+        round_ = Round(home, store, lease, spec)
+        round_.author.conversation = resting
         try:
-            snapshot, reply = _work(bench)
-        except Unavailable as error:
-            if error.code != "agent-paused":
-                raise
-            return unchanged(bench, result)
-        if snapshot == result.snapshot:
-            return unchanged(bench, result)
-        result = better_of(bench, result, prove(bench, snapshot, reply))
-    return result
+            result = _run_steps(round_)
+        except Exception as error:
+            result = _broken_off(round_, error)
+        result = replace(result, times=round_.times())
+        if result.verdict not in ACCEPTED:
+            round_.end_conversations()
+            if is_full(home.state):
+                result = _blame_the_disk(round_, result)
+        lost_the_store = any(reason.code == "store-unavailable" for reason in result.reasons)
+        if lost_the_store and round_.site.keeps_work_in_store:
+            return None  # a worker will take the job over from its last snapshot
+        round_.recorder.share_log()
+        is_warm = bool(round_.author.conversation)
+        conclude(home, store, round_.spec, round_.recorder.lease, result, is_warm=is_warm)
+    return round_, result
 
 
-def _combine(bench: Bench, result: Result) -> Result:
-    """Work that passes alone may conflict or fail with what has landed. Its agent gets one go."""
-    result = combine(bench, result)
-    has_agent = bench.spec.agent and bench.kind != "land"
-    if result.verdict not in ACCEPTED and has_agent and has_time(bench):
-        bench.next_round(result, "follow-up")
-        return prove(bench, *_work(bench))
-    return result
+def _run_steps(round_: Round) -> Result:
+    round_.begin()
+    with closing(round_):
+        if round_.spec.snapshot:  # a check: the work is given, and is only judged
+            return prove_tree(round_, round_.spec.snapshot)
+        if round_.spec.only_reads:  # a scout or a split: there is an answer, and no change
+            return judge_reading(round_, work(round_))
+
+        if round_.admitted_as == "land":  # a person has approved an earlier round's work
+            result = approved_work(round_)
+        elif round_.spec.members:  # other jobs do the work
+            result = run_batch(round_)
+        else:
+            if not round_.author.conversation:
+                warn_of_red_base(round_)
+            reply = work(round_)
+            result = prove(round_, take_snapshot(round_), reply)
+            result = repair(round_, result)
+        result = land(round_, result)
+    return _commit(round_, result)
 
 
-def _commit(bench: Bench, result: Result) -> Result:
-    if result.verdict not in ACCEPTED or not (result.snapshot and bench.spec.publish):
+def _commit(round_: Round, result: Result) -> Result:
+    """Commit accepted work. `conclude` makes its branch."""
+    if result.verdict not in ACCEPTED or not (result.snapshot and round_.spec.publish):
         return result
-    for reason in result.reasons:
-        if bench.spec.origin and reason.code == "not-scanned":  # so it may not be pushed
-            return replace(result, verdict="incomplete", reasons=[reason])
-    bench.announce("record", "Committing")
-    redact = bench.scanner.redact
-    result = commit_work(bench.store, bench.folder, bench.spec, bench.lease, result, redact)
-    return (
-        replace(result, landed=result.landed or result.commit)
-        if may_land(bench, result)
-        else result
-    )
+    unscanned = [reason for reason in result.reasons if reason.code == "not-scanned"]
+    if unscanned and round_.site.pushes_branches:  # it may hold a secret
+        return replace(result, verdict="incomplete", reasons=unscanned[:1])
+    recorder = round_.recorder
+    recorder.announce("record", "Committing")
+    redact = recorder.redactor.redact
+    result = commit_work(round_.store, round_.folder, round_.spec, recorder.lease, result, redact)
+    if may_land(round_, result):
+        return replace(result, landed=result.landed or result.commit)
+    return result
 
 
-def _work(bench: Bench) -> tuple[str, Reply]:
-    reply = work(bench)
-    return take_snapshot(bench), reply
+def _broken_off(round_: Round, error: Exception) -> Result:
+    """The result so far, with the error as its reason. A bug's traceback goes to the crash log."""
+    redactor = round_.recorder.redactor
+    explained = explain(error)
+    if not explained:
+        explained = bug(error, round_.folder.crash_log)
+        with suppress(OSError), round_.folder.crash_log.open("a") as crash_log:
+            crash_log.write(redactor.redact(traceback.format_exc()))
+    reason = Reason(explained.code, explained.message)
+    return redactor.redact_record(replace(round_.recorder.known, reasons=[reason]))
 
 
-def _blame_the_disk(bench: Bench, result: Result) -> Result:
-    """An agent or a check that ran out of room fails in its own words."""
-    bench.vault.drop_spares()
-    error = disk_full(bench.home.state)
+def _blame_the_disk(round_: Round, result: Result) -> Result:
+    """Name a full disk as the first reason, since an agent or a check may not have said so."""
+    round_.vault.drop_spares()
+    error = disk_full(round_.home.state)
     if any(reason.code == error.code for reason in result.reasons):
         return result
     return replace(result, reasons=[Reason(error.code, error.message), *result.reasons])
 
 
-def _reason(bench: Bench, error: Exception) -> Reason:
-    if not (known := explain(error)):
-        known = bug(error, bench.folder.crash_log)
-        with suppress(OSError), bench.folder.crash_log.open("a") as crash_log:
-            crash_log.write(bench.scanner.redact(traceback.format_exc()))
-    return Reason(known.code, known.message)
+def run_rounds(home: Home, lease: jobs.Lease, lock: int) -> None:
+    """Run one round. While the author's conversation is kept warm, wait for more and run those."""
+    ended = run_round(home, lease)
+    while ended:
+        round_, result = ended
+        if not round_.author.conversation:
+            return
+        limits = round_.machine.config.limits
+        lane = str(round_.spec.lane)
+        pool_size = limits.warm_replies if lane == "reply" else limits.warm_work
+        handed_over = await_round(home, lane, lease.job, pool_size, partial(os.close, lock))
+        if not handed_over:
+            _retire(round_, result)
+            return
+        lease, lock = handed_over
+        ended = run_round(home, lease, round_.author.conversation)
+
+
+def _retire(round_: Round, result: Result) -> None:
+    """End a warm conversation, and clear its files away unless another round has begun."""
+    round_.end_conversations()
+    lease = round_.recorder.lease
+    lock = round_.folder.lock(patience=0)
+    if lock:
+        with lock, open_store(round_.home) as store, store.reading() as tx:
+            if jobs.get(tx, lease.job).lease == lease:
+                clear_away(round_.folder, round_.spec, result)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The judge's part of a round."""
+"""The prove step of a round: handing a snapshot to the judge, and making a result of that."""
 
 from collections.abc import Iterable, Iterator
 
@@ -13,12 +13,11 @@ from signoff.jobs.evidence import details_of
 from signoff.jobs.losses import dropped_edits, filter_doubts, filters_of
 from signoff.jobs.record import Result
 from signoff.proof.change.files import Change, load_change
-from signoff.proof.evidence.ignored import IgnoredFiles
 from signoff.proof.evidence.leaks import leaks_in_change, leaks_in_report
 from signoff.proof.execution.suite import red_base
 from signoff.proof.judge import JudgeSettings, gather
 from signoff.proof.verdict import Evidence, Reason, decide, rule_for
-from signoff.runner.round import Bench
+from signoff.runner.round import Round
 from signoff.store import jobs
 from signoff.text import printable
 
@@ -30,10 +29,10 @@ NO_REPORT = Reason(
 )
 
 
-def prove(bench: Bench, snapshot: str, reply: Reply) -> Result:
+def prove(round_: Round, snapshot: str, reply: Reply) -> Result:
     """Judge what an agent has just left."""
-    # Hidden first, since cutting a field short could leave most of a secret unrecognised.
-    said = bench.scanner.redact(reply.text)
+    # Secrets are hidden before the report's fields are cut, since part of one is not recognised.
+    said = round_.recorder.redactor.redact(reply.text)
     report = parse_report(said)
     evidence = Evidence(unfinished=list(_unfinished(reply, report)))
     if not evidence.unfinished and not (report and report.status):
@@ -41,68 +40,68 @@ def prove(bench: Bench, snapshot: str, reply: Reply) -> Result:
     if report and report.not_done:
         message = f"The agent says that this is not done: {report.not_done}"
         evidence.objections.append(Reason("work-left", message))
-    result = _judge(bench, snapshot, evidence, reply.text)
+    result = _judge(round_, snapshot, evidence, reply.text)
     return replace(
         result,
         report=report,
-        summary=summary_of(said, bench.spec.budget.summary_words),
+        summary=summary_of(said, round_.spec.budget.summary_words),
         false_claim=bool(report and report.tests == "pass" and evidence.failures),
     )
 
 
-def prove_tree(bench: Bench, snapshot: str, doubts: Iterable[Reason] = ()) -> Result:
+def prove_tree(round_: Round, snapshot: str, doubts: Iterable[Reason] = ()) -> Result:
     """Judge a tree that no agent has just worked on, with any objections known beforehand."""
-    return _judge(bench, snapshot, Evidence(objections=list(doubts)), "")
+    return _judge(round_, snapshot, Evidence(objections=list(doubts)), "")
 
 
-def prove_merged(bench: Bench, snapshot: str, alone: Result) -> Result:
+def prove_merged(round_: Round, snapshot: str, alone: Result) -> Result:
     """Judge work again after a merge. What its agent said, or did not say, still stands."""
     doubts = [reason for reason in alone.reasons if rule_for(reason).outlasts_merge]
-    return replace(prove_tree(bench, snapshot, doubts), report=alone.report, summary=alone.summary)
+    return replace(prove_tree(round_, snapshot, doubts), report=alone.report, summary=alone.summary)
 
 
-def ignored_files(bench: Bench) -> IgnoredFiles:
-    return IgnoredFiles(
-        bench.executor, bench.spec.repo, bench.vault, bench.spec.head, bench.home.state
-    )
-
-
-def _judge(bench: Bench, snapshot: str, evidence: Evidence, said: str) -> Result:
-    spec = bench.spec
-    bench.announce("prove", "Scanning for secrets")
-    change = load_change(bench.vault, spec.base, snapshot, spec.checks.values())
-    _find_conflicts(evidence, bench, change)
+def _judge(round_: Round, snapshot: str, evidence: Evidence, said: str) -> Result:
+    """Add to the evidence that is known beforehand, and decide. `said` is scanned for secrets."""
+    spec = round_.spec
+    recorder = round_.recorder
+    recorder.announce("prove", "Scanning for secrets")
+    change = load_change(round_.vault, spec.base, snapshot, spec.checks.values())
+    _find_conflicts(evidence, round_, change)
     if not change.files and not any(each.code == "conflict" for each in evidence.unfinished):
         evidence.unfinished.append(Reason("no-change", "Nothing was changed."))
-    _scan(evidence, bench, change, said)
+    _scan(evidence, round_, change, said)
     if spec.mode != "check":  # a check commits nothing
-        dropped = dropped_edits(bench.folder.dropped())
+        dropped = dropped_edits(round_.folder.dropped())
         evidence.objections += [each for each in dropped if each not in evidence.objections]
-        evidence.objections += filter_doubts(filters_of(bench.vault, spec), change.snapshot)
+        evidence.objections += filter_doubts(filters_of(round_.vault, spec), change.snapshot)
     # An idle agent may well have finished, and the evidence tells the user whether to resume.
     if not evidence.secrets and all(each.code == "agent-idle" for each in evidence.unfinished):
         settings = JudgeSettings(spec.checks, spec.policy, spec.task, spec.expect)
-        gather(evidence, bench.executor, change, settings, ignored_files(bench))
+        environment = round_.environment
+        gather(evidence, environment.executor, change, settings, environment.ignored_files())
     verdict, reasons = decide(evidence)
-    details = msgspec.json.encode(details_of(evidence, bench.scanner)).decode()
-    with bench.store.transaction() as tx:
-        jobs.save_evidence(tx, bench.lease, change.snapshot, details)
-    if evidence.unfinished:
-        unheard = evidence.failures + evidence.objections
-    else:
-        telling = (reason for reason in evidence.objections if rule_for(reason).explains_failure)
-        unheard = [reason for reason in telling if reason not in reasons]
+    details = msgspec.json.encode(details_of(evidence, recorder.redactor)).decode()
+    with round_.store.transaction() as tx:
+        jobs.save_evidence(tx, recorder.lease, change.snapshot, details)
     result = replace(
-        bench.known,
+        recorder.known,
         verdict=verdict,
         reasons=_bounded(reasons),
-        notes=_bounded(unheard + evidence.notes),
+        notes=_bounded(_outranked(evidence, reasons) + evidence.notes),
         witnesses=evidence.witnesses,
         tests_passed=evidence.tests_passed,
         snapshot=change.snapshot,
         changed_files=[file.path for file in change.files],
     )
-    return bench.scanner.redact_record(result)
+    return recorder.redactor.redact_record(result)
+
+
+def _outranked(evidence: Evidence, reasons: list[Reason]) -> list[Reason]:
+    """Findings that are not among the verdict's reasons, but are worth showing as notes."""
+    if evidence.unfinished:
+        return evidence.failures + evidence.objections
+    telling = (reason for reason in evidence.objections if rule_for(reason).explains_failure)
+    return [reason for reason in telling if reason not in reasons]
 
 
 def _unfinished(reply: Reply, report: Report | None) -> Iterator[Reason]:
@@ -113,10 +112,10 @@ def _unfinished(reply: Reply, report: Report | None) -> Iterator[Reason]:
         yield Reason("agent-gave-up", f"The agent says that its work is {report.status}: {said}")
 
 
-def _find_conflicts(evidence: Evidence, bench: Bench, change: Change) -> None:
-    """What a merge could not join, and nobody has joined since."""
-    conflicts = bench.spec.conflicts
-    if bench.spec.mode == "check" and conflicts:
+def _find_conflicts(evidence: Evidence, round_: Round, change: Change) -> None:
+    """Add a reason for each conflict of a merge that nobody has settled since."""
+    conflicts = round_.spec.conflicts
+    if round_.spec.mode == "check" and conflicts:
         message = "The base has changed this too. Merge the base into the work, or rebase it."
         evidence.unfinished += (Reason("conflict", message, path) for path in conflicts)
         return
@@ -132,32 +131,39 @@ def _find_conflicts(evidence: Evidence, bench: Bench, change: Change) -> None:
             evidence.objections.append(Reason("side-dropped", message, path))
 
 
-def _scan(evidence: Evidence, bench: Bench, change: Change, said: str) -> None:
+def _scan(evidence: Evidence, round_: Round, change: Change, said: str) -> None:
     try:
-        evidence.secrets += leaks_in_change(change, bench.scanner)
-        evidence.secrets += leaks_in_report(said, bench.scanner)
+        evidence.secrets += leaks_in_change(change, round_.recorder.redactor)
+        evidence.secrets += leaks_in_report(said, round_.recorder.redactor)
         evidence.scanned = True
     except ScannerDown as error:
-        bench.log.heading(error.message)
+        round_.recorder.log.heading(error.message)
 
 
-def warn_of_red_base(bench: Bench) -> None:
-    """Run the base before the agent starts. The judge needs that run anyway."""
-    checks = list(bench.spec.checks.values())
-    base, ignored, warnings = bench.vault.tree(bench.spec.base), ignored_files(bench), []
+def warn_of_red_base(round_: Round) -> None:
+    """Warn the agent and the user of checks that fail on the base.
+
+    This costs nothing, since the judge needs the base's run anyway.
+    """
+    recorder = round_.recorder
+    checks = list(round_.spec.checks.values())
+    base = round_.vault.tree(round_.spec.base)
+    ignored = round_.environment.ignored_files()
+    warnings = []
     for check in checks:
         if check.paths and len(checks) > 1:
             continue  # the work may never touch it
-        run = bench.executor.baseline(check, base)
+        run = round_.environment.executor.baseline(check, base)
         need = ignored.needed_by(check, run)
         warnings.append(need.reason.message if need else red_base(check, run))
-    bench.learn(warnings=tuple(bench.scanner.redact(text) for text in warnings if text))
-    bench.log.write("".join(f"{warning}\n" for warning in bench.known.warnings))
+    recorder.save(warnings=tuple(recorder.redactor.redact(text) for text in warnings if text))
+    recorder.log.write("".join(f"{warning}\n" for warning in recorder.known.warnings))
 
 
 def _bounded(reasons: list[Reason]) -> list[Reason]:
-    """Past the limit, one of each kind."""
-    kept, rest = reasons[:MAX_REASONS], reasons[MAX_REASONS:]
+    """The first MAX_REASONS, and after those one of each code, with a count of the others."""
+    kept = reasons[:MAX_REASONS]
+    rest = reasons[MAX_REASONS:]
     for code in dict.fromkeys(reason.code for reason in rest):
         first, *others = (reason for reason in rest if reason.code == code)
         unlisted = f" Not listed: {len(others)} more of this kind." if others else ""

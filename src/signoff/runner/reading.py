@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import combinations
+from itertools import combinations, product
 
 import msgspec
 from msgspec.structs import replace
@@ -16,7 +16,7 @@ from signoff.config.batch import BatchJob, check_jobs, jobs_in
 from signoff.errors import SignoffError
 from signoff.jobs.record import Result
 from signoff.proof.verdict import Reason, Verdict
-from signoff.runner.round import Bench
+from signoff.runner.round import Round
 
 JSON_START = re.compile(r'\{\s*"jobs"|\[\s*\{\s*"')
 
@@ -25,27 +25,28 @@ def has_answer(mode: str, text: str) -> bool:
     return bool((CITATION if mode == "scout" else JSON_START).search(text))
 
 
-def judge_reading(bench: Bench, reply: Reply) -> Result:
-    bench.announce("prove", "Checking the citations")
-    root = f"{bench.spec.root}/"
+def judge_reading(round_: Round, reply: Reply) -> Result:
+    round_.recorder.announce("prove", "Checking the citations")
+    root = f"{round_.spec.root}/"
+    files = round_.environment.start
 
     @cache
     def read(path: str) -> str | None:
         path = path.removeprefix(root)
-        return bench.start.text(path) if path in bench.start.entries else None
+        return files.text(path) if path in files.entries else None
 
-    said = bench.scanner.redact(reply.text)
-    judge = _scouted if bench.spec.mode == "scout" else _split
-    result = judge(bench.known, said, read)
-    if failure := reply.failure:  # what it had found by then is kept, for a person to weigh
+    said = round_.recorder.redactor.redact(reply.text)
+    judge = _scouted if round_.spec.mode == "scout" else _split
+    result = judge(round_.recorder.known, said, read)
+    if reply.failure:  # what it had found by then is kept, for a person to weigh
         verdict: Verdict = "incomplete" if result.verdict == "incomplete" else "review"
-        stopped = Reason(failure.code, failure.message)
+        stopped = Reason(reply.failure.code, reply.failure.message)
         result = replace(result, verdict=verdict, reasons=[stopped, *result.reasons])
-    return bench.scanner.redact_record(result)
+    return round_.recorder.redactor.redact_record(result)
 
 
 def _scouted(known: Result, said: str, read: Read) -> Result:
-    result = _sorted(known, findings_in(said, read), [])
+    result = _with_findings(known, findings_in(said, read), [])
     if not result.findings:
         nothing = Reason("no-findings", "The scout gave no finding that its citations support.")
         return replace(result, verdict="incomplete", reasons=[nothing])
@@ -62,7 +63,9 @@ def _split(known: Result, said: str, read: Read) -> Result:
         proposed = _proposed(said)
     except SignoffError as error:
         return replace(known, reasons=[Reason("no-split", error.message)])
-    subtasks, findings, doubts = [], [], list(_overlaps(proposed))
+    subtasks = []
+    findings = []
+    doubts = list(_overlaps(proposed))
     for number, job in enumerate(proposed, 1):
         checked = [check_finding(fact, read) for fact in job.evidence]
         supported = tuple(finding.claim for finding in checked if not finding.problem)
@@ -72,10 +75,11 @@ def _split(known: Result, said: str, read: Read) -> Result:
         parts = {"acceptance line": job.accept, "file": job.files, "checked citation": supported}
         for lacking in (name for name, part in parts.items() if not part):
             doubts.append(Reason("thin-subtask", f"Subtask {number} has no {lacking}."))
-    return replace(_sorted(known, findings, doubts), subtasks=subtasks)
+    return replace(_with_findings(known, findings, doubts), subtasks=subtasks)
 
 
 def _proposed(said: str) -> list[BatchJob]:
+    """The subtasks in the last piece of valid JSON that the agent wrote."""
     for start in reversed(list(JSON_START.finditer(said))[-20:]):
         try:
             value = json.JSONDecoder().raw_decode(said, start.start())[0]
@@ -94,16 +98,19 @@ def _proposed(said: str) -> list[BatchJob]:
 
 def _overlaps(jobs: list[BatchJob]) -> Iterator[Reason]:
     for (one, first), (other, second) in combinations(enumerate(jobs, 1), 2):
-        ours, theirs = (
-            [f.removeprefix("./").strip("/") + "/" for f in j.files] for j in (first, second)
-        )
-        for path in {
-            max(a, b)[:-1] for a in ours for b in theirs if a.startswith(b) or b.startswith(a)
-        }:
+        pairs = product(_as_prefixes(first.files), _as_prefixes(second.files))
+        shared = {max(a, b)[:-1] for a, b in pairs if a.startswith(b) or b.startswith(a)}
+        for path in shared:
             yield Reason("overlap", f"Subtasks {one} and {other} both change this.", path)
 
 
-def _sorted(known: Result, findings: list[Finding], doubts: list[Reason]) -> Result:
+def _as_prefixes(paths: Iterable[str]) -> list[str]:
+    """Each path with a slash at its end, so that a folder's is a prefix of its files'."""
+    return [path.removeprefix("./").strip("/") + "/" for path in paths]
+
+
+def _with_findings(known: Result, findings: list[Finding], doubts: list[Reason]) -> Result:
+    """The result, with the findings that a citation supports set apart from the others."""
     unsupported = [finding for finding in findings if finding.problem]
     if unsupported:
         message = f"{len(unsupported)} of {len(findings)} findings are not supported by a citation."

@@ -34,11 +34,13 @@ def run_placed(home: Home, attempt: Attempt) -> None:
         with store.reading() as tx:
             row = attempt.row(tx)
         folder = job_folder(home, row.repo, row.id)
-        if not (lock := folder.lock()):
+        lock = folder.lock()
+        if not lock:
             return  # an earlier attempt here has yet to be ended
         with lock:
             keep_edits(store, folder, row)
-            if not (taken := take(home, store, config, attempt)):
+            taken = take(home, store, config, attempt)
+            if not taken:
                 return
             row, is_to_run = taken
             discard(folder)
@@ -51,10 +53,13 @@ def run_placed(home: Home, attempt: Attempt) -> None:
 def _prepare(
     store: Store, config: UserConfig, folder: JobFolder, lease: jobs.Lease, stored: Spec
 ) -> bool:
-    """The sandbox and the agent's settings are this machine's own. A fault here ends the job."""
+    """Fetch the job, and fit its spec to this machine's clone, sandbox and agent.
+
+    Return whether the round can be run. If it cannot because of a fault here, end the job.
+    """
     home = folder.home
     try:
-        spec = clones.here(home, stored)
+        spec = clones.with_clone(home, stored)
         folder.vault.import_commit(spec.repo, spec.base)
         if spec.own:
             folder.vault.import_commit(spec.repo, spec.own)

@@ -8,16 +8,17 @@ from signoff.store.db import Transaction
 from signoff.store.jobs import JobRow, Lease
 from signoff.words import DAY, iso
 
-SILENT_SECONDS, FORGOTTEN_SECONDS = 20, DAY
+SILENT_SECONDS = 20  # a worker that has not been heard for this long is not live
+FORGOTTEN_SECONDS = DAY
 RESUBMITTERS = 3
 LIVE = f"SELECT name FROM workers WHERE seen_at >= :now - {SILENT_SECONDS}"
 
 
 class Placement(Struct, frozen=True):
     job: str
-    round: int  # the one that was admitted; a repair or a takeover comes under it
+    round: int  # the one that was admitted; its repairs and takeovers keep this number
     queue: str
-    fence: float
+    fence: float  # when Temporal began the attempt that has the job
     worker: str | None
 
 
@@ -32,9 +33,14 @@ class Worker(Struct, frozen=True):
 
 
 def queue_name(tx: Transaction, origin: str, agent: str | None, lane: str | None) -> str:
-    """A worker polls only for what it offers. The store's id keeps two teams apart."""
+    """Temporal's task queue for such a job.
+
+    It names the origin and the agent, so that a worker polls only for jobs that it can run. It
+    names the store too, so that two teams can share one Temporal.
+    """
     team = tx.rows("SELECT id FROM owner")[0]["id"]
-    return "/".join(["signoff", team, origin, agent or "-", *["reply"] * (lane == "reply")])
+    name = f"signoff/{team}/{origin}/{agent or '-'}"
+    return f"{name}/reply" if lane == "reply" else name
 
 
 def place(tx: Transaction, lease: Lease, queue: str) -> None:
@@ -47,12 +53,20 @@ def place(tx: Transaction, lease: Lease, queue: str) -> None:
     )
 
 
+def assign(tx: Transaction, job: str, worker: str, fence: float) -> None:
+    """Give the job to the attempt that began at `fence`, on this worker."""
+    tx.update("placements", {"job": job}, {"fence": fence, "worker": worker})
+
+
 def placement(tx: Transaction, job: str) -> Placement:
     return Placement(**tx.rows("SELECT * FROM placements WHERE job = :job", job=job)[0])
 
 
 def to_resubmit(tx: Transaction, worker: str) -> list[Placement]:
-    """Every unfinished round for a few of the workers, so that the cost does not grow with them."""
+    """The unfinished rounds that this worker should make sure that Temporal knows of.
+
+    Only the first few live workers get any, so that the cost does not grow with the fleet.
+    """
     sql = "SELECT placements.* FROM jobs JOIN placements ON job = id WHERE state <> 'finished'"
     sql += f" AND :worker IN ({LIVE} ORDER BY name LIMIT {RESUBMITTERS}) ORDER BY created_at"
     return [Placement(**row) for row in tx.rows(sql, worker=worker)]
@@ -73,7 +87,8 @@ def leave(tx: Transaction, name: str) -> None:
 
 
 def workers(tx: Transaction) -> list[Worker]:
-    holds, found = tx.rows("SELECT * FROM holds ORDER BY job"), []
+    holds = tx.rows("SELECT * FROM holds ORDER BY job")
+    found = []
     for row in tx.rows("SELECT * FROM workers ORDER BY name"):
         state = "draining" if row["is_draining"] else "working"
         found.append(
@@ -90,7 +105,10 @@ def workers(tx: Transaction) -> list[Worker]:
 
 
 def silent_landers(tx: Transaction, asker: str) -> list[str]:
-    """Jobs that hold a goal's turn to land on a silent worker. Only a live worker may say so."""
+    """Jobs that have a goal's turn to land, and whose worker has gone silent.
+
+    The list is empty unless `asker` is a live worker itself.
+    """
     sql = "SELECT job FROM holds JOIN placements USING (job) WHERE scope LIKE 'landing:%'"
     sql += f" AND worker NOT IN ({LIVE}) AND :asker IN ({LIVE})"
     return [row["job"] for row in tx.rows(sql, asker=asker)]

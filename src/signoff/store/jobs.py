@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from signoff.store import summaries
-from signoff.store.db import Transaction
+from signoff.store.db import Row, Transaction
 
 CURRENT = """
     SELECT jobs.*, rounds.result, rounds.finished_at
@@ -13,6 +13,8 @@ HELD = "id = :job AND round = :round AND state <> 'finished'"
 
 
 class Lease(Struct, frozen=True):
+    """The right to write to a job. It lapses when the job ends, or begins another round."""
+
     job: str
     round: int
 
@@ -79,23 +81,28 @@ def is_held(tx: Transaction, lease: Lease) -> bool:
 
 
 def advance(tx: Transaction, lease: Lease, result: str, kind: str) -> Lease | None:
-    """End a round and begin the next, in the same runner and on the same holds."""
+    """End a round and begin the next. The job stays running, and keeps its slots."""
     if not _end_round(tx, lease, result):
         return None
-    _update(tx, lease, "round = round + 1")
+    _update(tx, lease, round=lease.round + 1)
     return _add_round(tx, Lease(lease.job, lease.round + 1), kind, None)
 
 
 def set_spec(tx: Transaction, lease: Lease, spec: str) -> bool:
-    return _update(tx, lease, "spec = :spec", spec=spec)
+    return _update(tx, lease, spec=spec)
 
 
 def start(tx: Transaction, lease: Lease, pid: int) -> bool:
-    return _update(tx, lease, "state = 'running', pid = :pid", pid=pid)
+    return _update(tx, lease, state="running", pid=pid)
 
 
 def set_phase(tx: Transaction, lease: Lease, phase: str, activity: str) -> bool:
-    return _update(tx, lease, "phase = :phase, activity = :does", phase=phase, does=activity)
+    return _update(tx, lease, phase=phase, activity=activity)
+
+
+def set_queued_activity(tx: Transaction, job: str, activity: str | None) -> None:
+    """Say what a job is waiting for, unless it has started."""
+    tx.update("jobs", {"id": job, "state": "queued"}, {"activity": activity})
 
 
 def save_result(tx: Transaction, lease: Lease, result: str) -> bool:
@@ -119,9 +126,9 @@ def evidence(tx: Transaction, job: str, snapshot: str) -> str | None:
 def finish(tx: Transaction, lease: Lease, verdict: str, result: str) -> bool:
     if not _end_round(tx, lease, result):
         return False
-    tx.change("DELETE FROM holds WHERE job = :job", job=lease.job)
-    ended = "state = 'finished', verdict = :verdict, pid = NULL, phase = NULL, activity = NULL"
-    return _update(tx, lease, ended, verdict=verdict)
+    release_holds(tx, lease.job)
+    cleared = dict.fromkeys(("pid", "phase", "activity"))
+    return _update(tx, lease, state="finished", verdict=verdict, **cleared)
 
 
 def holders(tx: Transaction, scope: str) -> list[str]:
@@ -132,25 +139,32 @@ def hold(tx: Transaction, scope: str, job: str) -> None:
     tx.change("INSERT INTO holds (scope, job) VALUES (:scope, :job)", scope=scope, job=job)
 
 
+def release_holds(tx: Transaction, job: str) -> None:
+    tx.change("DELETE FROM holds WHERE job = :job", job=job)
+
+
 def find(tx: Transaction, job: str | None) -> JobRow | None:
-    """An id may be chosen before its job is admitted."""
-    return next(iter(_select(tx, "WHERE id = :job", job=job or "")), None)
+    """None if there is no such job yet: an id may be chosen before its job is admitted."""
+    row = tx.row(f"{CURRENT} WHERE id = :job", job=job or "")
+    return JobRow(**row) if row else None
 
 
 def get(tx: Transaction, job: str) -> JobRow:
-    return _select(tx, "WHERE id = :job", job=job)[0]
+    return JobRow(**tx.rows(f"{CURRENT} WHERE id = :job", job=job)[0])
 
 
 def starting_with(tx: Transaction, prefix: str) -> list[JobRow]:
-    return _select(tx, "WHERE id >= :low AND id < :high LIMIT 2", low=prefix, high=f"{prefix}~")
+    """At most two, which is enough to tell whether the prefix names one job."""
+    sql = f"{CURRENT} WHERE id >= :low AND id < :high LIMIT 2"
+    return _jobs(tx.rows(sql, low=prefix, high=f"{prefix}~"))
 
 
 def unfinished(tx: Transaction) -> list[JobRow]:
-    return _select(tx, "WHERE state <> 'finished'")
+    return _jobs(tx.rows(f"{CURRENT} WHERE state <> 'finished'"))
 
 
 def uncleaned(tx: Transaction) -> list[JobRow]:
-    return _select(tx, "WHERE state = 'finished' AND cleaned = 0")
+    return _jobs(tx.rows(f"{CURRENT} WHERE state = 'finished' AND cleaned = 0"))
 
 
 def mark_cleaned(tx: Transaction, job: str) -> None:
@@ -160,8 +174,8 @@ def mark_cleaned(tx: Transaction, job: str) -> None:
 
 def newest(tx: Transaction, repo: str, *, checks: bool, limit: int) -> list[JobRow]:
     modes = "" if checks else "AND mode <> 'check'"
-    order = "ORDER BY created_at DESC LIMIT :limit"
-    return _select(tx, f"WHERE repo = :repo {modes} {order}", repo=repo, limit=limit)
+    sql = f"{CURRENT} WHERE repo = :repo {modes} ORDER BY created_at DESC LIMIT :limit"
+    return _jobs(tx.rows(sql, repo=repo, limit=limit))
 
 
 def rounds(tx: Transaction, job: str) -> list[RoundRow]:
@@ -169,11 +183,14 @@ def rounds(tx: Transaction, job: str) -> list[RoundRow]:
     return [RoundRow(**row) for row in tx.rows(sql, job=job)]
 
 
-def _select(tx: Transaction, clause: str, **values: object) -> list[JobRow]:
-    return [JobRow(**row) for row in tx.rows(f"{CURRENT} {clause}", **values)]
+def _jobs(rows: list[Row]) -> list[JobRow]:
+    return [JobRow(**row) for row in rows]
 
 
-def _update(tx: Transaction, lease: Lease, changes: str, **values: object) -> bool:
+def _update(tx: Transaction, lease: Lease, **columns: object) -> bool:
+    """Set columns of the job's row. Return False, and set none, if the lease has lapsed."""
+    changes = ", ".join(f"{name} = :new_{name}" for name in columns)
+    values = {f"new_{name}": value for name, value in columns.items()}
     sql = f"UPDATE jobs SET {changes} WHERE {HELD}"
     return bool(tx.change(sql, job=lease.job, round=lease.round, **values))
 

@@ -1,0 +1,172 @@
+"""What work on one base commit needs: its files, a sandbox's box and the check executor."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cached_property, partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from signoff.config.home import Home
+from signoff.config.user import UserConfig, load_user_config
+from signoff.files import remove
+from signoff.git.checkout import Checkout
+from signoff.git.lfs import store_of
+from signoff.git.tree import Tree
+from signoff.git.views import config_view, history_view, submodule_views
+from signoff.jobs.folder import JobFolder
+from signoff.jobs.sites.choose import choose_site
+from signoff.jobs.spec import Spec
+from signoff.proof.evidence.ignored import IgnoredFiles
+from signoff.proof.execution.executor import CheckExecutor
+from signoff.runner.log import Log
+from signoff.sandbox.base import Box, Mount, Sandbox
+from signoff.sandbox.choose import choose_sandbox
+from signoff.sandbox.toolchain import (
+    FIXED,
+    Toolchain,
+    configured_mounts,
+    dependency_folders,
+    find_toolchain,
+    with_program,
+)
+from signoff.workspace.consent import consent_for, shown_files
+from signoff.workspace.setup import Installer
+
+SYSTEM_CONFIG = Path("/etc/gitconfig")
+Announce = Callable[[str, str], None]  # is told a phase, and what is being done in it
+
+
+class Machine:
+    """This machine's config and sandbox.
+
+    Each is loaded when it is first needed, so a fault in one fails only a round that uses it.
+    """
+
+    def __init__(self, home: Home, sandbox_name: str) -> None:
+        self.home = home
+        self._sandbox_name = sandbox_name
+
+    @cached_property
+    def config(self) -> UserConfig:
+        return load_user_config(self.home)
+
+    @cached_property
+    def sandbox(self) -> Sandbox:
+        return choose_sandbox(self._sandbox_name, self.config.container)
+
+
+class Environment:
+    """All that depends on a spec's base. When the base moves, close this and make another.
+
+    Its parts are slow to make, so each is made when it is first used.
+    """
+
+    def __init__(
+        self, machine: Machine, spec: Spec, folder: JobFolder, log: Log, announce: Announce
+    ) -> None:
+        self.machine = machine
+        self.start = Tree(folder.vault, spec.snapshot or spec.base)  # the files before any agent
+        self._spec = spec
+        self._folder = folder
+        self._log = log
+        self._announce = announce
+        self._cleanup = ExitStack()
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    @cached_property
+    def executor(self) -> CheckExecutor:
+        """Runs checks, in a checkout of its own."""
+        self._folder.scratch.mkdir(exist_ok=True)
+        executor = CheckExecutor(
+            checkout=Checkout(self._folder.vault, self._folder.scratch / "checkout"),
+            sandbox=self.machine.sandbox,
+            box=self.box,
+            slots=self.machine.home.state / "slots",
+            log=self._log.write,
+            announce=partial(self._announce, "prove"),
+        )
+        self._cleanup.callback(remove, executor.builds)
+        self._cleanup.callback(executor.close)
+        return executor
+
+    def ignored_files(self) -> IgnoredFiles:
+        """Finds out whether a check fails for want of a file that git ignores."""
+        spec = self._spec
+        state = self.machine.home.state
+        return IgnoredFiles(self.executor, spec.repo, self._folder.vault, spec.head, state)
+
+    @cached_property
+    def dependencies(self) -> list[Path]:
+        """Paths that a sandbox shows inside the checkout, and that are no part of any change."""
+        root = self._spec.repo.root
+        tracked = {".git", *self.start.entries}
+        inside = (mount.target for mount in self.box.mounts if root in mount.target.parents)
+        shown = (path for path in inside if str(path.relative_to(root)) not in tracked)
+        return list(dict.fromkeys([*dependency_folders(root, self.start.entries), *shown]))
+
+    @cached_property
+    def box(self) -> Box:
+        """The mounts, variables and limits that agents and checks share.
+
+        Each of them puts in a checkout and a scratch folder of its own.
+        """
+        spec = self._spec
+        box = self._box_before_setup()
+        consent = consent_for(self.machine.config, box.root)
+        files = shown_files(consent, box.root, self.start.entries)
+        if not spec.setup.commands:
+            return replace(box, mounts=(*box.mounts, *files))
+        self._announce("prepare", "Getting the dependencies")
+        own = Tree(self._folder.vault, spec.own or spec.base)
+        installer = Installer(spec.setup, own, consent, self.machine.sandbox, box, self._log.write)
+        return installer.equip(spec.base, files)
+
+    def import_lfs(self) -> None:
+        """Copy the LFS files of the base, and of a check's snapshot, into the vault."""
+        store = store_of(self._spec.repo)
+        for tree in filter(None, (self._spec.base, self._spec.snapshot)):
+            self._folder.vault.import_lfs(store, tree)
+
+    def _box_before_setup(self) -> Box:
+        spec = self._spec
+        config = self.machine.config
+        toolchain = self._toolchain()
+        self.import_lfs()
+        choose_site(spec).refresh_repo(self.machine.home, spec)
+        history = self._history_mounts()
+        mounts = (*toolchain.mounts, *configured_mounts(config.mounts), *history)
+        checkout = self._folder.checkout.tree
+        scratch = self._folder.scratch
+        box = Box(checkout, spec.repo.root, scratch, mounts, toolchain.env, config.limits)
+        box = self._with_git_config(box)
+        for program in spec.programs:
+            box = with_program(self.machine.sandbox, box, Path(program))
+        return replace(box, never_root=any(check.services for check in spec.checks.values()))
+
+    def _toolchain(self) -> Toolchain:
+        image_env = self.machine.sandbox.image_env
+        if image_env:  # a container's image brings its own tools
+            return Toolchain((), FIXED | image_env)
+        home = self.machine.home
+        root = self._spec.repo.root
+        installed = dependency_folders(root, self.start.entries)
+        return find_toolchain(root, installed, [home.state, home.config], self._spec.project)
+
+    def _history_mounts(self) -> list[Mount]:
+        """A view of the repository's history as `.git`, and one of each submodule."""
+        spec = self._spec
+        vault = self._folder.vault
+        views = [(".git", history_view(vault, spec.repo, spec.base, spec.head))]
+        views += submodule_views(vault, spec.repo.root, self.start.entries)
+        return [Mount(view, spec.repo.root / path) for path, view in views]
+
+    def _with_git_config(self, box: Box) -> Box:
+        """Show the repository's git settings as the system's, so that a test's own outrank them."""
+        file = config_view(self._folder.vault, self._spec.repo)
+        moves_paths = self.machine.sandbox.inside(box, box.checkout) != box.checkout
+        shown = SYSTEM_CONFIG if moves_paths else file
+        env = box.env | {"GIT_CONFIG_SYSTEM": str(shown)}
+        return replace(box, mounts=(*box.mounts, Mount(file, shown)), env=env)

@@ -1,0 +1,92 @@
+"""What a runner writes about its round as it goes: the phase, the result so far, and the log."""
+
+from functools import cache
+from typing import Any
+
+from msgspec.structs import replace
+
+from signoff.code.redaction import Redactor
+from signoff.errors import Unavailable
+from signoff.jobs.folder import JobFolder
+from signoff.jobs.record import Result, encode
+from signoff.jobs.sites.base import Site
+from signoff.jobs.spec import Spec
+from signoff.runner.log import Log
+from signoff.store import jobs
+from signoff.store.db import Store, Transaction
+
+TAKEN_OVER = Unavailable("stale-lease", "This round has been taken over.")
+_redactor_for = cache(Redactor)  # a warm runner loads the scanner's rules once
+
+
+class Recorder:
+    """It holds the job's lease. Once that has lapsed, a write to the record raises TAKEN_OVER."""
+
+    def __init__(
+        self, store: Store, lease: jobs.Lease, folder: JobFolder, site: Site, known: Result
+    ) -> None:
+        self.store = store
+        self.lease = lease
+        self.known = known  # this round's result so far
+        self.redactor = _redactor_for(folder.home)
+        self.log = Log(folder.log, self.redactor.redact)
+        self._folder = folder
+        self._site = site
+        self._log_shared = self.log.size
+
+    def rounds(self) -> list[jobs.RoundRow]:
+        """The job's rounds as they are stored. The last is this one."""
+        with self.store.reading() as tx:
+            return jobs.rounds(tx, self.lease.job)
+
+    def announce(self, phase: str, activity: str) -> None:
+        """Say what the job is doing now, in its record and in its log."""
+        with self.store.transaction() as tx:
+            if not jobs.set_phase(tx, self.lease, phase, activity):
+                raise TAKEN_OVER
+        self.log.heading(activity)
+        self.share_log()
+
+    def share_log(self) -> None:
+        self._log_shared = self._site.share_log(
+            self.store, self._folder, self.lease, self._log_shared
+        )
+
+    def save(self, **fields: Any) -> None:
+        """Set fields of the result so far, and store it at once, so that it survives a crash."""
+        known = replace(self.known, **fields)
+        if known == self.known:
+            return
+        self.known = known
+        stored = encode(self.redactor.redact_record(known))
+        with self.store.transaction() as tx:
+            if not jobs.save_result(tx, self.lease, stored):
+                raise TAKEN_OVER
+
+    def next_round(self, ended: Result, kind: str) -> None:
+        """End this round with its result, and begin another under a new lease."""
+        with self.store.transaction() as tx:
+            lease = self._advance(tx, ended, kind)
+        self.lease = lease
+        self.known = Result(warnings=ended.warnings, worker=ended.worker)
+
+    def merge_round(self, ended: Result, spec: Spec, snapshot: str) -> None:
+        """End this round, and begin one on the new spec's base, with `snapshot` as its work."""
+        known = Result(
+            snapshot=snapshot,
+            warnings=ended.warnings,
+            members=ended.members,
+            worker=self.known.worker,
+        )
+        with self.store.transaction() as tx:
+            lease = self._advance(tx, ended, "merge")
+            jobs.set_spec(tx, lease, encode(spec))
+            jobs.save_result(tx, lease, encode(known))
+        self.lease = lease
+        self.known = known
+
+    def _advance(self, tx: Transaction, ended: Result, kind: str) -> jobs.Lease:
+        lease = jobs.advance(tx, self.lease, encode(ended), kind)
+        if not lease:
+            raise TAKEN_OVER
+        return lease
