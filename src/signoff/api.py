@@ -14,16 +14,16 @@ from signoff.admission.options import Options, Place
 from signoff.admission.request import require_offered
 from signoff.config.batch import MAX_JOBS, jobs_in
 from signoff.config.home import find_home, home_at
-from signoff.delivery.post import send_soon
 from signoff.errors import SignoffError, require_count
 from signoff.files import absolute
 from signoff.git.repo import find_repo
-from signoff.jobs import clones, transfer
 from signoff.jobs.apply import apply_job
 from signoff.jobs.clean import Removal, clean_job
+from signoff.jobs.clones import ids_of
 from signoff.jobs.patch import latest_tree, require_at_hand
 from signoff.jobs.record import Job, record_of, spec_of
 from signoff.jobs.recovery import find_job, open_job, read_job, recover_all
+from signoff.jobs.sites.choose import choose_site
 from signoff.jobs.spec import AgentMode, Spec
 from signoff.proof.verdict import Reason
 from signoff.store.db import Store
@@ -33,7 +33,7 @@ from signoff.text import printable
 
 __all__ = ["Job", "Options", "Reason", "Removal", "Signoff", "SignoffError"]
 
-POLL_SECONDS, FLEET_POLL_SECONDS = 0.05, 0.25
+LOG_POLL_SECONDS = 0.05
 STORE_PATIENCE = 120
 T = TypeVar("T")
 
@@ -69,7 +69,8 @@ class Signoff:
         **options: Unpack[Options],
     ) -> Job:
         """Start jobs, each a task or a table as in a batch file, as one job that waits for them."""
-        listed, most = jobs_in(jobs, "The batch"), require_count(parallel, "parallel", MAX_JOBS)
+        listed = jobs_in(jobs, "The batch")
+        most = require_count(parallel, "parallel", MAX_JOBS)
         return self._launch(plan_batch(self._plan, listed, dict(options), most, union))
 
     def check(self, *, head: str | None = None, task: str = "", **options: Unpack[Options]) -> Job:
@@ -95,26 +96,28 @@ class Signoff:
         with open_store(self._home) as store:
             seen = None
             while True:
-                patience = STORE_PATIENCE if seen and timeout is None else 0  # once it has answered
+                # A store that has answered once is probably only restarting if it then fails.
+                patience = STORE_PATIENCE if seen and timeout is None else 0
                 row = _patiently(partial(find_job, self._home, store, job), patience)
                 if row != seen:
                     record = _patiently(partial(read_job, self._home, store, row.id), patience)
-                    seen, spec = row, spec_of(row)
+                    seen = row
+                    spec = spec_of(row)
                     if watch:
                         watch(record)
-                if record.state == "finished" and timeout != 0 and spec.origin:
+                if record.state == "finished" and timeout != 0:
                     self._bring_home(store, spec, record)
                 if record.state == "finished" or time.monotonic() >= deadline:
                     return record
-                time.sleep(FLEET_POLL_SECONDS if spec.origin else POLL_SECONDS)
+                time.sleep(choose_site(spec).poll_seconds)
 
     def show(self, job: str) -> Job:
-        """By its id, the start of that, or its branch."""
+        """The record of a job, named by its id, the start of its id, or its branch."""
         return self.wait(job, timeout=0)
 
     def jobs(self, *, limit: int = 1000, checks: bool = False) -> list[Job]:
-        """This repository's, newest first. `checks` adds the runs of `check`."""
-        ids = clones.ids_of(find_repo(self._folder))
+        """This repository's jobs, newest first. `checks` adds the runs of `check`."""
+        ids = ids_of(find_repo(self._folder))
         with open_store(self._home) as store:
             recover_all(self._home, store)
             with store.reading() as tx:
@@ -123,7 +126,7 @@ class Signoff:
                 return [record_of(tx, row) for row in rows[:limit]]
 
     def cancel(self, job: str) -> Job:
-        """Stop it, and keep its edits."""
+        """Stop a job, and keep its edits."""
         with open_store(self._home) as store:
             cancel_job(self._home, store, job)
             return read_job(self._home, store, job)
@@ -139,14 +142,15 @@ class Signoff:
             require_at_hand(self._home, row)
             folder.path.mkdir(exist_ok=True)
             folder.log.touch()
+            site = choose_site(spec_of(row))
             with folder.log.open(encoding="utf-8", errors="replace", newline="") as log:
                 while True:
                     last = not follow or find_job(self._home, store, row.id).state == "finished"
-                    transfer.fetch_log(store, folder)
+                    site.fetch_log(store, folder)
                     yield from iter(lambda: log.read(2**16), "")
                     if last:
                         return
-                    time.sleep(POLL_SECONDS)
+                    time.sleep(LOG_POLL_SECONDS)
 
     def apply(
         self, job: str, *, force: bool = False, watch: Callable[[Job], None] | None = None
@@ -182,11 +186,10 @@ class Signoff:
             return read_job(self._home, store, start.start(self._home, store, spec))
 
     def _bring_home(self, store: Store, spec: Spec, job: Job) -> None:
-        """What a local runner would have done here: the branch, and the news."""
-        if job.branch and not job.cleaned:
-            commits = [each.commit for each in job.rounds if each.commit]
-            clones.bring_branch(spec, self._folder, job.branch, commits)
-        send_soon(self._home, store)
+        """Make the job's branch here and send its news, if its runner could not."""
+        branch = None if job.cleaned else job.branch
+        commits = [each.commit for each in job.rounds if each.commit]
+        choose_site(spec).bring_home(self._home, store, spec, self._folder, branch, commits)
 
 
 def _patiently(read: Callable[[], T], patience: float) -> T:

@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from typing import IO
 
 from signoff.admission.admitted import Admitted
-from signoff.admission.capacity import Limit, agent_limit, machine_limit, require_headroom
+from signoff.admission.capacity import Limit, require_headroom
+from signoff.admission.intake import intake_for
 from signoff.admission.pauses import require_unlimited, require_unpaused
-from signoff.admission.preflight import is_priced
+from signoff.agents.drivers import is_priced
 from signoff.config.durations import format_duration
 from signoff.config.home import Home
 from signoff.config.user import AgentConfig, UserConfig
@@ -20,19 +21,22 @@ from signoff.jobs.patch import still_running
 from signoff.jobs.record import encode, result_of, spec_of
 from signoff.jobs.recovery import recover_all
 from signoff.jobs.spec import Spec
-from signoff.store import budgets, fleet, jobs
+from signoff.store import budgets, jobs
 from signoff.store.db import Store, Transaction
 from signoff.words import HOUR
 
-WAIT_FOR = ("at-capacity", "low-memory", "budget-held")  # refusals that end as other jobs do
+WAIT_FOR = ("at-capacity", "low-memory", "budget-held")  # refusals that pass as other jobs end
 
 
 @contextmanager
 def admit(
     home: Home, store: Store, config: UserConfig, spec: Spec, job_id: str | None = None
 ) -> Iterator[Admitted]:
+    """Store a new job, and take its limits. Its lock is held until the block ends."""
     recover_all(home, store)
-    job_id, limits = job_id or new_job_id(), _limits(home, config, spec)
+    job_id = job_id or new_job_id()
+    intake = intake_for(spec)
+    limits = intake.limits(home, config, spec)
     folder = job_folder(home, spec.repo_id, job_id)
     with _lock(folder) as lock:
         try:
@@ -41,7 +45,7 @@ def admit(
                     raise still_running(job_id)
                 lease = jobs.add(tx, job_id, spec.repo_id, spec.mode, encode(spec))
                 _take(tx, home, config, spec, lease, limits)
-                _place(tx, spec, lease)
+                intake.enqueue(tx, spec, lease)
         except SignoffError as error:
             if error.code != "still-running":
                 remove(folder.path)
@@ -53,49 +57,47 @@ def admit(
 def readmit(
     home: Home, store: Store, config: UserConfig, row: jobs.JobRow, kind: str, message: str | None
 ) -> Iterator[Admitted]:
+    """Like `admit`, for another round of a finished job."""
     recover_all(home, store)
-    folder, spec = job_folder(home, row.repo, row.id), spec_of(row)
-    limits = [] if kind == "land" else _limits(home, config, spec)
+    folder = job_folder(home, row.repo, row.id)
+    spec = spec_of(row)
+    intake = intake_for(spec)
+    limits = [] if kind == "land" else intake.limits(home, config, spec)
     if row.state != "finished":
         raise still_running(row.id)
     with _lock(folder) as lock:
         with store.transaction() as tx:
-            if not (lease := jobs.reopen(tx, row.lease, kind, message)):
+            lease = jobs.reopen(tx, row.lease, kind, message)
+            if not lease:
                 raise still_running(row.id)
             if kind == "land":  # no agent runs, so it takes nothing else
                 claims.claim_to_land(tx, row.id)
             else:
                 _take(tx, home, config, spec, lease, limits)
-            _place(tx, spec, lease)
+            intake.enqueue(tx, spec, lease)
         yield Admitted(lease, folder, lock, spec)
 
 
 def _lock(folder: JobFolder) -> IO[str]:
-    if lock := folder.lock():
-        return lock
-    raise still_running(folder.path.name)
+    lock = folder.lock()
+    if not lock:
+        raise still_running(folder.path.name)
+    return lock
 
 
 def take_limits(
     tx: Transaction, home: Home, config: UserConfig, spec: Spec, job: str, limits: list[Limit]
 ) -> None:
-    """Those that only the machine with the agent knows: its slots, its model and its prices."""
+    """Take the job's slots and dollars, or raise. The machine that has the agent does this."""
     require_unpaused(tx, str(spec.agent), spec.agent_in(config))
     require_headroom(home, config)
-    if spec.budgets:  # or else no price is needed, and the table is slow to load
+    if spec.budgets:  # the price table is slow to load, and only a budget needs it
         budgets.hold_dollars(tx, job, _dollars_wanted(spec.agent_in(config)))
     for limit in limits:
         holders = jobs.holders(tx, limit.scope)
         if limit.size is not None and len(holders) >= limit.size:
             raise _full(tx, limit, holders)
         jobs.hold(tx, limit.scope, job)
-
-
-def _limits(home: Home, config: UserConfig, spec: Spec) -> list[Limit]:
-    """In a fleet, the worker takes these."""
-    if spec.agent is None or spec.origin:
-        return []
-    return [agent_limit(spec.agent, spec.agent_in(config)), machine_limit(home, config, spec.lane)]
 
 
 def _take(
@@ -117,12 +119,10 @@ def _take(
 
 
 def _dollars_wanted(agent: AgentConfig) -> float | None:
-    return (math.inf if agent.max_usd is None else agent.max_usd) if is_priced(agent) else None
-
-
-def _place(tx: Transaction, spec: Spec, lease: jobs.Lease) -> None:
-    if spec.origin:
-        fleet.place(tx, lease, fleet.queue_name(tx, spec.origin, spec.agent, spec.lane))
+    """None if the agent has no prices, and infinity if it has no limit of its own."""
+    if not is_priced(agent):
+        return None
+    return math.inf if agent.max_usd is None else agent.max_usd
 
 
 def _full(tx: Transaction, limit: Limit, holders: list[str]) -> Unavailable:

@@ -10,7 +10,10 @@ from signoff.store import jobs
 
 
 class Admitted(Struct, frozen=True):
-    """The lock is taken before the row exists, so an unfinished job with a free lock is dead."""
+    """`lock` is taken before the job is stored, and is handed on to its runner.
+
+    So an unfinished job whose lock is free has certainly lost its runner.
+    """
 
     lease: jobs.Lease
     folder: JobFolder

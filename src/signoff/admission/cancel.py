@@ -5,22 +5,25 @@ import signal
 import time
 from contextlib import suppress
 
-from signoff.admission.launch import fleet_launcher
+from signoff.admission.intake import intake_for
 from signoff.config.home import Home
-from signoff.config.user import load_user_config
-from signoff.errors import SignoffError, Unavailable
+from signoff.errors import SignoffError
 from signoff.jobs.folder import job_folder
 from signoff.jobs.record import spec_of
 from signoff.jobs.recovery import CANCELLED, end_abandoned, find_job, look_up, runs_here
 from signoff.store import jobs
 from signoff.store.db import Store
 
-PATIENCE, WORKER_PATIENCE = 30, 8
+PATIENCE = 30  # seconds for a killed runner to end
+WORKER_PATIENCE = 8  # seconds for a worker to save a job's last edits
 
 
 def cancel_job(home: Home, store: Store, job_id: str) -> None:
     row = find_job(home, store, job_id)
-    (_cancel_here if runs_here(home, row) else _cancel_elsewhere)(home, store, row)
+    if runs_here(home, row):
+        _cancel_here(home, store, row)
+    else:
+        _cancel_elsewhere(home, store, row)
     for member in spec_of(row).members:
         with store.reading() as tx:
             started = jobs.find(tx, member)
@@ -29,7 +32,8 @@ def cancel_job(home: Home, store: Store, job_id: str) -> None:
 
 
 def _cancel_here(home: Home, store: Store, row: jobs.JobRow) -> None:
-    deadline, killed = time.monotonic() + PATIENCE, None
+    deadline = time.monotonic() + PATIENCE
+    killed = None
     while (row := find_job(home, store, row.id)).state != "finished":
         if row.pid and row.pid != killed:
             with suppress(OSError):  # a full disk must not stop this
@@ -45,10 +49,8 @@ def _cancel_here(home: Home, store: Store, row: jobs.JobRow) -> None:
 def _cancel_elsewhere(home: Home, store: Store, row: jobs.JobRow) -> None:
     """Its worker is given time to save the last edits. After that, its lease is simply ended."""
     deadline = time.monotonic()
-    if row.state != "finished" and spec_of(row).origin and load_user_config(home).fleet.temporal:
-        with suppress(Unavailable):
-            fleet_launcher(home, store).cancel(row.id)
-            deadline = time.monotonic() + WORKER_PATIENCE
+    if row.state != "finished" and intake_for(spec_of(row)).ask_to_stop(home, store, row.id):
+        deadline = time.monotonic() + WORKER_PATIENCE
     while (row := look_up(store, row.id)).state != "finished":
         if row.state == "queued" or time.monotonic() >= deadline:
             end_abandoned(home, store, row, CANCELLED)

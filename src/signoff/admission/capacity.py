@@ -8,12 +8,22 @@ from signoff.agents.drivers import concurrency
 from signoff.config.home import Home
 from signoff.config.user import AgentConfig, UserConfig
 from signoff.errors import Unavailable
+from signoff.jobs.spec import Spec
 
 
 class Limit(Struct, frozen=True):
+    """At most `size` jobs may hold a slot in `scope` at once."""
+
     scope: str
     size: int | None
-    setting: str
+    setting: str  # where the user can raise it
+
+
+def limits_for(home: Home, config: UserConfig, spec: Spec) -> list[Limit]:
+    """Those in which a job needs a slot to run on this machine. One with no agent needs none."""
+    if spec.agent is None:
+        return []
+    return [agent_limit(spec.agent, spec.agent_in(config)), machine_limit(home, config, spec.lane)]
 
 
 def machine_limit(home: Home, config: UserConfig, lane: str | None = None) -> Limit:
@@ -28,21 +38,23 @@ def agent_limit(name: str, agent: AgentConfig) -> Limit:
 
 
 def free_megabytes(home: Home) -> tuple[int, int]:
-    """Of memory, and of disk."""
+    """The free memory and the free disk space."""
     import psutil
 
     return psutil.virtual_memory().available >> 20, shutil.disk_usage(home.state).free >> 20
 
 
 def require_headroom(home: Home, config: UserConfig) -> None:
-    if (disk := config.limits.min_free_disk_mb) is None:
+    """Refuse a job if this machine is short of memory or disk space."""
+    disk = config.limits.min_free_disk_mb
+    if disk is None:
         disk = min(256, shutil.disk_usage(home.state).total // 100 >> 20)
     least = config.limits.min_free_memory_mb, disk
     for what, free, wanted in zip(("memory", "disk"), free_megabytes(home), least, strict=True):
         if free < wanted:
+            hint = " (`signoff sweep`)" if what == "disk" else ""
             raise Unavailable(
                 f"low-{what}",
                 f"Only {free:,} MB of {what} is free, and `limits.min_free_{what}_mb` asks for "
-                f"{wanted:,}. Try again when a job has ended or you have freed some"
-                f"{' (`signoff sweep`)' * (what == 'disk')}.",
+                f"{wanted:,}. Try again when a job has ended or you have freed some{hint}.",
             )

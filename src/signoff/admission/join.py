@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from signoff.admission.preflight import require_prices
+from signoff.admission.intake import intake_for
 from signoff.admission.request import make_request, over, without_blanks
 from signoff.config.home import Home
 from signoff.config.user import UserConfig
@@ -43,10 +43,9 @@ def joined(spec: Spec, goal: Goal, config: UserConfig) -> Spec:
     """The spec as a job of `goal`: charged to its budget, and landing on its branch."""
     terms = goal.terms
     spec = replace(spec, goal=goal.name, needs_prices=terms.needs_prices)
-    if not spec.origin:  # in a fleet, only the worker knows the agent's prices
-        warning = require_prices(spec, spec.agent_in(config))
-        if warning:
-            spec = replace(spec, warnings=(*spec.warnings, warning))
+    warning = intake_for(spec).price_warning(config, spec)
+    if warning:
+        spec = replace(spec, warnings=(*spec.warnings, warning))
     least_verdict = "review" if terms.lands_review else "proven"
     return replace(
         spec,

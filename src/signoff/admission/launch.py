@@ -12,7 +12,6 @@ from signoff.config.home import Home
 from signoff.config.user import load_user_config
 from signoff.errors import SignoffError, Unavailable, needs_extra
 from signoff.git.run import scrubbed_environment
-from signoff.jobs.spec import Spec
 from signoff.store import jobs
 from signoff.store.db import Store
 from signoff.store.fence import SQLITE
@@ -30,10 +29,13 @@ class Launcher(Protocol):
 
 class LocalLauncher:
     def __init__(self, home: Home, store: Store) -> None:
-        self.home, self.store = home, store
+        self.home = home
+        self.store = store
 
     def launch(self, admitted: Admitted) -> None:
-        lease, lock, lane = admitted.lease, admitted.lock.fileno(), admitted.spec.lane
+        lease = admitted.lease
+        lock = admitted.lock.fileno()
+        lane = admitted.spec.lane
         if lane and hand_over(self.home, lane, lease, lock):
             return
         arguments = [self.home.config, self.home.state, lease.job, lease.round, lock]
@@ -53,14 +55,9 @@ class LocalLauncher:
             jobs.start(tx, lease, process.pid)
 
 
-def launcher_for(home: Home, store: Store, spec: Spec) -> Launcher:
-    if spec.origin:
-        return fleet_launcher(home, store)
-    return LocalLauncher(home, store)
-
-
 def fleet_launcher(home: Home, store: Store) -> "TemporalLauncher":
-    if not (config := load_user_config(home).fleet).temporal:
+    config = load_user_config(home).fleet
+    if not config.temporal:
         raise SignoffError("no-fleet", "That job is a fleet's. Add [fleet] to your config.toml.")
     require_shared(home, store)
     require_temporal()

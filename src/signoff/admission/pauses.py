@@ -22,7 +22,8 @@ def note_failure(tx: Transaction, name: str, agent: AgentConfig, failure: Failur
 
 
 def require_unpaused(tx: Transaction, name: str, agent: AgentConfig) -> None:
-    if pause := pauses.find(tx, model_scope(agent)):
+    pause = pauses.find(tx, model_scope(agent))
+    if pause:
         raise SignoffError(
             "model-refused",
             f"The model of `{name}` was refused before: {pause.cause} Choose another, or fix the "
@@ -32,7 +33,9 @@ def require_unpaused(tx: Transaction, name: str, agent: AgentConfig) -> None:
 
 
 def require_unlimited(tx: Transaction, name: str) -> None:
-    if (pause := pauses.find(tx, f"agent:{name}")) and pause.until:
+    """Raise if the agent is at its vendor's usage limit."""
+    pause = pauses.find(tx, f"agent:{name}")
+    if pause and pause.until:
         raise Unavailable(
             "agent-paused",
             f"`{name}` is at its vendor's usage limit until {iso(pause.until)}, which is in "
@@ -41,7 +44,10 @@ def require_unlimited(tx: Transaction, name: str) -> None:
 
 
 def model_scope(agent: AgentConfig) -> str:
-    """Any change to how the model is reached counts as a fix."""
+    """The stored name under which a refused model is paused.
+
+    It is a hash of how the model is reached, so changing any of those settings lifts the pause.
+    """
     parts = (
         agent.kind,
         agent.command,

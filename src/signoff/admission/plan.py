@@ -1,39 +1,34 @@
 """From a request to a spec. Everything that can be refused is refused here, before work starts."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from msgspec.structs import replace
 
-from signoff.admission.preflight import require_startable
+from signoff.admission.intake import intake_for
 from signoff.admission.request import Request, prose_of, require_short
 from signoff.admission.roles import LayeredRole, choose_role, layered_roles
 from signoff.agents.budget import budget_for
-from signoff.agents.drivers import choose_agent, context_window
 from signoff.code.secrets import SecretScanner
 from signoff.config.home import Home
 from signoff.config.project import LOCAL_FILE, SHARED_FILE, ProjectConfig
 from signoff.config.toml import read_source
 from signoff.config.user import Role, UserConfig
 from signoff.errors import SignoffError
-from signoff.git.filters import lfs_warning
 from signoff.git.merge import merge
 from signoff.git.repo import Repo
 from signoff.git.snapshot import edited_paths, ignore_rules, snapshot_working_tree
 from signoff.git.tree import Tree
 from signoff.git.vault import SUBMODULE, Vault
 from signoff.git.views import available_submodules
-from signoff.jobs.clones import allowed_url, origin_of, send_base, shared_id
+from signoff.jobs.sites.choose import choose_site
 from signoff.jobs.spec import AgentMode, Spec
 from signoff.proof.change.files import load_change
 from signoff.proof.evidence.leaks import leaks_in_change
-from signoff.sandbox.choose import choose_sandbox
 from signoff.sandbox.toolchain import dependency_folders, programs_named
 from signoff.text import decode, printable
 from signoff.words import few
 from signoff.workspace import settings
 from signoff.workspace.checks import Choice, choose_checks
-from signoff.workspace.consent import consent_for, require_consent
 
 
 class Planner:
@@ -46,22 +41,28 @@ class Planner:
         folder: str = "",
         target: str | None = None,
     ) -> None:
-        self.home, self.config, self.repo = home, config, repo
+        self.home = home
+        self.config = config
+        self.repo = repo
         self.request = request
         self.folder = folder  # where the job was started, from the repository's root
         self.target = target  # the newest commit of the branch that unattended work is for
-        self.origin: str | None = None  # if a fleet is to run it
         self.vault = Vault(home.repo(repo.id))
         self.warnings: list[str | None] = []
 
     def for_agent(self, mode: AgentMode) -> Spec:
+        """The spec of a job for an agent."""
         request = self.request
         if not request["task"].strip():
             raise SignoffError("usage", "The task is empty. Say what the agent should do.")
-        head, (config, roles) = self.repo.find_commit("HEAD"), self.users_side()
+        head = self.repo.find_commit("HEAD")
+        config, roles = self.users_side()
         role = self._role(mode, roles)
         self.request = request | {"model": request["model"] or role.model}
-        spec = self._spec(self._agent(request["agent"] or role.agent))
+        intake = intake_for(self.config)
+        origin = intake.origin_for(self.config, self.repo)
+        agent = choose_site(self.config).choose_agent(self.config, request["agent"] or role.agent)
+        spec = self._spec(agent, origin)
         spec = replace(spec, mode=mode, persona=role.description)
         if self.folder:
             fact = f"The task was given from the folder `{printable(self.folder)}`."
@@ -73,15 +74,15 @@ class Planner:
         elif self.target:
             if self.target == head:
                 self._warn_of_unused_edits(self.target)
-        elif spec.base == head and (edited := self._edited()):
-            self.warnings.append(
-                f"Your uncommitted edits ({_some(edited)}) are not in this job, which starts from "
-                f"{spec.base[:12]}. Pass `--include-dirty` to start from them."
-            )
-        return self._finished(self._for_workers(spec) if self.origin else spec)
+        elif spec.base == head:
+            self._warn_of_uncommitted_edits(spec.base)
+        spec, warning = intake.send_base(self.home, spec, self.vault)
+        self.warnings.append(warning)
+        return self._finished(spec)
 
     def check(self) -> Spec:
-        spec = self._spec(None)
+        """The spec of a check. It always runs on this machine."""
+        spec = self._spec(agent=None, origin=None)
         head = self.repo.commit(self.request["head"] or "HEAD")
         work = self._tree(head).commit if self.request["head"] else self._working_tree(head)
         spec = self._merged(spec, head, work)
@@ -89,6 +90,7 @@ class Planner:
         return self._finished(replace(self._with_checks(spec, config), snapshot=snapshot))
 
     def users_side(self) -> tuple[ProjectConfig, dict[str, LayeredRole]]:
+        """The repository's settings and the roles, read from where no agent could have put them."""
         if self.target:
             shared = settings.on_branch(self.repo, self.vault, self.target)
         else:
@@ -118,7 +120,10 @@ class Planner:
         return replace(spec, snapshot=merged.tree, conflicts=conflicts)
 
     def _config_for_check(self, base: str, snapshot: Tree) -> tuple[ProjectConfig, str]:
-        """The config, and the snapshot less a signoff.toml that is only `init`'s work."""
+        """The settings for a check, and the tree to judge.
+
+        A signoff.toml that `init` wrote, and that is not committed yet, is no part of that tree.
+        """
         if self.target:
             return self.users_side()[0], snapshot.commit
         local = None
@@ -128,7 +133,8 @@ class Planner:
             self.warnings.append(
                 f"{LOCAL_FILE} is part of the change, so it is not used. Have git ignore it."
             )
-        shared, tree = settings.in_commit(self.repo, self.vault, base), snapshot.commit
+        shared = settings.in_commit(self.repo, self.vault, base)
+        tree = snapshot.commit
         offered = snapshot.read(SHARED_FILE)
         if shared is None and offered is not None:
             shared = settings.from_init(self.vault)
@@ -142,7 +148,7 @@ class Planner:
         return settings.project_config(shared, local), tree
 
     def _role(self, mode: str, roles: dict[str, LayeredRole]) -> Role:
-        """The one that was asked for, or else the only one made for reading like this."""
+        """The role that was asked for. A scout or a split defaults to the only one of its phase."""
         request = self.request
         if request["role"] and request["agent"]:
             raise SignoffError(
@@ -153,24 +159,7 @@ class Planner:
         fitting = [each.role for each in roles.values() if each.role.phase == mode != "implement"]
         return fitting[0] if len(fitting) == 1 and not request["agent"] else Role()
 
-    def _agent(self, name: str | None) -> str:
-        """In a fleet, only a worker need have it."""
-        if not self.config.fleet.temporal:
-            return choose_agent(self.config, name)[0]
-        allowed_url(self.config, origin := origin_of(self.repo))
-        if self.request["sandbox"]:
-            raise SignoffError(
-                "usage", "Each worker chooses its own sandbox. Leave `--sandbox` out."
-            )
-        self.origin = origin
-        return name or self.config.default_agent or choose_agent(self.config, None)[0]
-
-    def _for_workers(self, spec: Spec) -> Spec:
-        self.warnings.append(send_base(self.home, spec, self.vault))
-        shared = {"repo_id": shared_id(str(self.origin)), "author": self.repo.author()}
-        return replace(spec, machine=None, **shared)
-
-    def _spec(self, agent: str | None) -> Spec:
+    def _spec(self, agent: str | None, origin: str | None) -> Spec:
         request = self.request
         require_short(prose_of(request), "task")
         base = self.repo.commit(request["base"])
@@ -186,28 +175,30 @@ class Planner:
             "sandbox": "auto",
             "checks": {},
             "machine": self.home.machine,
-            "origin": self.origin,
+            "origin": origin,
         }
         spec = Spec(**(_spec_fields(request) | planned))
-        if self.origin:
-            return spec
-        sandbox = choose_sandbox(request["sandbox"] or self.config.sandbox, self.config.container)
-        require_startable(self.home, self.config, spec := replace(spec, sandbox=sandbox.name))
+        intake = intake_for(spec)
+        spec = replace(spec, sandbox=intake.choose_sandbox(self.config, request["sandbox"]))
+        intake.require_startable(self.home, self.config, spec)
         return spec
 
     def _with_checks(self, spec: Spec, config: ProjectConfig) -> Spec:
-        base, own = self._tree(spec.base), self._tree(self.repo.users_own(spec.base))
+        base = self._tree(spec.base)
+        own = self._tree(self.repo.users_own(spec.base))  # the base, less any agent's commits
         trees = [base] if own.commit == base.commit else [own, base]
         request = self.request
         choice = Choice(
             request["test"], request["check"], request["extra_test"], request["extra_check"]
         )
         checks, remark = choose_checks(config, choice, self.folder, trees)
-        self.warnings += [remark, *self._gaps(base)]
-        if not self.origin:
-            require_consent(
-                consent_for(self.config, self.repo.root), self.repo.root, checks.values()
-            )
+        intake = intake_for(spec)
+        self.warnings += [
+            remark,
+            self._submodule_warning(base),
+            intake.lfs_warning(self.repo, base),
+        ]
+        intake.require_consent(self.config, self.repo, checks.values())
         if config.setup.commands:
             before = None if own.commit == base.commit else own.commit
             spec = replace(spec, setup=config.setup, own=before)
@@ -215,9 +206,10 @@ class Planner:
         return replace(spec, checks=checks, policy=config.policy, programs=programs)
 
     def _with_budget(self, spec: Spec) -> Spec:
-        window = None if self.origin else context_window(spec.agent_in(self.config))
+        window = intake_for(spec).context_window(self.config, spec)
         spec = replace(spec, budget=budget_for(window, self.request["report"]))
-        size, limit = len(str(spec.brief)), spec.budget.brief_characters
+        size = len(str(spec.brief))
+        limit = spec.budget.brief_characters
         if limit is not None and size > limit:
             raise SignoffError(
                 "brief-too-large",
@@ -232,10 +224,15 @@ class Planner:
             self.warnings.append("There is no sandbox: everything runs with all of your rights.")
         return replace(spec, warnings=tuple(printable(text) for text in self.warnings if text))
 
-    def _edited(self) -> list[str]:
-        """Less the two files that a job reads from the working tree anyway."""
+    def _warn_of_uncommitted_edits(self, base: str) -> None:
         paths = edited_paths(self.vault, self.repo)
-        return [path for path in paths if path not in (SHARED_FILE, LOCAL_FILE)]
+        # A job reads the two settings files from the working tree anyway.
+        edited = [path for path in paths if path not in (SHARED_FILE, LOCAL_FILE)]
+        if edited:
+            self.warnings.append(
+                f"Your uncommitted edits ({_some(edited)}) are not in this job, which starts from "
+                f"{base[:12]}. Pass `--include-dirty` to start from them."
+            )
 
     def _warn_of_unused_edits(self, target: str) -> None:
         committed = settings.in_commit(self.repo, self.vault, target)
@@ -278,15 +275,15 @@ class Planner:
         message = "Save the uncommitted edits that a job started from\n"
         return self.vault.commit(change.snapshot, [base], message, self.repo.author())
 
-    def _gaps(self, base: Tree) -> Iterator[str | None]:
-        """What a checkout of the base will lack."""
+    def _submodule_warning(self, base: Tree) -> str | None:
         submodules = {path for path, entry in base.entries.items() if entry.mode == SUBMODULE}
-        if absent := submodules - available_submodules(self.repo.root, base.entries).keys():
-            yield (
-                f"These submodules will be empty: {_some(sorted(absent))}. If the tests need them, "
-                "run `git submodule update --init --recursive`."
-            )
-        yield lfs_warning(self.vault, self.repo, base.commit, on_worker=bool(self.origin))
+        absent = submodules - available_submodules(self.repo.root, base.entries).keys()
+        if not absent:
+            return None
+        return (
+            f"These submodules will be empty: {_some(sorted(absent))}. If the tests need them, "
+            "run `git submodule update --init --recursive`."
+        )
 
 
 def _spec_fields(request: Request) -> dict[str, Any]:

@@ -28,7 +28,7 @@ def require_outside(home: Home, repo: Repo) -> None:
 
 
 def require_startable(home: Home, config: UserConfig, spec: Spec) -> None:
-    """What a round needs from the machine, which may have changed since the last one."""
+    """Raise if this machine cannot run the job. Each round asks, as the machine may change."""
     configured_mounts(config.mounts)
     in_image = choose_sandbox(spec.sandbox, config.container).image_env
     root = spec.repo.root
@@ -73,7 +73,10 @@ def _require_program(name: str, root: Path) -> None:
 
 
 def require_prices(spec: Spec, agent: AgentConfig) -> str | None:
-    """A warning, or a refusal where the goal's limit in dollars was chosen."""
+    """Return a warning if a goal's dollar limit cannot hold an agent whose prices are unknown.
+
+    Raise instead if the user chose that limit, and did not just get the default.
+    """
     if not spec.goal or is_priced(agent) or not _has_a_bill(agent):
         return None
     message = (
@@ -89,5 +92,5 @@ def require_prices(spec: Spec, agent: AgentConfig) -> str | None:
 def _has_a_bill(agent: AgentConfig) -> bool:
     try:
         return agent.kind != "command" and bool(upstream_of(agent).key)
-    except SignoffError:  # planning has passed it, so its program is in a container's image
+    except SignoffError:  # its program is not here, so it must be in a container's image
         return bool(agent.api_key_env)

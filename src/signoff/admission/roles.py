@@ -22,11 +22,12 @@ class LayeredRole(Struct, frozen=True):
 
 
 def layered_roles(sources: Sequence[toml.Source | None]) -> dict[str, LayeredRole]:
-    """The sources, one for each layer, have been loaded once already, and so are valid."""
+    """Merge the roles of the sources, one for each of LAYERS. They must have been validated."""
     values: dict[str, dict[str, Any]] = {}
     layers: dict[str, dict[str, str]] = {}
     for layer, source in zip(LAYERS, sources, strict=True):
-        for name, table in (toml.table(source).get("roles", {}) if source else {}).items():
+        tables = toml.table(source).get("roles", {}) if source else {}
+        for name, table in tables.items():
             values.setdefault(name, {}).update(table)
             layers.setdefault(name, {}).update(dict.fromkeys(table, layer))
     return {name: LayeredRole(name, Role(**values[name]), layers[name]) for name in values}
@@ -55,6 +56,7 @@ def require_model(name: str, agent: AgentConfig) -> None:
 
 
 def flags(config: UserConfig, roles: dict[str, LayeredRole], role: Role) -> Iterator[str]:
+    """Warnings about a role: it cannot run, or it reviews work and is too like its author."""
     try:
         name, agent = choose_agent(config, role.agent)
         require_ready(agent)
@@ -62,10 +64,12 @@ def flags(config: UserConfig, roles: dict[str, LayeredRole], role: Role) -> Iter
         if role.phase != "coordinate":
             yield f"It has no usable agent. {error.message}"
         return
+    if role.phase != "review":
+        return
     model = role.model or agent.model
     others = [each for each in roles.values() if each.role.phase in ("implement", "coordinate")]
-    for other in others if role.phase == "review" else []:
-        their_name, their_model = _worker(config, other.role)
+    for other in others:
+        their_name, their_model = _agent_and_model(config, other.role)
         # With no model named, an agent uses its own default each time.
         if model == their_model != AUTO and (model or name == their_name):
             yield f"It shares a model with `{other.name}`, so it will miss the same things."
@@ -73,7 +77,7 @@ def flags(config: UserConfig, roles: dict[str, LayeredRole], role: Role) -> Iter
             yield f"It shares a subscription with `{other.name}`, so one limit stops both."
 
 
-def _worker(config: UserConfig, role: Role) -> tuple[str | None, str | None]:
+def _agent_and_model(config: UserConfig, role: Role) -> tuple[str | None, str | None]:
     """The agent and the model behind a role. A coordinator may name only a model."""
     if role.phase == "coordinate" and not role.agent:
         return None, role.model

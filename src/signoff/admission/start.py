@@ -5,10 +5,10 @@ from typing import Any
 
 from signoff.admission.admit import admit, readmit
 from signoff.admission.admitted import Admitted
+from signoff.admission.intake import intake_for
 from signoff.admission.join import joined, with_goal_options
-from signoff.admission.launch import launcher_for
 from signoff.admission.plan import Planner
-from signoff.admission.preflight import require_outside, require_startable
+from signoff.admission.preflight import require_outside
 from signoff.admission.request import make_request, require_short
 from signoff.config.home import Home
 from signoff.config.user import load_user_config
@@ -26,15 +26,19 @@ from signoff.text import printable
 
 
 def planner(home: Home, folder: Path, given: dict[str, Any], target: str | None = None) -> Planner:
-    """Unattended work has a `target`: the newest commit of the branch that it is for."""
-    repo, config = find_repo(folder), load_user_config(home)
+    """A planner for the repository around `folder`.
+
+    Unattended work has a `target`: the newest commit of the branch that it is for.
+    """
+    repo = find_repo(folder)
+    config = load_user_config(home)
     require_outside(home, repo)
     home.create()
     return Planner(home, config, repo, make_request(given), repo.inside(folder), target)
 
 
 def goal_planner(home: Home, goal: Goal, given: dict[str, Any]) -> Planner:
-    """Nothing that it plans depends on what the user has checked out."""
+    """A planner for a goal's jobs, which do not depend on what the user has checked out."""
     planning = planner(home, repo_of(goal).root, given, target_of(goal))
     planning.folder = goal.terms.folder
     return planning
@@ -56,7 +60,8 @@ def start(
     *,
     asked_at: float | None = None,
 ) -> str:
-    launcher = launcher_for(home, store, spec)
+    """Admit a job, launch its runner, and return its id."""
+    launcher = intake_for(spec).launcher(home, store)
     with admit(home, store, load_user_config(home), spec, job_id) as admitted:
         _note_time(store, admitted, asked_at)
         launcher.launch(admitted)
@@ -75,13 +80,15 @@ def resume(
     require_short(message or "", "message")
     require_uncleaned(row)
     require_at_hand(home, row)
-    config, spec = load_user_config(home), spec_of(row)
+    config = load_user_config(home)
+    spec = spec_of(row)
     if message and spec.members:
         advice = "Resume one of its jobs with the message, and then this one without."
         raise SignoffError("usage", f"Job {row.id} has no agent of its own. {advice}")
-    launcher = launcher_for(home, store, spec)
-    if kind != "land" and not spec.origin:
-        require_startable(home, config, spec)
+    intake = intake_for(spec)
+    launcher = intake.launcher(home, store)
+    if kind != "land":
+        intake.require_startable(home, config, spec)
     with readmit(home, store, config, row, kind, message and printable(message)) as admitted:
         _note_time(store, admitted, asked_at)
         launcher.launch(admitted)

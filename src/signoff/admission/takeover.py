@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from signoff.admission.admit import take_limits
-from signoff.admission.capacity import Limit, agent_limit, machine_limit
+from signoff.admission.capacity import Limit, limits_for
 from signoff.config.home import Home
 from signoff.config.user import UserConfig
 from signoff.errors import SignoffError, Unavailable
@@ -65,9 +65,7 @@ def take(
     limits: list[Limit] = []
     deadline = time.monotonic() + PATIENCE
     with suppress(SignoffError):  # the round will meet the same error, and record it
-        if spec.agent:
-            own = machine_limit(home, config, spec.lane)
-            limits = [agent_limit(spec.agent, spec.agent_in(config)), own]
+        limits = limits_for(home, config, spec)
     while time.monotonic() < deadline:
         try:
             with store.transaction() as tx:

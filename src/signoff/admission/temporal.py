@@ -44,10 +44,11 @@ class JobWorkflow:
 
 
 class TemporalLauncher:
-    """Making one shows that Temporal answers, so make it before anything is admitted."""
+    """Making one connects to Temporal. Do so before admitting a job, in case that fails."""
 
     def __init__(self, config: FleetConfig, store: Store) -> None:
-        self.config, self.store = config, store
+        self.config = config
+        self.store = store
         self.client = asyncio.run(connect(config))
 
     def launch(self, admitted: Admitted) -> None:
@@ -95,10 +96,13 @@ async def connect(config: FleetConfig) -> Client:
 
 
 def _read(config: FleetConfig, key: str) -> bytes | None:
-    if not (name := getattr(config, key)):
+    """The contents of the file that a setting names, or None if it names none."""
+    name = getattr(config, key)
+    if not name:
         return None
     with suppress(OSError, RuntimeError):
-        if data := Path(name).expanduser().read_bytes():
+        data = Path(name).expanduser().read_bytes()
+        if data:
             return data
     message = f"{name} is empty or cannot be read. Fix `[fleet] {key}` in your config.toml."
     raise SignoffError("bad-config", message)

@@ -19,8 +19,11 @@ ANSWER_SECONDS = 3
 def await_round(
     home: Home, lane: str, job: str, size: int, let_go: Callable[[], None]
 ) -> tuple[Lease, int] | None:
-    """The next round with the job's lock, or None when it is time to end. It listens before it
-    lets go of the lock, so whoever next takes the lock finds it."""
+    """Wait for the job's next round. Return its lease and lock, or None when it is time to end.
+
+    `let_go` releases the job's lock. It is called once the socket listens, so whoever takes the
+    lock next is sure to find this runner.
+    """
     path = home.state / "warm" / lane / job
     with suppress(OSError, ValueError, IndexError), socket.socket(socket.AF_UNIX) as listener:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -44,7 +47,10 @@ def await_round(
 
 
 def hand_over(home: Home, lane: str, lease: Lease, lock: int) -> bool:
-    """The lock is sent only to a runner that has just answered, so no round is run twice."""
+    """Give a round to the job's warm runner. Return False if there is none.
+
+    The lock is sent only to a runner that has just answered, so no round is run twice.
+    """
     with suppress(OSError), _call(home.state / "warm" / lane / lease.job) as runner:
         if runner.recv(1):
             return bool(socket.send_fds(runner, [b"%d" % lease.round], [lock]))
@@ -52,7 +58,7 @@ def hand_over(home: Home, lane: str, lease: Lease, lock: int) -> bool:
 
 
 def evict(home: Home, lane: str = "*", *, keep: int = 0) -> None:
-    """End those that have been idle longest. A call with nothing to say ends one."""
+    """End all idle runners but the `keep` newest. One ends when a caller sends it nothing."""
     ages = {}
     for path in (home.state / "warm").glob(f"{lane}/*"):
         with suppress(OSError):
@@ -73,7 +79,7 @@ def _call(path: Path) -> Iterator[socket.socket]:
 
 @contextmanager
 def _short(path: Path) -> Iterator[str]:
-    """A socket's address holds only 108 bytes."""
+    """A short name for a path, since a socket's address holds only 108 bytes."""
     folder = os.open(path.parent, os.O_RDONLY)
     try:
         through = Path(f"/proc/self/fd/{folder}")

@@ -21,7 +21,8 @@ def command(as_json: bool) -> None:
     Example:
       signoff worker
     """
-    config = load_user_config(home := find_home())
+    home = find_home()
+    config = load_user_config(home)
     if not (config.fleet.temporal and config.fleet.repos):
         raise SignoffError(
             "no-fleet", "A worker needs `temporal` and `repos` under [fleet] in its config.toml."

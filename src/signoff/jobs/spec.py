@@ -1,4 +1,7 @@
-"""What is frozen when a job is admitted; only landing moves its base. It holds no key."""
+"""A job's spec: all that is frozen when the job is admitted. It is stored, and holds no key.
+
+Only landing changes it, by moving its base. A worker also fits it to its own machine.
+"""
 
 import shlex
 from collections.abc import Iterator
@@ -36,7 +39,7 @@ class Spec(Struct, frozen=True, kw_only=True):
     subject: str | None = None
     agent: str | None = None
     on_behalf_of: str | None = None
-    model: str | None = None  # these four go over the agent's own settings
+    model: str | None = None  # these four override the agent's own settings
     reasoning: str | None = None
     max_usd: float | None = None
     repair_rounds: int | None = None
@@ -48,8 +51,8 @@ class Spec(Struct, frozen=True, kw_only=True):
     checks: dict[str, Check]
     policy: Policy = Policy()
     setup: Setup = Setup()
-    own: str | None = None  # for `setup`, if the base holds an agent's work: the commit before
-    programs: tuple[str, ...] = ()  # that the user named by path; a repository may show none
+    own: str | None = None  # for `setup`: the user's last commit, if the base has an agent's work
+    programs: tuple[str, ...] = ()  # shown in the sandbox, as the user named them by path
     persona: str = ""  # the role's description
     publish: bool = True  # an attempt is not committed: the job that chooses it is
     members: "dict[str, Spec]" = {}  # a batch's jobs, by the ids that they will have
@@ -58,16 +61,16 @@ class Spec(Struct, frozen=True, kw_only=True):
     warnings: tuple[str, ...] = ()
     goal: str | None = None
     todo: int | None = None
-    lands: Literal["proven", "review"] | None = None  # the least that goes onto the goal's branch
-    checks_tip: str | None = None  # the commit of the goal's branch that a check is of
-    budgets: tuple[str, ...] = ()  # scopes
+    lands: Literal["proven", "review"] | None = None  # the worst verdict that its goal accepts
+    checks_tip: str | None = None  # for a check of a goal's branch: the commit that it judges
+    budgets: tuple[str, ...] = ()  # the scopes of those that it is charged to
     lane: Literal["work", "reply"] | None = None  # a watcher's job, whose runner stays warm
     needs_prices: bool = False
-    machine: str | None = None  # that runs it
-    origin: str | None = None  # if a fleet runs it instead. `root` is then of no lasting use
+    machine: str | None = None  # the one that runs it, unless a fleet does
+    origin: str | None = None  # in a fleet: the repository, of which `root` is one clone
     author: tuple[str, str] | None = None
     report: ReportLength | None = None
-    quiet: bool = False  # its end is no news
+    quiet: bool = False  # whether to send no news when it ends
 
     @property
     def repo(self) -> Repo:
@@ -94,9 +97,12 @@ class Spec(Struct, frozen=True, kw_only=True):
         return self.mode in ("scout", "split")
 
     def agent_in(self, config: UserConfig) -> AgentConfig:
-        """Read anew for each round, so that a fixed config helps a resumed job."""
+        """The settings of the job's agent, with the job's own choices laid over them.
+
+        They are not frozen, so that mending the config helps a resumed job.
+        """
         names = ("model", "reasoning", "max_usd", "repair_rounds")
-        chosen = {name: value for name in names if (value := getattr(self, name)) is not None}
+        chosen = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
         agent = replace(choose_agent(config, self.agent)[1], **chosen)
         if self.usd_ceiling is None:
             return agent

@@ -1,4 +1,4 @@
-"""A worker gives each of Temporal's attempts a runner, and beats for as long as that lives."""
+"""A worker starts a runner for each of Temporal's attempts, and sends heartbeats while it lives."""
 
 import asyncio
 import sys
@@ -28,11 +28,13 @@ NEWS_SECONDS = 2  # for a runner to send its news, once its job has ended
 
 class Attempts:
     def __init__(self, home: Home, thread: StoreThread, draining: asyncio.Event) -> None:
-        self.home, self.thread, self.draining = home, thread, draining
+        self.home = home
+        self.thread = thread
+        self.draining = draining
 
     @activity.defn(name="run_round")
     async def run_round(self, job: str, number: int) -> None:
-        """It succeeds once the store needs no more of this attempt. Otherwise Temporal retries."""
+        """Return once the job has ended, or a later attempt has it. Else raise, for a retry."""
         attempt = Attempt(job, number, activity.info().started_time.timestamp())
         if not await self.thread.ask(attempt.is_wanted):
             return
@@ -53,7 +55,7 @@ class Attempts:
             raise ApplicationError("The job goes on.", category=ApplicationErrorCategory.BENIGN)
 
     async def _follow(self, runner: Process, attempt: Attempt) -> None:
-        """A runner that is frozen gets no heartbeat."""
+        """Send heartbeats until the runner ends or should end, but none while it is frozen."""
         release = asyncio.create_task(self._until_released(attempt))
         try:
             while runner.poll() is None and not release.done():
@@ -84,10 +86,12 @@ class Attempts:
         """Save what a runner has left, or remove it if another worker has gone on without it."""
         with open_store(self.home) as store:
             with store.reading() as tx:
-                row, is_wanted = attempt.row(tx), attempt.is_wanted(tx)
+                row = attempt.row(tx)
+                is_wanted = attempt.is_wanted(tx)
                 is_ours = fleet.placement(tx, row.id).worker == self.home.machine
             folder = job_folder(self.home, row.repo, row.id)
-            if not (lock := folder.lock(patience=1)):
+            lock = folder.lock(patience=1)
+            if not lock:
                 return
             with lock:
                 if is_wanted and is_cancelled:

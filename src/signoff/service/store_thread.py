@@ -15,11 +15,12 @@ T = TypeVar("T")
 
 class StoreThread:
     def __init__(self, home: Home) -> None:
-        self._home, self._thread = home, ThreadPoolExecutor(1)
+        self._home = home
+        self._thread = ThreadPoolExecutor(1)
 
     @cached_property
     def store(self) -> Store:
-        """Only for use inside a query."""
+        """Use this only inside a query, since its connection belongs to the thread."""
         return open_store(self._home)
 
     async def ask(self, query: Callable[[Transaction], T], *, write: bool = False) -> T:

@@ -25,13 +25,15 @@ from signoff.service.threads import log
 from signoff.store import fleet
 from signoff.store.db import Transaction
 
-ANNOUNCE_SECONDS, RESUBMIT_SECONDS = 3, 60
-BATCHES = 20
+ANNOUNCE_SECONDS = 3
+RESUBMIT_SECONDS = 60
+BATCHES = 20  # the most that a worker runs at once for one repository
 
 
 class FleetWorker:
     def __init__(self, home: Home, config: UserConfig) -> None:
-        self.home, self.config = home, config
+        self.home = home
+        self.config = config
         choose_sandbox(config.sandbox, config.container)
         self.offers = {
             "agents": _usable_agents(home, config),
@@ -71,7 +73,7 @@ class FleetWorker:
             await asyncio.sleep(ANNOUNCE_SECONDS)
 
     async def _resubmit(self, client: Client) -> None:
-        """Any round that Temporal may never have had, or has lost."""
+        """Keep submitting unfinished rounds, since Temporal may have missed or lost one."""
         due: dict[tuple[str, int], float] = {}
         while True:
             try:
@@ -81,7 +83,7 @@ class FleetWorker:
                     if time.monotonic() >= due[place.job, place.round]:
                         await asyncio.wait_for(submit(client, place), ANSWER_SECONDS)
                         due[place.job, place.round] = time.monotonic() + RESUBMIT_SECONDS
-            except SignoffError:  # the other loop says so
+            except SignoffError:  # `_stay_listed` logs that the store is away
                 due = {}
             except (RPCError, TimeoutError) as error:
                 log.warning("%s", str(error) or "Temporal does not answer.")
@@ -94,7 +96,10 @@ class FleetWorker:
         )
 
     def _queues(self, tx: Transaction) -> dict[str, int]:
-        """Each with the most attempts to take from it. A batch has no agent, and takes no room."""
+        """The queues to poll, each with the most attempts to run from it at once.
+
+        Batches have a queue of their own, since they have no agent and take no slot.
+        """
         limits = self.config.limits
         threads = {None: limits.max_jobs, "reply": limits.max_answers}
         kinds = [

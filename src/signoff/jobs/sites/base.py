@@ -1,4 +1,4 @@
-"""All that differs, once a job is admitted, between running it here and running it on a fleet."""
+"""What differs between running a job on this machine and running it on a fleet."""
 
 from pathlib import Path
 from typing import Protocol
@@ -14,7 +14,7 @@ from signoff.store.jobs import JobRow, Lease
 
 
 class Site(Protocol):
-    """Get one from `choose_site`. `admission/intake.py` has what differs before a job starts."""
+    """Get one from `choose_site`. The steps of admission that differ are in its `Intake`."""
 
     # Whether the store has the job's snapshots and log. If so, any machine can read them or carry
     # the job on, and the job's files on this machine are only a copy.
@@ -23,6 +23,9 @@ class Site(Protocol):
     pushes_branches: bool
     # How long someone who waits for a job should pause between looks at the store.
     poll_seconds: float
+
+    def choose_agent(self, config: UserConfig, name: str | None) -> str:
+        """The name of the agent for a new job. Raise if it is known now that there is none."""
 
     # Describing a job
 

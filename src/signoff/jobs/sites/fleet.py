@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from signoff.agents.drivers import choose_agent
 from signoff.config.home import Home
 from signoff.config.user import UserConfig
 from signoff.delivery.post import send_soon
@@ -30,6 +31,10 @@ class FleetSite:
     keeps_work_in_store = True
     pushes_branches = True
     poll_seconds = 0.25
+
+    def choose_agent(self, config: UserConfig, name: str | None) -> str:
+        """Only a worker need have the agent."""
+        return name or config.default_agent or choose_agent(config, None)[0]
 
     def repo_name(self, spec: Spec) -> str:
         return str(spec.origin)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from signoff.agents.drivers import choose_agent
 from signoff.config.home import Home
 from signoff.config.user import UserConfig
 from signoff.git.filters import FilterRules, filter_rules
@@ -18,6 +19,9 @@ class LocalSite:
     keeps_work_in_store = False
     pushes_branches = False
     poll_seconds = 0.05
+
+    def choose_agent(self, config: UserConfig, name: str | None) -> str:
+        return choose_agent(config, name)[0]
 
     def repo_name(self, spec: Spec) -> str:
         return spec.root
