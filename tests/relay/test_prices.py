@@ -125,7 +125,7 @@ import sys, threading
 sys.addaudithook(lambda event, _: event.startswith("socket.") and print(event))
 import signoff.api, signoff.cli.status, signoff.cli.goal, signoff.cli.capacity
 from signoff.config.user import AgentConfig
-from signoff.jobs.ready import is_priced
+from signoff.admission.preflight import is_priced
 is_priced(AgentConfig("builtin", base_url="http://127.0.0.1", model="gpt-5.5"))
 print("genai_prices" in sys.modules, is_priced(AgentConfig("codex")), threading.active_count())
 """

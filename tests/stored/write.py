@@ -12,9 +12,13 @@ from msgspec.structs import replace
 
 from signoff.config.home import find_home
 from signoff.goals import watches
+from signoff.jobs.evidence import Details
+from signoff.jobs.record import Result
+from signoff.jobs.spec import Spec
 from signoff.store.owner import open_store
 from support.projects import HONEST, PYTEST, Project, says, writes
 from support.serving import by_brief, feature
+from support.stored_fields import fields_of
 from support.stores import cli, words
 
 
@@ -69,6 +73,8 @@ def write(target, scratch):
 
     target.mkdir()
     (target / "seen.json").write_text(elsewhere(json.dumps(seen(), indent=1)) + "\n")
+    fields = fields_of(Spec) | fields_of(Result) | fields_of(Details)
+    (target / "fields.json").write_text(json.dumps(fields, indent=1) + "\n")
     database = sqlite3.connect(home.state / "signoff.db")
     version = f"PRAGMA user_version = {database.execute('PRAGMA user_version').fetchone()[0]};\n"
     (target / "store.sql").write_text(elsewhere("\n".join([*database.iterdump(), version])))
