@@ -18,7 +18,9 @@ LOUD = "@everyone @here <!channel> <@U1> <@&1> @owner #1 **bold** _it_ `code` ``
 
 @pytest.fixture(params=KINDS)
 def service(request, monkeypatch):
-    with importlib.import_module(f"services.{request.param}").serve(request, monkeypatch) as found:
+    with importlib.import_module(f"support.services.{request.param}").serve(
+        request, monkeypatch
+    ) as found:
         find_home().create()
         find_home().config.write_text(f"[channels.it]\n{found.settings}")
         found.clock = Clock(monkeypatch)

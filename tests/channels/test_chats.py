@@ -27,7 +27,7 @@ def on(*kinds):
 @pytest.fixture(params=["slack", "discord", "board", "board-variant"])
 def rig(request, monkeypatch):
     kind, _, variant = request.param.partition("-")
-    module = importlib.import_module(f"services.{kind}")
+    module = importlib.import_module(f"support.services.{kind}")
     with module.serve(request, monkeypatch) as found, ExitStack() as stack:
 
         def opened(**more):

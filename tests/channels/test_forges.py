@@ -41,7 +41,9 @@ ONLY_GITHUB = pytest.mark.parametrize("rig", ["github"], indirect=True)
 
 @pytest.fixture(params=["gitea", "github"])
 def rig(request, monkeypatch):
-    with importlib.import_module(f"services.{request.param}").serve(request, monkeypatch) as found:
+    with importlib.import_module(f"support.services.{request.param}").serve(
+        request, monkeypatch
+    ) as found:
         yield found
 
 
