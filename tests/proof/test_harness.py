@@ -6,6 +6,7 @@ from signoff.config.project import Check
 from signoff.git.repo import find_repo
 from signoff.git.vault import Vault
 from signoff.proof.change.files import load_change
+from signoff.proof.change.roles import scripts_called
 from signoff.proof.evidence.harness import harness_edits
 from signoff.proof.patterns import matches
 from support.projects import Project
@@ -49,6 +50,13 @@ def test_the_scripts_that_a_check_calls_are_harness_and_their_subjects_are_not(c
         "README.md": "docs",
         **dict.fromkeys(["lib.js", "lib.py", "main.c"], "code"),
     }
+
+
+@pytest.mark.parametrize(
+    "command", ["{ ./check.sh; }", '{ "./check.sh"; } 2>&1', "{ sh check.sh; }"]
+)
+def test_a_script_in_a_shell_group_is_harness(command):
+    assert scripts_called([(".", command)], {"check.sh": "true"}.get) == {"check.sh"}
 
 
 @pytest.mark.parametrize(

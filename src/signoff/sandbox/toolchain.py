@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from signoff.errors import SignoffError
+from signoff.files import is_plain
 from signoff.sandbox.base import Box, Mount, Sandbox
 from signoff.sandbox.copies.base import Repository
 from signoff.sandbox.copies.python import USR, python_copies
@@ -106,6 +107,8 @@ def find_toolchain(
             finder.found.add(folder)
     env |= _home_packages(finder)
     mounts = [Mount(f, f, f.name == "node_modules") for f in dependencies if finder.allows(f)]
+    # pip keeps the logins of private indexes there.
+    mounts += (Mount(Path(os.devnull), v / "pip.conf") for v in venvs if _has_pip_settings(v))
     return _with_live_copies(root, Toolchain((*finder.mounts(), *mounts), env))
 
 
@@ -178,6 +181,10 @@ def _usual_venv(folders: list[Path], venvs: list[Path]) -> Path | None:
         if own:
             return own[0]
     return venvs[0] if len(venvs) == 1 else None
+
+
+def _has_pip_settings(venv: Path) -> bool:
+    return is_plain(venv, venv / "pip.conf") and (venv / "pip.conf").is_file()
 
 
 def _search_path() -> list[Path]:

@@ -31,7 +31,7 @@ DOCS = re.compile(
 )
 # In shell text: a word that is run as a command, given to an interpreter, or named as a config.
 CALLED = re.compile(
-    r"""(?: ^[\s@+-]* | [;&|(`]\s* | ":\s*" | \w=\S*[ ]+
+    r"""(?: ^[\s@+-]* | [;&|(`]\s* | \{[ ]+ | ":\s*" | \w=\S*[ ]+
           | (?: \b(?:(?:ba|z|da)?sh|python[\d.]*|node|tsx|ruby|perl|source|exec|include|run|then|do)
               | \$[({]?\w+[)}]? | (?<!\S)\. )[ ]+(?:-\S+[ ]+){0,4}
           | [ ](?:-[cfr]|--(?:config|require|import|file))[ =]
@@ -107,7 +107,7 @@ def _may_hold_commands(path: str) -> bool:
 
 def _runnable(text: str) -> str:
     """The text, or of a JSON manifest only the scripts: its other keys name production code."""
-    if not text.lstrip().startswith("{"):
+    if not re.match(r'\s*\{\s*"[^"]*"\s*:', text):
         return text
     return "\n".join(re.findall(r'(?s)"scripts"\s*:\s*\{(.*?)"\s*\}', text))
 
