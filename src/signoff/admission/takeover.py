@@ -19,7 +19,7 @@ from signoff.files import remove
 from signoff.jobs.folder import JobFolder
 from signoff.jobs.record import encode, result_of, spec_of
 from signoff.jobs.recovery import INTERRUPTED, salvage
-from signoff.store import fleet, jobs
+from signoff.store import budgets, fleet, jobs
 from signoff.store.db import Store, Transaction
 
 MOST_TAKEOVERS = 5
@@ -113,7 +113,7 @@ def _begin(
         if limits and kinds[0] != "land":
             take_limits(tx, home, config, spec_of(row), row.id, limits)
     if row.state == "queued":  # its time in the queue is not charged
-        tx.update("charges", {"job": row.id, "held": 1}, {"at": tx.now})
+        budgets.restart_clock(tx, row.id)
     elif is_to_run:
         ended = replace(result_of(row), verdict="incomplete", reasons=[INTERRUPTED], deadline=None)
         lease = jobs.advance(tx, lease, encode(ended), "takeover") or lease
