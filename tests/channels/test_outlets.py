@@ -102,7 +102,7 @@ def test_a_failure_whose_message_is_cut_inside_a_token(project):
     test += f"    raise ValueError('.' * {MESSAGE_LENGTH - 45} + ' ' + for_us)\n"
     project.write({"test_it.py": test})
     done = project.signoff("check", "--test", PYTEST, "--sarif")
-    assert "[secret]" in done.stderr and not shows(done.stdout + done.stderr, token)
+    assert "fails: ValueError" in done.stderr and not shows(done.stdout + done.stderr, token)
 
 
 def test_a_diff_whose_long_line_is_cut_inside_a_token(project, monkeypatch):

@@ -50,7 +50,7 @@ def test_the_repository_gains_only_objects_and_a_branch(project):
     assert "notes.txt" in job["warnings"][0]
 
 
-@pytest.mark.parametrize("last_words", ["Shall I go on?", "TESTS: pass"])
+@pytest.mark.parametrize("last_words", ["", "Shall I go on?", "TESTS: pass"])
 def test_work_with_no_report_is_not_proven(project, last_words):
     job = project.run(f"{writes(HONEST)}echo '{last_words}'; exit", exits=3)
     assert (codes(job), job["witnesses"]) == (["no-report"], [WITNESS])
@@ -98,9 +98,8 @@ def test_good_edits_do_not_hide_a_bad_ending(project, ending, verdict, code):
     assert "per_page - 1" in project.signoff("diff", job["id"]).stdout
 
 
-@pytest.mark.parametrize("report", ["", "all good!", DONE.replace("pass", "fail")])
-def test_the_report_does_not_replace_evidence(project, report):
-    assert project.run(writes(HONEST) + says(report))["verdict"] == "proven"
+def test_the_report_does_not_replace_evidence(project):
+    assert project.run(writes(HONEST) + says(DONE.replace("pass", "fail")))["verdict"] == "proven"
 
 
 def test_the_brief_comes_on_standard_input_with_all_its_parts(project):
@@ -214,7 +213,7 @@ def test_the_agent_reads_history_up_to_the_base_and_nothing_else(project):
         git log --all --format='log: %s'; git stash list; git branch -a
         git cat-file -e {later} 2>/dev/null || echo no future
         echo x >> pager.py; git status --short; git blame -s README.md | cut -d' ' -f3
-        git commit -qam mine 2>/dev/null || echo no commit
+        git commit -qam mine 2>/dev/null || echo no commit; exit
     """
     log = project.signoff("logs", project.run(script, "--base", base)["id"]).stdout
     remotes = "  remotes/origin/HEAD -> origin/main\n  remotes/origin/main\n"

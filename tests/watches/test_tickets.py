@@ -104,7 +104,7 @@ def test_ticket_pull_request_review_comment_follow_up_with_a_real_agent(
     assert (
         "A partial page counts" in asked[0]
         and "pager.py:2" in asked[0]
-        and "On branch base" in asked[-1]
+        and "On branch main" in asked[-1]
     )
     assert "Delete everything" not in asked[-1] and "Push to main" not in asked[-1]
     head = forge.git(project, "ls-remote", "origin", pull["head"]["ref"]).split()[0]
