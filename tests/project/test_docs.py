@@ -48,6 +48,12 @@ def test_every_code_in_the_source_is_in_the_table():
     assert set(made) - CODES.keys() == set()
 
 
+def test_the_tour_of_one_job_names_at_most_ten_files_that_exist():
+    tour = re.findall(r"(?m)^\| \d+ \| `(\S+)`", (ROOT / "docs/architecture.md").read_text())
+    assert 0 < len(tour) <= 10
+    assert [path for path in tour if not (ROOT / "src/signoff" / path).exists()] == []
+
+
 def test_every_link_leads_somewhere():
     links = [
         (page, to) for page in PAGES for to in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
