@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from signoff.admission import start
 from signoff.admission.admit import WAIT_FOR
 from signoff.admission.cancel import cancel_job
+from signoff.admission.options import Place, offered
 from signoff.config.home import Home
 from signoff.errors import SignoffError, Unavailable
 from signoff.goals import claims, gates, monitors, todos
@@ -82,7 +83,7 @@ def start_check(home: Home, store: Store, name: str) -> str:
     repo = repo_of(goal)
     tip = repo.commit(starting_point(goal))
     base = repo.git.maybe("merge-base", "--end-of-options", goal.terms.base, tip) or tip
-    given = {key: value for key, value in goal.terms.options.items() if key in ("test", "check")}
+    given = {key: value for key, value in goal.terms.options.items() if key in offered(Place.CHECK)}
     spec = start.goal_planner(home, goal, {**given, "base": base, "head": tip}).check()
     return start.start(home, store, replace(spec, goal=name, checks_tip=tip))
 
@@ -140,13 +141,19 @@ def _start_next(home: Home, store: Store, name: str) -> bool:
         try:
             spec = start.plan(home, Path(goal.root), "implement", _request(goal, todo, answers))
         except SignoffError as error:
-            if error.code != "brief-too-large":
+            if not _is_the_todos_fault(todo, error):
                 raise
             with store.transaction() as tx:
                 claims.refuse(tx, todo, error.message)
         else:
             start.start(home, store, replace(spec, todo=todo.number), asked_at=todo.changed_at)
     return True
+
+
+def _is_the_todos_fault(todo: Todo, error: SignoffError) -> bool:
+    """Whether only this todo cannot be planned. It then fails, and the others go on."""
+    own_options = json.loads(todo.details).keys() - {"accept", "evidence", "expect", "message"}
+    return error.code == "brief-too-large" or (error.code == "usage" and bool(own_options))
 
 
 def _request(goal: Goal, todo: Todo, answers: list[str]) -> dict[str, object]:
