@@ -22,7 +22,7 @@ SCOUT = says(ANSWER) + "exit"
 def chat(request, project, monkeypatch):
     monkeypatch.chdir(project.root)
     kind = getattr(request, "param", "slack")
-    with importlib.import_module(f"services.{kind}").serve(request, monkeypatch) as rig:
+    with importlib.import_module(f"support.services.{kind}").serve(request, monkeypatch) as rig:
         rig.config = lambda **more: watch_config(
             project, rig, **{"allow": [rig.owner], "publish": False} | more
         )

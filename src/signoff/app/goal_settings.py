@@ -52,11 +52,10 @@ def _require_agent(home: Home, name: str | None) -> None:
     """Refuse an unknown agent. In a fleet, only the workers know which agents there are."""
     if not name:
         return
-    from signoff.agents.drivers import choose_agent  # late: most todos name no agent
+    from signoff.jobs.sites.choose import choose_site  # late: most todos name no agent
 
     config = load_user_config(home)
-    if not config.fleet.temporal:
-        choose_agent(config, name)
+    choose_site(config).choose_agent(config, name)
 
 
 def _require_configured(home: Home, goal: str, role: str | None, check: str | None) -> None:

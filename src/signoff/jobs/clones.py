@@ -93,10 +93,6 @@ def _push_base(home: Home, spec: Spec, vault: Vault) -> str | None:
     return f"Origin lacked the base {spec.base[:12]}, so it was pushed there under {BASES}."
 
 
-def here(home: Home, spec: Spec, near: Path | None = None) -> Spec:
-    return with_clone(home, spec, near) if spec.origin else spec
-
-
 def with_clone(home: Home, spec: Spec, near: Path | None = None) -> Spec:
     """The spec, pointing at a clone on this machine that has its base.
 

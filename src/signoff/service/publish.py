@@ -21,11 +21,11 @@ from signoff.git.repo import Repo
 from signoff.goals import goal as goals
 from signoff.goals import todos
 from signoff.goals.branch import repo_of, starting_point
-from signoff.jobs.clones import here
 from signoff.jobs.markdown import markdown_of
 from signoff.jobs.patch import require_uncleaned
 from signoff.jobs.record import Job, record_of, result_of, spec_of
 from signoff.jobs.recovery import find_job
+from signoff.jobs.sites.choose import choose_site
 from signoff.store import jobs
 from signoff.store.db import Store, Transaction
 from signoff.words import headline
@@ -161,10 +161,11 @@ def _job_proposal(home: Home, store: Store, job_id: str) -> tuple[Repo, Proposal
         raise Declined(
             "not-accepted", f"Job {row.id} is {row.verdict or row.state}, and has no branch."
         )
-    title = spec_of(row).subject or job.task
-    spec = here(home, spec_of(row), Path.cwd())
-    if spec.origin:
-        Origin(spec.repo).bring(job.commit)
+    spec = spec_of(row)
+    title = spec.subject or job.task
+    site = choose_site(spec)
+    spec = site.with_repo_here(home, spec, Path.cwd())
+    site.fetch_commit(spec, job.commit)
     return spec.repo, Proposal(job.branch, job.commit, title, [job])
 
 
