@@ -204,7 +204,7 @@ def test_a_local_job_in_a_shared_store_is_not_taken_for_dead(
 
 def test_without_a_fleet_neither_library_is_imported(project):
     project.agent("true")
-    code = "import sys; from signoff.cli.main import run; import signoff.service.runner; "
+    code = "import sys; from signoff.cli.main import run; import signoff.runner.main; "
     code += "run(['--help']); "
     code += (
         "run(['run', 'x', '--test', 'true']); print({'psycopg', 'temporalio'} & set(sys.modules))"
