@@ -59,6 +59,13 @@ def test_the_public_api_is_what_the_manual_lists():
     assert [n for n in [*api.__all__, *api.Options.__annotations__] if f"`{n}`" not in MANUAL] == []
 
 
+def test_check_takes_every_argument_that_was_released(project):
+    released = {"base": "HEAD", "head": None, "test": None, "check": None, "task": ""}
+    signoff = api.Signoff(project.root)
+    job = signoff.wait(signoff.check(**released, expect=None, sandbox=None).id)
+    assert [reason.code for reason in job.reasons] == ["no-change"]
+
+
 def test_the_example_in_the_manual_runs(project):
     project.commit({"signoff.toml": f'checks.default.commands = ["{PYTEST}"]'})
     project.agent(writes(HONEST))
