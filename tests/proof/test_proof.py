@@ -27,11 +27,6 @@ def test_flaky():
 """
 
 
-@pytest.fixture
-def judge(project):
-    return lambda files, *args, test=PYTEST: project.check(files, *args, test=test)
-
-
 def notes(job):
     return [note["code"] for note in job["notes"]]
 
