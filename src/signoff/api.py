@@ -20,7 +20,7 @@ from signoff.git.repo import find_repo
 from signoff.jobs.apply import apply_job
 from signoff.jobs.clean import Removal, clean_job
 from signoff.jobs.clones import ids_of
-from signoff.jobs.patch import latest_tree, require_at_hand
+from signoff.jobs.patch import exam_patch, latest_tree, require_at_hand
 from signoff.jobs.record import Job, record_of, spec_of
 from signoff.jobs.recovery import find_job, open_job, read_job, recover_all
 from signoff.jobs.sites.choose import choose_site
@@ -131,9 +131,14 @@ class Signoff:
             cancel_job(self._home, store, job)
             return read_job(self._home, store, job)
 
-    def diff(self, job: str) -> bytes:
-        """The job's work as a patch for `git apply`, whatever its verdict."""
+    def diff(self, job: str, *, exam: bool = False) -> bytes:
+        """The job's work as a patch for `git apply`, whatever its verdict.
+
+        With `exam`, the examiner's tests in place of the work.
+        """
         with open_job(self._home, job) as (store, row, folder):
+            if exam:
+                return exam_patch(store, folder, row)
             return folder.vault.patch(spec_of(row).base, latest_tree(store, folder, row))
 
     def logs(self, job: str, *, follow: bool = False) -> Iterator[str]:

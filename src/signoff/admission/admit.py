@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import IO
 
 from signoff.admission.admitted import Admitted
-from signoff.admission.capacity import Limit, require_headroom
+from signoff.admission.capacity import Limit, holders_of, require_headroom
 from signoff.admission.intake import intake_for
 from signoff.admission.pauses import require_unlimited, require_unpaused
 from signoff.agents.drivers import is_priced
@@ -89,12 +89,14 @@ def take_limits(
     tx: Transaction, home: Home, config: UserConfig, spec: Spec, job: str, limits: list[Limit]
 ) -> None:
     """Take the job's slots and dollars, or raise. The machine that has the agent does this."""
-    require_unpaused(tx, str(spec.agent), spec.agent_in(config))
+    agents = spec.configs_in(config)
+    for name, agent in agents:
+        require_unpaused(tx, name, agent)
     require_headroom(home, config)
     if spec.budgets:  # the price table is slow to load, and only a budget needs it
-        budgets.hold_dollars(tx, job, _dollars_wanted(spec.agent_in(config)))
+        budgets.hold_dollars(tx, job, _dollars_wanted([agent for _, agent in agents]))
     for limit in limits:
-        holders = jobs.holders(tx, limit.scope)
+        holders = holders_of(tx, limit)
         if limit.size is not None and len(holders) >= limit.size:
             raise _full(tx, limit, holders)
         jobs.hold(tx, limit.scope, job)
@@ -111,18 +113,19 @@ def _take(
     if spec.lands and spec.goal:
         wanted = spec.todo if lease.round == 1 else None
         claims.claim_for_job(tx, spec.goal, lease.job, wanted, spec.task)
+    for name in spec.agents:
+        require_unlimited(tx, name)
     if spec.agent:
-        require_unlimited(tx, spec.agent)
         budgets.hold(tx, spec.budgets, lease, spec.agent, spec.timeout / HOUR)
     if limits:
         take_limits(tx, home, config, spec, lease.job, limits)
 
 
-def _dollars_wanted(agent: AgentConfig) -> float | None:
-    """None if the agent has no prices, and infinity if it has no limit of its own."""
-    if not is_priced(agent):
+def _dollars_wanted(agents: list[AgentConfig]) -> float | None:
+    """None if no agent has prices, and infinity if the author, which is first, has no limit."""
+    if not any(map(is_priced, agents)):
         return None
-    return math.inf if agent.max_usd is None else agent.max_usd
+    return math.inf if agents[0].max_usd is None else agents[0].max_usd
 
 
 def _full(tx: Transaction, limit: Limit, holders: list[str]) -> Unavailable:

@@ -9,6 +9,8 @@ from signoff.config.home import Home
 from signoff.config.user import AgentConfig, UserConfig
 from signoff.errors import Unavailable
 from signoff.jobs.spec import Spec
+from signoff.store import jobs
+from signoff.store.db import Store, Transaction
 
 
 class Limit(Struct, frozen=True):
@@ -21,9 +23,24 @@ class Limit(Struct, frozen=True):
 
 def limits_for(home: Home, config: UserConfig, spec: Spec) -> list[Limit]:
     """Those in which a job needs a slot to run on this machine. One with no agent needs none."""
-    if spec.agent is None:
-        return []
-    return [agent_limit(spec.agent, spec.agent_in(config)), machine_limit(home, config, spec.lane)]
+    agents = dict(reversed(spec.configs_in(config)))  # an agent with two parts needs one slot
+    limits = [agent_limit(name, agents[name]) for name in spec.agents]
+    return [*limits, machine_limit(home, config, spec.lane)] if limits else []
+
+
+def holders_of(tx: Transaction, limit: Limit) -> list[str]:
+    """A job for each slot that is taken. One whose examiner works beside its author is in twice."""
+    return jobs.holders(tx, limit.scope) + jobs.holders(tx, f"exam:{limit.scope}")
+
+
+def take_second_slot(store: Store, job: str, name: str, agent: AgentConfig) -> bool:
+    """Take a slot for the examiner of a job that has one for its author, if one is free."""
+    limit = agent_limit(name, agent)
+    with store.transaction() as tx:
+        if limit.size is not None and len(holders_of(tx, limit)) >= limit.size:
+            return False
+        jobs.hold(tx, f"exam:{limit.scope}", job)
+    return True
 
 
 def machine_limit(home: Home, config: UserConfig, lane: str | None = None) -> Limit:

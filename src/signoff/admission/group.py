@@ -65,6 +65,9 @@ def plan_batch(
         union=union,
         task="\n".join([f"A batch of {len(members)} jobs", *tasks]),
         subject=options.get("subject") or "Combine the accepted jobs of a batch",
+        accept=tuple(text for member in members for text in member.accept) if union else (),
+        must=tuple(command for member in members for command in member.must) if union else (),
+        programs=tuple(dict.fromkeys(path for member in members for path in member.programs)),
         expect=expects.pop() if len(expects) == 1 else None,
         checks={f"check {number}": check for number, check in enumerate(distinct.values(), 1)},
     )
@@ -98,7 +101,8 @@ def plan_attempts(plan: Plan, options: dict[str, Any], attempts: int, parallel: 
     for agent in agents[:attempts]:
         spec = replace(plan(options | {"agent": agent}, "implement"), publish=False)
         specs.append(_on_one_base(specs, spec))
-    members = [specs[number % len(specs)] for number in range(attempts)]
+    exam_key = next((spec.exam_key for spec in specs if spec.exam_key), "")  # one exam for all
+    members = [replace(specs[number % len(specs)], exam_key=exam_key) for number in range(attempts)]
     return replace(_group(members, parallel, combines=True), mode="attempts", publish=True)
 
 

@@ -11,6 +11,7 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from signoff.admission import preflight
+from signoff.admission.assessors import without_needless_examiner
 from signoff.admission.capacity import Limit, limits_for
 from signoff.admission.launch import Launcher, LocalLauncher, fleet_launcher
 from signoff.agents.drivers import context_window
@@ -42,6 +43,9 @@ class Intake(Protocol):
 
     def choose_sandbox(self, config: UserConfig, wanted: str | None) -> str:
         """The name of the job's sandbox. `wanted` is the one that the user asked for."""
+
+    def settle_examiner(self, config: UserConfig, spec: Spec) -> Spec:
+        """Drop the default examiner, if it is known now that the author is no model."""
 
     def require_startable(self, home: Home, config: UserConfig, spec: Spec) -> None:
         """Raise if it is known now that the job's agent or sandbox cannot start."""
@@ -81,6 +85,9 @@ class LocalIntake:
     def choose_sandbox(self, config: UserConfig, wanted: str | None) -> str:
         return choose_sandbox(wanted or config.sandbox, config.container).name
 
+    def settle_examiner(self, config: UserConfig, spec: Spec) -> Spec:
+        return without_needless_examiner(spec, config)
+
     def require_startable(self, home: Home, config: UserConfig, spec: Spec) -> None:
         preflight.require_startable(home, config, spec)
 
@@ -97,7 +104,7 @@ class LocalIntake:
         return spec, None
 
     def price_warning(self, config: UserConfig, spec: Spec) -> str | None:
-        return preflight.require_prices(spec, spec.agent_in(config))
+        return preflight.require_prices(spec, spec.configs_in(config))
 
     def launcher(self, home: Home, store: Store) -> Launcher:
         return LocalLauncher(home, store)
@@ -123,6 +130,9 @@ class FleetIntake:
             message = "Each worker chooses its own sandbox. Leave `--sandbox` out."
             raise SignoffError("usage", message)
         return "auto"
+
+    def settle_examiner(self, config: UserConfig, spec: Spec) -> Spec:
+        return spec
 
     def require_startable(self, home: Home, config: UserConfig, spec: Spec) -> None:
         """Only the worker knows its agents and its sandbox."""

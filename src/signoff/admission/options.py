@@ -162,7 +162,46 @@ class Options(TypedDict, total=False):
     ]
     accept: Annotated[
         Sequence[str],
-        Option("What must be true at the end.", AUTHOR | Place.MCP, "TEXT", default=()),
+        Option(
+            "What must be true at the end.", AUTHOR | Place.CHECK | Place.MCP, "TEXT", default=()
+        ),
+    ]
+    must: Annotated[
+        Sequence[str],
+        Option(
+            "A shell command that has to pass on the work.",
+            AUTHOR | Place.CHECK | Place.MCP,
+            "COMMAND",
+            default=(),
+        ),
+    ]
+    hidden: Annotated[
+        str | None,
+        Option(
+            "Tests that the author never sees, laid over the repository's root.",
+            AUTHOR | Place.CHECK,
+            "DIR",
+        ),
+    ]
+    examiner: Annotated[
+        Name | None,
+        Option(
+            "An agent or role that writes tests from the task alone, or `none`.",
+            AUTHOR | Place.CHECK | Place.GOAL | Place.MCP,
+            "NAME",
+            mcp_key="wanted_examiner",
+            mcp_help="An agent or role that writes tests from the task alone.",
+        ),
+    ]
+    reviewer: Annotated[
+        Name | None,
+        Option(
+            "An agent or role that reads the work, or `none`.",
+            AUTHOR | Place.CHECK | Place.GOAL | Place.MCP,
+            "NAME",
+            mcp_key="wanted_reviewer",
+            mcp_help="An agent or role that reads the work.",
+        ),
     ]
     subject: Annotated[str | None, Option("The commit's subject.", AUTHOR | Place.MCP, "TEXT")]
     repair_rounds: Annotated[

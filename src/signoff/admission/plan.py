@@ -1,9 +1,12 @@
 """From a request to a spec. Everything that can be refused is refused here, before work starts."""
 
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
+from signoff.admission import frozen
+from signoff.admission.assessors import with_assessors
 from signoff.admission.intake import intake_for
 from signoff.admission.request import Request, prose_of, require_short
 from signoff.admission.roles import LayeredRole, choose_role, layered_roles
@@ -68,7 +71,9 @@ class Planner:
             fact = f"The task was given from the folder `{printable(self.folder)}`."
             spec = replace(spec, evidence=(*spec.evidence, fact))
         self.vault.import_commit(self.repo, spec.base)
-        spec = self._with_budget(spec if spec.only_reads else self._with_checks(spec, config))
+        if not spec.only_reads:
+            spec = self._with_assessors(self._with_checks(spec, config), roles)
+        spec = self._with_budget(spec)
         if request["include_dirty"]:
             spec = replace(spec, base=self._commit_edits(spec.base, head))
         elif self.target:
@@ -76,6 +81,8 @@ class Planner:
                 self._warn_of_unused_edits(self.target)
         elif spec.base == head:
             self._warn_of_uncommitted_edits(spec.base)
+        if not spec.only_reads:
+            spec = self._with_users_evidence(spec, trusts_working_tree=True)
         spec, warning = intake.send_base(self.home, spec, self.vault)
         self.warnings.append(warning)
         return self._finished(spec)
@@ -87,7 +94,11 @@ class Planner:
         work = self._tree(head).commit if self.request["head"] else self._working_tree(head)
         spec = self._merged(spec, head, work)
         config, snapshot = self._config_for_check(spec.base, Tree(self.vault, str(spec.snapshot)))
-        return self._finished(replace(self._with_checks(spec, config), snapshot=snapshot))
+        spec = replace(self._with_checks(spec, config), snapshot=snapshot)
+        if self.request["examiner"] or self.request["reviewer"]:
+            spec = self._with_assessors(spec, self.users_side()[1])
+        is_committed = bool(self.request["head"])  # otherwise the working tree is the work
+        return self._finished(self._with_users_evidence(spec, trusts_working_tree=is_committed))
 
     def users_side(self) -> tuple[ProjectConfig, dict[str, LayeredRole]]:
         """The repository's settings and the roles, read from where no agent could have put them."""
@@ -174,6 +185,8 @@ class Planner:
             "task": printable(request["task"].strip()),
             "sandbox": "auto",
             "checks": {},
+            "examiner": None,
+            "reviewer": None,
             "machine": self.home.machine,
             "origin": origin,
         }
@@ -202,8 +215,31 @@ class Planner:
         if config.setup.commands:
             before = None if own.commit == base.commit else own.commit
             spec = replace(spec, setup=config.setup, own=before)
-        programs = programs_named(f"{request['test'] or ''} {request['extra_test'] or ''}")
+        commands = [request["test"], request["extra_test"], *request["must"]]
+        programs = programs_named(" ".join(filter(None, commands)))
         return replace(spec, checks=checks, policy=config.policy, programs=programs)
+
+    def _with_assessors(self, spec: Spec, roles: dict[str, LayeredRole]) -> Spec:
+        intake = intake_for(spec)
+        spec = with_assessors(spec, self.request, self.config, roles)
+        spec = intake.settle_examiner(self.config, spec)
+        if set(spec.agents) != {spec.agent}:
+            intake.require_startable(self.home, self.config, spec)
+        return spec
+
+    def _with_users_evidence(self, spec: Spec, *, trusts_working_tree: bool) -> Spec:
+        if spec.must:
+            own = self._tree(self.repo.users_own(spec.head))
+            sides = [frozen.in_commit(own)]
+            if trusts_working_tree:  # for a job that starts from it, even over the commit
+                is_first = bool(spec.agent) and not self.target
+                sides.insert(0 if is_first else 1, frozen.in_working_tree(self.repo.root))
+            spec = frozen.with_must_scripts(self.home, spec, self.folder or ".", sides, own)
+        if self.request["hidden"]:
+            spec = frozen.with_hidden_tests(
+                self.home, spec, Path(self.request["hidden"]), self.vault
+            )
+        return spec
 
     def _with_budget(self, spec: Spec) -> Spec:
         window = intake_for(spec).context_window(self.config, spec)

@@ -17,6 +17,12 @@ from signoff.sandbox.choose import choose_sandbox
 from signoff.sandbox.toolchain import configured_mounts
 from signoff.workspace.consent import consent_for, require_consent
 
+GIVE_PRICES = (
+    "Give it a `model` and `prices` in your config.toml, or for a new model upgrade the package "
+    "genai-prices."
+)
+Agents = list[tuple[str, AgentConfig]]  # by name, the author first
+
 
 def require_outside(home: Home, repo: Repo) -> None:
     if repo.sees(home.repo(repo.id)):
@@ -33,36 +39,53 @@ def require_startable(home: Home, config: UserConfig, spec: Spec) -> None:
     in_image = choose_sandbox(spec.sandbox, config.container).image_env
     root = spec.repo.root
     require_consent(consent_for(config, root), root, spec.checks.values())
+    agents = spec.configs_in(config)
+    for name, agent in agents:
+        _require_allowed(spec, name, agent)
+        _require_usable(home, name, agent, root, in_image=bool(in_image))
+    require_prices(spec, agents)
     if spec.agent:
-        settings = spec.agent_in(config)
-        _require_allowed(spec, settings)
-        require_login(home, spec.agent, settings)
-        require_model(spec.agent, settings)
-        try:
-            require_ready(settings)
-        except SignoffError as error:
-            if not (in_image and error.code == "no-agent"):  # the image has the program
-                raise
-        configured_mounts(settings.mounts)
-        require_prices(spec, settings)
+        _require_held(agents)
         spec.repo.require_room(spec.head)
-        if settings.kind == "command" and not in_image:
-            _require_program(settings.command[0], root)
 
 
-def _require_allowed(spec: Spec, agent: AgentConfig) -> None:
+def _require_usable(
+    home: Home, name: str, agent: AgentConfig, root: Path, *, in_image: bool
+) -> None:
+    require_login(home, name, agent)
+    require_model(name, agent)
+    try:
+        require_ready(agent)
+    except SignoffError as error:
+        if not (in_image and error.code == "no-agent"):  # the image has the program
+            raise
+    configured_mounts(agent.mounts)
+    if agent.kind == "command" and not in_image:
+        _require_program(agent.command[0], root)
+
+
+def _require_allowed(spec: Spec, name: str, agent: AgentConfig) -> None:
     if agent.owner and (spec.on_behalf_of or "").casefold() != agent.owner.casefold():
         raise SignoffError(
             "not-owner",
-            f"The agent `{spec.agent}` works only for {agent.owner}. If this job is theirs, say so "
+            f"The agent `{name}` works only for {agent.owner}. If this job is theirs, say so "
             "with `--on-behalf-of`; otherwise choose another agent.",
         )
-    if agent.kind == "command" and (spec.model or spec.reasoning or agent.max_usd is not None):
+    is_set = name == spec.agent and (spec.model or spec.reasoning or agent.max_usd is not None)
+    if agent.kind == "command" and is_set:
         raise SignoffError(
             "usage",
-            f"`{spec.agent}` is a command, so Signoff cannot set its model, reasoning or spending "
+            f"`{name}` is a command, so Signoff cannot set its model, reasoning or spending "
             "limit. Leave those out, or choose another agent.",
         )
+
+
+def _require_held(agents: Agents) -> None:
+    """The author's spending limit is the whole job's, so it must hold the other agents too."""
+    (_, author), *others = agents
+    for name in _unpriced(others) if author.max_usd is not None else []:
+        message = f"The job's spending limit cannot hold `{name}`, whose cost is not known."
+        raise SignoffError("no-prices", f"{message} {GIVE_PRICES}")
 
 
 def _require_program(name: str, root: Path) -> None:
@@ -72,21 +95,25 @@ def _require_program(name: str, root: Path) -> None:
         raise SignoffError("no-agent", message)
 
 
-def require_prices(spec: Spec, agent: AgentConfig) -> str | None:
+def require_prices(spec: Spec, agents: Agents) -> str | None:
     """Return a warning if a goal's dollar limit cannot hold an agent whose prices are unknown.
 
     Raise instead if the user chose that limit, and did not just get the default.
     """
-    if not spec.goal or is_priced(agent) or not _has_a_bill(agent):
+    unpriced = _unpriced(agents) if spec.goal else []
+    if not unpriced:
         return None
     message = (
-        f"The dollar limit of the goal `{spec.goal}` cannot hold `{spec.agent}`, whose cost is not "
-        "known. Give it a `model` and `prices` in your config.toml, or for a new model upgrade the "
-        "package genai-prices."
+        f"The dollar limit of the goal `{spec.goal}` cannot hold `{unpriced[0]}`, whose cost is "
+        f"not known. {GIVE_PRICES}"
     )
     if spec.needs_prices:
         raise SignoffError("no-prices", message)
     return message
+
+
+def _unpriced(agents: Agents) -> list[str]:
+    return [name for name, agent in agents if not is_priced(agent) and _has_a_bill(agent)]
 
 
 def _has_a_bill(agent: AgentConfig) -> bool:

@@ -1,11 +1,12 @@
 """What a caller asks for: a task and its options, checked and with the defaults filled in."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from msgspec import ValidationError, convert
 
-from signoff.admission.options import MAX_TASK_BYTES, OPTIONS, Options, Place, offered
+from signoff.admission.options import MAX_TASK_BYTES, OPTIONS, Name, Options, Place, offered
 from signoff.config.toml import suggest
 from signoff.config.user import Dollars
 from signoff.config.utf8 import require_utf8
@@ -19,10 +20,13 @@ class Request(Options, total=False):
 
     task: str
     head: str | None  # the commit that a check is to judge
-    # These come from a coordinator, in place of `test`, `check` and `max_usd`.
+    setback: str | None  # how an earlier job failed at the same todo
+    # These come from a coordinator, in place of the options that could loosen the user's terms.
     extra_test: str | None  # runs beside the usual checks
     extra_check: str | None  # likewise
     usd_ceiling: Dollars | None  # counts only if it is below the job's other limits
+    wanted_examiner: Name | None  # counts only if the user has named none
+    wanted_reviewer: Name | None  # likewise
 
 
 DEFAULTS: dict[str, Any] = {
@@ -49,6 +53,16 @@ def make_request(given: Mapping[str, Any]) -> Request:
         return convert(values, Request)
     except ValidationError as error:
         raise SignoffError("usage", f"An argument is not valid: {error}.") from None
+
+
+def with_full_paths(given: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """The options, with each folder that they name made independent of where they were given."""
+    full = dict(given)
+    for name, value in given.items():
+        is_folder = name in OPTIONS and OPTIONS[name].metavar == "DIR"
+        if is_folder and isinstance(value, str | Path) and value:
+            full[name] = str(folder / Path(value).expanduser())
+    return full
 
 
 def without_blanks(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -82,7 +96,7 @@ def prose_of(request: Mapping[str, Any]) -> str:
     """The task and the text of its options, which share one limit on their size."""
     parts = [request["task"]]
     for name, option in OPTIONS.items():
-        if option.metavar == "TEXT" and request[name]:
+        if option.metavar in ("TEXT", "COMMAND") and request[name]:
             parts += request[name] if option.is_list else [request[name]]
     return "".join(parts)
 

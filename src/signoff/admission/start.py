@@ -9,7 +9,7 @@ from signoff.admission.intake import intake_for
 from signoff.admission.join import joined, with_goal_options
 from signoff.admission.plan import Planner
 from signoff.admission.preflight import require_outside
-from signoff.admission.request import make_request, require_short
+from signoff.admission.request import make_request, require_short, with_full_paths
 from signoff.config.home import Home
 from signoff.config.user import load_user_config
 from signoff.errors import SignoffError
@@ -34,7 +34,8 @@ def planner(home: Home, folder: Path, given: dict[str, Any], target: str | None 
     config = load_user_config(home)
     require_outside(home, repo)
     home.create()
-    return Planner(home, config, repo, make_request(given), repo.inside(folder), target)
+    request = make_request(with_full_paths(given, folder))
+    return Planner(home, config, repo, request, repo.inside(folder), target)
 
 
 def goal_planner(home: Home, goal: Goal, given: dict[str, Any]) -> Planner:
@@ -47,7 +48,7 @@ def goal_planner(home: Home, goal: Goal, given: dict[str, Any]) -> Planner:
 def plan(home: Home, folder: Path, mode: AgentMode, given: dict[str, Any]) -> Spec:
     if not given.get("goal"):
         return planner(home, folder, given).for_agent(mode)
-    goal, given = with_goal_options(home, find_repo(folder), given)
+    goal, given = with_goal_options(home, find_repo(folder), with_full_paths(given, folder))
     planning = goal_planner(home, goal, given)
     return joined(planning.for_agent(mode), goal, planning.config)
 

@@ -1,8 +1,11 @@
 """The four lines that an agent ends with. They are a claim, never evidence."""
 
 import re
+from collections.abc import Iterator
 
 from msgspec import Struct
+
+from signoff.text import printable
 
 FORMAT = """\
 STATUS: done | partial | blocked
@@ -24,6 +27,12 @@ STATUSES |= {"partial": "partial", "partially": "partial", "blocked": "blocked"}
 TESTS = {"pass": "pass", "passed": "pass", "passing": "pass", "not": "not_run"}
 TESTS |= {"fail": "fail", "failed": "fail", "failing": "fail"}
 NOTHING = {"", "none", "nothing", "n/a", "na", "no", "nil", "null"}
+# The lines that may stand above the four, with the same allowance for decoration.
+ABOVE = re.compile(
+    r"(?i)[\W_\d]{0,16}(?P<kind>accept|withdraw|objection)[ #]{0,2}(?P<number>\d{1,4})?"
+    r"[*_` ]{0,8}:[*_]{0,2}(?P<said>.*)"
+)
+SAYS_NONE = re.compile(r"(?i)(?:none|n/a)\W*$|none *[-(,;.\u2013\u2014] ")
 LAST_LINES = 200
 FIELD_LENGTH = 500
 
@@ -71,8 +80,42 @@ def _choice(value: str | None, choices: dict[str, str]) -> str | None:
 
 def summary_of(text: str, words: int) -> str | None:
     """What the agent said beside its report, cut to the length that it was allowed."""
-    lines = [
-        line for line in text.strip().splitlines()[-LAST_LINES:] if not FIELD.match(line.strip())
-    ]
+    lines = text.strip().splitlines()[-LAST_LINES:]
+    lines = [line for line in lines if not (FIELD.match(line.strip()) or ABOVE.match(line))]
     found = re.match(rf"(?:\s*\S{{1,200}}){{0,{words}}}", "\n".join(lines))
     return (found and found[0].strip()) or None
+
+
+def claims_in(text: str) -> dict[int, list[str]]:
+    """The tests that `ACCEPT` lines name, by criterion. The list is empty for `none`."""
+    claims: dict[int, list[str]] = {}
+    for number, said in _lines_of("accept", text):
+        if number is not None:
+            tests = claims.setdefault(number, [])
+            if not SAYS_NONE.match(said) and said not in tests:
+                tests.append(said)
+    return claims
+
+
+def withdrawals_in(text: str) -> list[str]:
+    return [said for _, said in _lines_of("withdraw", text)]
+
+
+def objections_in(text: str) -> list[str] | None:
+    """What the `OBJECTION` lines say. None if there is not even an `OBJECTION: none`."""
+    lines = [said for _, said in _lines_of("objection", text)]
+    objections = dict.fromkeys(said for said in lines if not SAYS_NONE.match(said))
+    return list(objections) if lines else None
+
+
+def _lines_of(kind: str, text: str) -> Iterator[tuple[int | None, str]]:
+    """The number and the words of each line of one kind."""
+    for line in text.strip().splitlines()[-LAST_LINES:]:
+        found = ABOVE.match(line)
+        if not found or found["kind"].lower() != kind:
+            continue
+        said = printable(found["said"]).strip(" \t*")[: 4 * FIELD_LENGTH]
+        if kind != "objection":  # there, backticks are part of the prose
+            said = said.strip("`")
+        if said and not said.startswith("<"):  # with a "<", the agent only repeated the format
+            yield int(found["number"]) if found["number"] else None, said

@@ -1,11 +1,18 @@
 """Setting a goal's limits, and the options of its jobs and todos."""
 
+from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from signoff.admission.request import ALTERNATIVES, make_request, over, without_blanks
+from signoff.admission.request import (
+    ALTERNATIVES,
+    make_request,
+    over,
+    with_full_paths,
+    without_blanks,
+)
 from signoff.config.home import Home
 from signoff.config.toml import suggest
 from signoff.config.user import load_user_config
@@ -36,7 +43,7 @@ def todo_options(home: Home, goal: str, given: dict[str, Any]) -> dict[str, Any]
 
     They are checked now, because a todo whose job cannot start would hold up its whole goal.
     """
-    options = without_blanks(given)
+    options = with_full_paths(without_blanks(given), Path.cwd())
     request = make_request(options)
     for one, other in ALTERNATIVES:
         if one in options and other in options:

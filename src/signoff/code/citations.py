@@ -44,9 +44,20 @@ def check_finding(claim: str, read: Read) -> Finding:
 
     That does not show that the claim is true.
     """
+    citations, problems = cited_lines(claim, read)
+    cited = "\n".join(_whole_text(citation, read) for citation in citations)
+    names = CODE_NAME.findall(claim)
+    if not citations and not problems:
+        problems.append("It cites nothing.")
+    elif names and not problems and not any(name.split(".")[-1] in cited for name in names):
+        problems.append(f"The cited lines do not mention `{names[0]}`.")
+    return Finding(" ".join(claim.split())[:FINDING_LENGTH], citations, " ".join(problems) or None)
+
+
+def cited_lines(claim: str, read: Read) -> tuple[list[Citation], list[str]]:
+    """The claim's citations whose lines exist, and a sentence on each of the others."""
     citations = []
     problems = []
-    cited = ""
     for written, first, last in list(dict.fromkeys(CITATION.findall(claim)))[:MAX_CITATIONS]:
         path = written.strip().removeprefix("./")
         start, end = int(first), int(last or first)
@@ -59,10 +70,9 @@ def check_finding(claim: str, read: Read) -> Finding:
         else:
             shown = (line[:LINE_LENGTH] for line in lines[start - 1 : end][:ATTACHED_LINES])
             citations.append(Citation(path, start, end, "\n".join(shown)))
-            cited += "\n".join([path, *lines[start - 1 : end], ""])
-    names = CODE_NAME.findall(claim)
-    if not citations and not problems:
-        problems.append("It cites nothing.")
-    elif names and not problems and not any(name.split(".")[-1] in cited for name in names):
-        problems.append(f"The cited lines do not mention `{names[0]}`.")
-    return Finding(" ".join(claim.split())[:FINDING_LENGTH], citations, " ".join(problems) or None)
+    return citations, problems
+
+
+def _whole_text(citation: Citation, read: Read) -> str:
+    lines = (read(citation.path) or "").split("\n")
+    return "\n".join([citation.path, *lines[citation.start - 1 : citation.end]])

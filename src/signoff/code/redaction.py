@@ -139,8 +139,8 @@ class Redactor(SecretScanner):
         for field in msgspec.structs.fields(record):
             value = getattr(record, field.name)
             if value != field.default:
-                hidden = self._redact_all(msgspec.to_builtins(value))
-                changes[field.name] = msgspec.convert(hidden, field.type)
+                hidden = self._redact_all(msgspec.to_builtins(value, str_keys=True))
+                changes[field.name] = msgspec.convert(hidden, field.type, str_keys=True)
         return msgspec.structs.replace(record, **changes)
 
     def _redact_all(self, value: Any) -> Any:

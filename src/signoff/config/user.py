@@ -114,6 +114,8 @@ class FleetConfig(Struct, frozen=True):
 
 class UserConfig(Struct, frozen=True):
     default_agent: str | None = None
+    examiner: str | None = None  # an agent, a role or "none"; by default the author's agent
+    reviewer: str | None = None
     default_channel: str | None = None
     sandbox: SandboxKind = "auto"
     mounts: FullPaths = ()

@@ -156,6 +156,7 @@ def _combination(
         head=head,
         snapshot=merged,
         task=spec.task,
+        rechecks=row.id,
         expect=spec.expect,
         checks=spec.checks,
         policy=spec.policy,

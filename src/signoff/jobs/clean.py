@@ -98,6 +98,7 @@ def _remove_work(
         jobs.mark_cleaned(tx, row.id)
         transfers.delete_packs(tx, row.id)
     remove(folder.checkout.folder)
+    remove(folder.exam_drafts)
     if folder.vault.git_dir.exists():
         folder.vault.forget(row.id)
     return [Removal(f"branch {name}", f"It was at {tip[:12]}.") for name, tip in present.items()]

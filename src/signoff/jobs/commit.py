@@ -117,6 +117,8 @@ def unrecorded(result: Result, cause: str) -> Result:
 def clear_away(folder: JobFolder, spec: Spec, result: Result) -> None:
     """Remove the agent's scratch, and its checkout unless that is the only copy of its edits."""
     remove(folder.conversation)
+    if result.branch:
+        remove(folder.exam_drafts)
     if not folder.checkout.folder.exists():
         return
     if result.branch or spec.only_reads or _is_in_store(folder, spec, result):

@@ -21,7 +21,7 @@ def end_job(tx: Transaction, spec: Spec, lease: jobs.Lease, result: Result) -> N
     if held:
         first_round, _ = held
         results = [result_of(row) for row in rounds[first_round - 1 :]]
-        known = any((each.max_usd, each.usage.cost_usd) != (None, None) for each in results)
+        known = any(map(_has_a_cost, results))
         budgets.charge(tx, lease.job, sum(each.charge for each in results) if known else None)
     if spec.lands:
         claims.job_ended(tx, lease.job, _outcome(result), _evidence(lease.job, result))
@@ -31,6 +31,10 @@ def end_job(tx: Transaction, spec: Spec, lease: jobs.Lease, result: Result) -> N
         seconds = sum((row.finished_at or tx.now) - row.started_at for row in rounds)
         key = f"job:{lease.job}:{lease.round}"
         outbox.report(tx, result.verdict, key, _news(spec, lease.job, result), seconds)
+
+
+def _has_a_cost(result: Result) -> bool:
+    return bool(result.charge) or result.max_usd is not None or result.usage.cost_usd is not None
 
 
 def _outcome(result: Result) -> claims.Outcome:

@@ -55,6 +55,11 @@ class JobFolder(Struct, frozen=True):
         """The agent's checkout. It exists from the start of work until that is on a branch."""
         return Checkout(self.vault, self.path / "checkout")
 
+    @property
+    def exam_drafts(self) -> Path:
+        """The examiner's checkout, until its exam is stored."""
+        return self.path / "exam"
+
     def snapshot(self, *, in_use: bool = False) -> str:
         """The agent's edits as a tree. If they cannot be taken, the error says where they are."""
         try:

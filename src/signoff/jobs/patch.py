@@ -2,10 +2,12 @@
 
 from signoff.config.home import Home
 from signoff.errors import SignoffError, Unavailable
+from signoff.jobs.asked import exams_of
 from signoff.jobs.folder import JobFolder
 from signoff.jobs.record import result_of, spec_of
 from signoff.jobs.recovery import runs_here
 from signoff.jobs.sites.choose import choose_site
+from signoff.proof.asked.records import laid_over
 from signoff.store import jobs
 from signoff.store.db import Store
 
@@ -41,3 +43,19 @@ def latest_tree(store: Store, folder: JobFolder, row: jobs.JobRow) -> str:
     if not (snapshots[-1] or site.keeps_work_in_store) and folder.checkout.folder.exists():
         return folder.snapshot(in_use=row.state != "finished")
     return next(filter(None, reversed(snapshots)), spec.snapshot or spec.base)
+
+
+def exam_patch(store: Store, folder: JobFolder, row: jobs.JobRow) -> bytes:
+    """The examiner's tests as a patch on the job's base. A union has one for each of its jobs."""
+    require_at_hand(folder.home, row)
+    spec = spec_of(row)
+    with store.reading() as tx:
+        exams = exams_of(tx, row)
+    if not exams:
+        raise SignoffError(
+            "no-exam", f"Job {row.id} has no exam. `signoff show {row.id}` has more."
+        )
+    choose_site(spec).fetch_work(store, folder, spec)
+    vault = folder.vault
+    base = vault.tree(spec.base)
+    return b"".join(vault.patch(base, laid_over(vault, base, exam.files)) for exam in exams)

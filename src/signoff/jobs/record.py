@@ -1,18 +1,33 @@
 """A round's result as it is stored, and a job's record as users see it."""
 
+from typing import Literal
+
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from signoff.agents.report import Report
 from signoff.code.citations import Finding
 from signoff.config.batch import BatchJob
 from signoff.jobs.sites.choose import choose_site
 from signoff.jobs.spec import Spec
-from signoff.proof.verdict import Reason, Verdict
+from signoff.proof.verdict import Checker, Criterion, Reason, Verdict
 from signoff.relay.usage import Usage, total
 from signoff.store import jobs
 from signoff.store.db import Transaction
 from signoff.words import iso
+
+Part = Literal["author", "examiner", "reviewer"]
+
+
+class AgentUse(Struct, frozen=True):
+    """What one of a job's agents has used."""
+
+    part: Part
+    agent: str
+    model: str | None = None
+    usage: Usage = Usage()
+    charge: float = 0  # the dollars that count against a limit
 
 
 class Member(Struct, frozen=True):
@@ -56,24 +71,35 @@ class Result(Struct, frozen=True):
     base: str | None = None  # of its commit
     landed: str | None = None  # the goal's tip, with this work in it
     times: Times | None = None
+    criteria: list[Criterion] = []
+    task_checked_by: list[Checker] = []
+    claims: dict[int, list[str]] = {}  # the tests that the author names for each criterion
+    shown_tests: dict[str, str] = {}  # by id: the failed tests of the exam that the author may see
     # The rest, and the changed files, are saved and shown while the round runs.
     warnings: tuple[str, ...] = ()
     members: list[Member] = []
-    usage: Usage = Usage()
+    usage: Usage = Usage()  # the author's, or that of all of a batch's members
+    assessors: list[AgentUse] = []
     model: str | None = None
     reasoning: str | None = None
     last_tool: str | None = None
     worker: str | None = None
     asked_at: float | None = None  # when a person asked for it, if that was before its admission
     deadline: float | None = None  # when the agent's time is up
-    max_usd: float | None = None  # what the round was allowed to spend
+    max_usd: float | None = None  # what the author was allowed to spend in the round
 
     @property
     def charge(self) -> float:
-        """The dollars that count against a limit.
+        """The dollars that count against a limit."""
+        return self.authors_charge + sum(each.charge for each in self.assessors)
 
-        A round that hit its limit, or whose cost is unknown, is charged all that it was allowed.
-        """
+    @property
+    def total_usage(self) -> Usage:
+        return total([self.usage, *(each.usage for each in self.assessors)])
+
+    @property
+    def authors_charge(self) -> float:
+        """An author that hit its limit, or whose cost is unknown, is charged all that it had."""
         uncounted = self.usage.cost_usd is None and self.usage != Usage()
         is_spent = uncounted or any(reason.code == "over-budget" for reason in self.reasons)
         cost = self.usage.cost_usd or 0
@@ -104,6 +130,8 @@ class Job(Struct, frozen=True, kw_only=True):
     reasons: list[Reason]
     notes: list[Reason]
     witnesses: list[str]
+    criteria: list[Criterion]
+    task_checked_by: list[Checker]  # empty if only the author's own tests speak for the task
     snapshot: str | None
     changed_files: list[str]
     report: Report | None  # the agent's claim
@@ -120,7 +148,8 @@ class Job(Struct, frozen=True, kw_only=True):
     goal: str | None
     landed: str | None
     cleaned: bool  # its work and branch are gone
-    usage: Usage  # of all rounds
+    usage: Usage  # of all rounds and all agents
+    agents: list[AgentUse]  # the same, for each agent
     model: str | None  # what was really applied
     reasoning: str | None
     last_tool: str | None
@@ -130,6 +159,7 @@ class Job(Struct, frozen=True, kw_only=True):
     task: str
     agent: str | None
     commands: tuple[str, ...]
+    must: tuple[str, ...]
     sandbox: str
     warnings: tuple[str, ...]
     pid: int | None
@@ -157,12 +187,15 @@ def record_of(tx: Transaction, row: jobs.JobRow) -> Job:
     site = choose_site(spec)
     result = msgspec.structs.asdict(result_of(row))
     deadline = result.pop("deadline")
-    rounds = [_round(each) for each in jobs.rounds(tx, row.id)]
+    rows = jobs.rounds(tx, row.id)
+    rounds = [_round(each) for each in rows]
     used = [each for each in rounds if each.usage != Usage()]
     counted = used[-1:] if spec.members else used  # each round of a batch adds up its members
     result["verdict"] = row.verdict
     result["usage"] = total(each.usage for each in counted)
-    del result["base"], result["max_usd"], result["asked_at"]
+    for private in ("base", "max_usd", "asked_at", "claims", "shown_tests", "assessors"):
+        del result[private]
+    result["criteria"] = result["criteria"] or [Criterion(text) for text in spec.accept]
     result["warnings"] = spec.warnings + result["warnings"]
     return Job(
         **result,
@@ -177,7 +210,9 @@ def record_of(tx: Transaction, row: jobs.JobRow) -> Job:
         goal=spec.goal,
         task=spec.task,
         agent=spec.agent,
+        agents=_agents(spec, [result_of(each) for each in rows]),
         commands=spec.commands,
+        must=spec.must,
         sandbox=spec.sandbox,
         pid=row.pid,
         seconds_left=max(0, round(deadline - tx.now)) if deadline and row.pid else None,
@@ -185,6 +220,27 @@ def record_of(tx: Transaction, row: jobs.JobRow) -> Job:
         created_at=iso(row.created_at),
         finished_at=iso(row.finished_at),
     )
+
+
+def _agents(spec: Spec, results: list[Result]) -> list[AgentUse]:
+    """Each of the job's own agents, with what it has used in all rounds."""
+    parts: dict[Part, list[AgentUse]] = {}
+    if spec.agent:
+        parts["author"] = [
+            AgentUse("author", spec.agent, each.model, each.usage, each.authors_charge)
+            for each in results
+        ]
+    for use in (use for result in results for use in result.assessors):
+        parts.setdefault(use.part, []).append(use)
+    return [
+        replace(
+            uses[-1],
+            model=next((use.model for use in reversed(uses) if use.model), None),
+            usage=total(use.usage for use in uses),
+            charge=round(sum(use.charge for use in uses), 8),
+        )
+        for uses in parts.values()
+    ]
 
 
 def _round(row: jobs.RoundRow) -> Round:
@@ -196,7 +252,7 @@ def _round(row: jobs.RoundRow) -> Round:
         verdict=result.verdict if row.finished_at else None,
         commit=result.commit,
         branch=result.branch,
-        usage=result.usage,
+        usage=result.total_usage,
         started_at=iso(row.started_at),
         finished_at=iso(row.finished_at),
     )

@@ -22,6 +22,21 @@ from signoff.git.repo import Repo
 AgentMode = Literal["implement", "scout", "split"]
 
 
+class Assessor(Struct, frozen=True):
+    """The agent that is a job's examiner, or its reviewer."""
+
+    agent: str
+    model: str | None = None  # these two override the agent's own settings
+    reasoning: str | None = None
+    persona: str = ""  # the role's description
+    by_default: bool = False  # nobody named it: it is the author's agent
+
+    def config_in(self, config: UserConfig) -> AgentConfig:
+        agent = choose_agent(config, self.agent)[1]
+        model, reasoning = self.model or agent.model, self.reasoning or agent.reasoning
+        return replace(agent, model=model, reasoning=reasoning)
+
+
 class Spec(Struct, frozen=True, kw_only=True):
     """A field that has the name of a job's option is filled from the request by the planner."""
 
@@ -35,6 +50,14 @@ class Spec(Struct, frozen=True, kw_only=True):
     conflicts: dict[str, Versions] = {}  # by path: what a merge left for an agent to settle
     task: str = ""
     accept: tuple[str, ...] = ()
+    must: tuple[str, ...] = ()
+    must_folder: str = "."  # where those commands run
+    must_scripts: str | None = None  # these two are the ids of sets of files in the store
+    hidden_files: str | None = None
+    examiner: Assessor | None = None
+    reviewer: Assessor | None = None
+    exam_key: str = ""  # jobs with the same one share their exam
+    rechecks: str | None = None  # for a check of a job's work among other files: that job
     expect: Expect | None = None
     subject: str | None = None
     agent: str | None = None
@@ -45,6 +68,7 @@ class Spec(Struct, frozen=True, kw_only=True):
     repair_rounds: int | None = None
     usd_ceiling: float | None = None  # a coordinator's limit, which can only lower `max_usd`
     evidence: tuple[str, ...] = ()
+    setback: str | None = None  # how an earlier job failed at this task; only the author is told
     budget: Budget = Budget(None, 0)
     timeout: float = 0
     sandbox: str
@@ -87,14 +111,43 @@ class Spec(Struct, frozen=True, kw_only=True):
         return folders.pop() if len(folders) == 1 else "."
 
     @property
+    def facts(self) -> tuple[str, ...]:
+        return (*self.evidence, *(fact for each in self.checks.values() for fact in _facts(each)))
+
+    @property
     def brief(self) -> Brief:
-        facts = (*self.evidence, *(fact for each in self.checks.values() for fact in _facts(each)))
-        told = self.task, self.accept, self.commands, self.expect, facts, self.budget
-        return Brief(*told, mode=self.mode, persona=self.persona)
+        return Brief(
+            task=self.task,
+            accept=self.accept,
+            commands=self.commands,
+            expect=self.expect,
+            evidence=(*self.facts, self.setback) if self.setback else self.facts,
+            budget=self.budget,
+            mode=self.mode,
+            persona=self.persona,
+            must=self.must,
+            names_tests=not self.examiner,
+        )
+
+    @property
+    def assessors(self) -> list[Assessor]:
+        """Those that this job runs itself. A batch leaves that to its members."""
+        return [] if self.members else [each for each in (self.examiner, self.reviewer) if each]
+
+    @property
+    def agents(self) -> list[str]:
+        """The names of all of the agents that the job runs, the author's first."""
+        names = [self.agent, *(assessor.agent for assessor in self.assessors)]
+        return list(dict.fromkeys(filter(None, names)))
 
     @property
     def only_reads(self) -> bool:
         return self.mode in ("scout", "split")
+
+    def configs_in(self, config: UserConfig) -> list[tuple[str, AgentConfig]]:
+        """The name and settings of its author, its examiner and its reviewer."""
+        author = [(self.agent, self.agent_in(config))] if self.agent else []
+        return author + [(each.agent, each.config_in(config)) for each in self.assessors]
 
     def agent_in(self, config: UserConfig) -> AgentConfig:
         """The settings of the job's agent, with the job's own choices laid over them.

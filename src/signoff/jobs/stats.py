@@ -56,7 +56,7 @@ def summarize(tx: Transaction, job_id: str) -> None:
         "goal": job.goal,
         "title": headline(job.task, 120),
         "reason": headline(job.reasons[0].message, 200) if job.reasons else None,
-        "usd": job.usage.cost_usd,
+        "usd": (job.agents[0].usage if job.agent else job.usage).cost_usd,  # the author's alone
         "seconds": sum((each.finished_at or tx.now) - each.started_at for each in rounds),
         "ended_at": row.finished_at,
         "counted": int(job.mode == "implement" and bool(job.agent) and is_agents_doing),

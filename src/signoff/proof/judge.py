@@ -1,7 +1,8 @@
 """The judge. It reads the diff, runs the checks and, if they pass, puts the tests to the test.
 
 A new kind of evidence is a file in `evidence/`, a line in one of the two lists here, and its rows
-in `reasons.py`. `verdict.decide` then turns the evidence into a verdict.
+in `reasons.py`. The evidence about the task comes from `asked/`. `verdict.decide` then turns all of
+it into a verdict.
 """
 
 from collections.abc import Callable, Iterable
@@ -10,6 +11,9 @@ from functools import cached_property
 from msgspec import Struct
 
 from signoff.config.project import Check, Expect, Policy
+from signoff.proof.asked.inquiry import Inquiry
+from signoff.proof.asked.outside import BareCode
+from signoff.proof.asked.records import Asked
 from signoff.proof.change.files import Change
 from signoff.proof.evidence.earlier import earlier_tests
 from signoff.proof.evidence.failures import old_failures, run_checks
@@ -19,11 +23,10 @@ from signoff.proof.evidence.new_tests import flaky_tests, idle_tests, unreported
 from signoff.proof.evidence.routes import changes_code, off_route, route_of, unread
 from signoff.proof.evidence.scope import checks_for, uncovered
 from signoff.proof.evidence.shown import demonstrate
-from signoff.proof.evidence.witness import Focus, find_focus
+from signoff.proof.evidence.witness import Focus, OutsideTests, find_focus
 from signoff.proof.execution.executor import CheckExecutor
 from signoff.proof.execution.variants import Variants
 from signoff.proof.inspection.findings import inspect_change
-from signoff.proof.policy import enforce
 from signoff.proof.verdict import Evidence, Reason
 
 
@@ -34,6 +37,7 @@ class JudgeSettings(Struct, frozen=True):
     policy: Policy
     task: str
     expect: Expect | None
+    asked: tuple[Asked, ...] = ()
 
 
 class Diff:
@@ -41,19 +45,28 @@ class Diff:
 
     def __init__(self, change: Change, settings: JudgeSettings) -> None:
         self.change = change
-        self.task = settings.task
+        self.task = "\n".join(asked.task for asked in settings.asked) or settings.task
         self.route = route_of(change, settings.task, settings.expect)
         self.checks = checks_for(change, list(settings.checks.values()))
         commands = " ".join(command for check in self.checks for command in check.commands)
         self.harness_edits = list(harness_edits(change, commands))
+        self.edited_harness = {str(reason.path) for reason in self.harness_edits}
 
 
 class PassingRun:
     """A change that breaks no test, and the means to run tests on variants of it."""
 
-    def __init__(self, diff: Diff, variants: Variants, evidence: Evidence, policy: Policy) -> None:
+    def __init__(
+        self,
+        diff: Diff,
+        variants: Variants,
+        outside: list[OutsideTests],
+        evidence: Evidence,
+        policy: Policy,
+    ) -> None:
         self.route = diff.route
-        self.edited_harness = {str(reason.path) for reason in diff.harness_edits}
+        self.edited_harness = diff.edited_harness
+        self.outside = outside
         self.variants = variants
         self.evidence = evidence
         self.policy = policy
@@ -76,7 +89,9 @@ ON_A_PASSING_RUN: list[Callable[[PassingRun], Iterable[Reason]]] = [
     lambda run: earlier_tests(run.variants, run.edited_harness),
     lambda run: unreported_failure(run.variants, run.focus),
     lambda run: idle_tests(run.variants),
-    lambda run: demonstrate(run.evidence, run.variants, run.focus, run.route, run.policy),
+    lambda run: demonstrate(
+        run.evidence, run.variants, run.focus, run.outside, run.route, run.policy
+    ),
 ]
 
 
@@ -86,18 +101,26 @@ def gather(
     change: Change,
     settings: JudgeSettings,
     ignored: IgnoredFiles,
-) -> None:
-    """Add to `evidence` all that can be learnt about the change, the cheapest first."""
+) -> list[Inquiry]:
+    """Add to `evidence` all that can be learnt about the change, the cheapest first.
+
+    The caller must still weigh each inquiry, and then enforce the policy.
+    """
     diff = Diff(change, settings)
     evidence.needs_witness = diff.route is None and any(map(changes_code, change.files))
     for read in ON_THE_DIFF:
         evidence.add(read(diff))
 
     variants, still_red = run_checks(evidence, executor, change, diff.checks, ignored)
+    bare = BareCode(variants, diff.checks, diff.edited_harness)
+    inquiries = [Inquiry(asked, diff.route) for asked in settings.asked]
+    for inquiry in inquiries:
+        inquiry.gather(evidence, bare)
     if evidence.test_by_test and not evidence.failures:
-        run = PassingRun(diff, variants, evidence, settings.policy)
+        outside = [tests for inquiry in inquiries for tests in inquiry.outside]
+        run = PassingRun(diff, variants, outside, evidence, settings.policy)
         for step in ON_A_PASSING_RUN:
             evidence.add(step(run))
 
     evidence.add(old_failures(evidence, still_red, diff.route))
-    enforce(settings.policy, [file.path for file in change.files], evidence)
+    return inquiries

@@ -25,7 +25,8 @@ def validate(policy: Policy) -> None:
 
 
 def enforce(policy: Policy, changed: list[str], evidence: Evidence) -> None:
-    """Add what the policy blocks, and turn what it switches off into notes."""
+    """Add what the policy blocks, and turn what it switches off into notes. It may be repeated."""
+    evidence.blocks = []
     for path in changed:
         if matches(path, policy.protected):
             evidence.blocks.append(Reason("protected-path", "Policy protects this file.", path))

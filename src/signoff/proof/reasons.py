@@ -18,8 +18,13 @@ Fault = Literal[
     "chance",  # it passes by itself, so it costs a todo no try and counts against no agent
     "person",  # someone chose it, so it counts against no agent
 ]
-# Without a test to name, a failed command would leave the agent nothing to go on.
-Repair = Literal["no", "yes", "if tests ran"]
+Repair = Literal[
+    "no",
+    "yes",
+    "if tests ran",  # without a test to name, a failed command leaves the agent nothing to go on
+    "with no examiner",
+    "its own",  # one round for this code, beside the usual ones
+]
 
 
 class Code(Struct, frozen=True):
@@ -37,6 +42,8 @@ CODES = {
     "check-failed": Code("rejected", repair="if tests ran"),
     "check-timed-out": Code("rejected", repair="if tests ran"),
     "check-over-limit": Code("rejected"),
+    "must-failed": Code("rejected", repair="yes"),
+    "hidden-test-failed": Code("rejected", repair="yes"),
     "protected-path": Code("rejected"),
     # The work did not end.
     "conflict": Code("incomplete", keeps_edits=True),
@@ -75,6 +82,13 @@ CODES = {
     "needs-ignored-file": Code("missing", "setup", explains_failure=True),
     "stale-install": Code("missing", "setup", explains_failure=True),
     "not-scanned": Code("missing", "setup"),
+    "hidden-not-run": Code("missing", "setup"),
+    "not-examined": Code("missing", "setup"),
+    "not-reviewed": Code("missing", "setup", outlasts_merge=True),
+    # Objections about the task.
+    "examiner-disagrees": Code("objection", repair="its own", explains_failure=True),
+    "reviewer-objects": Code("objection", repair="its own", outlasts_merge=True),
+    "criterion-unshown": Code("objection", repair="with no examiner"),
     # Objections from running the tests.
     "already-failing": Code("objection", "setup", explains_failure=True),
     "test-removed": Code("objection"),
@@ -123,6 +137,9 @@ CODES = {
     "witness-timed-out": Code("note"),
     "knockout-unclear": Code("note"),
     "knockout-limit": Code("note"),
+    "exam-test-withdrawn": Code("note"),
+    "exam-test-dropped": Code("note"),
+    "objection-unsupported": Code("note"),
     "repair-discarded": Code("note"),
     "hook-not-run": Code("note"),
     "not-inspected": Code("note"),

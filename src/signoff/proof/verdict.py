@@ -9,6 +9,8 @@ from signoff.proof.reasons import Code, look_up
 
 Verdict = Literal["proven", "review", "rejected", "incomplete"]
 ACCEPTED = ("proven", "review")
+Status = Literal["witnessed", "holds", "failed", "unshown", "untestable"]
+Checker = Literal["must", "hidden", "examiner", "reviewer"]
 
 
 class Reason(Struct, frozen=True):
@@ -48,6 +50,14 @@ class KnockoutResult(Struct, frozen=True):
     tests: list[str] = []  # that noticed
 
 
+class Criterion(Struct, frozen=True):
+    """One `--accept` line, and what the tests say of it."""
+
+    text: str
+    status: Status = "unshown"
+    tests: list[str] = []
+
+
 class Evidence(Struct):
     """All that is known about a change. Its defaults are those of one that nobody has looked at."""
 
@@ -59,9 +69,13 @@ class Evidence(Struct):
     why_unwitnessed: str = "No test fails without the change, so nothing shows it works."
     tests_passed: int = 0
     witnesses: list[str] = []
+    fail_without: set[str] = set()  # the author's tests that fail on the old code, for any cause
+    criteria: list[Criterion] = []
+    checked_by: set[Checker] = set()  # what has compared the work with its task
     secrets: list[Reason] = []
     unfinished: list[Reason] = []  # the agent failed, gave up, timed out or changed nothing
     failures: list[Reason] = []  # the check failed or timed out
+    unmet: list[Reason] = []  # a command or a hidden test of the user's failed
     blocks: list[Reason] = []  # objections that policy forbids
     objections: list[Reason] = []
     notes: list[Reason] = []  # worth knowing; they move no verdict
@@ -72,7 +86,9 @@ class Evidence(Struct):
         """Put each reason in the list that its code belongs to."""
         for reason in list(reasons):
             kind = rule_for(reason).kind
-            if kind == "rejected":
+            if reason.code in ("must-failed", "hidden-test-failed"):
+                self.unmet.append(reason)
+            elif kind == "rejected":
                 (self.secrets if reason.code == "secret" else self.failures).append(reason)
             elif kind == "incomplete":
                 self.unfinished.append(reason)
@@ -87,8 +103,8 @@ def decide(evidence: Evidence) -> tuple[Verdict, list[Reason]]:
         return "rejected", evidence.secrets
     if evidence.unfinished:
         return "incomplete", evidence.unfinished
-    if evidence.failures or evidence.blocks:
-        return "rejected", evidence.failures + evidence.blocks
+    if evidence.failures or evidence.unmet or evidence.blocks:
+        return "rejected", evidence.failures + evidence.unmet + evidence.blocks
     if doubts := evidence.objections + list(missing(evidence)):
         return "review", doubts
     return "proven", []

@@ -89,14 +89,15 @@ def _best_attempt(round_: Round, results: dict[str, Result]) -> Result:
         return BEST_FIRST.index(result.verdict), len(patch) if patch else float("inf")
 
     best = min(results, key=rank)
-    result = _on_current_base(round_, best, results[best])
     members = [
         member
         if member.id == best
         else replace(member, left_out=f"Job {best} did as well or better.")
         for member in round_.recorder.known.members
     ]
-    return replace(result, members=members, usage=round_.recorder.known.usage)
+    round_.recorder.save(members=members)  # a merge is judged by the exam of the one that is kept
+    result = _on_current_base(round_, best, results[best])
+    return replace(result, members=members, usage=round_.recorder.known.usage, assessors=[])
 
 
 def _on_current_base(round_: Round, job: str, result: Result) -> Result:

@@ -32,7 +32,7 @@ class Conversation:
         return replace(config, max_usd=None) == replace(self.config, max_usd=None)
 
     def rest(self) -> bool:
-        """Stop the agent from running and spending until `wake`. False if it cannot be kept."""
+        """Stop the agent from spending until `wake`. False if it cannot be kept."""
         agent = self.agent
         if not isinstance(agent, Resident) or getattr(agent, "ended", None):
             return False
@@ -41,9 +41,17 @@ class Conversation:
         relayed.await_requests(agent.relay, self.place)
         self.place.supervise(agent.progress())
         agent.relay.meter.is_open = False
+        return True
+
+    def freeze(self) -> None:
+        """Stop a resting agent from running. It stops all of our children, so no other may work."""
         if self.place.sandbox.name != "container":
             self.thaw = freeze_children()
-        return True
+
+    def allow(self, max_usd: float) -> None:
+        """Move the limit on what the agent may spend, from its start or its waking."""
+        if isinstance(self.agent, Resident):
+            self.agent.relay.meter.max_usd = max_usd
 
     def wake(self, place: Workplace, max_usd: float | None) -> None:
         assert isinstance(self.agent, Resident)

@@ -76,6 +76,10 @@ class Environment:
     def close(self) -> None:
         self._cleanup.close()
 
+    def prepare(self) -> None:
+        """Make the parts that an agent needs now, and not on first use."""
+        _ = self.box, self.dependencies
+
     @cached_property
     def executor(self) -> CheckExecutor:
         """Runs checks, in a checkout of its own."""

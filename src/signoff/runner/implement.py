@@ -6,13 +6,11 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from signoff.agents.base import Progress, Reply
-from signoff.agents.brief import GUIDE_FILES, report_request
-from signoff.agents.drivers import is_priced
+from signoff.agents.brief import Brief, guide_in, report_request
 from signoff.agents.report import parse_report
-from signoff.config.user import AgentConfig
 from signoff.git.run import GitError
 from signoff.git.snapshot import ignore_rules
-from signoff.jobs.record import result_of
+from signoff.jobs.record import Result, result_of
 from signoff.runner.live import live_snapshot
 from signoff.runner.reading import has_answer
 from signoff.runner.round import Round
@@ -34,12 +32,13 @@ def work(round_: Round) -> Reply:
     recorder.save(deadline=None)
     if reply.failure and reply.failure.unpriced:
         # A round that its limit ended is charged the whole limit, but this one did not spend it.
-        recorder.save(max_usd=round_.usage.cost_usd or 0)
+        recorder.save(max_usd=round_.author.usage.cost_usd or 0)
     return reply
 
 
 def take_snapshot(round_: Round) -> str:
     """Keep the author's edits as the round's work, and return their tree."""
+    round_.author.freeze()
     round_.recorder.announce("prove", "Taking a snapshot")
     snapshot = _live_snapshot(round_) if round_.author.conversation else None
     if not snapshot:
@@ -64,12 +63,23 @@ def _live_snapshot(round_: Round) -> str | None:
     return live_snapshot(round_.folder, round_.machine.sandbox, round_.environment.box)
 
 
+def _with_findings(brief: Brief, last: Result) -> Brief:
+    """Add what was wrong with the last round. Of the exam, only the chosen few tests are told."""
+    told = [reason for reason in last.reasons if reason.code != "examiner-disagrees"]
+    has_failed_exam = bool(last.shown_tests) or len(told) < len(last.reasons)
+    return replace(
+        brief,
+        earlier=tuple(f"{reason.place} {reason.message}".strip() for reason in told),
+        failed_exam=tuple(last.shown_tests.values()) if has_failed_exam else None,
+    )
+
+
 class AuthorAssignment:
     """The job's task, as an `Assignment` for one round."""
 
     def __init__(self, round_: Round, rounds: list[RoundRow]) -> None:
         self.config = round_.author_config
-        self.only_reads = round_.spec.only_reads
+        self.only_reads = self.repeats_itself = round_.spec.only_reads
         # A job that any worker can carry on may not come back to this runner.
         self.may_rest = bool(round_.spec.lane) and not round_.site.keeps_work_in_store
         self._round = round_
@@ -77,42 +87,28 @@ class AuthorAssignment:
         self._shared_edits: Edits = {}
         self._next_share = 0.0
 
-    def config_within_budget(self) -> AgentConfig:
-        """The agent's own limit covers all of the job's rounds, and a budget's this runner's."""
-        spent_now = self._round.usage.cost_usd or 0
-        charges = [*(result_of(row).charge for row in self._rounds[:-1]), spent_now]
-        left = []
-        if self.config.max_usd is not None:
-            left.append(self.config.max_usd - sum(charges))
-        if self._round.allowance and is_priced(self.config):
-            first_round, allowance = self._round.allowance
-            if allowance.usd is not None:
-                left.append(allowance.usd - sum(charges[first_round - 1 :]))
-        if not left:
-            return self.config
-        most = max(0, min(left))
-        self._round.recorder.save(max_usd=most + spent_now)
-        return replace(self.config, max_usd=most)
+    def dollars_left(self) -> float | None:
+        allowed = self._round.purse.for_author(self.config)
+        if allowed is None:
+            return None
+        self._round.recorder.save(max_usd=allowed)
+        return max(0, allowed - (self._round.author.usage.cost_usd or 0))
 
     def brief(self, *, is_retry: bool, is_warm: bool) -> str:
-        brief = replace(self._round.spec.brief, earlier=self._earlier_reasons(is_retry))
+        brief = self._round.spec.brief
+        if len(self._rounds) > 1:
+            brief = _with_findings(brief, result_of(self._rounds[-2]))
+        elif is_retry:
+            brief = replace(brief, earlier=())
         if is_warm:
             return replace(brief, message=self._rounds[-1].message).continued()
-        guides = ((name, self._round.environment.start.text(name)) for name in GUIDE_FILES)
         brief = replace(
             brief,
-            guide=next(((name, text) for name, text in guides if text.strip()), None),
+            guide=guide_in(self._round.environment.start.text),
             message="\n\n".join(row.message for row in self._rounds if row.message),
             warnings=self._round.recorder.known.warnings,
         )
         return brief.fitted()
-
-    def _earlier_reasons(self, is_retry: bool) -> tuple[str, ...] | None:
-        """What was wrong with the last round. None if nobody has worked in the checkout yet."""
-        if len(self._rounds) == 1:
-            return () if is_retry else None
-        reasons = result_of(self._rounds[-2]).reasons
-        return tuple(f"{reason.place} {reason.message}".strip() for reason in reasons)
 
     def status(self, text: str) -> str | None:
         if self.only_reads:  # never "done": what it had found when it was stopped may be a part
@@ -125,7 +121,7 @@ class AuthorAssignment:
 
     def save_progress(self, progress: Progress, edits: Edits) -> None:
         self._round.recorder.save(
-            usage=self._round.usage,
+            usage=self._round.author.usage,
             model=progress.model,
             reasoning=progress.reasoning,
             last_tool=progress.last_tool,

@@ -44,6 +44,7 @@ def approved_work(round_: Round) -> Result:
     return replace(
         last_accepted(round_.store, round_.recorder.lease),
         usage=Usage(),
+        assessors=[],
         commit=None,
         branch=None,
         landed=None,

@@ -22,6 +22,17 @@ class Log:
         if self.size <= MAX_BYTES:
             self._append(self.redact(self._keys.hide(text)))
 
+    def labelled(self, label: str) -> Callable[[str], None]:
+        """Like `write`, for output that may come between another's. Each line gets the label."""
+        keys = KeyFilter()
+
+        def write(text: str) -> None:
+            if self.size <= MAX_BYTES:
+                lines = self.redact(keys.hide(text)).splitlines(keepends=True)
+                self._append("".join(f"{label} | {line}" for line in lines))
+
+        return write
+
     def heading(self, title: str) -> None:
         """Add Signoff's own words. They are not scanned, as the scanner is slow to load."""
         if self.size <= MAX_BYTES:

@@ -20,6 +20,7 @@ from signoff.jobs.record import Result, spec_of
 from signoff.proof.verdict import ACCEPTED, Reason
 from signoff.runner.batch import run_batch
 from signoff.runner.conversation import Conversation
+from signoff.runner.examine import examining, write_exam
 from signoff.runner.implement import take_snapshot, work
 from signoff.runner.land import approved_work, land, may_land
 from signoff.runner.prove import prove, prove_tree, warn_of_red_base
@@ -53,7 +54,7 @@ def run_round(
             result = _broken_off(round_, error)
         result = replace(result, times=round_.times())
         if result.verdict not in ACCEPTED:
-            round_.end_conversations()
+            round_.author.end_conversation()
             if is_full(home.state):
                 result = _blame_the_disk(round_, result)
         lost_the_store = any(reason.code == "store-unavailable" for reason in result.reasons)
@@ -69,18 +70,22 @@ def _run_steps(round_: Round) -> Result:
     round_.begin()
     with closing(round_):
         if round_.spec.snapshot:  # a check: the work is given, and is only judged
+            write_exam(round_)
             return prove_tree(round_, round_.spec.snapshot)
         if round_.spec.only_reads:  # a scout or a split: there is an answer, and no change
-            return judge_reading(round_, work(round_))
+            reply = work(round_)
+            round_.author.freeze()
+            return judge_reading(round_, reply)
 
         if round_.admitted_as == "land":  # a person has approved an earlier round's work
             result = approved_work(round_)
         elif round_.spec.members:  # other jobs do the work
             result = run_batch(round_)
         else:
-            if not round_.author.conversation:
-                warn_of_red_base(round_)
-            reply = work(round_)
+            with examining(round_):
+                if not round_.author.conversation:
+                    warn_of_red_base(round_)
+                reply = work(round_)
             result = prove(round_, take_snapshot(round_), reply)
             result = repair(round_, result)
         result = land(round_, result)
@@ -144,7 +149,7 @@ def run_rounds(home: Home, lease: jobs.Lease, lock: int) -> None:
 
 def _retire(round_: Round, result: Result) -> None:
     """End a warm conversation, and clear its files away unless another round has begun."""
-    round_.end_conversations()
+    round_.author.end_conversation()
     lease = round_.recorder.lease
     lock = round_.folder.lock(patience=0)
     if lock:

@@ -1,27 +1,36 @@
 """The prove step of a round: handing a snapshot to the judge, and making a result of that."""
 
 from collections.abc import Iterable, Iterator
+from typing import get_args
 
 import msgspec
 from msgspec.structs import replace
 
 from signoff.agents.base import Reply
-from signoff.agents.report import Report, parse_report, summary_of
+from signoff.agents.report import Report, claims_in, parse_report, summary_of
 from signoff.code.secrets import ScannerDown
 from signoff.git.merge import MARKS
+from signoff.jobs.asked import all_asked, messages_in
 from signoff.jobs.evidence import details_of
 from signoff.jobs.losses import dropped_edits, filter_doubts, filters_of
-from signoff.jobs.record import Result
+from signoff.jobs.record import Result, result_of
+from signoff.proof.asked.inquiry import Inquiry
+from signoff.proof.asked.keeping import quoted
+from signoff.proof.asked.records import Claims
 from signoff.proof.change.files import Change, load_change
 from signoff.proof.evidence.leaks import leaks_in_change, leaks_in_report
 from signoff.proof.execution.suite import red_base
 from signoff.proof.judge import JudgeSettings, gather
-from signoff.proof.verdict import Evidence, Reason, decide, rule_for
+from signoff.proof.policy import enforce
+from signoff.proof.verdict import ACCEPTED, Checker, Evidence, Reason, decide, rule_for
+from signoff.runner.examine import reconsider
+from signoff.runner.review import review
 from signoff.runner.round import Round
 from signoff.store import jobs
 from signoff.text import printable
 
 MAX_REASONS = 50
+SHOWN_TESTS = 3
 NO_REPORT = Reason(
     "no-report",
     "The agent did not end with its report, so it may have stopped halfway. Read its last words, "
@@ -40,6 +49,7 @@ def prove(round_: Round, snapshot: str, reply: Reply) -> Result:
     if report and report.not_done:
         message = f"The agent says that this is not done: {report.not_done}"
         evidence.objections.append(Reason("work-left", message))
+    round_.recorder.save(claims=_earlier_claims(round_) | claims_in(said))
     result = _judge(round_, snapshot, evidence, reply.text)
     return replace(
         result,
@@ -55,12 +65,23 @@ def prove_tree(round_: Round, snapshot: str, doubts: Iterable[Reason] = ()) -> R
 
 
 def prove_merged(round_: Round, snapshot: str, alone: Result) -> Result:
-    """Judge work again after a merge. What its agent said, or did not say, still stands."""
+    """Judge work again after a merge. What its agents said, or did not say, still stands."""
     doubts = [reason for reason in alone.reasons if rule_for(reason).outlasts_merge]
-    return replace(prove_tree(round_, snapshot, doubts), report=alone.report, summary=alone.summary)
+    was_reviewed = "reviewer" in alone.task_checked_by
+    evidence = Evidence(objections=doubts, checked_by={"reviewer"} if was_reviewed else set())
+    result = _judge(round_, snapshot, evidence, "", is_merge=True)
+    return replace(result, report=alone.report, summary=alone.summary)
 
 
-def _judge(round_: Round, snapshot: str, evidence: Evidence, said: str) -> Result:
+def _earlier_claims(round_: Round) -> Claims:
+    """The tests that the author has named before. A later report need not repeat them."""
+    results = (result_of(row) for row in reversed(round_.recorder.rounds()))
+    return next((result.claims for result in results if result.claims), {})
+
+
+def _judge(
+    round_: Round, snapshot: str, evidence: Evidence, said: str, *, is_merge: bool = False
+) -> Result:
     """Add to the evidence that is known beforehand, and decide. `said` is scanned for secrets."""
     spec = round_.spec
     recorder = round_.recorder
@@ -75,10 +96,14 @@ def _judge(round_: Round, snapshot: str, evidence: Evidence, said: str) -> Resul
         evidence.objections += [each for each in dropped if each not in evidence.objections]
         evidence.objections += filter_doubts(filters_of(round_.vault, spec), change.snapshot)
     # An idle agent may well have finished, and the evidence tells the user whether to resume.
+    inquiries = []
     if not evidence.secrets and all(each.code == "agent-idle" for each in evidence.unfinished):
-        settings = JudgeSettings(spec.checks, spec.policy, spec.task, spec.expect)
-        environment = round_.environment
-        gather(evidence, environment.executor, change, settings, environment.ignored_files())
+        inquiries = _gather(round_, evidence, change)
+        paths = [file.path for file in change.files]
+        enforce(spec.policy, paths, evidence)
+        if spec.reviewer and round_.has_own_assessors and not is_merge and _is_accepted(evidence):
+            review(round_, spec.reviewer, change.snapshot, evidence)
+            enforce(spec.policy, paths, evidence)
     verdict, reasons = decide(evidence)
     details = msgspec.json.encode(details_of(evidence, recorder.redactor)).decode()
     with round_.store.transaction() as tx:
@@ -89,11 +114,54 @@ def _judge(round_: Round, snapshot: str, evidence: Evidence, said: str) -> Resul
         reasons=_bounded(reasons),
         notes=_bounded(_outranked(evidence, reasons) + evidence.notes),
         witnesses=evidence.witnesses,
+        criteria=evidence.criteria,
+        task_checked_by=[each for each in get_args(Checker) if each in evidence.checked_by],
+        shown_tests=_shown_tests(round_, inquiries),
         tests_passed=evidence.tests_passed,
         snapshot=change.snapshot,
         changed_files=[file.path for file in change.files],
     )
     return recorder.redactor.redact_record(result)
+
+
+def _gather(round_: Round, evidence: Evidence, change: Change) -> list[Inquiry]:
+    """Run the judge, and let the examiner withdraw failed tests before they are weighed."""
+    spec = round_.spec
+    with round_.store.reading() as tx:
+        asked = all_asked(tx, round_.recorder.lease.job, spec, round_.recorder.known)
+    if round_.why_no_exam:
+        asked = [replace(each, why_no_exam=round_.why_no_exam) for each in asked]
+    settings = JudgeSettings(spec.checks, spec.policy, spec.task, spec.expect, tuple(asked))
+    environment = round_.environment
+    inquiries = gather(
+        evidence, environment.executor, change, settings, environment.ignored_files()
+    )
+    for inquiry in inquiries:
+        reconsider(round_, inquiry)
+        inquiry.weigh(evidence, has_author=spec.mode != "check" or bool(spec.rechecks))
+    return inquiries
+
+
+def _is_accepted(evidence: Evidence) -> bool:
+    return decide(evidence)[0] in ACCEPTED
+
+
+def _shown_tests(round_: Round, inquiries: list[Inquiry]) -> dict[str, str]:
+    """The failed tests that the author may see. Over all rounds, that is a few of each exam.
+
+    An author that saw them all could fit its work to them, and the exam would show nothing.
+    """
+    seen: set[str] = set()
+    for row in round_.recorder.rounds():
+        seen = set() if messages_in([row]) else seen  # a message renews the exam
+        seen.update(result_of(row).shown_tests)
+    shown = {}
+    for inquiry in inquiries:
+        for test in inquiry.failed:
+            if inquiry.asked.exam and (test.id in seen or len(seen) < SHOWN_TESTS):
+                seen.add(test.id)
+                shown[test.id] = quoted(inquiry.asked.exam, test)
+    return shown
 
 
 def _outranked(evidence: Evidence, reasons: list[Reason]) -> list[Reason]:

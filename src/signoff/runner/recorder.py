@@ -1,5 +1,6 @@
 """What a runner writes about its round as it goes: the phase, the result so far, and the log."""
 
+import threading
 from functools import cache
 from typing import Any
 
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 from signoff.code.redaction import Redactor
 from signoff.errors import Unavailable
 from signoff.jobs.folder import JobFolder
-from signoff.jobs.record import Result, encode
+from signoff.jobs.record import AgentUse, Result, encode
 from signoff.jobs.sites.base import Site
 from signoff.jobs.spec import Spec
 from signoff.runner.log import Log
@@ -33,6 +34,7 @@ class Recorder:
         self._folder = folder
         self._site = site
         self._log_shared = self.log.size
+        self._turn = threading.RLock()  # the examiner works in a thread of its own
 
     def rounds(self) -> list[jobs.RoundRow]:
         """The job's rounds as they are stored. The last is this one."""
@@ -48,27 +50,35 @@ class Recorder:
         self.share_log()
 
     def share_log(self) -> None:
-        self._log_shared = self._site.share_log(
-            self.store, self._folder, self.lease, self._log_shared
-        )
+        with self._turn:
+            self._log_shared = self._site.share_log(
+                self.store, self._folder, self.lease, self._log_shared
+            )
 
     def save(self, **fields: Any) -> None:
         """Set fields of the result so far, and store it at once, so that it survives a crash."""
-        known = replace(self.known, **fields)
-        if known == self.known:
-            return
-        self.known = known
-        stored = encode(self.redactor.redact_record(known))
-        with self.store.transaction() as tx:
-            if not jobs.save_result(tx, self.lease, stored):
-                raise TAKEN_OVER
+        with self._turn:
+            known = replace(self.known, **fields)
+            if known == self.known:
+                return
+            self.known = known
+            stored = encode(self.redactor.redact_record(known))
+            with self.store.transaction() as tx:
+                if not jobs.save_result(tx, self.lease, stored):
+                    raise TAKEN_OVER
+
+    def save_use(self, use: AgentUse) -> None:
+        """Set what the examiner or the reviewer has used in this round."""
+        with self._turn:
+            others = [each for each in self.known.assessors if each.part != use.part]
+            self.save(assessors=[*others, use])
 
     def next_round(self, ended: Result, kind: str) -> None:
         """End this round with its result, and begin another under a new lease."""
         with self.store.transaction() as tx:
             lease = self._advance(tx, ended, kind)
         self.lease = lease
-        self.known = Result(warnings=ended.warnings, worker=ended.worker)
+        self.known = Result(warnings=ended.warnings, worker=ended.worker, members=ended.members)
 
     def merge_round(self, ended: Result, spec: Spec, snapshot: str) -> None:
         """End this round, and begin one on the new spec's base, with `snapshot` as its work."""
@@ -76,6 +86,7 @@ class Recorder:
             snapshot=snapshot,
             warnings=ended.warnings,
             members=ended.members,
+            claims=ended.claims,
             worker=self.known.worker,
         )
         with self.store.transaction() as tx:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from signoff.admission.assessors import without_needless_examiner
 from signoff.admission.preflight import require_startable
 from signoff.admission.takeover import Attempt, discard, keep_edits, take
 from signoff.agents.budget import budget_for
@@ -67,6 +68,7 @@ def _prepare(
         transfer.fetch_log(store, folder, afresh=True)
         spec = replace(spec, sandbox=choose_sandbox(config.sandbox, config.container).name)
         if spec.agent:
+            spec = without_needless_examiner(spec, config)
             window = context_window(spec.agent_in(config))
             spec = replace(spec, budget=budget_for(window, spec.report))
         require_startable(home, config, spec)

@@ -1,22 +1,34 @@
 """The repair step of a round: the author gets the judge's reasons, and another round."""
 
+from collections import Counter
+
 from msgspec.structs import replace
 
+from signoff.agents.base import Reply
+from signoff.agents.report import Report, claims_in, parse_report, summary_of
 from signoff.errors import Unavailable
 from signoff.jobs.record import Result
 from signoff.proof.verdict import ACCEPTED, Reason, rule_for
 from signoff.runner.implement import take_snapshot, work
 from signoff.runner.prove import prove
 from signoff.runner.round import Round
+from signoff.words import flat
 
+USUAL = "usual"
+ANSWER_WORDS = 100
 DISCARDED = Reason("repair-discarded", "A repair made things worse, so the work before it stands.")
 
 
 def repair(round_: Round, result: Result) -> Result:
     """Run repair rounds for as long as they are allowed and could help. Return the result."""
-    for _ in range(round_.author_config.repair_rounds):
-        if not (_is_fixable(result) and round_.author.has_time):
+    allowed = round_.author_config.repair_rounds
+    used: Counter[str] = Counter()
+    while allowed and round_.author.has_time:
+        earned = _earned(round_, result)
+        due = {kind for kind in earned if used[kind] < (allowed if kind == USUAL else 1)}
+        if not due:
             break
+        used.update(due)
         round_.advance(result, "repair")
         try:
             reply = work(round_)
@@ -25,21 +37,56 @@ def repair(round_: Round, result: Result) -> Result:
                 raise
             return _unchanged(round_, result)
         snapshot = take_snapshot(round_)
-        if snapshot == result.snapshot:
-            return _unchanged(round_, result)
+        if snapshot == result.snapshot and not _names_other_tests(round_, result, reply):
+            return _with_answer(round_, _unchanged(round_, result), reply)
         result = _better_of(round_, result, prove(round_, snapshot, reply))
     return result
 
 
-def _is_fixable(result: Result) -> bool:
-    earned = {rule_for(reason).repair for reason in result.reasons}
-    return "yes" in earned or ("if tests ran" in earned and result.tests_passed > 0)
+def _earned(round_: Round, result: Result) -> set[str]:
+    """The kinds of repair round that the reasons earn: the usual one, and any of a code's own."""
+    usual = {"yes": True, "if tests ran": result.tests_passed > 0}
+    usual["with no examiner"] = not round_.spec.examiner
+    kinds = set()
+    for reason in result.reasons:
+        rule = rule_for(reason).repair
+        if rule == "its own":
+            kinds.add(reason.code)
+        elif usual.get(rule):
+            kinds.add(USUAL)
+    return kinds
+
+
+def _names_other_tests(round_: Round, before: Result, reply: Reply) -> bool:
+    """Whether the author has now named tests for its criteria that are yet to be checked."""
+    named = claims_in(round_.recorder.redactor.redact(reply.text))
+    return not round_.spec.examiner and before.claims | named != before.claims
 
 
 def _unchanged(round_: Round, before: Result) -> Result:
     """The earlier verdict, with this round's own cost."""
     known = round_.recorder.known
-    return replace(before, usage=known.usage, last_tool=known.last_tool, max_usd=known.max_usd)
+    return replace(
+        before,
+        usage=known.usage,
+        assessors=known.assessors,
+        last_tool=known.last_tool,
+        max_usd=known.max_usd,
+    )
+
+
+def _with_answer(round_: Round, result: Result, reply: Reply) -> Result:
+    """Put the author's words beside an objection for which it chose to change nothing."""
+    said = round_.recorder.redactor.redact(reply.text)
+    report = parse_report(said) or Report()
+    parts = [summary_of(said, ANSWER_WORDS), report.not_done, report.note]
+    answer = flat(" ".join(filter(None, parts)))
+    disputed = next((each for each in result.reasons if rule_for(each).repair == "its own"), None)
+    if not (answer and disputed) or reply.failure:
+        return result
+    answered = replace(disputed, message=f"{disputed.message} The author answers: {answer}")
+    reasons = [answered if reason is disputed else reason for reason in result.reasons]
+    return replace(result, reasons=reasons)
 
 
 def _better_of(round_: Round, before: Result, after: Result) -> Result:

@@ -1,12 +1,15 @@
 """The round that a runner is at, and the parts that its steps work with."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 
 from msgspec.structs import replace
 
 from signoff.config.home import Home
 from signoff.config.user import AgentConfig
+from signoff.git.checkout import Checkout
 from signoff.git.merge import Versions
 from signoff.jobs.folder import job_folder
 from signoff.jobs.losses import filters_of
@@ -14,8 +17,9 @@ from signoff.jobs.record import Result, Times, result_of
 from signoff.jobs.recovery import keep_snapshot
 from signoff.jobs.sites.choose import choose_site
 from signoff.jobs.spec import Spec
-from signoff.relay.usage import Usage, total
+from signoff.relay.usage import Usage
 from signoff.runner.environment import Environment, Machine
+from signoff.runner.purse import Purse
 from signoff.runner.recorder import Recorder
 from signoff.runner.session import AgentSession
 from signoff.store import jobs
@@ -28,7 +32,7 @@ class Round:
     """It begins as the round that was admitted, and moves on to that round's repairs and merges.
 
     `recorder` writes to the store and the log, `environment` has all that depends on the base, and
-    each of `sessions` is one agent at work.
+    `purse` holds the job's agents to its spending limit.
     """
 
     def __init__(self, home: Home, store: Store, lease: jobs.Lease, spec: Spec) -> None:
@@ -51,10 +55,10 @@ class Round:
             timeout=spec.timeout,
             recorder=self.recorder,
         )
-        self.sessions = [self.author]
         self.admitted_as = "first"  # the kind of the round that this runner began with
-        # What a budget allows, and the number of the round from which that counts.
-        self.allowance: tuple[int, Allowance] | None = None
+        self.why_no_exam: str | None = None  # if the examiner failed for this runner
+        self.is_closing = False  # set to stop an examiner that is still at work
+        self._allowance: tuple[int, Allowance] | None = None
         self._seconds_queued = 0.0
         self._began_at = time.monotonic()
 
@@ -62,10 +66,32 @@ class Round:
     def author_config(self) -> AgentConfig:
         return self.spec.agent_in(self.machine.config)
 
+    @cached_property
+    def purse(self) -> Purse:
+        limit = self.author_config.max_usd if self.spec.agent else None
+        return Purse(self.recorder, limit, self._allowance)
+
     @property
-    def usage(self) -> Usage:
-        """What all of the job's agents have used in this round."""
-        return total(session.usage for session in self.sessions)
+    def has_own_assessors(self) -> bool:
+        """Whether it was admitted with its examiner and reviewer, and so may start them."""
+        return bool(self.spec.assessors) and self.admitted_as != "land"
+
+    def seconds_allowed(self) -> float:
+        """How long an agent that starts now may work: the job's time-out, within its budget."""
+        if not self._allowance:
+            return self.spec.timeout
+        used = time.monotonic() - self._began_at
+        return max(0, min(self.spec.timeout, self._allowance[1].hours * HOUR - used))
+
+    @contextmanager
+    def borrowed_checkout(self, tree: str) -> Iterator[Checkout]:
+        """A checkout for an assessor. Nothing that is done in it is kept."""
+        checkout = Checkout(self.vault, self.folder.scratch / "borrowed")
+        checkout.create(tree)
+        try:
+            yield checkout
+        finally:
+            checkout.release()
 
     def begin(self) -> None:
         """Read what admission granted, and get the job's folder ready."""
@@ -74,10 +100,8 @@ class Round:
             admitted = jobs.rounds(tx, job)[-1]
             self.admitted_as = admitted.kind
             self._seconds_queued = tx.now - (result_of(admitted).asked_at or admitted.started_at)
-            self.allowance = held_by(tx, job)
-        if self.allowance:
-            for session in self.sessions:
-                session.time_left = min(session.time_left, self.allowance[1].hours * HOUR)
+            self._allowance = held_by(tx, job)
+        self.author.time_left = self.seconds_allowed()
         self.folder.reserve_room()
         self.recorder.save(worker=self.site.worker_name(self.home))
         if self.admitted_as == "resume":  # the last verdict has already named the dropped edits
@@ -92,7 +116,7 @@ class Round:
     def advance(self, ended: Result, kind: str) -> None:
         """End this round with its result, and go on to another from the same base."""
         self.recorder.next_round(ended, kind)
-        self._reset_usage()
+        self.author.usage = Usage()
 
     def move_onto(
         self, base: str, snapshot: str, conflicts: dict[str, Versions], ended: Result
@@ -103,7 +127,7 @@ class Round:
         not mark in their files.
         """
         self.environment.close()
-        self.end_conversations()
+        self.author.end_conversation()
         if self.folder.checkout.folder.exists():  # its edits are saved, and are of the old base
             self.folder.checkout.release()
         old = self.spec
@@ -111,14 +135,10 @@ class Round:
         spec = replace(old, base=base, head=base, own=own, conflicts=old.conflicts | conflicts)
         keep_snapshot(self.store, self.folder, spec, self.recorder.lease, snapshot, "merged")
         self.recorder.merge_round(ended, spec, snapshot)
-        self._reset_usage()
+        self.author.usage = Usage()
         self.spec = spec
         self.environment = self._new_environment()
         self._prepare_filters()
-
-    def end_conversations(self) -> None:
-        for session in self.sessions:
-            session.end_conversation()
 
     def close(self) -> None:
         """Give up the checks' checkout and builds. A resting conversation lives on."""
@@ -132,11 +152,6 @@ class Round:
     def _new_environment(self) -> Environment:
         recorder = self.recorder
         return Environment(self.machine, self.spec, self.folder, recorder.log, recorder.announce)
-
-    def _reset_usage(self) -> None:
-        """Each round's result holds only what was used in that round."""
-        for session in self.sessions:
-            session.usage = Usage()
 
     def _prepare_filters(self) -> None:
         if self.spec.snapshot:  # a check reads it before making a sandbox, and never commits it

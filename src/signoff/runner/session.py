@@ -10,6 +10,7 @@ from signoff.admission.pauses import note_failure, require_unpaused
 from signoff.agents.base import Agent, Progress, Reply, Workplace
 from signoff.config.user import AgentConfig
 from signoff.git.checkout import Checkout
+from signoff.jobs.record import Part
 from signoff.relay.usage import Usage, total
 from signoff.runner.conversation import Conversation
 from signoff.runner.environment import Environment
@@ -27,10 +28,11 @@ class Assignment(Protocol):
 
     config: AgentConfig
     only_reads: bool
+    repeats_itself: bool  # whether an answer that is asked for again replaces the first
     may_rest: bool  # whether the conversation may be kept for another round
 
-    def config_within_budget(self) -> AgentConfig:
-        """The agent's settings, with `max_usd` cut to what the job has left."""
+    def dollars_left(self) -> float | None:
+        """What the agent may still spend, or None for no limit. It may grow as the agent works."""
 
     def brief(self, *, is_retry: bool, is_warm: bool) -> str:
         """The prompt. A warm agent remembers the earlier ones."""
@@ -49,7 +51,7 @@ class Assignment(Protocol):
 
 
 class AgentSession:
-    """A job may have several. None writes the round's result, which sums their usage."""
+    """A job has one for its author, and one for each piece of an assessor's work."""
 
     def __init__(
         self,
@@ -59,6 +61,7 @@ class AgentSession:
         scratch: Path,
         timeout: float,
         recorder: Recorder,
+        part: Part = "author",
     ) -> None:
         self.name = name
         self.checkout = checkout
@@ -71,6 +74,9 @@ class AgentSession:
         self._recorder = recorder
         self._report_seconds = timeout * REPORT_SHARE
         self._deadline = 0.0
+        self._working: Conversation | None = None
+        self._title = f"The agent {name}" if part == "author" else f"The {part} {name}"
+        self._log = recorder.log.write if part == "author" else recorder.log.labelled(part)
 
     @property
     def has_time(self) -> bool:
@@ -87,7 +93,7 @@ class AgentSession:
         reply = self._converse(assignment, environment, is_retry=False)
         for pause in RETRY_SECONDS:
             if reply.failure and reply.failure.transient and self._until_deadline() > 2 * pause:
-                recorder.log.write(f"{reply.failure.message}\n")
+                self._log(f"{reply.failure.message}\n")
                 recorder.announce("work", f"Trying again in {pause}s")
                 time.sleep(pause)
                 reply = self._converse(assignment, environment, is_retry=True)
@@ -97,6 +103,11 @@ class AgentSession:
             with recorder.store.transaction() as tx:
                 note_failure(tx, self.name, assignment.config, failure)
         return reply
+
+    def freeze(self) -> None:
+        """Stop a resting conversation from running. Call it when no other agent is at work."""
+        if self.conversation:
+            self.conversation.freeze()
 
     def end_conversation(self) -> None:
         conversation = self.conversation
@@ -113,10 +124,11 @@ class AgentSession:
         """Start or wake the agent, give it the brief, and get its report."""
         with self._recorder.store.reading() as tx:
             require_unpaused(tx, self.name, assignment.config)
-        config = assignment.config_within_budget()
+        config = replace(assignment.config, max_usd=assignment.dollars_left())
         supervisor = self._supervisor(assignment)
         woken = self._wake(config, supervisor)
         conversation = woken or self._start(config, supervisor, environment, assignment.only_reads)
+        self._working = conversation
         may_rest = False
         try:
             agent = conversation.agent
@@ -133,6 +145,7 @@ class AgentSession:
             may_rest = assignment.may_rest and not reply.failure
             return with_report
         finally:
+            self._working = None
             if may_rest and conversation.rest():
                 self.conversation = conversation
             else:
@@ -145,6 +158,9 @@ class AgentSession:
         def save(progress: Progress, edits: Edits) -> None:
             self.usage = total([used_before, progress.usage])
             assignment.save_progress(progress, edits)
+            left = assignment.dollars_left() if self._working else None
+            if self._working and left:
+                self._working.allow(left + (progress.usage.cost_usd or 0))
 
         idle_seconds = assignment.config.idle_timeout
         share = assignment.share_progress
@@ -155,9 +171,9 @@ class AgentSession:
         resting = self.conversation
         if not (resting and resting.fits(config)):
             return None
-        self._recorder.announce("work", f"The agent {self.name} carries on")
+        self._recorder.announce("work", f"{self._title} carries on")
         self.conversation = None
-        place = replace(resting.place, log=self._recorder.log.write, supervise=supervisor)
+        place = replace(resting.place, log=self._log, supervise=supervisor)
         resting.wake(place, config.max_usd)
         return resting
 
@@ -170,9 +186,9 @@ class AgentSession:
         box = replace(
             environment.box, checkout=self.checkout.tree, mounts=mounts, read_only=read_only
         )
-        self._recorder.announce("work", f"The agent {self.name} is working")
+        self._recorder.announce("work", f"{self._title} is working")
         logins = machine.home.login(self.name)
-        place = Workplace(machine.sandbox, box, self._recorder.log.write, supervisor, logins)
+        place = Workplace(machine.sandbox, box, self._log, supervisor, logins)
         return Conversation(config, place, self._scratch)
 
     def _with_report(
@@ -195,6 +211,6 @@ class AgentSession:
             answer = agent.ask(assignment.report_request(changed_files), seconds)
             status = assignment.status(answer.text)
             if status:
-                said = [answer.text] if assignment.only_reads else [reply.text, answer.text]
+                said = [answer.text] if assignment.repeats_itself else [reply.text, answer.text]
                 reply = replace(reply, text="\n\n".join(said))
         return replace(reply, failure=None) if status == "done" else reply

@@ -83,7 +83,8 @@ def start_check(home: Home, store: Store, name: str) -> str:
     repo = repo_of(goal)
     tip = repo.commit(starting_point(goal))
     base = repo.git.maybe("merge-base", "--end-of-options", goal.terms.base, tip) or tip
-    given = {key: value for key, value in goal.terms.options.items() if key in offered(Place.CHECK)}
+    wanted = offered(Place.CHECK).keys() - {"examiner", "reviewer"}  # those are for one task
+    given = {key: value for key, value in goal.terms.options.items() if key in wanted}
     spec = start.goal_planner(home, goal, {**given, "base": base, "head": tip}).check()
     return start.start(home, store, replace(spec, goal=name, checks_tip=tip))
 
@@ -162,10 +163,11 @@ def _request(goal: Goal, todo: Todo, answers: list[str]) -> dict[str, object]:
     facts = [
         objective and f"This is one step towards a goal: {headline(objective, 500)}",
         todo.paths and f"Change only these, as others work elsewhere: {', '.join(todo.paths)}",
-        todo.evidence and f"An earlier try failed. {todo.evidence}",
     ]
     evidence = [*details.get("evidence", ()), *filter(None, facts), *answers]
-    return {**details, "task": todo.text, "goal": goal.name, "evidence": evidence}
+    setback = f"An earlier try failed. {todo.evidence}" if todo.evidence else None
+    own = {"task": todo.text, "goal": goal.name, "evidence": evidence, "setback": setback}
+    return {**details, **own}
 
 
 def _carry_on(home: Home, store: Store, todo: Todo, kind: str) -> bool:

@@ -1,5 +1,6 @@
 """The store: transactions and the time, over either kind of database."""
 
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -81,10 +82,11 @@ class Transaction:
 
 
 class Store:
-    """A database with all migrations run. Get one from `open_store`, in each thread anew."""
+    """A database with all migrations run. Get one from `open_store`. Threads take turns at it."""
 
     def __init__(self, database: Database) -> None:
         self.database = database
+        self._turn = threading.RLock()
         scripts = sorted(MIGRATIONS.glob("*.sql"))
         try:
             if database.upgrade(scripts) > len(scripts):
@@ -106,7 +108,7 @@ class Store:
 
         Only the code that moves the data passes `fenced=False`, which skips that check.
         """
-        with self.database.transaction(write) as now:
+        with self._turn, self.database.transaction(write) as now:
             tx = Transaction(self.database, now)
             closed = tx.row("SELECT * FROM owner WHERE state <> 'live'") if fenced else None
             if closed:

@@ -139,8 +139,10 @@ def hold(tx: Transaction, scope: str, job: str) -> None:
     tx.change("INSERT INTO holds (scope, job) VALUES (:scope, :job)", scope=scope, job=job)
 
 
-def release_holds(tx: Transaction, job: str) -> None:
-    tx.change("DELETE FROM holds WHERE job = :job", job=job)
+def release_holds(tx: Transaction, job: str, prefix: str = "") -> None:
+    """Give up the job's holds: all of them, or those whose scope starts with `prefix`."""
+    sql = "DELETE FROM holds WHERE job = :job AND scope LIKE :pattern"
+    tx.change(sql, job=job, pattern=f"{prefix}%")
 
 
 def find(tx: Transaction, job: str | None) -> JobRow | None:

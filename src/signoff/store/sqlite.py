@@ -19,7 +19,9 @@ class SQLite:
         if not path.exists():
             path.touch(0o600)  # tasks are private, even in a folder that is not
         with self._explained():
-            self._connection = sqlite3.connect(path, BUSY_SECONDS, isolation_level=None)
+            self._connection = sqlite3.connect(
+                path, BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            )
             self._connection.row_factory = sqlite3.Row
             self._connection.execute("PRAGMA foreign_keys = ON")
             # A long queue dirties many index pages again and again, so copy them back less often.

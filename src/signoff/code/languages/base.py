@@ -218,6 +218,10 @@ class Language(Protocol):
         {"import", "from", "as", "const", "require", "use", "type", "crate", "super"}
     )
     harmless_kinds: tuple[str, ...] = ()  # adding such a statement or head affects no old test
+    import_part_kinds: tuple[str, ...] = ()  # where one statement holds several whole imports
+    # Finds a name that does not exist, in a runner's or compiler's error. The last group that
+    # matches is the name.
+    missing_name: re.Pattern[str] | None = None
 
     def is_import(self, statement: Node) -> bool:
         return statement.kind() in self.import_kinds
@@ -246,6 +250,11 @@ class Language(Protocol):
     # is written in a form that those do not call dead code.
 
     empty_value: str | None = None  # what any name can be set to, to knock its value out
+    empty_body: str = "{}"
+
+    def excuse_unused_imports(self, source: Source) -> list[Edit]:
+        """Edits that let a file compile though it no longer uses all that it imports."""
+        return []
 
     @abstractmethod
     def knock_out(self, source: Source, function: Function) -> Edit:

@@ -13,10 +13,15 @@ from signoff.code.languages.base import (
     file_names,
     named_function,
 )
-from signoff.code.syntax import Edit, Node, field_text, statements, words
+from signoff.code.syntax import Edit, Node, field_text, span, statements, words
 
 # A variable of another package's type, and the functions that run before every test.
 SETS_UP_THE_PACKAGE = re.compile(r"^[\w .]+ \. \w+ =|^func (?:init|TestMain) ")
+MISSING_NAME = re.compile(
+    r"""(?x) undefined:[ ](?:\w+\.)?(\w+) | unknown[ ]field[ ](\w+)
+      | \.(\w+)[ ]undefined[ ]\(type[ ](?!int|float|string|bool|error|\[|map\[)
+      | provides[ ]package[ ]\S*/(\w+)"""
+)
 
 
 class Go(Language):
@@ -63,12 +68,26 @@ class Go(Language):
 
     import_kinds = ("import_declaration",)
     harmless_kinds = ("package_clause",)
+    import_part_kinds = ("import_spec",)
+    missing_name = MISSING_NAME
 
     def affects_other_files(self, statement: str) -> bool:
         """A package's test files share one process."""
         return bool(SETS_UP_THE_PACKAGE.search(statement))
 
     # Edits
+
+    def excuse_unused_imports(self, source: Source) -> list[Edit]:
+        """A package's name is taken to be the end of its path, unless that is a version."""
+        uses = source.find("selector_expression", "qualified_type")
+        used = {node.text().partition(".")[0] for node in uses}
+        edits = []
+        for spec in source.find("import_spec"):
+            path = field_text(spec, "path")
+            name = field_text(spec, "name") or path.strip('"').rpartition("/")[2]
+            if name.isidentifier() and name not in used and not re.fullmatch(r"v\d+", name):
+                edits.append((*span(spec), f"_ {path}"))
+        return edits
 
     def knock_out(self, source: Source, function: Function) -> Edit:
         zeros = ", ".join(f"*new({kind})" for kind in _result_types(function))

@@ -22,6 +22,9 @@ from signoff.code.syntax import Edit, Node, Span, field_text, span
 OWNERS = {"impl_item": "type", "trait_item": "name", "mod_item": "name"}
 TEST_FUNCTION = re.compile(r"#\[(?:\w+::)*(?:test|rstest|test_case|quickcheck)\b")
 TEST_MODULE = re.compile(r"#\[cfg\((?:all\()?test\b")
+MISSING_NAME = re.compile(
+    r"(?:cannot find [\w ,]+|no [\w ]+ named|no field|unresolved import) `(?:\w+::)*(\w+)`"
+)
 
 
 class Rust(Language):
@@ -91,6 +94,7 @@ class Rust(Language):
     # The statements around tests
 
     import_kinds = ("use_declaration",)
+    missing_name = MISSING_NAME
 
     # Edits
 

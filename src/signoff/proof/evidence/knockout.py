@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from signoff.proof.change.parts import Part, knocked_out, with_old_bodies
-from signoff.proof.evidence.witness import Focus
+from signoff.proof.evidence.witness import Focus, OutsideTests
 from signoff.proof.execution.testrun import TestRun
 from signoff.proof.execution.variants import Variants, just
 from signoff.proof.verdict import KnockoutResult, Reason
@@ -44,6 +44,15 @@ class Knockouts:
             tried += len(related.tests)
         if tried < len(self.variants.passing):
             self._try_together(Focus(self.variants.passing, None))
+
+    def run_outside(self, tests: OutsideTests) -> None:
+        """Try tests that the author did not write, on the functions that none has noticed yet."""
+        unnoticed = [p for p in self.parts if p not in self.noticed and not p.mechanical]
+        others = Knockouts(tests.variants, unnoticed, len(unnoticed))
+        others.run(tests.focus)
+        for part, ids in others.noticed.items():
+            self.noticed[part] = set(tests.shown(ids))
+            self.unclear.discard(part)
 
     def noticing(self, *, new: bool) -> set[str]:
         """The tests that noticed the knock-out of a new function, or of a changed one."""

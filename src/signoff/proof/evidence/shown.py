@@ -2,17 +2,24 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from signoff.config.project import Expect, Policy
-from signoff.proof.change.parts import Part, changed_functions
+from signoff.proof.change.parts import Part, changed_functions, knocked_out
 from signoff.proof.evidence import witness
 from signoff.proof.evidence.knockout import Knockouts, untried
-from signoff.proof.evidence.witness import Focus, Sighting
+from signoff.proof.evidence.witness import Focus, OutsideTests, Sighting
 from signoff.proof.execution.variants import Variants
 from signoff.proof.verdict import Evidence, Reason
 
 
 def demonstrate(
-    evidence: Evidence, variants: Variants, focus: Focus, route: Expect | None, policy: Policy
+    evidence: Evidence,
+    variants: Variants,
+    focus: Focus,
+    outside: list[OutsideTests],
+    route: Expect | None,
+    policy: Policy,
 ) -> Iterator[Reason]:
     """Find the witnesses and knock out the changed functions. Both go into `evidence`."""
     sighting = Sighting()
@@ -20,8 +27,12 @@ def demonstrate(
         evidence.needs_witness = True  # tests were expected, and none that passes is new
     if evidence.needs_witness and route is None:
         focus, sighting = witness.search(variants, focus)
-    if sighting.witnesses or sighting.suspects or route == "refactor":
-        yield from _knock_out(evidence, variants, focus, sighting, policy)
+    evidence.fail_without = sighting.witnesses | sighting.suspects
+    if route is not None:  # nothing needs a witness, and only a refactor needs knock-outs
+        outside = [replace(tests, sighting=Sighting()) for tests in outside]
+    is_seen = evidence.fail_without or any(tests.shown(tests.fail_on_base) for tests in outside)
+    if is_seen or route == "refactor":
+        yield from _knock_out(evidence, variants, focus, outside, sighting, policy)
     elif evidence.needs_witness:
         evidence.functions += map(untried, _parts(variants))
     _excuse_crash_tests(evidence, variants, sighting.witnesses)
@@ -32,19 +43,43 @@ def demonstrate(
 
 
 def _knock_out(
-    evidence: Evidence, variants: Variants, focus: Focus, sighting: Sighting, policy: Policy
+    evidence: Evidence,
+    variants: Variants,
+    focus: Focus,
+    outside: list[OutsideTests],
+    sighting: Sighting,
+    policy: Policy,
 ) -> Iterator[Reason]:
     """Find the changed functions that no test notices, and so decide which tests are witnesses."""
     parts = _parts(variants)
     knockouts = Knockouts(variants, parts, policy.max_knockouts)
     knockouts.run(focus)
-    yield from knockouts.objections()
-    yield from knockouts.notes()
     found = sighting.witnesses | _confirmed(variants, focus, parts, knockouts, sighting)
     evidence.witnesses = [test.id for test in focus.tests if test.id in found]
-    evidence.functions += knockouts.coverage(found)
+    for tests in outside:
+        knockouts.run_outside(tests)
+        names = tests.shown(_outside_witnesses(tests, parts))
+        evidence.witnesses += [name for name in names if name not in evidence.witnesses]
+    yield from knockouts.objections()
+    yield from knockouts.notes()
+    evidence.functions += knockouts.coverage(set(evidence.witnesses))
     if sighting.suspects and not found:
         evidence.why_unwitnessed = _why_unconfirmed(sighting, knockouts)
+
+
+def _outside_witnesses(tests: OutsideTests, parts: list[Part]) -> set[str]:
+    """As `_confirmed` does for the author's tests, but with all new functions in one run."""
+    sighting, variants, focus = tests.sighting, tests.variants, tests.focus
+    if tests.shown(sighting.witnesses) or not tests.shown(sighting.suspects):
+        return sighting.witnesses
+    failing: set[str] | None = None
+    new = [part for part in parts if part.old is None]
+    if new:
+        tree = variants.variant(knocked_out(new))
+        failing = focus.failing_in(variants.run("Knocking out the new code", tree, focus.selection))
+    return sighting.suspects & (
+        failing or witness.confirm_by_undoing(variants, focus, parts) or set()
+    )
 
 
 def _why_unconfirmed(sighting: Sighting, knockouts: Knockouts) -> str:

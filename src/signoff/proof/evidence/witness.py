@@ -1,5 +1,7 @@
 """Witnesses: tests that pass on the snapshot and fail without the production change."""
 
+from collections.abc import Collection
+
 from msgspec import Struct
 
 from signoff.code.languages.table import may_hold_inline_tests
@@ -32,6 +34,24 @@ class Sighting(Struct):
     timed_out: bool = False
 
 
+class OutsideTests(Struct, frozen=True):
+    """Tests that pass on the work and that its author did not write: an exam, or hidden ones."""
+
+    variants: Variants  # of a tree that has these tests in place of the author's
+    focus: Focus
+    sighting: Sighting
+    names: dict[str, str]  # what to show in place of an id
+
+    @property
+    def fail_on_base(self) -> set[str]:
+        return self.sighting.witnesses | self.sighting.suspects
+
+    def shown(self, ids: Collection[str]) -> list[str]:
+        """What to call those of the passing tests that have these ids."""
+        chosen = (test.id for test in self.focus.tests if test.id in ids)
+        return list(dict.fromkeys(self.names.get(each, each) for each in chosen))
+
+
 def find_focus(variants: Variants) -> Focus:
     """The tests that the change adds, edits or turns green."""
     tests = [t for t in variants.passing if variants.is_fresh(t) or t.id in variants.before.broken]
@@ -50,15 +70,15 @@ def wider_focus(variants: Variants) -> Focus:
 
 def search(variants: Variants, focus: Focus) -> tuple[Focus, Sighting]:
     """Run the focus on the old code, and a wider one if that shows nothing."""
-    sighting = _on_old_code(variants, focus)
+    sighting = on_old_code(variants, focus)
     if sighting == Sighting():
         wider = wider_focus(variants)
         if wider.tests:
-            return wider, _on_old_code(variants, wider)
+            return wider, on_old_code(variants, wider)
     return focus, sighting
 
 
-def _on_old_code(variants: Variants, focus: Focus) -> Sighting:
+def on_old_code(variants: Variants, focus: Focus) -> Sighting:
     if not focus.tests:
         return Sighting()
     run = variants.run("Running the new tests on the old code", old_code(variants), focus.selection)

@@ -6,6 +6,8 @@ import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from copy import copy
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -68,6 +70,18 @@ class CheckExecutor:
         # The service may be the very code that was taken out. As a time-out, that shows nothing.
         return NO_SERVICE
 
+    @cached_property
+    def unseen(self) -> "CheckExecutor":
+        """One for hidden tests. It writes no log, and no other run gets what it has built."""
+        unseen = copy(self)
+        unseen.log = lambda _: None
+        unseen.builds = self.box.scratch / "unseen-builds"
+        unseen.box = replace(self.box, cache=unseen.builds)
+        if self.builds.exists():
+            with suppress(OSError):
+                _copy(self.builds, unseen.builds)
+        return unseen
+
     def run_unseen(
         self, check: Check, tree: str, selection: Selection | None, more: list[Mount], builds: Path
     ) -> TestRun:
@@ -94,6 +108,9 @@ class CheckExecutor:
         return self._baselines[file]
 
     def close(self) -> None:
+        if "unseen" in vars(self):  # a spare checkout must not be left with hidden tests in it
+            remove(self.unseen.builds)
+            remove(self.checkout.folder)
         if self.checkout.folder.exists():
             self.checkout.release()
 

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from signoff.config.project import Check
 from signoff.proof.change.edits import TestEdit, edits_in
 from signoff.proof.change.files import Change
 from signoff.proof.execution.aliases import Aliases, learn_aliases, unknown_to, with_aliases
@@ -60,6 +61,12 @@ class Variants:
         known = replace(self.after, tests=self._before.tests | self.after.tests)
         return self._respelled(self._run(purpose, tree, selection), known)
 
+    def time_limit(self, check: Check) -> float:
+        """The seconds after which a run of this check on a variant is taken to hang."""
+        runs = [each for each in self.all_runs if each.check == check]
+        usual = max((run.seconds for each in runs for run in (each.before, each.after)), default=0)
+        return min(check.timeout, usual * SLOWDOWN + START_SECONDS)
+
     def _respelled(self, run: TestRun, known: TestRun) -> TestRun:
         """Only a run with unknown ids in the place of doubtful ones is worth the look."""
         files = {test.path for test in self._doubtful if test.id not in run.tests}
@@ -81,8 +88,7 @@ class Variants:
     def _run(self, purpose: str, tree: str, selection: Selection | None) -> TestRun:
         runs, variant = [], tree != self.change.snapshot
         for check_runs in filter(lambda each: _holds(each, selection), self.all_runs):
-            usual = max(check_runs.before.seconds, check_runs.after.seconds)
-            limit = min(check_runs.check.timeout, usual * SLOWDOWN + START_SECONDS)
+            limit = self.time_limit(check_runs.check)
             check = replace(check_runs.check, timeout=limit, env=check_runs.check.env | TESTS_ONLY)
             runs.append(self.executor.run(purpose, check, tree, selection, variant=variant))
         return merge_runs(runs)

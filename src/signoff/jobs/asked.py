@@ -1,0 +1,78 @@
+"""What was asked of a job, read from the store for the judge."""
+
+import hashlib
+
+import msgspec
+from msgspec.structs import replace
+
+from signoff.config.project import Check
+from signoff.jobs.record import Result, result_of, spec_of
+from signoff.jobs.spec import Spec
+from signoff.proof.asked.records import Asked, Exam, Files
+from signoff.store import asked, jobs
+from signoff.store.db import Transaction
+
+
+def messages_in(rounds: list[jobs.RoundRow]) -> tuple[str, ...]:
+    """What people have added to the task since the job began."""
+    return tuple(row.message for row in rounds if row.message)
+
+
+def exam_id(spec: Spec, messages: tuple[str, ...]) -> str:
+    """A new message may change the task, so it calls for a new exam."""
+    return f"{spec.exam_key}-{hashlib.sha256(ascii(messages).encode()).hexdigest()[:12]}"
+
+
+def load_exam(tx: Transaction, stored_as: str | None) -> Exam | None:
+    data = asked.find_exam(tx, stored_as) if stored_as else None
+    return msgspec.json.decode(data, type=Exam) if data else None
+
+
+def save_exam(tx: Transaction, stored_as: str, exam: Exam) -> None:
+    asked.save_exam(tx, stored_as, msgspec.json.encode(exam).decode())
+
+
+def save_files(tx: Transaction, files: Files) -> str:
+    return asked.add_file_set(tx, msgspec.json.encode(files, order="sorted").decode())
+
+
+def all_asked(tx: Transaction, job: str, spec: Spec, result: Result) -> list[Asked]:
+    """The tasks that a job's work must do: its own, or those of the jobs that it is made of."""
+    if spec.rechecks:
+        return _asked_of_job(tx, spec.rechecks)
+    if not spec.members:
+        return [_asked(tx, spec, result, messages_in(jobs.rounds(tx, job)))]
+    kept = (member.id for member in result.members if not member.left_out)
+    return [each for member in kept for each in _asked_of_job(tx, member)]
+
+
+def exams_of(tx: Transaction, row: jobs.JobRow) -> list[Exam]:
+    return [each.exam for each in _asked_of_job(tx, row.id) if each.exam]
+
+
+def _asked_of_job(tx: Transaction, job: str) -> list[Asked]:
+    row = jobs.find(tx, job)
+    return all_asked(tx, job, spec_of(row), result_of(row)) if row else []
+
+
+def _asked(tx: Transaction, spec: Spec, result: Result, messages: tuple[str, ...]) -> Asked:
+    return Asked(
+        task="\n".join([spec.task, *spec.accept, *messages]).strip(),
+        criteria=spec.accept,
+        must=tuple(_as_check(spec, command) for command in spec.must),
+        must_scripts=_load_files(tx, spec.must_scripts),
+        hidden=_load_files(tx, spec.hidden_files),
+        has_examiner=bool(spec.examiner),
+        exam=load_exam(tx, exam_id(spec, messages)) if spec.examiner else None,
+        claims=result.claims,
+    )
+
+
+def _as_check(spec: Spec, command: str) -> Check:
+    """A command of the user's gets the variables, services and time-out of the first check."""
+    first = next(iter(spec.checks.values()), Check((command,)))
+    return replace(first, commands=(command,), cwd=spec.must_folder, junit=())
+
+
+def _load_files(tx: Transaction, set_id: str | None) -> Files:
+    return msgspec.json.decode(asked.file_set(tx, set_id), type=Files) if set_id else {}
