@@ -138,7 +138,7 @@ def test_the_tools_have_the_declared_options_and_no_others_in_few_bytes():
 def test_the_api_batch_files_and_the_spec_have_the_declared_options():
     assert Options.__optional_keys__ == set(OPTIONS) == set(offered(Place.RUN))
     assert set(BatchMember.__struct_fields__) == {*offered(Place.MEMBER), "task", "mode", "files"}
-    used_up_by_the_planner = {"role", "include_dirty", "test", "check"}
+    used_up_by_the_planner = {"hidden", "role", "include_dirty", "test", "check"}
     assert OPTIONS.keys() - set(Spec.__struct_fields__) == used_up_by_the_planner
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from signoff.admission.capacity import agent_limit, free_megabytes, machine_limit
+from signoff.admission.capacity import agent_limit, free_megabytes, holders_of, machine_limit
 from signoff.admission.pauses import require_unpaused
 from signoff.admission.roles import LayeredRole, flags, models_of
 from signoff.admission.start import planner
@@ -71,7 +71,7 @@ def _agents(store: Store, config: UserConfig) -> Iterator[AgentCapacity]:
             problem = error.message
         limit = agent_limit(name, agent)
         with store.reading() as tx:
-            running = len(jobs.holders(tx, limit.scope))
+            running = len(holders_of(tx, limit))
         yield AgentCapacity(
             name, agent.kind, agent.model, models_of(agent), running, limit.size, problem
         )
