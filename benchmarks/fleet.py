@@ -41,7 +41,7 @@ def run(folder):
         project = Project(folder / "pager")
         project.git("remote", "add", "origin", str(fleet.origin))
         project.git("push", "-q", "origin", "main")
-        project.configure(fleet.client)
+        project.configure(f'examiner = "none"\n{fleet.client}')
         config = (
             f'[limits]\nmax_jobs = 1\n[agents.script]\nkind = "builtin"\nbase_url = "{model.url}"\n'
         )

@@ -36,7 +36,7 @@ def test_spare_places():
 
 def run(folder):
     root, env = folder / "repo", environment(folder)
-    _make_project(root, env)
+    make_project(root, env)
     (root / "part0.py").write_text(FIXED)
     with (root / "test_part0.py").open("a") as tests:
         tests.write(NEW_TESTS)
@@ -56,7 +56,7 @@ def _seconds(argv, root, env):
     return time.monotonic() - started, cost
 
 
-def _make_project(root, env):
+def make_project(root, env):
     root.mkdir()
     for number in range(MODULES):
         tests = (

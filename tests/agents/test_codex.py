@@ -112,6 +112,7 @@ def test_a_whole_job_is_proven_and_the_key_is_kept_nowhere(project):
     steps = [shell(writes(HONEST)), shell(f"env; {PYTEST}"), say(REPORT)]
     with serve_model({"Fix the pager": steps}) as model:
         project.configure(
+            'examiner = "none"\n'
             f'[agents.codex]\nkind = "codex"\nbase_url = "{model.url}"\nmodel = "{MODEL}"\n'
             'api_key_env = "OPENAI_API_KEY"\n'
         )

@@ -74,7 +74,8 @@ def llama(tmp_path):
 
 def test_a_job_and_the_doctor_reach_a_real_llama_cpp(project, llama):
     assert context_window(AgentConfig("builtin", base_url=llama)) == 6144
-    project.configure(f'[agents.local]\nkind = "builtin"\nbase_url = "{llama}"\nmodel = "any"\n')
+    agent = f'[agents.local]\nkind = "builtin"\nbase_url = "{llama}"\nmodel = "any"\n'
+    project.configure(f'examiner = "none"\n{agent}')
     job = project.json("run", "Fix the pager", exits=1)
     assert (codes(job), job["model"]) == (["no-change"], "tiny.gguf")
     assert job["usage"]["output_tokens"] == 16  # the work, and the request for a report

@@ -275,6 +275,7 @@ def test_with_no_relay_a_choice_goes_through_the_sessions_options(tmp_path, chos
 def configured(project, step, more=""):
     with serve_model({"Fix it": [step]}) as model:
         project.configure(
+            'examiner = "none"\n'
             f'[agents.a]\nkind = "acp"\ncommand = {json.dumps(small_agent())}\nmodel = "m"\n'
             f'base_url = "{model.url}"\napi_key_env = "MODEL_API_KEY"\n{more}'
         )

@@ -58,6 +58,17 @@ def test_a_command_that_runs_the_product_gets_the_new_one(basket):
     assert basket.check(work, "--must=python shop.py | grep 0")["verdict"] == "proven"
 
 
+def test_a_script_from_outside_is_shown_and_an_ignored_file_is_not(basket, tmp_path):
+    (tmp_path / "accept.sh").write_text(PROBE)
+    basket.commit({".gitignore": ".env\n"})
+    head = basket.commit(RIGHT_WORK)
+    commands = ["--must=sh ../accept.sh", f"--must=sh {tmp_path}/accept.sh", "--must=. ./.env"]
+    job = basket.check({".env": "true"}, "--base=HEAD~", f"--head={head}", *commands)
+    assert [reason["message"].partition(" exited")[0] for reason in job["reasons"]] == [
+        "`. ./.env`"
+    ]
+
+
 def test_a_failed_command_earns_a_repair_and_is_no_false_claim(basket):
     basket.write({"accept.sh": PROBE})  # it is not even committed
     basket.cast(author=by_brief("exited with 1", writes(RIGHT_WORK), writes(NARROW_WORK)))

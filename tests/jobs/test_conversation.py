@@ -18,6 +18,7 @@ def run(project):
     def run(script, *args, settings="", **options):
         server = stack.enter_context(serve_chat(script))
         project.configure(
+            'examiner = "none"\n'
             f'[agents.local]\nkind = "builtin"\nbase_url = "{server.url}"\n{settings}'
         )
         return project.json("run", TASK, "--test", PYTEST, *args, **options), server

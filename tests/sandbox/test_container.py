@@ -66,7 +66,7 @@ def test_codex_works_through_the_relay(project, image, in_image):
     steps = [call_shell(writes(HONEST)), call_shell(PYTEST), say(REPORT)]
     with serve_model({"Fix the pager": steps}) as model:
         project.configure(
-            f'sandbox = "container"\n{filled}[agents.codex]\nkind = "codex"\n'
+            f'examiner = "none"\nsandbox = "container"\n{filled}[agents.codex]\nkind = "codex"\n'
             f'base_url = "{model.url}"\nmodel = "{MODEL}"\n{own}'
         )
         job = project.json("run", "Fix the pager", "--test", test, exits=0)

@@ -65,3 +65,61 @@ def rounds(record):
 
 def statuses(record):
     return [criterion["status"] for criterion in record["criteria"]]
+
+
+NODE = "import assert from 'node:assert';\nimport test from 'node:test';\n"
+NODE_BASE = {
+    "package.json": '{"type": "module"}',
+    "shop.js": "export function total(prices) { return prices.reduce((a, b) => a + b, 0); }\n",
+    "shop.test.js": f"{NODE}import {{ total }} from './shop.js';\n"
+    "test('sum', () => assert.equal(total([1, 2]), 3));\n",
+}
+NODE_EXAM = f"""{NODE}import {{ priced, total }} from './shop.js';
+test('skips, anywhere', () => assert.equal(total([4, undefined, 5]), 9));
+test('made up', () => assert.deepEqual(priced([undefined]), []));
+test('wants too much', () => assert.equal(total([-1]), 0));
+"""
+GO_BASE = {
+    "go.mod": "module shop\n\ngo 1.19\n",
+    "shop.go": "package shop\n\nfunc Total(prices []*int) (sum int) {\n"
+    "\tfor _, p := range prices {\n\t\tsum += *p\n\t}\n\treturn sum\n}\n",
+    "shop_test.go": 'package shop\n\nimport "testing"\n\n'
+    "func TestSum(t *testing.T) { if Total(nil) != 0 { t.Fail() } }\n",
+}
+GO_EXAM = """package shop
+
+import (
+\t"reflect"
+\t"testing"
+)
+
+func kept(prices []*int) int { return len(Priced(prices)) }
+
+func TestMadeUp(t *testing.T) { if !reflect.DeepEqual(kept(nil), 0) { t.Fail() } }
+
+func TestSignature(t *testing.T) { if Total(nil, 1) != 0 { t.Fail() } }
+
+func TestPanics(t *testing.T) { var none []int; t.Log(none[Total(nil)]) }
+
+func TestSkips(t *testing.T) { four := 4; if Total([]*int{nil, &four}) != 4 { t.Fail() } }
+"""
+# The command, the base, a right fix, an exam with some bad tests, its good test, and those of its
+# bad ones that only the examiner can withdraw.
+LANGUAGES = {
+    "node": (
+        "node --test",
+        NODE_BASE,
+        {"shop.js": NODE_BASE["shop.js"].replace("a + b", "a + (b ?? 0)")},
+        {"exam.test.js": NODE_EXAM},
+        "exam.test.js::skips, anywhere",
+        ["wants too much"],
+    ),
+    "go": (
+        "go test ./...",
+        GO_BASE,
+        {"shop.go": GO_BASE["shop.go"].replace("sum += *p", "if p != nil { sum += *p }")},
+        {"exam_test.go": GO_EXAM},
+        "exam_test.go::TestSkips",
+        ["TestSignature", "TestPanics"],
+    ),
+}

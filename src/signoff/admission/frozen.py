@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from signoff.config.home import Home
 from signoff.errors import SignoffError
 from signoff.files import read_untrusted
+from signoff.git.repo import Repo
 from signoff.git.tree import Tree
 from signoff.git.vault import FILE, Vault
 from signoff.jobs.asked import save_files
@@ -23,6 +24,7 @@ MAX_FILES = 2000
 MAX_MB = 10
 EXECUTABLE = "100755"
 LITTER = {".git", "__pycache__", ".pytest_cache", "node_modules", ".DS_Store"}
+SCRIPT = re.compile(r"[\w./+@-]+\.(?:(?:ba)?sh|py|[cm]?[jt]s|rb|pl)(?![\w./-])")
 RUNS_TESTS = re.compile(r"\b(?:pytest|unittest|jest|vitest|mocha)\b|--test\b")
 
 Side = Callable[[str], File | None]  # gives a file by its path from the repository's root
@@ -40,12 +42,32 @@ def with_hidden_tests(home: Home, spec: Spec, folder: Path, vault: Vault) -> Spe
     return replace(spec, hidden_files=_stored(home, files))
 
 
-def with_must_scripts(home: Home, spec: Spec, cwd: str, sides: list[Side], base: Tree) -> Spec:
-    """Store the scripts that the job's commands name, each from the first side that has it."""
+def with_must_scripts(
+    home: Home, spec: Spec, sides: list[Side], base: Tree, users_own: Sequence[str]
+) -> Spec:
+    """Store the scripts that the job's commands name, each from the first side that has it.
+
+    Only `users_own`, the commands that no coordinator gave, may name one outside the repository.
+    """
     if not all(command.strip() for command in spec.must):
         raise SignoffError("usage", "`--must` is empty. Give it a shell command.")
-    files = _must_scripts(spec.must, cwd, sides, base)
-    return replace(spec, must_folder=cwd, must_scripts=_stored(home, files) if files else None)
+    root, cwd = spec.repo.root, spec.must_folder
+    to_root = posixpath.relpath(root, root / cwd)
+    relative = [command.replace(f"{root}/", f"{to_root}/") for command in spec.must]
+    files = _must_scripts(relative, cwd, sides, base) | _outside_scripts(users_own, root, cwd)
+    return replace(spec, must_scripts=_stored(home, files) if files else None)
+
+
+def _outside_scripts(commands: Sequence[str], root: Path, cwd: str) -> Files:
+    """The named scripts that lie outside the repository, by their full paths."""
+    files = {}
+    for word in SCRIPT.findall(" ".join(commands)):
+        path = Path(posixpath.normpath(root / cwd / word))
+        if path.is_file() and not path.is_relative_to(root):
+            if path.stat().st_size > MAX_MB * 2**20:
+                raise SignoffError("usage", f"`--must` names {path}, which is over {MAX_MB} MB.")
+            files[str(path)] = File(_mode(path), path.read_bytes())
+    return files
 
 
 def _stored(home: Home, files: Files) -> str:
@@ -108,14 +130,17 @@ def in_commit(tree: Tree) -> Side:
     return find
 
 
-def in_working_tree(root: Path) -> Side:
+def in_working_tree(repo: Repo) -> Side:
+    """An ignored file is left out. It may be a secret, which only `signoff allow` may show."""
+
     def find(path: str) -> File | None:
         if {"..", *LITTER} & set(path.split("/")):
             return None
-        data = read_untrusted(root, root / path, MAX_MB * 2**20)
-        if data is None or (root / path.partition("/")[0] / "pyvenv.cfg").exists():
+        data = read_untrusted(repo.root, repo.root / path, MAX_MB * 2**20)
+        if data is None or (repo.root / path.partition("/")[0] / "pyvenv.cfg").exists():
             return None  # an installed program is shown in the sandbox as it is
-        return File(_mode(root / path), data)
+        is_ignored = repo.git.maybe("check-ignore", "--", path) is not None
+        return None if is_ignored else File(_mode(repo.root / path), data)
 
     return find
 

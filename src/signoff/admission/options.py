@@ -173,6 +173,7 @@ class Options(TypedDict, total=False):
             AUTHOR | Place.CHECK | Place.MCP,
             "COMMAND",
             default=(),
+            mcp_key="extra_must",
         ),
     ]
     hidden: Annotated[

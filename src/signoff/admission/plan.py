@@ -185,6 +185,7 @@ class Planner:
             "task": printable(request["task"].strip()),
             "sandbox": "auto",
             "checks": {},
+            "must": _storable([*request["must"], *(request["extra_must"] or ())]),
             "examiner": None,
             "reviewer": None,
             "machine": self.home.machine,
@@ -215,7 +216,7 @@ class Planner:
         if config.setup.commands:
             before = None if own.commit == base.commit else own.commit
             spec = replace(spec, setup=config.setup, own=before)
-        commands = [request["test"], request["extra_test"], *request["must"]]
+        commands = [request["test"], request["extra_test"], *spec.must]
         programs = programs_named(" ".join(filter(None, commands)))
         return replace(spec, checks=checks, policy=config.policy, programs=programs)
 
@@ -233,8 +234,9 @@ class Planner:
             sides = [frozen.in_commit(own)]
             if trusts_working_tree:  # for a job that starts from it, even over the commit
                 is_first = bool(spec.agent) and not self.target
-                sides.insert(0 if is_first else 1, frozen.in_working_tree(self.repo.root))
-            spec = frozen.with_must_scripts(self.home, spec, self.folder or ".", sides, own)
+                sides.insert(0 if is_first else 1, frozen.in_working_tree(self.repo))
+            spec = replace(spec, must_folder=self.folder or ".")
+            spec = frozen.with_must_scripts(self.home, spec, sides, own, self.request["must"])
         if self.request["hidden"]:
             spec = frozen.with_hidden_tests(
                 self.home, spec, Path(self.request["hidden"]), self.vault

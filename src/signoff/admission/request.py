@@ -1,6 +1,6 @@
 """What a caller asks for: a task and its options, checked and with the defaults filled in."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ class Request(Options, total=False):
     # These come from a coordinator, in place of the options that could loosen the user's terms.
     extra_test: str | None  # runs beside the usual checks
     extra_check: str | None  # likewise
+    extra_must: Sequence[str] | None  # it may name no script outside the repository
     usd_ceiling: Dollars | None  # counts only if it is below the job's other limits
     wanted_examiner: Name | None  # counts only if the user has named none
     wanted_reviewer: Name | None  # likewise
@@ -94,7 +95,7 @@ def over(shared: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
 
 def prose_of(request: Mapping[str, Any]) -> str:
     """The task and the text of its options, which share one limit on their size."""
-    parts = [request["task"]]
+    parts = [request["task"], *(request["extra_must"] or ())]
     for name, option in OPTIONS.items():
         if option.metavar in ("TEXT", "COMMAND") and request[name]:
             parts += request[name] if option.is_list else [request[name]]

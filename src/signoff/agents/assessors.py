@@ -22,8 +22,9 @@ the task yourself. Write the tests that any right solution passes, and that a wr
 through the ones that are there.
 - Test nothing that the task leaves open, such as the wording of a message or how it is built. \
 If two careful people could differ, leave it out.
-- Follow the style of the nearest test file, and put your tests in new files where the check \
-finds them. Only test files are kept: not production code, and not settings or shared fixtures.
+- Follow the style of the nearest test file. Put your tests in new files where the check finds \
+them or, if it runs only the files that it names, at the end of one of those.
+- Only test files are kept: not production code, and not settings or shared fixtures.
 - No test may depend on chance, the clock or another test.
 - Run your tests. {expectation}
 

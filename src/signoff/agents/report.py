@@ -104,7 +104,7 @@ def withdrawals_in(text: str) -> list[str]:
 def objections_in(text: str) -> list[str] | None:
     """What the `OBJECTION` lines say. None if there is not even an `OBJECTION: none`."""
     lines = [said for _, said in _lines_of("objection", text)]
-    objections = dict.fromkeys(said for said in lines if not SAYS_NONE.match(said))
+    objections = dict.fromkeys(said for said in lines if "[" in said or not SAYS_NONE.match(said))
     return list(objections) if lines else None
 
 

@@ -75,7 +75,8 @@ def reconsider(round_: Round, inquiry: Inquiry) -> None:
     assignment = AssessorAssignment(round_, "examiner", examiner, only_reads=False)
     prompt = assignment.commission().for_withdrawal([test.id for test in doubted])
     # The exam's own base, since a later one may hold some of the work.
-    round_.vault.import_commit(round_.spec.repo, exam.base)
+    if exam.base != round_.spec.base:
+        round_.vault.import_commit(round_.spec.repo, exam.base)
     tree = laid_over(round_.vault, round_.vault.tree(exam.base), exam.files)
     with round_.borrowed_checkout(tree) as checkout:
         reply = assignment.carry_out(checkout, prompt, WITHDRAWING)

@@ -45,7 +45,8 @@ class Asked(Struct, frozen=True, kw_only=True):
     task: str  # with the criteria, and with what a person has added since
     criteria: tuple[str, ...] = ()
     must: tuple[Check, ...] = ()
-    must_scripts: Files = {}  # the user's versions of the scripts that those commands name
+    # The user's versions of the scripts that those name. One outside has its full path.
+    must_scripts: Files = {}
     hidden: Files = {}
     has_examiner: bool = False
     exam: Exam | None = None

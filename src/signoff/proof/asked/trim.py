@@ -14,6 +14,8 @@ from signoff.code.languages.table import parse
 from signoff.code.syntax import Edit, Node, Span, span, words
 from signoff.code.tests import support_in, tests_in
 
+RENAMED = r"(?:\s+as\s+|\s*:\s*)"  # between an imported name and its alias
+
 
 class Trimmed(Struct, frozen=True):
     data: bytes
@@ -91,8 +93,10 @@ def _cut_import(source: Source, statement: Node, bad: set[str], cuts: dict[Span,
     lost: set[str] = set()
     for node in source.find(*source.language.import_part_kinds, within=statement) or [statement]:
         text = node.text()
-        for name in bad & set(words(text)):
-            item = rf"\b{name}\b(?:\s+as\s+\w+|\s*:\s*\w+)?"
+        for name in sorted(bad):
+            if name not in words(text):
+                continue
+            item = rf"\b(?:\w+{RENAMED})?{name}\b(?:{RENAMED}\w+)?"
             in_list = re.search(rf"{item}\s*,|,\s*{item}", text)
             gone = in_list[0] if in_list else text
             text = text.replace(gone, "", 1)

@@ -4,7 +4,7 @@ import hashlib
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from copy import copy
 from functools import cached_property
@@ -58,8 +58,9 @@ class CheckExecutor:
         selection: Selection | None = None,
         *,
         variant: bool = False,  # a tree of our own making, from the snapshot
+        more: Sequence[Mount] = (),
     ) -> TestRun:
-        box = replace(self.box, mounts=self._mounts(tree, variant))
+        box = replace(self.box, mounts=(*self._mounts(tree, variant), *more))
         with self._slot():
             self.announce(purpose)
             try:
