@@ -135,7 +135,7 @@ def test_junit_dialects(attributes, child, outcome):
 @pytest.mark.parametrize("piece", [1, 7, len(REPORT)])
 def test_a_report_reads_the_same_in_any_pieces(monkeypatch, piece):
     whole = read({"r.xml": REPORT})
-    monkeypatch.setattr("signoff.proof.runners.junit.PIECE", piece)
+    monkeypatch.setattr("signoff.proof.runners.reports.PIECE", piece)
     assert read({"r.xml": REPORT}) == whole and len(whole[0]) > 2
 
 

@@ -21,14 +21,16 @@ HEADS = {
 COMMANDS = {"node": "node --test", "jest": "jest", "vitest": "vitest run"}
 
 
-def run_in(tmp_path, files, *commands, tests=None, paths=None, sandbox="auto", box=(), **check):
+def run_in(
+    tmp_path, files, *commands, tests=None, paths=None, sandbox="auto", box=(), watch=(), **check
+):
     """Write `files` over the checkout of earlier calls, and run with a fresh scratch folder."""
     scratch = Path(tempfile.mkdtemp(prefix="scratch ", dir=tmp_path))
     made = replace(make_box(tmp_path, files), scratch=scratch)
     extra = dict(box)
     made = replace(made, mounts=(*made.mounts, *extra.pop("mounts", ())), **extra)
     chosen = None if tests is paths is None else Selection(tuple(tests or ()), tuple(paths or ()))
-    return run_check(choose_sandbox(sandbox), made, Check(commands, **check), chosen, print)
+    return run_check(choose_sandbox(sandbox), made, Check(commands, **check), chosen, print, watch)
 
 
 def outcomes(run):

@@ -72,15 +72,17 @@ class Check(Struct, frozen=True):
     paths: tuple[str, ...] = ()
     junit: tuple[str, ...] = ()  # globs, from `cwd`
     services: dict[str, Service] = {}
+    coverage: tuple[str, ...] = ()  # globs of LCOV or Cobertura reports, from `cwd`
 
     def __post_init__(self) -> None:
-        for path in (self.cwd, *self.junit):
+        reports = (*self.junit, *self.coverage)
+        for path in (self.cwd, *reports):
             if path.startswith("/") or "\0" in path or not path:
                 raise ValueError(f"write {path!r} as a relative path")
-        for path in (self.cwd, *(f"{self.cwd}/{glob}" for glob in self.junit)):
+        for path in (self.cwd, *(f"{self.cwd}/{glob}" for glob in reports)):
             if normpath(path).split("/")[0] == "..":
                 raise ValueError(f"{path!r} leaves the repository; name a path inside it")
-        for glob in self.junit:
+        for glob in reports:
             parts = normpath(f"{self.cwd}/{glob}").split("/")
             if parts == ["."] or any("**" in part and part != "**" for part in parts):
                 raise ValueError(f'{glob!r} cannot match a report; write it like "out/**/*.xml"')

@@ -3,12 +3,15 @@
 import hashlib
 import os
 import shutil
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from copy import copy
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -18,7 +21,7 @@ from signoff.files import locked, remove, temporary, try_lock, walk
 from signoff.git.checkout import Checkout
 from signoff.proof import runners
 from signoff.proof.execution.testrun import TestRun, run_check
-from signoff.proof.runners.base import Selection
+from signoff.proof.runners.base import Selection, Spot
 from signoff.sandbox.base import Box, Mount, Sandbox
 from signoff.sandbox.run import Write
 from signoff.sandbox.services import NotReady
@@ -32,6 +35,8 @@ INSTALL_MARKS = (
     *(".package-lock.json", ".modules.yaml", ".yarn-integrity"),
 )
 NO_SERVICE = TestRun(None, Breach("time", "had a service that did not get ready"), "", "", 0.0)
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
 
 
 class CheckExecutor:
@@ -49,6 +54,10 @@ class CheckExecutor:
         self.builds = box.scratch / "builds"
         self.box = replace(box, checkout=checkout.tree, cache=self.builds)
         self._baselines: dict[Path, TestRun] = {}
+        self._checkouts = [checkout]  # one more for each run that goes beside another
+        self._idle = [checkout]
+        self._turn = threading.Lock()
+        self._is_crowded = False
 
     def run(
         self,
@@ -59,17 +68,34 @@ class CheckExecutor:
         *,
         variant: bool = False,  # a tree of our own making, from the snapshot
         more: Sequence[Mount] = (),
+        watch: tuple[Spot, ...] = (),
     ) -> TestRun:
         box = replace(self.box, mounts=(*self._mounts(tree, variant), *more))
-        with self._slot():
-            self.announce(purpose)
+        with self._slot(), self._logging(purpose) as log:
             try:
-                return self._run_in(box, check, tree, selection, self.log)
+                return self._run_in(box, check, tree, selection, log, watch)
             except NotReady:
                 if not variant:
                     raise
         # The service may be the very code that was taken out. As a time-out, that shows nothing.
         return NO_SERVICE
+
+    def side_by_side(self, work: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
+        """Do `work`, which makes runs, for each item. Each core takes one at a time.
+
+        Only a sandbox that moves paths gives each run its own ports and temporary files.
+        """
+        is_isolating = self.sandbox.inside(self.box, self.box.checkout) != self.box.checkout
+        width = min(len(items), os.cpu_count() or 1, self.box.limits.max_checks)
+        if width < 2 or not is_isolating:
+            return [work(item) for item in items]
+        pool = ThreadPoolExecutor(width)
+        self._is_crowded = True
+        try:
+            return list(pool.map(work, items))
+        finally:
+            pool.shutdown(cancel_futures=True)
+            self._is_crowded = False
 
     @cached_property
     def unseen(self) -> "CheckExecutor":
@@ -111,23 +137,65 @@ class CheckExecutor:
     def close(self) -> None:
         if "unseen" in vars(self):  # a spare checkout must not be left with hidden tests in it
             remove(self.unseen.builds)
-            remove(self.checkout.folder)
-        if self.checkout.folder.exists():
-            self.checkout.release()
+            for checkout in self._checkouts:
+                remove(checkout.folder)
+        for checkout in self._checkouts:
+            if checkout.folder.exists():
+                checkout.release()
 
     def _mounts(self, tree: str, variant: bool) -> tuple[Mount, ...]:
-        return self.box.mounts_for(tree, variant) if self.box.mounts_for else self.box.mounts
+        with self._turn:
+            return self.box.mounts_for(tree, variant) if self.box.mounts_for else self.box.mounts
+
+    @contextmanager
+    def _logging(self, purpose: str) -> Iterator[Write]:
+        """Runs that go side by side are logged as they end, so that their output is not mixed."""
+        if not self._is_crowded:
+            self.announce(purpose)
+            yield self.log
+            return
+        held: list[str] = []
+        yield held.append
+        with self._turn:
+            self.announce(purpose)
+            self.log("".join(held))
 
     def _run_in(
-        self, box: Box, check: Check, tree: str, selection: Selection | None, log: Write
+        self,
+        box: Box,
+        check: Check,
+        tree: str,
+        selection: Selection | None,
+        log: Write,
+        watch: tuple[Spot, ...] = (),
     ) -> TestRun:
-        with temporary(self.box.scratch) as scratch:
-            if self.checkout.folder.exists():
-                self.checkout.reset(tree)
+        with temporary(self.box.scratch) as scratch, self._holding(tree) as checkout:
+            box = replace(box, scratch=scratch, checkout=checkout.tree)
+            return run_check(self.sandbox, box, check, selection, log, watch)
+
+    @contextmanager
+    def _holding(self, tree: str) -> Iterator[Checkout]:
+        """A checkout of this tree, which no other run is using."""
+        with self._turn:
+            if not self._idle:
+                name = f"{self.checkout.folder.name}-{len(self._checkouts)}"
+                self._idle.append(
+                    replace(self.checkout, folder=self.checkout.folder.with_name(name))
+                )
+                self._checkouts += self._idle
+            checkout = min(self._idle, key=self._checkouts.index)
+            self._idle.remove(checkout)
+        try:
+            if checkout.folder.exists():
+                checkout.reset(tree)
             else:
-                self.checkout.create(tree)
-                self._borrow_builds()
-            return run_check(self.sandbox, replace(box, scratch=scratch), check, selection, log)
+                checkout.create(tree)
+                if checkout is self.checkout:
+                    self._borrow_builds()
+            yield checkout
+        finally:
+            with self._turn:
+                self._idle.append(checkout)
 
     def _run_base(self, check: Check, tree: str, file: Path) -> TestRun:
         run = self.run("Running the check on the base", check, tree)

@@ -7,23 +7,26 @@ from functools import cached_property
 from glob import escape
 from posixpath import normpath
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from signoff.config.project import Check
 from signoff.files import is_plain, temporary
 from signoff.proof.execution.refresh import Stale, with_fresh_copies
-from signoff.proof.runners import cargo, go, hooked
+from signoff.proof.runners import cargo, go, go_coverage, hooked, traces
 from signoff.proof.runners.base import (
     MAX_TESTS,
     CutShort,
     Probe,
     Selection,
+    Spot,
     TestResult,
     TestRunner,
 )
+from signoff.proof.runners.coverage_reports import CoverageReports
 from signoff.proof.runners.ids import with_steady_ids
 from signoff.proof.runners.junit import JUnit
+from signoff.proof.runners.traces import Traces
 from signoff.sandbox.base import Box, Sandbox
 from signoff.sandbox.run import Finished, Write, run
 from signoff.sandbox.services import with_services
@@ -48,7 +51,9 @@ class TestRun(Struct, frozen=True, dict=True):
     tests: dict[str, TestResult] = {}
     cut_short: str | None = None  # why the results cannot be whole, as a sentence
     unexplained: bool = False  # `command` failed, and reported no failing test
+    tried: dict[int, tuple[str, str]] = {}  # what came of the selection's trials
     stale: tuple[Stale, ...] = ()  # installed copies that could not be brought up to date
+    traces: Traces = field(default_factory=Traces)  # of the statements that were watched
 
     @cached_property
     def passed(self) -> dict[str, TestResult]:
@@ -67,11 +72,17 @@ def merge_runs(runs: list[TestRun]) -> TestRun:
     nothing = TestRun(0, None, "", "", 0.0)
     worst = max(runs, key=lambda each: (bool(each.breach), bool(each.exit_code)), default=nothing)
     cut_short = next(filter(None, (each.cut_short for each in runs)), None)
-    return replace(worst, tests=tests, cut_short=cut_short)
+    tried = {number: end for each in runs for number, end in each.tried.items()}
+    return replace(worst, tests=tests, cut_short=cut_short, tried=tried)
 
 
 def run_check(
-    sandbox: Sandbox, box: Box, check: Check, selection: Selection | None, write: Write
+    sandbox: Sandbox,
+    box: Box,
+    check: Check,
+    selection: Selection | None,
+    write: Write,
+    watch: tuple[Spot, ...] = (),
 ) -> TestRun:
     """Run every command, even after one fails, within the check's one time-out."""
     started = time.monotonic()
@@ -82,7 +93,7 @@ def run_check(
         return TestRun(1, None, check.commands[0], problem, 0.0, unexplained=True)
     with temporary(box.scratch.parent) as private:
         box, stale = with_fresh_copies(sandbox, replace(box, cwd=cwd), private)
-        probe = _make_probe(sandbox, box, selection)
+        probe = replace(_make_probe(sandbox, box, selection), watch=watch)
         shown = _run_probed(sandbox, box, check, probe, write)
     stale += (Stale(place, (escape(path),)) for place, path in hooked.stale_modules(probe))
     return replace(shown, seconds=time.monotonic() - started, stale=tuple(stale))
@@ -93,6 +104,9 @@ def _run_probed(sandbox: Sandbox, box: Box, check: Check, probe: Probe, write: W
     env = box.env | check.env
     for runner in runners:
         env |= runner.install(probe, env)
+    traces.install(probe)
+    go_coverage.install(probe)
+    reports = CoverageReports(probe, box.cwd, check.coverage)
     steps: list[TestRun] = []
     for command, done in _run_commands(sandbox, replace(box, env=env), check, write):
         tests, cut_short = read_results(probe, runners, check.known_failures)
@@ -103,7 +117,13 @@ def _run_probed(sandbox: Sandbox, box: Box, check: Check, probe: Probe, write: W
     last = steps[-1]
     if shown.exit_code == 0:
         shown = last
-    return replace(shown, tests=last.tests, cut_short=last.cut_short)
+    seen = Traces()
+    if probe.watch:
+        for each in (traces.read(probe, last.tests), go_coverage.read(probe), reports.read()):
+            seen.update(each)
+    return replace(
+        shown, tests=last.tests, cut_short=last.cut_short, traces=seen, tried=hooked.tried(probe)
+    )
 
 
 def _make_probe(sandbox: Sandbox, box: Box, selection: Selection | None) -> Probe:

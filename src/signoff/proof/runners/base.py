@@ -37,11 +37,33 @@ class TestResult(Struct, frozen=True):
     partly: bool = False  # it counts as `skipped` because one subtest was, but the rest passed
 
 
+class Trial(Struct, frozen=True):
+    """A mutant of one file, for a runner that can try many in one start."""
+
+    number: int
+    path: str
+    text: str
+    tests: tuple[str, ...]  # ids, in the order in which to try them
+
+
 class Selection(Struct, frozen=True):
     """The tests to run: these, and all in these files. A runner may run more, never fewer."""
 
     tests: tuple[TestResult, ...] = ()
     paths: tuple[str, ...] = ()
+    fail_fast: bool = False  # but it may stop at the first failure
+    trials: tuple[Trial, ...] = ()  # a runner that tries these reports no test
+
+
+class Spot(Struct, frozen=True):
+    """A statement to watch, to learn whether the run reaches it."""
+
+    number: int
+    path: str
+    language: str  # "" if Signoff cannot read it. Then the spot is a whole line
+    line: int
+    before: str = ""  # what stands before it on its line
+    head: str = ""  # its text, up to any block or function in it
 
 
 class Probe(Struct, frozen=True):
@@ -53,6 +75,7 @@ class Probe(Struct, frozen=True):
     root: Path  # the checkout in the sandbox
     selection: Selection | None
     cache: Path = Path("/tmp")  # for build output, in the sandbox
+    watch: tuple[Spot, ...] = ()
 
     def relative(self, path: str) -> str | None:
         """Make a path that a runner printed relative to the repository. None if it is outside."""

@@ -34,6 +34,8 @@ def install(probe: Probe, env: dict[str, str]) -> dict[str, str]:
 
 def _write_selection(probe: Probe, selection: Selection) -> None:
     """Tell the shim which tests to run, and in which packages."""
+    if selection.fail_fast:
+        (probe.folder / "fail-fast").touch()
     tests = [test for test in selection.tests if test.runner == "go"]
     files = [path for path in selection.paths if path.endswith(".go")]
     names = {test.name for test in tests if test.name}

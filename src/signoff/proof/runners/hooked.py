@@ -48,7 +48,7 @@ def install(probe: Probe, env: dict[str, str]) -> dict[str, str]:
     for name in SHIMMED:
         if any(os.access(f"{folder}/{name}", os.X_OK) for folder in path.split(":")):
             (shims / name).symlink_to(f"../{FOLDER}/shim.sh")
-    plan = {"root": str(probe.root), "selection": probe.selection}
+    plan = {"root": str(probe.root), "selection": probe.selection, "watching": bool(probe.watch)}
     (probe.folder / "plan.json").write_bytes(msgspec.json.encode(plan))
     if probe.selection:
         (probe.folder / "selecting").touch()
@@ -81,6 +81,16 @@ def read(probe: Probe) -> Iterator[TestResult]:
     for runner, count in running.items():
         if count > 0:
             raise unfinished(runner)
+
+
+def tried(probe: Probe) -> dict[int, tuple[str, str]]:
+    """For each trial that was made: how it ended, and the id of the test that did not pass."""
+    decode = msgspec.json.Decoder(tuple[int, str, str]).decode
+    found = {}
+    with suppress(CutShort, msgspec.DecodeError, RecursionError):
+        for number, outcome, test in map(decode, probe.lines("trials")):
+            found[number] = outcome, test
+    return found
 
 
 def stale_modules(probe: Probe) -> list[tuple[str, str]]:

@@ -1,19 +1,17 @@
 """JUnit XML, for any other runner: the reports that a check's commands wrote in the checkout."""
 
-import hashlib
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from glob import escape
 from pathlib import Path
-from posixpath import normpath
 from typing import TYPE_CHECKING
 
-from signoff.files import is_plain, read_untrusted
+from signoff.files import is_plain
 from signoff.proof.runners import base
 from signoff.proof.runners.base import CutShort, Outcome, Probe, TestResult, numbered, too_large
 from signoff.proof.runners.hooks.journal import BAD_CALL
+from signoff.proof.runners.reports import Reports, elements
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -24,7 +22,6 @@ MISSING = re.compile(
     r"|is not (?:a function|a constructor|defined)|Cannot find (?:module|package)|"
     + BAD_CALL.pattern
 )
-PIECE = 2**20  # a report is parsed in pieces, so that one with too many tests can be left early
 CHILDREN: dict[str, Outcome] = {"failure": "failed", "error": "errored", "skipped": "skipped"}
 # What some tools put in a case's `status` or `result`, with no child to say the same.
 NOT_RUN = {"notrun", "disabled", "skipped", "suppressed", "filtered"}
@@ -34,35 +31,23 @@ NOT_FINISHED = {"fail", "failed", "error", "interrupted", "cancelled"}
 class JUnit:
     def __init__(self, cwd: str, globs: tuple[str, ...]) -> None:
         self.cwd = cwd
-        self.globs = globs
-        self.stale: set[bytes] = set()
+        self.reports = Reports(cwd, globs)
 
     def install(self, probe: Probe, env: dict[str, str]) -> dict[str, str]:
-        # Reports that exist before the run are ignored. They are known by their content, since
-        # touching or copying an old report does not make it new.
-        self.stale = {hashlib.sha256(data).digest() for _, data in self._reports(probe)}
+        self.reports.ignore_existing(probe)
         return {}
-
-    def _reports(self, probe: Probe) -> Iterator[tuple[Path, bytes]]:
-        patterns = (normpath(f"{escape(self.cwd)}/{glob}") for glob in self.globs)
-        for file in sorted({file for pattern in patterns for file in probe.checkout.glob(pattern)}):
-            data = read_untrusted(probe.checkout, file, base.MAX_REPORT_MB * 2**20 + 1)
-            if data:
-                yield file.relative_to(probe.checkout), data
 
     def read(self, probe: Probe) -> Iterator[TestResult]:
         seen: Counter[str] = Counter()
         locate = cache(partial(self._path, probe))
         left = base.MAX_REPORT_MB * 2**20
         problem = None
-        for file, data in self._reports(probe):
-            if hashlib.sha256(data).digest() in self.stale:
-                continue
+        for file, data in self.reports.written(probe):
             left -= len(data)
             if left < 0:
                 raise too_large()
             try:
-                yield from (_result(case, seen, locate) for case in _cases(data))
+                yield from (_result(case, seen, locate) for case in elements(data, "testcase"))
             except (ValueError, LookupError) as error:
                 problem = CutShort(f"The report {file} cannot be read as JUnit XML: {error}.")
         if problem:
@@ -84,33 +69,6 @@ def _result(case: "Element", seen: Counter[str], locate: Callable[[str], str | N
     name = name.partition("[")[0].removesuffix("()")
     path = locate(case.get("file", "")[:250])
     return TestResult(test_id, outcome, "junit", name, path, number, message)
-
-
-def _cases(data: bytes) -> Iterator["Element"]:
-    """Each complete test case. If the XML is broken, raise ValueError after those before it."""
-    from xml.etree.ElementTree import TreeBuilder  # late: few checks need these
-    from xml.parsers import expat
-
-    def refuse(*_: object) -> None:
-        raise ValueError("it has a DOCTYPE, which could define entities")
-
-    builder, parser = TreeBuilder(), expat.ParserCreate()
-    closed: list[Element] = []
-    parser.StartDoctypeDeclHandler = refuse
-    parser.StartElementHandler = builder.start
-    parser.CharacterDataHandler = builder.data
-    parser.EndElementHandler = lambda tag: closed.append(builder.end(tag))
-    data = data.lstrip()
-    problem = None
-    for start in range(0, len(data) + 1, PIECE):
-        try:
-            parser.Parse(data[start : start + PIECE], start + PIECE > len(data))
-        except expat.ExpatError as error:
-            problem = ValueError(error)
-        yield from (element for element in closed if element.tag == "testcase")
-        if problem:
-            raise problem
-        closed.clear()
 
 
 def _outcome(case: "Element") -> tuple[Outcome, str]:

@@ -21,7 +21,7 @@ def install(runner: Any) -> None:
 
 def _run_tests(inner: Any, runner: Any, /, *args: Any, **named: Any) -> Any:
     if for_unittest.journal and not for_unittest.running:
-        runner.failfast = False
+        runner.failfast = for_unittest.journal.fail_fast
         if for_unittest.journal.selecting:  # a few tests are not worth a database for each core
             runner.parallel = 1
     return inner(runner, *args, **named)

@@ -9,22 +9,23 @@ shift
 log=$(mktemp "$probe/go-XXXXXX") || exec "$real" test "$@"
 here=$(pwd -P)
 
-# Writes the selected packages that `./...` would match. Fails if another module may hold some.
+# Prints those of the folders on its input that `./...` would match. Fails if another module may
+# hold some.
 packages() {
-    while IFS= read -r folder; do
-        case $folder/ in "$here"/*) ;; *) continue ;; esac
-        printf '%s\n' ".${folder#"$here"}"
-        while [ "$folder" != "$here" ]; do
-            [ -e "$folder/go.mod" ] && return 1
-            folder=${folder%/*}
-        done
-    done <"$probe/packages" >"$probe/narrow-$$"
+    foreign=0
+    while IFS= read -r package; do
+        case $package/ in "$here"/*) ;; *) continue ;; esac
+        folder=$package
+        while [ "$folder" != "$here" ] && ! [ -e "$folder/go.mod" ]; do folder=${folder%/*}; done
+        if [ "$folder" = "$here" ]; then printf '%s\n' ".${package#"$here"}"; else foreign=1; fi
+    done
+    return $foreign
 }
 
-show='/^{.*"Output":"=== [A-Z]* /d; /^{.*"Output":" *--- PASS/d' narrow= previous=
+show='/^{.*"Output":"=== [A-Z]* /d; /^{.*"Output":" *--- PASS/d' narrow= previous= profile=
 if [ -e "$probe/packages" ]; then
     [ -s "$probe/packages" ] || exit 0
-    packages && narrow=1
+    packages <"$probe/packages" >"$probe/narrow-$$" && narrow=1
     [ -s "$probe/narrow-$$" ] || narrow=
 fi
 for arg; do
@@ -34,6 +35,8 @@ for arg; do
         -v) [ "$show" = json ] || show= ;;
         -failfast* | --failfast* | -test.failfast* | -v=false) continue ;;
     esac
+    case $arg in -coverprofile=* | --coverprofile=*) profile=${arg#*=} ;; esac
+    case $previous in -coverprofile | --coverprofile) profile=$arg ;; esac
     if [ "$arg" = ./... ] && [ "$narrow" ] && [ "$previous" != -coverpkg ]; then
         while IFS= read -r package; do set -- "$@" "$package"; done <"$probe/narrow-$$"
     else
@@ -44,6 +47,16 @@ done
 case ${GOFLAGS-} in *-json*) show=json ;; esac
 [ -s "$probe/names" ] && set -- -run "$(cat "$probe/names")" "$@"
 
+# Measure the changed packages. If the command measures for itself, only read what that gives.
+if [ -e "$probe/watch-go" ] && [ -z "$profile" ]; then
+    watched=$(packages <"$probe/watch-go" | paste -sd, -) profile=$probe/profile-$$
+    case " ${GOFLAGS-} $*" in
+        *" -coverprofile"* | *" -fuzz"*) ;;
+        *" -cover"* | *" --cover"*) set -- -coverprofile "$profile" "$@" ;;
+        *) [ "$watched" ] && set -- -coverprofile "$profile" -coverpkg "$watched" "$@" ;;
+    esac
+fi
+
 readable() {
     [ "$show" = json ] && exec cat
     by_line sed -e "$show" -e '/^{/!b' -e '/"Output":"/!d' -e 's/^.*"Output":"//; s/"\(,".*\)\{0,1\}}$//' \
@@ -51,5 +64,9 @@ readable() {
         -e 's/\\u003c/</g; s/\\u003e/>/g; s/\\u0026/\&/g; s/\\\(["\\]\)/\1/g'
 }
 "$real" list -m -f 'module {{.Path}} {{.Dir}}' >"$log" 2>/dev/null
-outermost test -json -count=1 -failfast=false "$@" | tee -a "$log" | readable
+[ -e "$probe/fail-fast" ] && failfast=true || failfast=false
+outermost test -json -count=1 -failfast=$failfast "$@" | tee -a "$log" | readable
+if [ -e "$probe/watch-go" ] && [ -f "$profile" ]; then
+    { grep '^module ' "$log"; cat "$profile"; } >"$probe/covered-$$"
+fi
 finish

@@ -52,11 +52,16 @@ function isMarkedFailing(source, { location }) {
   return /\.failing\b/.test(calls.findLast((call) => call.index <= offset)?.[0] ?? "");
 }
 
+function traced({ testRunner }) {
+  return { testRunner: `${__dirname}/jest_runner.cjs`, signoffTestRunner: testRunner };
+}
+
 function amend(read) {
   const journal = shared.claim("jest");
   if (!journal) return read;
   const reporters = [...(read.globalConfig.reporters ?? [["default", {}]]), [__filename, {}]];
-  const globalConfig = { ...read.globalConfig, reporters, bail: 0, watch: false, watchAll: false };
+  const bail = Number(journal.failFast);
+  const globalConfig = { ...read.globalConfig, reporters, bail, watch: false, watchAll: false };
   const pattern = journal.pattern((test) => test.name);
   if (pattern) globalConfig.testNamePattern ||= `(${pattern})$`;
   if (journal.selecting) globalConfig.passWithNoTests = true;
@@ -64,6 +69,7 @@ function amend(read) {
   const others = journal.narrow ? [`^(?!(${files.join("|")})$)`] : [];
   const configs = read.configs.map((config) => ({
     ...config,
+    ...(journal.watching && /jest-circus/.test(config.testRunner) ? traced(config) : {}),
     testLocationInResults: true,
     testPathIgnorePatterns: [...config.testPathIgnorePatterns, ...others],
   }));

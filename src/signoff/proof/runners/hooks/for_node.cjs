@@ -42,7 +42,8 @@ function narrow() {
       const titles = (test) => (path && test.path === path ? chain(test.id).split(" > ") : []);
       const pattern = journal.pattern(titles, journal.whole.has(path));
       if (pattern) options.args = [program, `--test-name-pattern=(${pattern})`, ...args];
-      if (!journal.wants(args.at(-1))) Object.assign(options, NOTHING);
+      const isNeeded = journal.wants(args.at(-1)) && !(journal.failFast && journal.hasFailure());
+      if (!isNeeded) Object.assign(options, NOTHING);
     }
     return spawn.call(this, options);
   };
@@ -51,6 +52,28 @@ function narrow() {
 // A script of assertions is one test. Node also runs the helpers in a test folder, which are none.
 function isPlainTest(source) {
   return /\bassert\b/.test(source) && !/node:test|\bexports\b|^export\b/m.test(source);
+}
+
+// Tell the tracer which tests are running. Older Nodes lack `test:complete`, and so name too many.
+function follow(stream, path) {
+  const { tracer } = require("./tracing.cjs");
+  const running = [];
+  const titles = [];
+  tracer?.nowRunning([], path);
+  stream.on("test:dequeue", ({ name, nesting }) => {
+    titles.splice(nesting, Infinity, name);
+    running.push({ id: `${path}::${titles.join(" > ")}`, path, name, nesting });
+    announce();
+  });
+  stream.on("test:complete", ({ name, nesting }) => {
+    const index = running.findIndex((test) => test.name === name && test.nesting === nesting);
+    if (index >= 0) running.splice(index, 1);
+    announce();
+  });
+  function announce() {
+    const isInnermost = ({ id }) => !running.some((other) => other.id.startsWith(`${id} > `));
+    tracer?.nowRunning(running.filter(isInnermost).map(({ id }) => ({ id, path })));
+  }
 }
 
 function watch(journal, main) {
@@ -110,11 +133,13 @@ function watch(journal, main) {
       // A test that was cancelled has no error of its own, so it takes that of its suite.
       if (error?.failureType === "cancelledByParent") (cancelled[nesting] ??= []).push(entry, unrun);
       else if (!passed) unrun.forEach((test) => journal.add({ ...test, ...result }));
+      if (failed && journal.failFast) process.exit();
     }
   }
 
   return (stream) => {
     listening = true;
+    if (journal.watching && main) follow(stream, journal.relative(main));
     stream.on("test:start", ({ name, nesting }) => (titles[nesting] = name));
     stream.on("test:pass", (data) => finish(data, true));
     stream.on("test:fail", (data) => finish(data, false));

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import pytest
 
 from .journal import Journal, claim, describe
+from .tracing import now_running
 
 FAILED_SUBTESTS = re.compile(r"contains \d+ failed subtests?")
 
@@ -54,7 +56,7 @@ class Selector:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
         self.config.option.continue_on_collection_errors = True
-        self.config.option.maxfail = 0
+        self.config.option.maxfail = int(self.journal.fail_fast)
         if self.journal.selecting and not self.config.option.pyargs:
             named = [(arg, Path(arg.partition("::")[0])) for arg in self.config.args]
             self.config.args = [a for a, path in named if path.exists() and not self.ignores(path)]
@@ -104,6 +106,12 @@ class Selector:
         )
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
+        now_running(getattr(item, "signoff", None))
+        yield
+        now_running(None)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
         outcome = yield
         if not outcome.excinfo:
@@ -119,11 +127,38 @@ class Reporter(Selector):
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput["signoff"] = self.journal.folder
 
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_cmdline_main(self) -> Generator[None, Any, None]:
+        if self.journal.trials and hasattr(self.config.option, "numprocesses"):
+            vars(self.config.option).update(numprocesses=0, dist="no", tx=[])
+        yield
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: Any) -> bool | None:
+        if not self.journal.trials:
+            return None
+        from .trials import Trials
+
+        items = {item.signoff["id"]: item for item in session.items if hasattr(item, "signoff")}
+        Trials(self.journal, lambda ids: self.run_in_fork([items[each] for each in ids])).try_all(
+            set(items)
+        )
+        return True
+
+    def run_in_fork(self, items: list[Any]) -> Iterator[str]:
+        for item, following in zip(items, [*items[1:], None]):  # noqa: B905 (Python 3.8)
+            failures = self.journal.divert()
+            item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+            if failures and following:  # tear the wider fixtures down, as the last test does
+                with suppress(BaseException):
+                    item.session._setupstate.teardown_exact(None)
+            yield failures[0] if failures else "passed"
+
     def pytest_configure(self) -> None:
         option = self.config.option
         self.strict = not option.continue_on_collection_errors
         # xdist and stepwise read these before the session starts.
-        option.maxfail = 0
+        option.maxfail = int(self.journal.fail_fast)
         option.stepwise = option.stepwise_skip = option.stepwise_reset = False
 
     def pytest_runtest_logreport(self, report: Any) -> None:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from .journal import Journal, claim, describe
+from .tracing import now_running
 
 PLAIN = {
     "addSuccess": "passed",
@@ -103,12 +104,19 @@ def listen(inner: Any, suite: Any, result: Any, *args: Any, **named: Any) -> Any
     listener = Listener(journal, suite)
     for method in [*PLAIN, "addError", "addFailure", "addSubTest"]:
         wrap(result, method, partial(listener.hear, method))
-    running, result.failfast = True, False
+    wrap(result, "startTest", listener.start)
+    wrap(result, "stopTest", listener.stop)
+    running, result.failfast = True, journal.fail_fast
     try:
+        # Django's runner has made its databases by now, and forks would share them.
+        if journal.trials and "django.test.runner" not in sys.modules:
+            listener.try_mutants(suite, result)
+            suite = unittest.TestSuite()
         returned = inner(suite, result, *args, **named)
     finally:
         running, listener.tests = False, {}
-    journal.add(event="stop" if getattr(result, "shouldStop", False) else "end")
+    has_stopped = getattr(result, "shouldStop", False) and not journal.fail_fast
+    journal.add(event="stop" if has_stopped else "end")
     return returned
 
 
@@ -158,6 +166,32 @@ class Listener:
             test = self.tests[type(suite), suite.id()]
             return self.journal.wants_test(test["id"], test["path"])
         return True
+
+    def try_mutants(self, suite: Any, result: Any) -> None:
+        from .trials import Trials
+
+        cases = {self.tests[type(test), test.id()]["id"]: test for test in _flatten(suite)}
+
+        def run_in_fork(ids: list[str]) -> Iterator[str]:
+            for test_id in ids:
+                failures = self.journal.divert()
+                # Told that it is inside another, a suite leaves classes and modules set up.
+                result._testRunEntered = True
+                unittest.TestSuite([cases[test_id]]).run(result)
+                if failures or test_id == ids[-1]:
+                    result._testRunEntered = False
+                    unittest.TestSuite().run(result)
+                yield failures[0] if failures else "passed"
+
+        Trials(self.journal, run_in_fork).try_all(set(cases))
+
+    def start(self, inner: Any, test: Any) -> Any:
+        now_running(self.tests.get((type(test), test.id())))
+        return inner(test)
+
+    def stop(self, inner: Any, test: Any) -> Any:
+        now_running(None)
+        return inner(test)
 
     def hear(self, method: str, inner: Any, test: Any, *args: Any, **named: Any) -> Any:
         detail = [None, *args, *named.values()][-1]

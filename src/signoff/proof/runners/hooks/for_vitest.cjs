@@ -2,6 +2,7 @@
 "use strict";
 const { realpathSync } = require("fs");
 const { createRequire } = require("module");
+const { relative } = require("path");
 const shared = require("./journal.cjs");
 
 const PROGRAM = /\/(\.bin\/vitest|bin\/vitest|vitest\/vitest\.mjs)$/;
@@ -20,11 +21,26 @@ module.exports = class Reporter {
     process.argv.splice(2 + [...args, "--"].indexOf("--"), 0, ...flags);
   }
 
+  // In a worker: tell the tracer whenever Vitest moves on to another test, suite or file.
+  static follow(tracer) {
+    const state = globalThis.__vitest_worker__;
+    if (Object.getOwnPropertyDescriptor(state, "current")?.set) return;
+    let current;
+    const set = (task) => {
+      current = task;
+      const path = relative(tracer.watched.root, state.filepath ?? "");
+      const isTest = task && !task.tasks && !task.concurrent;
+      tracer.nowRunning(isTest ? [{ id: `${path}::${titlesOf(task)}`, path }] : [], path);
+    };
+    set(state.current);
+    Object.defineProperty(state, "current", { get: () => current, set, configurable: true });
+  }
+
   async onInit(vitest) {
     const journal = shared.current;
     journal.add({ event: "begin" });
     for (const { config } of [vitest, ...vitest.projects]) {
-      Object.assign(config, { bail: 0, includeTaskLocation: true });
+      Object.assign(config, { bail: Number(journal.failFast), includeTaskLocation: true });
       config.passWithNoTests ||= journal.selecting;
     }
     for (const project of vitest.projects) {
@@ -83,6 +99,10 @@ async function configuredReporters(vitest, resolve) {
   const how = [root, "silent", undefined, inlineConfig.configLoader];
   const loaded = await loadConfigFromFile({ command: "serve", mode }, configFile, ...how);
   return listed(loaded?.config.test);
+}
+
+function titlesOf({ name, suite }) {
+  return suite?.name && !suite.filepath ? `${titlesOf(suite)} > ${name}` : name;
 }
 
 function report(file) {

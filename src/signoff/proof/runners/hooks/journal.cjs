@@ -10,10 +10,12 @@ const escape = (text) => text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
 
 class Journal {
   constructor(runner) {
-    const { root, selection } = JSON.parse(readFileSync(`${FOLDER}/plan.json`, "utf8"));
+    const { root, selection, watching } = JSON.parse(readFileSync(`${FOLDER}/plan.json`, "utf8"));
     this.runner = runner;
+    this.watching = watching;
     this.root = realpathSync(root);
     this.selecting = selection !== null;
+    this.failFast = Boolean(selection?.fail_fast);
     this.tests = (selection?.tests ?? []).filter((test) => test.runner === runner);
     this.whole = new Set(selection?.paths);
     this.files = new Set([...this.whole, ...this.tests.map((test) => test.path)]);
@@ -43,6 +45,11 @@ class Journal {
     const isWritten = (test) =>
       [titles(test)].flat().every((title) => sources.get(test.path).includes(title));
     return this.tests.every(isWritten) ? pattern : "";
+  }
+
+  // Whether any process has recorded one.
+  hasFailure() {
+    return /"outcome":"(failed|errored|missing-name)"/.test(sourceOf(`${FOLDER}/journal`));
   }
 
   add(record) {

@@ -28,6 +28,8 @@ class Journal:
         self.root = os.path.realpath(plan["root"])
         self.selecting = plan["selection"] is not None
         selection = plan["selection"] or {"tests": [], "paths": []}
+        self.fail_fast = selection.get("fail_fast", False)
+        self.trials = selection.get("trials", [])
         tests = [test for test in selection["tests"] if test["runner"] == runner]
         self.ids = {test["id"] for test in tests}
         self.tests = tests
@@ -61,6 +63,17 @@ class Journal:
     def add(self, **record: object) -> None:
         with suppress(OSError):
             write(self.file, f"\n{dumps(dict(record, runner=self.runner))}\n".encode())
+
+    def divert(self) -> list[str]:
+        """In a trial's fork: write nothing, and put the outcome of each failure in this list."""
+        failures: list[str] = []
+
+        def add(outcome: str = "passed", **_: object) -> None:
+            if outcome not in ("passed", "skipped", "expected-failure"):
+                failures.append(outcome)
+
+        vars(self)["add"] = add
+        return failures
 
     def note_stale_modules(self) -> None:
         """List the installed modules that were loaded in place of the repository's own.

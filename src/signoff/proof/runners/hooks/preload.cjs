@@ -1,5 +1,6 @@
 // Node runs this before any program. It hooks a test runner if, and when, one starts.
 "use strict";
+if (require("fs").existsSync(`${__dirname}/../watch-node`)) require("./tracing.cjs").start();
 if (process.env.SIGNOFF_PROBE && require("worker_threads").isMainThread) {
   for (const runner of ["node", "jest", "vitest"]) {
     try {

@@ -74,6 +74,9 @@ def start(folder: str) -> None:
     sys.meta_path.insert(0, Importer(folder))
     sys.path[:] = [entry for entry in sys.path if entry != folder]
     sys.path += filter(None, os.environ.get("SIGNOFF_SOURCES", "").split(os.pathsep))
+    probe = folder.rpartition("/")[0]
+    if os.access(f"{probe}/watch-python", os.R_OK):
+        import_module(f"{PACKAGE}.tracing").start(probe)
     if PathFinder.find_spec("sitecustomize"):  # the one that ours hides
         del sys.modules["sitecustomize"]
         import_module("sitecustomize")

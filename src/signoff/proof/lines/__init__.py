@@ -1,0 +1,1 @@
+"""Line evidence: which changed statements the tests run, and which they notice when broken."""

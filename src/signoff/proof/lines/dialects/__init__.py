@@ -1,0 +1,1 @@
+"""What line evidence needs to know of each language: its statements, and how to break one."""

@@ -1,0 +1,172 @@
+"""The statements of production code that a change adds or alters."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from difflib import SequenceMatcher
+
+from msgspec import Struct
+
+from signoff.code.functions import functions_in
+from signoff.code.languages.base import Function, Source
+from signoff.code.syntax import Node, field_text, grammar_of, line_of, span, tokens
+from signoff.git.vault import SYMLINK
+from signoff.proof.change.edits import Tokens, without_names
+from signoff.proof.change.files import Change, ChangedFile
+from signoff.proof.change.parts import Part, changed_functions
+from signoff.proof.lines.dialects.base import Dialect
+from signoff.proof.lines.dialects.table import DIALECTS
+from signoff.proof.runners.base import Spot
+from signoff.text import decode
+
+MAX_PLAIN_BYTES = 2**18  # of a file that is compared line by line
+COMMENTS = ("#", "//", "/*", "*", "--")
+
+
+class Statement(Struct, frozen=True, eq=False):
+    spot: Spot  # where a run is watched for it
+    source: Source
+    node: Node
+    # It is a function's default values, and `spot` is that function's first statement.
+    is_signature: bool = False
+
+    @property
+    def line(self) -> int:
+        return line_of(self.node)
+
+    @property
+    def dialect(self) -> Dialect:
+        return DIALECTS[self.source.language.name]
+
+
+class ChangedLines:
+    """What to watch in a run of the snapshot, and what each spot stands for."""
+
+    def __init__(self, change: Change) -> None:
+        self._spots: dict[tuple[str, int], Spot] = {}
+        files = [file for file in change.with_role("code") if not _is_link(file)]
+        parsed = [file for file in files if file.old_source and file.new_source]
+        self.statements = [self._watch(*each) for each in _changed(change, parsed)]
+        # In other languages, a line stands for a statement.
+        self.plain = [spot for file in files if file not in parsed for spot in self._lines(file)]
+        self._entries: dict[tuple[str, int], Statement] = {}
+        for part in changed_functions(change, set()):
+            self._watch_entry(part)
+        self.spots = tuple(self._spots.values())
+
+    def entry_of(self, part: Part) -> Statement | None:
+        """A changed function's first statement."""
+        return self._entries.get((part.source.path, span(part.function.node)[0]))
+
+    def _watch(self, source: Source, node: Node) -> Statement:
+        start, end = span(node)
+        dialect = DIALECTS[source.language.name]
+        blocks = (
+            c for each in dialect.own_nodes(node) for c in each.children() if dialect.is_nested(c)
+        )
+        head = source.text[start : min((span(block)[0] for block in blocks), default=end)]
+        before = source.text[source.text.rfind("\n", 0, start) + 1 : start]
+        spot = Spot(
+            len(self._spots), source.path, source.language.name, line_of(node), before, head
+        )
+        return Statement(self._spots.setdefault((source.path, start), spot), source, node)
+
+    def _watch_entry(self, part: Part) -> None:
+        source, function = part.source, part.function
+        dialect = DIALECTS[source.language.name]
+        inside = dialect.statements(source, function.node)
+        if not inside:
+            return
+        entry = self._entries[source.path, span(function.node)[0]] = self._watch(source, inside[0])
+        defaults = _defaults(source, function)
+        is_same = part.mechanical or (part.old and defaults == _defaults(source, part.old))
+        if function.parameters and defaults and not is_same:
+            self.statements.append(Statement(entry.spot, source, function.parameters, True))
+
+    def _lines(self, file: ChangedFile) -> Iterator[Spot]:
+        if len(file.new_bytes) > MAX_PLAIN_BYTES or b"\0" in file.new_bytes:
+            return
+        old, new = (
+            [line.strip() for line in decode(data).split("\n")]
+            for data in (file.old_bytes, file.new_bytes)
+        )
+        removed, added = _unmatched(old, new)
+        moved = Counter(old[index] for index in removed)
+        for index in added:
+            moved[new[index]] -= 1
+            is_code = any(map(str.isalnum, new[index])) and not new[index].startswith(COMMENTS)
+            if is_code and moved[new[index]] < 0:
+                spot = Spot(len(self._spots), file.path, "", index + 1)
+                yield self._spots.setdefault((file.path, index), spot)
+
+
+def is_source_code(path: str) -> bool:
+    """Whether a file in a language that Signoff cannot judge is known to be code, and not data."""
+    return grammar_of(path) is not None
+
+
+def _is_link(file: ChangedFile) -> bool:
+    return file.new is not None and file.new.mode == SYMLINK
+
+
+def _changed(change: Change, files: list[ChangedFile]) -> Iterator[tuple[Source, Node]]:
+    """The new statements, but for those that only moved, or that follow a function's new name."""
+    sides = [(f.old_source, f.new_source) for f in files if f.old_source and f.new_source]
+    gone, arrived = change.renamed_names
+    gone = gone & {each.name for old, _ in sides for each in functions_in(old).values()}
+    arrived = arrived & {each.name for _, new in sides for each in functions_in(new).values()}
+    removed: Counter[Tokens] = Counter()
+    added = []
+    for old, new in sides:
+        was, now = _between_common_ends(old, new), _between_common_ends(new, old)
+        old_keys = [_key(old, node, gone) for node in was]
+        new_keys = [_key(new, node, arrived) for node in now]
+        old_only, new_only = _unmatched(old_keys, new_keys)
+        removed.update(old_keys[index][1] for index in old_only)
+        added += [(new, now[index], new_keys[index][1]) for index in new_only]
+    for source, node, code in added:
+        removed[code] -= 1
+        if removed[code] < 0:
+            yield source, node
+
+
+def _between_common_ends(source: Source, other: Source) -> list[Node]:
+    """The statements that do not lie wholly in the lines that both versions start or end with."""
+    lines, others = source.text.split("\n"), other.text.split("\n")
+    first = _common_start(lines, others)
+    end = len(lines) - _common_start(lines[first:][::-1], others[first:][::-1])
+    found = DIALECTS[source.language.name].statements(source, source.root)
+    return [n for n in found if n.range().end.line >= first and n.range().start.line < end]
+
+
+def _common_start(lines: list[str], others: list[str]) -> int:
+    pairs = list(zip(lines, others, strict=False))
+    return next((index for index, (a, b) in enumerate(pairs) if a != b), len(pairs))
+
+
+def _key(source: Source, node: Node, renamed: set[str]) -> tuple[str, Tokens]:
+    """The name of the statement's function, and its own tokens."""
+    kinds = source.language.function_kinds
+    owner = next(
+        (field_text(each, "name") for each in node.ancestors() if each.kind() in kinds), ""
+    )
+    types = source.language.annotation_kinds - {":"}  # a colon also slices
+    ignored = DIALECTS[source.language.name].block_kinds | types
+    return owner, without_names(tokens(*node.children() or [node], without=ignored), renamed)
+
+
+def _unmatched(old: Sequence[Hashable], new: Sequence[Hashable]) -> tuple[list[int], list[int]]:
+    """The indexes in each that the other lacks."""
+    steps = [step for step in SequenceMatcher(None, old, new).get_opcodes() if step[0] != "equal"]
+    removed = [index for _, start, end, _, _ in steps for index in range(start, end)]
+    return removed, [index for _, _, _, start, end in steps for index in range(start, end)]
+
+
+def _defaults(source: Source, function: Function) -> list[str]:
+    """The numbers and truth values among a function's default values."""
+    dialect = DIALECTS[source.language.name]
+    if not function.parameters:
+        return []
+    parameters = source.find(*dialect.default_kinds, within=function.parameters)
+    values = (each.field("value") or each.field("right") for each in parameters)
+    kinds = (*dialect.number_kinds, "true", "false")
+    return [value.text() for value in values if value and value.kind() in kinds]
