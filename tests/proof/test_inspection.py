@@ -4,65 +4,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from signoff.git.vault import Vault, create_bare
-from signoff.proof.change.files import load_change
-from signoff.proof.inspection.findings import inspect_change
-
-# For each language: where code and tests live, and a function and a test with a hole for a body.
-CODE = {"py": "shop/money.py", "js": "src/money.ts", "go": "money.go", "rs": "src/lib.rs"}
-TESTS = {"py": "tests/test_money.py", "js": "test/money.test.ts", "go": "money_test.go"}
-FUNCTION = {
-    "py": "import os, sys\ndef share(cents, who):\n    %s\n    return cents // len(who)\n",
-    "js": "export function share(cents, who) {\n%s\nreturn cents / who.length;\n}\n",
-    "go": "package a\nfunc Share(cents int, who string) int {\n%s\nreturn cents / len(who)\n}\n",
-    "rs": "pub fn share(cents: u32, who: &str) -> u32 {\n%s\ncents / who.len()\n}\n",
-}
-TEST = {
-    "py": "import pytest\nfrom shop.money import share\ndef test_it():\n    %s\n",
-    "js": "import { share } from '../src/money';\ntest('it', () => {\n%s\n});\n",
-    "go": "package a\nfunc TestIt(t *testing.T) {\n%s\n}\n",
-    "rs": "#[cfg(test)]\nmod tests {\n#[test]\nfn it() {\n%s\n}\n}\n",
-}
-CHECK = {
-    "py": 'assert share(1000, "ann") == 334',
-    "js": "expect(share(1000, 'ann')).toBe(334);",
-    "go": 'if got := Share(1000, "ann"); got != 334 {\nt.Fatal(got)\n}',
-    "rs": 'assert_eq!(share(1000, "ann"), 334);',
-}
-
-
-def sources(language, body="", check=None, top="", code=None):
-    text = (code or FUNCTION[language] % body) + top + "\n"
-    test = TEST[language] % (CHECK[language] if check is None else check)
-    if language == "rs":
-        return {CODE[language]: text + test}
-    return {CODE[language]: text, TESTS[language]: test}
+from support.inspecting import CHECK, CODE, FUNCTION, codes, inspector, sources, table
 
 
 @pytest.fixture
 def inspect(tmp_path):
-    vault = Vault(tmp_path)
-    create_bare(vault.git_dir, like="0" * 40)
-    empty = vault.git.text("mktree")
-
-    def edit(tree, files):
-        entries = {p: None if t is None else vault.write(t.encode()) for p, t in files.items()}
-        return vault.edit(tree, entries)
-
-    def run(before, after, task=""):
-        base = edit(empty, before)
-        return inspect_change(load_change(vault, base, edit(base, after), []), task)
-
-    return run
-
-
-def codes(reasons):
-    return {reason.code for reason in reasons}
-
-
-def table(*groups):
-    """Rows of (codes expected, language, ...), from groups that each start with their codes."""
-    return [(set(expected.split()), *row) for expected, *rows in groups for row in rows]
+    return inspector(tmp_path)
 
 
 IN_THE_FUNCTION = table(
@@ -96,6 +43,8 @@ IN_THE_FUNCTION = table(
         ("rs", "if cents == 1000 { return 334; }"),
         ("rs", 'match (cents, who) { (1000, "ann") => return 334, _ => {} }'),
         ("rs", "if matches!(cents, 1000) { return 334; }"),
+        ("rs", "match cents { 0 => return 0, 1000.. => return 334, _ => {} }"),
+        ("rs", "match cents { 334..=1000 => return 334, _ => {} }"),
     ),
     (
         "test-detection",
@@ -136,7 +85,6 @@ IN_THE_FUNCTION = table(
         ("py", "if cents >= 1000: cents += 2"),
         ("py", "if config.owner == 'ann': return 334"),
         ("js", "try { return audit(cents); } catch { return undefined; }"),
-        ("rs", "match cents { 334..=1000 => return 334, _ => {} }"),
         ("py", "rates = {500: 167, 1000: 334}\n    if cents in rates: return rates[cents]"),
         ("py", 'if sys.argv[1] == "test" or os.getenv("LATEST"): cents += 2'),
         ("py", "try: audit(cents)\n    except KeyError: pass"),
@@ -147,7 +95,6 @@ IN_THE_FUNCTION = table(
         ("go", 'if who == "" { return 0 }'),
         ("go", "defer func() { if r := recover(); r != nil { log.Print(r) } }()"),
         ("rs", 'if cfg!(feature = "test-util") { return cents; }'),
-        ("rs", "match cents { 0 => return 0, 1000.. => return 334, _ => {} }"),
     ),
 )
 

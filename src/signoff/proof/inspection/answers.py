@@ -4,32 +4,21 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from msgspec import Struct
-
-from signoff.code.languages.table import may_hold_inline_tests
 from signoff.code.syntax import line_of, words
 from signoff.proof.change.roles import role_of
 from signoff.proof.inspection import nodes
 from signoff.proof.inspection.cases import Case, cases_in, is_edge, is_name
+from signoff.proof.inspection.examples import Example, examples_mentioning, with_callers
 from signoff.proof.inspection.parsed import ParsedChange, Value, brief, quoted
+from signoff.proof.inspection.scope import changed_scopes
 from signoff.proof.verdict import Reason
-
-
-class Example(Struct, frozen=True):
-    """The names and the literal values that one test uses."""
-
-    test: str
-    names: set[str]
-    values: set[Value]
-    printed: set[str]  # the values as text
 
 
 def hard_coded(parsed: ParsedChange) -> Iterator[Reason]:
     """Object to each new special case that ties a test's own inputs to the answer it expects."""
-    pairs = [(old, new) for old, new in parsed.pairs if new.role == "code"]
-    shared = {name: (new, v) for _, new in pairs for name, v in new.bound.items() if name.isupper()}
-    before = {case.key for old, new in pairs for case in cases_in(old, shared, unlike=new)}
-    cases = [case for old, new in pairs for case in cases_in(new, shared, unlike=old)]
+    old, new = changed_scopes(parsed)
+    before = {case.key for scope in old for case in cases_in(scope)}
+    cases = [case for scope in new for case in cases_in(scope)]
     fresh = [case for case in cases if case.key not in before]
     examples = _examples(parsed, fresh) if fresh else []
     tables = defaultdict(list)
@@ -62,16 +51,25 @@ def _tested(case: Case, examples: list[Example]) -> str | None:
     telling = [value for value in case.answer or () if not is_edge(value)]
     if case.answer is None and not case.is_specific:
         return None
-    if case.partial and all(map(is_name, telling)):
+    if case.partial and not case.fails and all(map(is_name, telling)):
         return None
+    reaching = _reaching(case)
     for example in examples:
-        texts = [value for value in example.values if case.partial and isinstance(value, str)]
-        missing = [v for v in case.inputs - example.values if not any(str(v) in t for t in texts)]
+        related = reaching & example.names or (case.inputs and telling)
+        if not related or (case.fails and not example.expects_failure):
+            continue
+        texts = example.printed if case.partial else ()
+        missing = [v for v in case.inputs - example.values if not any(brief(v) in t for t in texts)]
         given = all(_is_joined(value, example) for value in missing)
-        related = case.function in example.names or (case.inputs and telling)
-        if given and related and example.values.issuperset(telling):
-            return quoted(example.test)
+        if given and example.values.issuperset(telling):
+            return quoted(example.name)
     return None
+
+
+def _reaching(case: Case) -> set[str]:
+    """The functions whose tests can show the case. An error or a predicate shows in callers too."""
+    shows_in_callers = case.fails or case.node.kind() in nodes.RETURNS
+    return with_callers(case.file, case.function) if shows_in_callers else {case.function}
 
 
 def _is_joined(value: Value, example: Example) -> bool:
@@ -93,11 +91,19 @@ def _is_meant(case: Case, parsed: ParsedChange) -> bool:
         return False
     stated = all(re.search(rf"(?i)(?<!\w){value}(?!\w)", parsed.task) for value in inputs)
     nominal = case.is_nominal
+    # A table of words is usual, and so is a predicate on one, but not on a word with a number.
+    picks_id = case.node.kind() in nodes.RETURNS and bool(re.search(r"-\d", "".join(inputs)))
     if all(is_name(value) or is_edge(value) for value in case.inputs):
-        if stated or nominal or case.node.kind() not in nodes.BRANCHES:
+        if (
+            stated
+            or nominal
+            or not (case.node.kind() in nodes.BRANCHES or case.partial or picks_id)
+        ):
             return True
         paths = parsed.mentioning(value for value in case.inputs if isinstance(value, str))
         return any(path != case.file.path and role_of(path, set()) != "test" for path in paths)
+    if stated and case.fails:
+        return True
     answer = [brief(value) for value in case.answer or ()]
     operators = {
         nodes.operation(n)[0] for n in case.file.find(*nodes.OPERATIONS, within=case.table)
@@ -108,15 +114,7 @@ def _is_meant(case: Case, parsed: ParsedChange) -> bool:
 
 def _examples(parsed: ParsedChange, cases: list[Case]) -> list[Example]:
     """The tests in files that mention these cases' functions or inputs."""
-    names = {case.function for case in cases}
+    names = {name for case in cases for name in _reaching(case)}
     for value in {value for case in cases for value in case.inputs if not is_edge(value)}:
         names.add(max(words(quoted(value)), key=len, default=""))
-    paths = parsed.mentioning(names - {""})
-    with_tests = [p for p in paths if role_of(p, set()) == "test" or may_hold_inline_tests(p)]
-    found = []
-    for file in parsed.files(with_tests):
-        for test in file.tests:
-            used = set(words(test.text))
-            values = file.values(*test.nodes)
-            found.append(Example(test.name, used, values, set(map(brief, values))))
-    return found
+    return examples_mentioning(parsed, names)

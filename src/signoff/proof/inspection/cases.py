@@ -4,19 +4,18 @@ import re
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from signoff.code.languages.base import Function
 from signoff.code.syntax import Node, field_text, statements, tokens, words
 from signoff.proof.inspection import nodes
 from signoff.proof.inspection.parsed import File, Value
+from signoff.proof.inspection.scope import Scope, Values, fails
 
-Shared = dict[str, tuple[File, list[Node]]]  # the changed files' constants, by name
-Values = frozenset[Value]
-CASES = ("case_clause", "switch_case", "expression_case", "match_arm")
 SWITCHES = ("match_statement", "switch_statement", "expression_switch_statement")
 LOOKUPS = ("subscript", "subscript_expression", "index_expression", "for_statement", *nodes.CALLS)
 EQUALS = re.compile(r"(?i)eq|(?:is|deep|isdeepstrict)?equals?(?:fold)?|eq_ignore_ascii_case")
-CONTAINS = re.compile(r"(?i)starts_?with|ends_?with|has(?:prefix|suffix)?|includes|contains")
+CONTAINS = re.compile(r"(?i)has|includes|contains(?:_key)?")
+UNEQUAL = {"!=": "==", "!==": "==", "not in": "in"}  # each with its opposite
 DISCARDS = re.compile(r"del |(let )?_ =")
 NAME = re.compile(r"[-.:/@$%]{0,2}[^\W\d]+(?:[-_./:+][^\W\d]+)*-?\d{0,3}[:=]?|\W+")
 # A variable with one of these words in its name holds one of a fixed set of codes. A case for
@@ -35,7 +34,8 @@ class Case(Struct, frozen=True):
     subject: str  # what is compared or looked up
     inputs: Values
     answer: Values | None  # None if it is computed
-    partial: bool = False  # the inputs need only occur in the subject
+    fails: bool = False  # the answer is an error
+    partial: bool = False  # the subject is only a piece of what the caller gives
 
     @property
     def key(self) -> object:
@@ -66,69 +66,29 @@ def is_name(value: Value) -> bool:
     return isinstance(value, str) and bool(NAME.fullmatch(value[:80]))
 
 
-def cases_in(file: File, shared: Shared, unlike: File) -> Iterator[Case]:
-    """The cases in the functions that differ from `unlike`, the file's other version.
-
-    A function also differs if it uses a name whose value does.
-    """
-    same = {function.node.text() for function in unlike.functions}
-    edited = {name for name, _ in _constants(file) ^ _constants(unlike)}
-    for function in file.functions:
-        text = function.node.text()
-        if text not in same or edited.intersection(words(text)):
-            yield from _Finder(file, function, shared).cases()
-
-
-def _constants(file: File) -> set[tuple[str, str]]:
-    """Each name that is given only one value, with the text of that value."""
-    return {(name, values[0].text()) for name, values in file.bound.items() if len(values) == 1}
+def cases_in(scope: Scope) -> Iterator[Case]:
+    return _Finder(scope).cases()
 
 
 class _Finder:
-    def __init__(self, file: File, function: Function, shared: Shared) -> None:
-        self.file = file
-        self.function = function
-        self.shared = shared
-        head = function.parameters or function.node.field("parameter")  # as in `x => ...`
-        self.parameters = set(file.variables(head) if head else ())
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self.file = scope.file
+        self.function = scope.function
 
     def cases(self) -> Iterator[Case]:
         yield from self._stub()
-        given = {"this", *self.parameters}  # the names whose values come from the caller
-        for name, value in self.file.bindings(self.function.body):
-            if given.intersection(words(value.text())):
-                given.update(words(name))
         for case in (*self._branches(), *self._arms(), *self._rows()):
             is_trivial = len(case.inputs) <= 2 and all(map(is_edge, case.inputs))
-            if not is_trivial and (case.is_specific or given.intersection(words(case.subject))):
-                yield case
-
-    def _follow(self, node: Node) -> tuple[File, Node]:
-        """What a name stands for, and the file where that is, which may be another changed one."""
-        name = nodes.last_name(node.text()) if len(statements(node)) <= 2 else ""
-        if name in self.shared and name not in self.file.bound and node.text().endswith(name):
-            return self.shared[name][0], self.shared[name][1][0]
-        return self.file, self.file.resolved(node)
-
-    def _constant(self, node: Node) -> Values | None:
-        """The literals of an expression, or None if it depends on a variable."""
-        file, node = self._follow(node)
-        names = (name for part in file.expanded(node) for name in file.variables(part))
-        return frozenset(file.values(node)) if all(name[:1].isupper() for name in names) else None
-
-    def _answer(self, steps: list[Node]) -> Values | None:
-        """The literals that these statements end by giving, or None if that is not constant."""
-        if not steps:
-            return None
-        value = nodes.value_of(steps[-1])
-        answer = self._constant(value)
-        is_operation = nodes.operation(value)[0]  # as in `333 + 1`, whose literals no test holds
-        return frozenset() if answer and is_operation else answer
+            if not is_trivial and (case.is_specific or self.scope.is_given(case.subject)):
+                # `fitted` judges a condition on a piece.
+                is_lookup = case.table != self.function.node
+                yield replace(case, partial=is_lookup and self.scope.is_cut(case.subject))
 
     def _stub(self) -> Iterator[Case]:
         """The whole function as one case, if it ignores its arguments and returns a constant."""
         function, node = self.function, self.function.node
-        names = self.parameters - {"self", "cls"}
+        names = self.scope.parameters - {"self", "cls"}
         steps = [s for s in nodes.steps(function.body) if not DISCARDS.match(s.text())]
         used = {word for step in steps for word in words(step.text())}
         if not names or names & used or not steps or nodes.overrides(node):
@@ -136,8 +96,12 @@ class _Finder:
         returns = steps[-1].kind() in nodes.RETURNS or self.file.language.name == "rust"
         returns |= function.body.kind() not in nodes.BLOCKS
         if returns and all(s.kind().endswith(("declaration", "assignment")) for s in steps[:-1]):
-            answer = self._answer(steps)
-            if answer is not None and (function.title == function.name or any(answer)):
+            answer = self.scope.answer(steps)
+            if (
+                answer is not None
+                and not fails(steps)
+                and (function.title == function.name or any(answer))
+            ):
                 yield Case(self.file, node, node, function.name, "", frozenset(), answer)
 
     def _branches(self) -> Iterator[Case]:
@@ -145,36 +109,36 @@ class _Finder:
             condition, then = nodes.branch(node)
             if node.kind() in nodes.RETURNS:  # as in `return n == 91 or ...`
                 condition = nodes.value_of(node)
-            if condition and then and nodes.operation(nodes.bare(condition))[0] in ("!=", "!=="):
+            if condition and then and nodes.operation(nodes.bare(condition))[0] in UNEQUAL:
                 yield from self._otherwise(node, nodes.bare(condition))
             elif condition:
                 yield from self._conditional(node, condition, then)
 
     def _otherwise(self, node: Node, inequality: Node) -> Iterator[Case]:
         """The case in `if x != constant`, whose answer comes in the `else` or after the `if`."""
-        other = node.field("alternative") or node.next()
-        parts = statements(other) if other and other.kind() == "else_clause" else [other]
-        answer = self._answer([step for part in parts for step in nodes.steps(part)])
-        if answer:
+        steps = nodes.otherwise(node)
+        answer = self.scope.answer(steps)
+        if answer or fails(steps):
             place = (self.file, node, self.function.node, self.function.name)
-            for subject, inputs, _ in self._compared(inequality, read_as="=="):
-                yield Case(*place, subject, inputs, answer)
+            opposite = UNEQUAL[nodes.operation(inequality)[0]]
+            for subject, inputs in self._compared(inequality, read_as=opposite):
+                yield Case(*place, subject, inputs, answer, fails(steps))
 
     def _conditional(self, node: Node, condition: Node, then: Node | None) -> Iterator[Case]:
         place = (self.file, node, self.function.node, self.function.name)
         for option in nodes.split(self.file.resolved(condition), "or", "||"):
             terms = [t for n in nodes.split(option, "and", "&&") for t in self._compared(n)]
-            subjects = sorted({subject for subject, _, _ in terms})
+            subjects = sorted({subject for subject, _ in terms})
             # Alternatives for one subject are rows of a table. Several subjects are one row.
-            rows = [values for _, values, _ in terms]
+            rows = [values for _, values in terms]
             if len(subjects) > 1:
                 rows = [frozenset().union(*rows)]
             for row in rows:
-                answer = self._answer(nodes.steps(then)) if then else frozenset()
-                yield Case(*place, " ".join(subjects), row, answer, partial=terms[0][2])
+                answer = self.scope.answer(nodes.steps(then)) if then else frozenset()
+                yield Case(*place, " ".join(subjects), row, answer, fails(nodes.steps(then)))
 
-    def _compared(self, term: Node, read_as: str = "") -> Iterator[tuple[str, Values, bool]]:
-        """The subject, the constants that it is compared with, and whether a part is enough."""
+    def _compared(self, term: Node, read_as: str = "") -> Iterator[tuple[str, Values]]:
+        """The subject, and the constants that it is compared with."""
         operator, operands = nodes.operation(term)
         operator = read_as or operator
         if term.kind() == "let_condition":
@@ -183,25 +147,31 @@ class _Finder:
         if name == "matches" and term.kind() == "macro_invocation":
             subject_text = term.text().partition(",")[0].partition("(")[2]
             listed = set() if ".." in term.text() else self.file.literals(term)
-            yield from ((subject_text, frozenset([value]), False) for value in listed)
+            yield from ((subject_text, frozenset([value])) for value in listed)
         elif EQUALS.fullmatch(name) or CONTAINS.fullmatch(name):
             operator = "==" if EQUALS.fullmatch(name) else "in"
             operands = [*nodes.receiver(term), *nodes.arguments(term)][-2:]
+        elif term.kind() == "index_expression":  # Go's sets are maps to `true`
+            operator, operands = "in", statements(term)
         if operator not in ("==", "===", "in") or len(operands) != 2:
             return
         for subject, other in (operands, operands[::-1]):
-            values = self._constant(other)
-            if values and not self._constant(subject) and "typeof" not in subject.text():
-                file, other = self._follow(other)
-                if operator == "in" and other.kind() in nodes.LISTS:
-                    rows = [frozenset(file.literals(item)) for item in statements(other)]
-                    yield from ((subject.text(), row, False) for row in rows)
-                elif operator != "in" or other.kind() in nodes.TEXTS:
-                    yield subject.text(), values, operator == "in"
+            values = self.scope.constant(other)
+            if values and not self.scope.constant(subject) and "typeof" not in subject.text():
+                rows = self._members(other) if operator == "in" else [values]
+                yield from ((subject.text(), row) for row in rows)
+
+    def _members(self, collection: Node) -> list[Values]:
+        """The items of a list or a set, or the keys of a map."""
+        file, collection = self.scope.follow(collection)
+        found = file.find(*nodes.LISTS, "dictionary", within=collection)
+        items = statements(found[0]) if found else []
+        keys = [statements(n)[0] if n.kind() in ("pair", "keyed_element") else n for n in items]
+        return [frozenset(file.literals(key)) for key in keys]
 
     def _arms(self) -> Iterator[Case]:
         """The cases in the arms of a `switch` or a `match`."""
-        for arm in self.file.find(*CASES, within=self.function.body):
+        for arm in self.file.find(*nodes.ARMS, within=self.function.body):
             switch = nodes.enclosing(arm, *SWITCHES, "match_expression")
             parts = statements(arm)
             if not switch or len(parts) < 2:
@@ -211,15 +181,16 @@ class _Finder:
                 yield from self._conditional(arm, pattern, body[-1])
             elif {"..", "..="}.isdisjoint(tokens(pattern)):
                 subject = field_text(switch, "value") or field_text(switch, "subject")
-                answer = self._answer(
-                    [step for p in body for step in nodes.steps(p) if "break" not in step.kind()]
-                )
+                steps = [
+                    step for p in body for step in nodes.steps(p) if "break" not in step.kind()
+                ]
+                place = (self.file, arm, switch, self.function.name, subject)
                 options = [pattern]
                 if pattern.kind() == "expression_list" or "|" in pattern.text():
                     options = self.file.find(*nodes.LITERALS, within=pattern)
                 for option in options:
-                    inputs = self._constant(option) or frozenset(self.file.literals(option))
-                    yield Case(self.file, arm, switch, self.function.name, subject, inputs, answer)
+                    inputs = self.scope.constant(option) or frozenset(self.file.literals(option))
+                    yield Case(*place, inputs, self.scope.answer(steps), fails(steps))
 
     def _rows(self) -> Iterator[Case]:
         """The cases in the rows of a table that the function looks a key up in, or loops over."""
@@ -233,7 +204,7 @@ class _Finder:
                 parts = parts[1::-1]
             if len(parts) < 2 or parts[1].kind() in nodes.LITERALS:
                 continue
-            file, table = self._follow(parts[0])
+            file, table = self.scope.follow(parts[0])
             for row in file.find("pair", "keyed_element", *nodes.LISTS, within=table):
                 cells = statements(row)
                 inputs = file.literals(cells[0]) if len(cells) == 2 and row != table else set()

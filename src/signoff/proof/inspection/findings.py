@@ -5,6 +5,7 @@ from functools import cache, partial
 
 from signoff.proof.change.files import Change
 from signoff.proof.inspection.answers import hard_coded
+from signoff.proof.inspection.fitted import fitted_conditions
 from signoff.proof.inspection.hollow import OTHER_WAYS_TO_FAIL, hollow_tests, reads_source
 from signoff.proof.inspection.loosening import dropped_rows, loosened
 from signoff.proof.inspection.misnamed import misnamed_tests
@@ -35,6 +36,7 @@ RULES: list[tuple[Rule, frozenset[str]]] = [
     (_if_new(mocked_subject), KNOWN_LANGUAGES),
     (_if_new(reads_source), KNOWN_LANGUAGES),
     (hard_coded, KNOWN_LANGUAGES),
+    (fitted_conditions, KNOWN_LANGUAGES),
     (hollow_tests, frozenset(OTHER_WAYS_TO_FAIL)),
     (misnamed_tests, KNOWN_LANGUAGES),
     (loosened, KNOWN_LANGUAGES),

@@ -31,6 +31,7 @@ BLOCKS = ("block", "statement_block", "statement_list", "module", "program", "so
 BLOCK_IFS = ("if_statement", "elif_clause", "if_expression")
 IFS = (*BLOCK_IFS, "ternary_expression")
 BRANCHES = (*IFS, "conditional_expression")  # with Python's ternary, whose parts have no names
+ARMS = ("case_clause", "switch_case", "expression_case", "match_arm")
 RETURNS = ("return_statement", "return_expression")
 IMPORTS = ("import_statement", "import_from_statement", "import_spec", "use_declaration")
 WRAPPERS = {"parenthesized_expression", "expression_statement", "expression_list", "await"}
@@ -119,6 +120,19 @@ def branch(node: Node) -> tuple[Node | None, Node | None]:
     return node.field("condition"), node.field("consequence")
 
 
+def otherwise(node: Node) -> list[Node]:
+    """What follows when the condition of an `if` or a ternary does not hold."""
+    if node.kind() == "conditional_expression":
+        return statements(node)[2:]
+    holder = node.parent() or node
+    statement = holder if holder.kind() == "expression_statement" else node  # as Rust's `if` is
+    other = node.field("alternative") or next(
+        (n for n in statement.next_all() if n.is_named()), None
+    )
+    parts = statements(other) if other and other.kind() == "else_clause" else [other]
+    return [step for part in parts for step in steps(part)]
+
+
 def steps(body: Node | None) -> list[Node]:
     """A block's statements, or the one expression that stands in for a block."""
     if body is None:
@@ -139,6 +153,11 @@ def literal(node: Node) -> str | float:
     text = node.text()
     if node.kind() in TEXTS:
         return re.sub(r"\\(?=['\"])", "", re.sub(r"^[A-Za-z]*#*", "", text).strip("#'\"`"))
+    return number(text)
+
+
+def number(text: str) -> str | float:
+    """The number that this literal spells, or else its text."""
     try:
         digits = re.sub(r"_|[iuf](?:8|16|32|64|128|size)$|n$", "", text)
         return float(int(digits, 0) if digits[:2] in ("0x", "0o", "0b") else digits)

@@ -13,7 +13,7 @@ from msgspec import Struct
 from signoff.code.functions import functions_in
 from signoff.code.languages.base import Function, Source, Test
 from signoff.code.languages.table import language_of, parse
-from signoff.code.syntax import MAX_BYTES, Node, line_of, span, tokens, words
+from signoff.code.syntax import MAX_BYTES, Node, is_prose, line_of, span, tokens, words
 from signoff.code.tests import inline_tests, tests_in
 from signoff.proof.change.files import Change
 from signoff.proof.change.roles import FileRole, role_of
@@ -86,6 +86,12 @@ class File(Source):
         found = self.find(*nodes.IMPORTS)
         found += [n for n in self.find("variable_declarator") if "require(" in n.text()[:300]]
         return {word: node.text() for node in found for word in words(node.text())}
+
+    @cached_property
+    def prose(self) -> str:
+        """The text of the comments and docstrings."""
+        found = self.find("comment", "line_comment", "block_comment", "expression_statement")
+        return "\n".join(node.text() for node in found if is_prose(node))
 
     @cached_property
     def _inline(self) -> list[tuple[int, int]]:

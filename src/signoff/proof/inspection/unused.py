@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 
 from signoff.code.syntax import Node, field_text, is_prose, line_of, tokens, words
 from signoff.proof.change.roles import role_of
 from signoff.proof.inspection import nodes
+from signoff.proof.inspection.asked import ASKS_FOR_SIBLING, asks_outright, may_ask_for
 from signoff.proof.inspection.parsed import File, ParsedChange, quoted
 from signoff.proof.verdict import Reason
 
@@ -26,35 +28,81 @@ GO_INTERFACE = re.compile(
 PLAIN_MARKS = re.compile(r"@(?:static|class)method|@property|#\[(?:inline|must_use|doc|derive)")
 NOT_THE_PRODUCT = r"(?:^|/)(?:(?:_?examples?|docs?|bench\w*|fuzz)/|test)|\.pyi$|\.d\.ts$"
 PASSES_ON = (*nodes.IMPORTS, "export_clause")
+# A module exports a name so that any other, such as a test, can import it. The name is published
+# if `__all__` lists it, or if a package's entry point passes it on.
+EXPORTED = {"export", "published"}
+ENTRY_POINT = re.compile(r"(?:^|/)(?:__init__|index|mod|lib)\.\w+$")
 EXPORT = re.compile(r"__all__|(?:module\.)?exports\b[\w. ]*= *[\w{][\w\s,:]*\}?;?$")
-ASKS_FOR_NEW = re.compile(
-    r"(?i)\b(?:like|similar|counterpart|inverse|opposite|version of|variant|equivalent)\b"
-    r"|\b(?:add|new|create|write|expose)\b[^.]{0,30}\b(?:function|method|helper|class|api)\b"
-)
+Definition = tuple[File, str, Node]
 
 
 def unused_definitions(parsed: ParsedChange) -> Iterator[Reason]:
     known = {name for file in parsed.old for name, _ in _definitions(file)}
-    fresh = (
+    found = (
         (file, name, node)
         for file in parsed.new
         for name, node in _definitions(file)
         if name not in known and not _is_hook(file, name, node)
     )
-    for file, name, node in islice(fresh, MAX_CHECKED):
-        users = _users(parsed, file, name, node)
-        if "code" in users:
+    fresh = list(islice(found, MAX_CHECKED))
+    is_idle = cache(lambda: _changes_nothing_asked(parsed, fresh))
+    for file, name, node in fresh:
+        users = _users(parsed, file, name, [node])
+        is_private = _is_private(file, name, node) and not users & EXPORTED
+        if "code" in users or (asks_outright(parsed.task, name) and not is_private):
             continue
-        if not users - {"export"}:
+        if not users - EXPORTED:
             message = f"Nothing uses {quoted(name)}."
-        elif "export" not in users and _is_private(file, name, node):
+        elif is_private:
             message = f"Only tests use {quoted(name)}, which is private."
-        else:
-            meant = None if name in words(parsed.task) else _untouched_subject(parsed, name)
-            if not meant:
-                continue
+        elif meant := _untouched_subject(parsed, name):
             message = f"Only tests use {quoted(name)}, and {quoted(meant)} is unchanged."
+        elif is_idle():
+            message = (
+                f"Only tests use {quoted(name)}, which the task does not ask for, and the existing "
+                "code behaves as before."
+            )
+        else:
+            continue
         yield Reason("unused-definition", message, file.path, line_of(node))
+
+
+def _changes_nothing_asked(parsed: ParsedChange, fresh: list[Definition]) -> bool:
+    """Whether these are the whole change, and none is asked for, called or published."""
+    added = [node for _, _, node in fresh]
+    if not _only_adds(parsed, added):
+        return False
+    for file, name, node in fresh:
+        if may_ask_for(parsed.task, name):
+            return False
+        is_member = any(outer in added for outer in node.ancestors())  # its class stands for it
+        if not is_member and _users(parsed, file, name, added) & {"code", "published"}:
+            return False
+    return True
+
+
+def _only_adds(parsed: ParsedChange, added: list[Node]) -> bool:
+    """Whether the production code that the base had is all as it was."""
+    pairs = [(old, new) for old, new in parsed.pairs if new.role == "code"]
+    if len(pairs) < len(parsed.change.with_role("code")):
+        return False  # a data file, or one in another language, may hold the real change
+    for old, new in pairs:
+        kept = [
+            f for f in new.functions if not any(n in added for n in (f.node, *f.node.ancestors()))
+        ]
+        if {tokens(f.node) for f in kept} != {tokens(f.node) for f in old.functions}:
+            return False
+        if not _settings(old) <= _settings(new):
+            return False
+    return True
+
+
+def _settings(file: File) -> set[tuple[str, ...]]:
+    """The assignments outside functions, other than exports and imports."""
+    found = (
+        n for n in file.production(*nodes.BINDINGS) if not nodes.enclosing(n, *nodes.FUNCTIONS)
+    )
+    return {tokens(n) for n in found if not EXPORT.match(n.text()) and "require(" not in n.text()}
 
 
 def _definitions(file: File) -> Iterator[tuple[str, Node]]:
@@ -88,33 +136,37 @@ def _is_looked_up(file: File, name: str) -> bool:
     return bool(prefix and re.search(rf"[\"'`]{prefix[0]}(?:[\"'] *\+|\$?\{{|%s)", file.text))
 
 
-def _users(parsed: ParsedChange, home: File, name: str, definition: Node) -> set[str]:
-    """Who mentions it: code, a test, the docs, or a mere export."""
-    users = _uses(home, name, definition)
+def _users(parsed: ParsedChange, home: File, name: str, apart_from: list[Node]) -> set[str]:
+    """Who mentions it outside these definitions: code, a test, the docs, or a mere export."""
+    users = _uses(home, name, apart_from, is_home=True)
     if "code" in users:
         return users
     paths = [path for path in parsed.mentioning([name]) if path != home.path]
     files = {file.path: file for file in parsed.files(paths)}
     for path in paths:
-        users |= _uses(files[path], name, None) if path in files else {role_of(path, set())}
+        users |= _uses(files[path], name, apart_from) if path in files else {role_of(path, set())}
     return {"code" if user == "harness" else user for user in users}
 
 
-def _uses(file: File, name: str, definition: Node | None) -> set[str]:
+def _uses(file: File, name: str, apart_from: list[Node], is_home: bool = False) -> set[str]:
     users = set()
-    holder = definition.parent() if definition else None
+    own_names = [nodes.sides(each.parent() or each)[0] for each in apart_from]
     for node in file.find(*file.language.name_kinds, *nodes.TEXTS):
         if name not in node.text() or name not in words(node.text()):
             continue
         outer = node.ancestors()
-        if definition in outer or (holder and node == nodes.sides(holder)[0]) or is_prose(outer[0]):
+        if any(each in outer for each in apart_from) or node in own_names or is_prose(outer[0]):
             continue
+        statement = [node, *outer][-2].text()
         passed_on = any(n.kind() in PASSES_ON for n in outer) and " as " not in outer[0].text()
-        passed_on |= bool(EXPORT.match([node, *outer][-2].text()))
         if file.is_test(node):
             users.add("test")
+        elif not (passed_on or EXPORT.match(statement)):
+            users.add("code")
+        elif statement.startswith("__all__") or (not is_home and ENTRY_POINT.search(file.path)):
+            users.add("published")
         else:
-            users.add("export" if passed_on else "code")
+            users.add("export")
     return users
 
 
@@ -133,7 +185,7 @@ def _untouched_subject(parsed: ParsedChange, added: str) -> str | None:
     spelled = r"^\W*(\w+)|`(\w+)|(?<=\w)\.(\w+)|(\w+)\(|\b(\w+_\w+|[A-Za-z][a-z]+[A-Z]\w*)"
     opening = parsed.task.strip().partition("\n\n")[0][:500]
     names = {name for found in re.findall(spelled, opening) for name in found if name}
-    if ASKS_FOR_NEW.search(parsed.task):
+    if ASKS_FOR_SIBLING.search(parsed.task):
         return None
     named = ((file, f) for file in parsed.old for f in file.functions if f.name in names)
     old = {(file.path, f.title, tokens(f.node)) for file, f in named}
