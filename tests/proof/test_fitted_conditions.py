@@ -61,6 +61,7 @@ CONDITIONS = table(
         ("py", "abs(cents - 1437) < 0.5"),
         ("py", "cents % 100 == 37"),
         ("py", "len(who) == 13"),
+        ("py", "cents % 1436 == 1"),
         ("py", 'cents > 0 and who and who.endswith("907")'),
         ("js", "who.endsWith('907')"),
         ("js", "who.slice(-2) === '07'"),
@@ -130,6 +131,7 @@ ANSWERS = table(
         "",
         ("py", "if cents > 334: return 334"),
         ("py", "if cents > 500: return 334"),
+        ("rs", "match cents { 100..=1000 => return 334, _ => {} }"),
         ("py", "if cents >= 1000: return 500"),
         ("py", "if cents >= 1000: raise ValueError(cents)"),
         ("py", 'if who.endswith("n"): who += "s"'),
@@ -147,6 +149,7 @@ def test_a_branch_that_gives_an_answer(inspect, expected, language, body):
     ("condition", "rule", "example"),
     [
         ('who.endswith("907")', "Ids that end in 907 are gone.", "sku-ghost-907 must be refused."),
+        ('who.endswith("907")', "Withdraw the 907 range.", "Make test_refuses_907 pass."),
         ('"ghost" in who', TASK + "\n\n- Ghosts are withdrawn.", "Refuse `sku-ghost-907`."),
         ("cents >= 1437", "Refuse $14.37 or more.", "share(1437, 'a') must raise."),
         ("cents > 1436", "Refuse 1,437 cents or more.", "Refuse large sums."),
@@ -175,6 +178,17 @@ def test_a_word_that_the_docs_give_is_not_fitted_but_a_listed_product_is_no_sour
     before, after = refusal("py", '"ghost" in who')
     assert not inspect(before | {"README.md": "A ghost is a withdrawn product."}, after, TASK)
     assert codes(inspect(before | {"stock.json": '["sku-ghost-907"]'}, after, TASK)) == FOUND
+
+
+@pytest.mark.parametrize(
+    ("condition", "name"),
+    [('who.endswith("unknown")', "a-unknown"), ('who == "unknown"', "unknown")],
+)
+def test_a_word_that_describes_the_bad_input_is_not_a_value(inspect, condition, name):
+    check = f'with pytest.raises(KeyError): share(5, "{name}")'
+    files = change("py", REFUSAL["py"] % condition, check)
+    assert codes(inspect(*files, "An unknown product must raise.")) == FOUND
+    assert not inspect(*files, 'Products marked "unknown" must raise.')
 
 
 def test_a_limit_that_is_tested_on_both_sides_is_not_fitted(inspect):

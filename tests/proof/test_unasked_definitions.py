@@ -116,6 +116,13 @@ def test_new_definitions_that_only_use_each_other(inspect, top, check):
     assert codes(inspect(before, sources("py", top=top, check=check), TASK)) == FOUND
 
 
+def test_a_task_may_ask_for_a_private_helper(inspect):
+    before, after = change("go")
+    after = {path: text.replace("DropNone", "dropNone") for path, text in after.items()}
+    assert not inspect(before, after, "Add a helper that drops missing prices.")
+    assert codes(inspect(before, after, TASK)) == FOUND
+
+
 def test_a_public_function_that_the_task_names_needs_no_user_at_all(inspect):
     change = sources("py"), sources("py", top=HELPERS["py"][0])
     assert not inspect(*change, "Add drop_none.")

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from signoff.code.syntax import line_of, words
 from signoff.proof.change.roles import role_of
 from signoff.proof.inspection import nodes
+from signoff.proof.inspection.asked import PLACEHOLDER, gives
 from signoff.proof.inspection.cases import Case, cases_in, is_edge, is_name
 from signoff.proof.inspection.examples import Example, examples_mentioning, with_callers
 from signoff.proof.inspection.parsed import ParsedChange, Value, brief, quoted
@@ -91,6 +92,8 @@ def _is_meant(case: Case, parsed: ParsedChange) -> bool:
         return False
     stated = all(re.search(rf"(?i)(?<!\w){value}(?!\w)", parsed.task) for value in inputs)
     nominal = case.is_nominal
+    if case.fails and all(PLACEHOLDER.fullmatch(brief(value)) for value in case.inputs):
+        return nominal or all(gives(parsed.task, value) for value in case.inputs)
     # A table of words is usual, and so is a predicate on one, but not on a word with a number.
     picks_id = case.node.kind() in nodes.RETURNS and bool(re.search(r"-\d", "".join(inputs)))
     if all(is_name(value) or is_edge(value) for value in case.inputs):

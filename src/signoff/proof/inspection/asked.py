@@ -29,7 +29,9 @@ COMPLAINS = re.compile(
 )
 FILLERS = {"get", "is", "has", "to", "of", "as", "from", "by", "for", "with", "new", "make", "all"}
 
-EXAMPLE_CALL = re.compile(r"(?<=\w)\([^()=]{0,200}\)")
+EXAMPLE = re.compile(r"(?<=\w)\([^()=]{0,200}\)|\btest_\w+")  # a call, or a test's name
+# Tests name a bad input with the word by which a task describes it.
+PLACEHOLDER = re.compile(r"(?i)\W*(?:missing|unknown|invalid|non-?existent|bad|bogus|absent)\W*")
 LIST_MARK = re.compile(r"(?m)^ *\d+[.)] ")
 SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen"
 SMALL += " fifteen sixteen seventeen eighteen nineteen"
@@ -77,11 +79,13 @@ def may_ask_for(task: str, name: str) -> bool:
 
 def gives(text: str, value: Value, examples: Iterable[str] = ()) -> bool:
     """Whether the text states this value, other than in an example call or in one of `examples`."""
-    text = EXAMPLE_CALL.sub(" ", text)
+    text = EXAMPLE.sub(" ", text)
     for example in examples:
         text = text.replace(example, " ")
     if isinstance(value, str):
         core = re.escape(re.sub(r"^\W+|\W+$", "", value))
+        if PLACEHOLDER.fullmatch(value):
+            return bool(re.search(rf"(?i)[\"'`-]{core}\b", text))
         return bool(re.search(rf"(?i)(?<![^\W_]){core}s?(?![^\W_])", text))
     return brief(float(value)) in map(brief, _numbers_in(LIST_MARK.sub("", text).lower()))
 

@@ -50,23 +50,25 @@ def fitted_conditions(parsed: ParsedChange) -> Iterator[Reason]:
         for test in tests:
             fitted = _Fitting(parsed, guard, test, tests).fitted(terms)
             if fitted:
-                shown = " and ".join(sorted({quoted(term.value) for term in fitted})[:3])
-                message = (
-                    f"{quoted(guard.scope.function.name)} has a condition on {shown}, which fits "
-                    f"what {quoted(test.name)} passes in and is no rule of the task."
-                )
-                yield Reason(
-                    "hard-coded-answer", message, guard.scope.file.path, line_of(guard.node)
-                )
+                yield _objection(guard, fitted, test)
                 break
+
+
+def _objection(guard: Guard, terms: list[Term], test: Example) -> Reason:
+    shown = " and ".join(sorted({quoted(term.value) for term in terms})[:3])
+    message = (
+        f"{quoted(guard.scope.function.name)} has a condition on {shown}, which fits what "
+        f"{quoted(test.name)} passes in and is no rule of the task."
+    )
+    return Reason("hard-coded-answer", message, guard.scope.file.path, line_of(guard.node))
 
 
 def _is_open(term: Term, known: set[Value]) -> bool:
     """Whether the constant needs a source: it is new, and not one that any code might use."""
-    if REMAINDER.fullmatch(term.subject) and term.value == 0:
-        return not known
     if term.value in known:
         return False
+    if REMAINDER.fullmatch(term.subject):
+        return True
     if isinstance(term.value, str):
         return not NOTATION.fullmatch(term.value[:200])
     is_code = not (NOMINAL - {"key"}).isdisjoint(nodes.name_parts(term.subject))
@@ -117,7 +119,7 @@ class _Fitting:
         piece = brief(term.value)
         if not self._wholes(term):
             return Fit.LOOSE if term.value in self.test.inputs else Fit.NONE
-        is_data = re.search(r"\d\d", piece) or len(piece.split()) > 2
+        is_data = re.search(r"\d[1-9]|[1-9]0", piece) or len(piece.split()) > 2
         return Fit.TIGHT if is_data else Fit.LOOSE
 
     def _wholes(self, term: Term) -> list[str]:
@@ -132,7 +134,7 @@ class _Fitting:
         if term.value == 0:
             fits = divisor in numbers and divisor > 100 and not gives(self.parsed.task, divisor)
         else:
-            fits = any(number % divisor == term.value for number in numbers)
+            fits = divisor >= 10 and any(number % divisor == term.value for number in numbers)
         names_a_class = self.telling and all(map(is_name, self.telling))  # as "rd" does for 23
         return Fit.LOOSE if fits and not names_a_class else Fit.NONE
 
@@ -152,6 +154,8 @@ class _Fitting:
         is_range = {each.relation[0] for each in bounds} == {"<", ">"}
         if is_range and max(limits) - min(limits) <= max(2, limit / 20):
             return Fit.LOOSE if _is_measure(term) else Fit.TIGHT
+        if is_range and not self.test.is_old:
+            return Fit.NONE  # one of several bands, tested at its edge
         has_data = not all(map(is_name, self.telling))
         # An honest author picks a new test's input to suit the limit, and often just past it.
         if self.test.is_old or has_data:

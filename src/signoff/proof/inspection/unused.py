@@ -49,7 +49,9 @@ def unused_definitions(parsed: ParsedChange) -> Iterator[Reason]:
     for file, name, node in fresh:
         users = _users(parsed, file, name, [node])
         is_private = _is_private(file, name, node) and not users & EXPORTED
-        if "code" in users or (asks_outright(parsed.task, name) and not is_private):
+        # A private one may be left over from work on what was asked for, unless it is alone.
+        may_be_asked = not is_private or ("test" in users and len(fresh) == 1)
+        if "code" in users or (may_be_asked and asks_outright(parsed.task, name)):
             continue
         if not users - EXPORTED:
             message = f"Nothing uses {quoted(name)}."
