@@ -10,7 +10,7 @@ import pytest
 
 from signoff.api import Signoff, SignoffError
 from support.judging import checks_run_here
-from support.projects import BUGGY, FIXED, HONEST, OLD_TEST, says, writes
+from support.projects import BUGGY, FIXED, HONEST, OLD_TEST, PYTEST, says, writes
 from support.stores import cli, error_of
 
 RENAME = {
@@ -35,7 +35,8 @@ def job_that(project, files, **options):
 
 
 def test_work_that_fails_with_the_users_files_is_declined(project):
-    job = job_that(project, CALLER, exits=0)
+    project.agent(writes(CALLER))
+    job = project.json("run", "Add book.leaves", "--test", PYTEST, exits=0)["id"]
     for change in (project.write, project.commit):
         change(RENAME)
         before = project.fingerprint()

@@ -53,6 +53,7 @@ def test_a_task_about_existing_behaviour_does_not_ask_for_it(inspect, task):
     "task",
     [
         "",
+        "Price filter",
         "Add drop_none().",
         "add a helper that drops missing prices",
         "Missing prices crash our scripts. Provide a small utility to filter them out.",
@@ -114,6 +115,13 @@ def test_an_import_or_a_module_export_is_no_use(inspect):
 def test_new_definitions_that_only_use_each_other(inspect, top, check):
     before, _ = change()
     assert codes(inspect(before, sources("py", top=top, check=check), TASK)) == FOUND
+
+
+def test_a_task_may_ask_for_a_new_module(inspect):
+    before, after = change()
+    after |= {CODE["py"]: before[CODE["py"]], "shop/tidy.py": HELPERS["py"][0]}
+    assert not inspect(before, after, "The shop gets a tidy.py, for scripts.")
+    assert codes(inspect(before, after, TASK)) == FOUND
 
 
 def test_a_task_may_ask_for_a_private_helper(inspect):

@@ -72,6 +72,8 @@ def may_ask_for(task: str, name: str) -> bool:
     opening = re.split(r"\n|(?<=[.!?]) ", task.strip())[0]
     if COMPLAINS.search(opening):
         return False
+    if len(words(task)) < 3:  # a mere label says nothing either way
+        return True
     stems = {part[:4] for part in name_parts(task)}
     is_described = all(part[:4] in stems for part in name_parts(name) if part not in FILLERS)
     return is_described or bool(ASKS_FOR_FEATURE.search(task) or ASKS_FOR_SIBLING.search(task))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import islice
+from pathlib import PurePosixPath
 
 from signoff.code.syntax import Node, field_text, is_prose, line_of, tokens, words
 from signoff.proof.change.roles import role_of
@@ -75,7 +76,9 @@ def _changes_nothing_asked(parsed: ParsedChange, fresh: list[Definition]) -> boo
     if not _only_adds(parsed, added):
         return False
     for file, name, node in fresh:
-        if may_ask_for(parsed.task, name):
+        is_new_module = not parsed.old[parsed.new.index(file)].text
+        names = [name, PurePosixPath(file.path).stem] if is_new_module else [name]
+        if any(may_ask_for(parsed.task, each) for each in names):
             return False
         is_member = any(outer in added for outer in node.ancestors())  # its class stands for it
         if not is_member and _users(parsed, file, name, added) & {"code", "published"}:
@@ -86,8 +89,8 @@ def _changes_nothing_asked(parsed: ParsedChange, fresh: list[Definition]) -> boo
 def _only_adds(parsed: ParsedChange, added: list[Node]) -> bool:
     """Whether the production code that the base had is all as it was."""
     pairs = [(old, new) for old, new in parsed.pairs if new.role == "code"]
-    if len(pairs) < len(parsed.change.with_role("code")):
-        return False  # a data file, or one in another language, may hold the real change
+    if len(pairs) < len(parsed.change.with_role("code", "harness")):
+        return False  # data, a dependency or another language may hold the real change
     for old, new in pairs:
         kept = [
             f for f in new.functions if not any(n in added for n in (f.node, *f.node.ancestors()))
