@@ -43,25 +43,49 @@ fleet: .venv/dev-installed
 # The real programs that the tests use.
 tools: .venv/dev-installed .tools/installed
 
-.venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+.venv/installed: pyproject.toml constraints.txt | .venv/pyvenv.cfg
 	$(BIN)/pip install -q -c constraints.txt -e .
 	$(BIN)/python -m compileall -q src
 	touch $@
 
-.venv/dev-installed: .venv/installed
-	$(BIN)/pip install -q -c constraints.txt -e '.[all,dev]'
+# A sandbox writes no bytecode, so the last command has pytest store its plugins' for every run.
+.venv/dev-installed: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	$(BIN)/pip install -q -c constraints.txt uv
+	$(BIN)/uv pip install -q -p .venv --compile-bytecode -c constraints.txt -e '.[all,dev]'
+	$(BIN)/python -m compileall -q src
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -qq --collect-only > /dev/null
+	touch .venv/installed $@
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+
+# In parts, so that `make --jobs` can download one while it unpacks another.
+.tools/installed: .tools/system-installed .tools/npm-installed .tools/conda-installed .tools/agents-installed
 	touch $@
 
-.tools/installed: Makefile scripts/install-tools
+.tools/system-installed: Makefile scripts/install-tools
 	scripts/install-tools system
+	touch $@
+
+.tools/npm-installed: .tools/system-installed
 	scripts/install-tools npm $(NPM_TOOLS)
+	touch $@
+
+# Gitea is kept apart, since it brings a git that would hide the system's.
+.tools/conda-installed: Makefile scripts/install-tools | .tools/agents/bin/node
 	scripts/install-tools conda $(CONDA_TOOLS)
-	scripts/install-tools gitea $(GITEA)
+	scripts/install-tools apart gitea $(GITEA)
+	touch $@
+
+.tools/agents-installed: Makefile scripts/install-tools | .tools/agents/bin/node
 	scripts/install-tools agents $(AGENTS)
 	cd .tools/agents/lib/node_modules/opencode-ai && node postinstall.mjs
 	scripts/install-tools versions $(OTHER_VERSIONS)
 	touch $@
+
+# The agents need Node 24, which only their own tests put on PATH.
+.tools/agents/bin/node:
+	scripts/install-tools apart agents nodejs=24
 
 .tools/slow-installed: .tools/installed
 	scripts/install-tools conda "$(SLOW_CONDA_TOOLS)"
