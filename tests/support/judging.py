@@ -1,4 +1,4 @@
-"""`signoff check` in this process. Git, the sandbox and the test runners are the real ones."""
+"""A command in this process. Git, the sandbox and the test runners are the real ones."""
 
 import json
 from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
@@ -39,14 +39,18 @@ def checks_run_here():
 
 
 def check_here(folder, *args, exits=None):
-    """What `signoff check ARGS --json` prints in `folder`."""
+    return json_here(folder, "check", *args, exits=exits)
+
+
+def json_here(folder, *args, exits=None):
+    """What `signoff ARGS --json` prints in `folder`."""
     with (
         chdir(folder),
         checks_run_here(),
         redirect_stdout(Stream()) as out,
         redirect_stderr(Stream()) as err,
     ):
-        code = run(["check", *args, "--json"])
+        code = run([*args, "--json"])
     if code == Interrupted.exit_code:  # that Ctrl-C was meant for the whole run
         raise KeyboardInterrupt
     said = out.getvalue() + err.getvalue()

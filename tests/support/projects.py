@@ -12,10 +12,11 @@ from pathlib import Path
 
 from signoff.api import Signoff
 from support.boxes import write_files
-from support.judging import check_here
+from support.judging import json_here
 
 DETECTED = "python -m pytest -q"
-PYTEST = f"{DETECTED} --disable-plugin-autoload"  # ours would take most of each run
+# Our plugins would take half of each run, and pytest's last search for garbage a tenth.
+PYTEST = f"{DETECTED} --disable-plugin-autoload -p no:unraisableexception"
 DONE = "STATUS: done\nTESTS: pass\nNOT_DONE: none\nNOTE: Rounds up.\n"
 
 BUGGY = "def page_count(items, per_page):\n    return items // per_page\n"
@@ -120,17 +121,25 @@ class Project:
         return json.loads(done.stdout)
 
     def run(self, script, *args, test=PYTEST, config="", **options):
+        """Give the script a job. The job's runner is always a process of its own."""
         self.agent(script, config)
         check = ["--test", test] if test else []
-        return self.json("run", "Fix the off-by-one in pager.py", *check, *args, **options)
+        return self._json_here("run", "Fix the off-by-one in pager.py", *check, *args, **options)
 
     def check(self, files, *args, test=PYTEST, **options):
-        """Write the files and judge them, in this process unless given an `env` or a `stdin`."""
+        """Write the files and judge them."""
         self.write(files)
         args = [*(["--test", test] if test else []), *args]
-        if options.keys() & {"env", "stdin"}:
-            return self.json("check", *args, **options)
-        return check_here(options.pop("cwd", None) or self.root, *args, **options)
+        return self._json_here("check", *args, **options)
+
+    def _json_here(self, *args, **options):
+        """As `json`, but in this process, unless the command needs one of its own.
+
+        A detached job does, to show that it outlives the command that started it.
+        """
+        if options.keys() & {"env", "stdin"} or "--detach" in args:
+            return self.json(*args, **options)
+        return json_here(options.pop("cwd", None) or self.root, *args, **options)
 
     def log(self, job):
         """Of a job's record, with no new process."""
