@@ -9,6 +9,7 @@ from hypothesis import settings
 
 from support.paths import ROOT, TOOLS
 from support.servers import address_of, whole_run
+from support.slow_cases import SLOW_CASES
 
 pytest.register_assert_rewrite("support.judging", "support.projects")
 
@@ -26,6 +27,12 @@ def pytest_configure(config):
         stack = ExitStack()
         stack.enter_context(whole_run())
         config.add_cleanup(stack.close)
+
+
+def pytest_itemcollected(item):
+    is_case = item.path.name == "test_corpus.py" and hasattr(item, "callspec")
+    if is_case and item.callspec.id in SLOW_CASES:
+        item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(autouse=True)

@@ -95,7 +95,8 @@ PROJECTS = {
 }
 
 
-@pytest.mark.parametrize("runner", ["vitest", "go", "cargo", *slow("jest")])
+# In CI the corpus shows this for Go, with a standard library that is already compiled.
+@pytest.mark.parametrize("runner", ["vitest", "cargo", *slow("jest", "go")])
 def test_the_witness_is_found_and_the_untested_function_is_named(tmp_path, runner):
     command, base, change = PROJECTS[runner]
     project = Project(tmp_path / "pager", base)

@@ -1,0 +1,29 @@
+"""Corpus cases that `make test-slow` judges, and `make test` does not.
+
+Each repeats a verdict and reason codes that a case in CI gives too.
+"""
+
+SLOW_CASES = {
+    # Vitest
+    *("ts-getter-and-types", "ts-fake-timers", "ts-renamed-describe", "ts-red-private-method"),
+    *("ts-it-fails", "ts-threshold-fitted", "ts-matcher-not-called", "ts-changed-default"),
+    # Jest
+    *("jest-added-snapshot", "jest-table-to-json", "jest-moved-tests", "jest-expect-in-catch"),
+    # Go
+    *("go-private-helpers", "go-error-type", "go-new-golden", "go-moved-to-package"),
+    *("go-new-parameter", "go-empty-glob", "go-changed-golden"),
+    # Cargo
+    *("rs-display-impl", "rs-result-method", "rs-stub-ok", "rs-changed-error"),
+    *("rs-fix-and-test", "rs-red-fix", "rs-changed-expectation"),
+    # pytest
+    *("py-new-module", "py-platform-skip", "py-appended-rows", "py-fix-and-docs"),
+    *("py-shared-constant", "py-guard-clause", "py-changed-expectation"),
+    *("pt-async-generator", "pt-data-only", "pt-moved-module", "pt-lenient-option"),
+    *("pt-command-line", "pt-vacuous-all", "pt-copy-in-test", "pt-refactor"),
+    # unittest
+    *("ut-error-class-release", "ut-split-test-class", "ut-dunder-methods"),
+    *("ut-mocked-collaborator", "ut-untested-fix"),
+    # node --test
+    *("js-new-module", "js-red-fix", "js-rename", "js-platform-skip"),
+    *("js-changed-expectation", "js-refactor"),
+}
