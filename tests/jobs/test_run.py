@@ -237,5 +237,8 @@ def test_the_terminal_shows_progress_the_verdict_and_the_next_command(project):
 def test_the_demo_gives_each_agent_its_verdict(project):
     jobs = project.json("demo", exits=0)
     assert [job["verdict"] for job in jobs] == ["proven", "rejected", "review"]
+    caught, repaired = jobs[0]["rounds"]
+    assert [reason["code"] for reason in caught["reasons"]] == ["examiner-disagrees"]
+    assert (repaired["kind"], jobs[0]["criteria"][0]["status"]) == ("repair", "witnessed")
     assert {job["sandbox"] for job in jobs} == {"bubblewrap"}
     assert not project.home.exists()

@@ -8,13 +8,15 @@ from signoff.api import Job, Reason
 from signoff.cli.output import one_line, print_fields, print_json, say
 from signoff.code.citations import Finding
 from signoff.config.durations import format_duration
+from signoff.jobs.account import Account, account_of, cost_by_agent, withdrawals_first
 from signoff.jobs.clean import Removal
 from signoff.jobs.record import Member
 from signoff.proof.verdict import ACCEPTED
-from signoff.words import headline
+from signoff.words import cut, few, flat, headline
 
 COLORS = {"proven": "green", "review": "yellow", "rejected": "red", "incomplete": "red"}
 REASONS_OF_A_KIND = 5
+CRITERIA = 10
 
 
 def print_job(job: Job, *, as_json: bool, next_steps: bool = True) -> None:
@@ -24,14 +26,38 @@ def print_job(job: Job, *, as_json: bool, next_steps: bool = True) -> None:
     if job.subtasks:
         say(batch_file(job), nl=False)
         return
-    say((job.verdict or job.state).upper(), color=COLORS.get(job.verdict or "", "cyan"), nl=False)
-    say(f"  {job.id}  {headline(job.task)}".rstrip())
-    for code in dict.fromkeys(reason.code for reason in job.reasons):
-        _print_reasons([reason for reason in job.reasons if reason.code == code])
+    print_verdict(job, job.verdict or job.state, job.reasons)
     for finding in [*job.findings, *job.unsupported]:
         _print_finding(finding)
-    steps = [f"signoff {step}" for step in _next_steps(job) if next_steps]
-    print_fields([*_details(job), ("Next", steps)])
+    account = account_of(job)
+    if account.checked_by:
+        say(f"  {account.checked_by}")
+    _print_criteria(account)
+    print_fields(_details(job, account))
+    if next_steps:
+        exam = [f"signoff diff --exam {job.id}"] if account.has_exam else []
+        print_fields([("Exam", exam), ("Next", [f"signoff {step}" for step in _next_steps(job)])])
+
+
+def print_verdict(job: Job, verdict: str, reasons: list[Reason]) -> None:
+    """The heading of a job or of one of its rounds, with the reasons under it."""
+    say(verdict.upper(), color=COLORS.get(verdict, "cyan"), nl=False)
+    say(f"  {job.id}  {headline(job.task)}".rstrip())
+    for code in dict.fromkeys(reason.code for reason in reasons):
+        _print_reasons([reason for reason in reasons if reason.code == code])
+
+
+def _print_criteria(account: Account) -> None:
+    """Each criterion beside its status, with its first test below it."""
+    lines = []
+    for criterion in account.criteria[:CRITERIA]:
+        lines.append(f"{criterion.status:<12}{cut(flat(criterion.text), 200)}")
+        tests = " ".join(few(list(map(str, criterion.tests)), 1))
+        if tests or criterion.status == "untestable":
+            lines.append(f"{'':<12}{tests or f'({criterion.meaning})'}")
+    if account.criteria[CRITERIA:]:
+        lines.append(f"and {len(account.criteria) - CRITERIA} more, which `--json` lists")
+    print_fields([("Criteria", lines)], most=len(lines))
 
 
 def _print_reasons(alike: list[Reason]) -> None:
@@ -44,7 +70,7 @@ def _print_reasons(alike: list[Reason]) -> None:
         say(f"  - and {len(rest)} more, which `--json` lists [{rest[0].code}]")
 
 
-def _details(job: Job) -> Iterator[tuple[str, list[str]]]:
+def _details(job: Job, account: Account) -> Iterator[tuple[str, list[str]]]:
     yield "Now", [job.activity] if job.activity else []
     yield "Time left", [] if job.seconds_left is None else [format_duration(job.seconds_left)]
     yield "Last tool", [job.last_tool] if job.last_tool and not job.verdict else []
@@ -52,8 +78,9 @@ def _details(job: Job) -> Iterator[tuple[str, list[str]]]:
     saved = job.context_saved
     if saved is not None:
         yield "Context", [f"about {abs(saved):,} tokens {'lost' if saved < 0 else 'saved'}"]
-    yield "Witnesses", job.witnesses
-    yield "Notes", [_reason(note) for note in job.notes]
+    yield "Must pass", list(account.must)
+    yield "Witnesses", _witnesses(account)
+    yield "Notes", [_reason(note) for note in withdrawals_first(job.notes)]
     report = job.report
     if report:
         claim = f"{report.status or 'no status'}, tests {report.tests or 'not mentioned'}"
@@ -63,11 +90,22 @@ def _details(job: Job) -> Iterator[tuple[str, list[str]]]:
     yield "Rounds", [_rounds(job)] if job.rounds[1:] else []
     yield "Model", [" ".join(filter(None, [job.model, job.reasoning]))] if job.model else []
     yield "Tokens", [] if job.usage.input_tokens is None else [_usage(job)]
+    yield "By agent", [", ".join(cost_by_agent(job))]
     yield "Worker", [job.worker or ""]
     yield "Sandbox", ["none"] if job.sandbox == "none" else []
     if job.branch:
         yield "Branch", [f"{job.branch} (cleaned)" if job.cleaned else job.branch]
     yield "Landed on", [f"signoff/goal/{job.goal}"] if job.landed else []
+
+
+def _witnesses(account: Account) -> list[str]:
+    """An exam can have many, so those that are not committed share one line."""
+    committed = [test.id for test in account.witnesses if not test.remark]
+    others = [test for test in account.witnesses if test.remark]
+    if not others:
+        return committed
+    names = " ".join(few([test.id for test in others], 1))
+    return [*few(committed, 8), f"{names} ({others[0].remark})"]
 
 
 def batch_file(job: Job) -> str:

@@ -15,7 +15,7 @@ from signoff.jobs.markdown import markdown_of
 @click.option("--markdown", is_flag=True, help="Print the evidence, for a pull request.")
 @options.as_json
 def command(job: str, html: bool, markdown: bool, as_json: bool) -> None:
-    """Show a job's verdict, reasons and witnesses.
+    """Show a job's verdict, reasons, criteria and witnesses.
 
     \b
     Example:

@@ -4,15 +4,18 @@ import re
 import textwrap
 
 from signoff.git.repo import JOB_TRAILER
+from signoff.jobs.account import ShownCriterion, account_of_round
 from signoff.jobs.record import Result
 from signoff.jobs.spec import Spec
-from signoff.words import few, flat
+from signoff.words import cut, few, flat
 
 WIDTH = 72
 LISTED = 10
+TEXT_LENGTH = 300
 
 
 def commit_message(spec: Spec, job_id: str, result: Result) -> str:
+    account = account_of_round(spec, result)
     note = result.report.note if result.report else None
     doubts = [f"{reason.place} {reason.message}" for reason in result.reasons]
     agents = ", ".join(sorted({str(m.agent) for m in result.members if not m.left_out}))
@@ -26,7 +29,11 @@ def commit_message(spec: Spec, job_id: str, result: Result) -> str:
         note and textwrap.fill(f"The agent's note: {flat(note)}", WIDTH),
         _listed("Jobs", [f"{m.id} {m.task}" for m in result.members if not m.left_out]),
         _listed("Needs review", doubts),
-        _listed("Shown by", result.witnesses),
+        textwrap.fill(account.checked_by, WIDTH),
+        _listed("Criteria", list(map(_criterion, account.criteria))),
+        _listed("Must pass", [cut(command, TEXT_LENGTH) for command in account.must]),
+        _listed("Shown by", list(map(str, account.witnesses))),
+        _listed("Withdrawn", account.withdrawals),
         "\n".join(f"{key}: {flat(str(value))}" for key, value in trailers.items()),
     ]
     return "\n\n".join(filter(None, paragraphs)) + "\n"
@@ -38,6 +45,11 @@ def _subject(task: str) -> str:
     if len(sentence) <= WIDTH:
         return sentence
     return sentence[: WIDTH - 2].rsplit(" ", 1)[0][: WIDTH - 3] + "..."
+
+
+def _criterion(criterion: ShownCriterion) -> str:
+    tests = ", ".join(few(list(map(str, criterion.tests)), 3))
+    return f"{criterion.status}: {cut(criterion.text, TEXT_LENGTH)} [{tests or criterion.meaning}]"
 
 
 def _listed(title: str, items: list[str]) -> str | None:

@@ -2,6 +2,7 @@
 
 from signoff.goals import claims
 from signoff.goals import goal as goals
+from signoff.jobs.account import account_of_round
 from signoff.jobs.record import Result, encode, result_of
 from signoff.jobs.spec import Spec
 from signoff.jobs.stats import summarize
@@ -24,7 +25,7 @@ def end_job(tx: Transaction, spec: Spec, lease: jobs.Lease, result: Result) -> N
         known = any(map(_has_a_cost, results))
         budgets.charge(tx, lease.job, sum(each.charge for each in results) if known else None)
     if spec.lands:
-        claims.job_ended(tx, lease.job, _outcome(result), _evidence(lease.job, result))
+        claims.job_ended(tx, lease.job, _outcome(result), _evidence(spec, lease.job, result))
     if spec.goal and spec.checks_tip and spec.checks and result.verdict in ACCEPTED:
         goals.update(tx, spec.goal, checked=spec.checks_tip)
     if not (spec.quiet or spec.mode == "check"):
@@ -52,13 +53,13 @@ def _outcome(result: Result) -> claims.Outcome:
     return "unfinished" if any(rule.keeps_edits for rule in rules) else "failed"
 
 
-def _evidence(job: str, result: Result) -> str:
+def _evidence(spec: Spec, job: str, result: Result) -> str:
     doubted = "has landed, with doubts" if result.landed else "needs review"
     outcome = doubted if result.verdict == "review" else f"is {result.verdict}"
-    return " ".join([f"Job {job} {outcome}.", *_grounds(result)])
+    return " ".join([f"Job {job} {outcome}.", *_grounds(spec, result)])
 
 
-def _grounds(result: Result) -> list[str]:
+def _grounds(spec: Spec, result: Result) -> list[str]:
     """Lines that explain the verdict: the first reasons, or else the first witnesses.
 
     They can be cut, because a result's secrets are already hidden.
@@ -68,7 +69,7 @@ def _grounds(result: Result) -> list[str]:
     ]
     if reasons or not result.witnesses:
         return [cut(flat(reason), 300) for reason in few(reasons, 3)]
-    return [f"Shown by {cut(', '.join(few(result.witnesses, 2)), 300)}."]
+    return [account_of_round(spec, result).shown_by]
 
 
 def _news(spec: Spec, job: str, result: Result) -> str:
@@ -78,7 +79,9 @@ def _news(spec: Spec, job: str, result: Result) -> str:
         place, step = result.branch, f"{'apply' if result.verdict == 'proven' else 'diff'} {job}"
     else:
         place, step = "", f"show {job}"
-    lines = [f"{result.verdict.upper()} {job}: {first_line(spec.task)}", *_grounds(result)]
+    lines = [f"{result.verdict.upper()} {job}: {first_line(spec.task)}", *_grounds(spec, result)]
+    if result.verdict in ACCEPTED:
+        lines += account_of_round(spec, result).in_brief
     if place:
         lines.append(f"Branch: {place}")
     return "\n".join([*lines, f"Next: signoff {step}"])

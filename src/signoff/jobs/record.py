@@ -73,6 +73,7 @@ class Result(Struct, frozen=True):
     times: Times | None = None
     criteria: list[Criterion] = []
     task_checked_by: list[Checker] = []
+    uncommitted_tests: list[str] = []
     claims: dict[int, list[str]] = {}  # the tests that the author names for each criterion
     shown_tests: dict[str, str] = {}  # by id: the failed tests of the exam that the author may see
     # The rest, and the changed files, are saved and shown while the round runs.
@@ -111,6 +112,7 @@ class Round(Struct, frozen=True):
     kind: str
     message: str | None
     verdict: Verdict | None
+    reasons: list[Reason]
     commit: str | None
     branch: str | None
     usage: Usage
@@ -132,6 +134,7 @@ class Job(Struct, frozen=True, kw_only=True):
     witnesses: list[str]
     criteria: list[Criterion]
     task_checked_by: list[Checker]  # empty if only the author's own tests speak for the task
+    uncommitted_tests: list[str]  # of those named above, the exam's and the hidden ones
     snapshot: str | None
     changed_files: list[str]
     report: Report | None  # the agent's claim
@@ -185,7 +188,8 @@ def result_of(row: jobs.JobRow | jobs.RoundRow) -> Result:
 def record_of(tx: Transaction, row: jobs.JobRow) -> Job:
     spec = spec_of(row)
     site = choose_site(spec)
-    result = msgspec.structs.asdict(result_of(row))
+    latest = result_of(row)
+    result = msgspec.structs.asdict(latest)
     deadline = result.pop("deadline")
     rows = jobs.rounds(tx, row.id)
     rounds = [_round(each) for each in rows]
@@ -212,7 +216,7 @@ def record_of(tx: Transaction, row: jobs.JobRow) -> Job:
         agent=spec.agent,
         agents=_agents(spec, [result_of(each) for each in rows]),
         commands=spec.commands,
-        must=spec.must,
+        must=must_of(spec, latest),
         sandbox=spec.sandbox,
         pid=row.pid,
         seconds_left=max(0, round(deadline - tx.now)) if deadline and row.pid else None,
@@ -220,6 +224,15 @@ def record_of(tx: Transaction, row: jobs.JobRow) -> Job:
         created_at=iso(row.created_at),
         finished_at=iso(row.finished_at),
     )
+
+
+def must_of(spec: Spec, result: Result) -> tuple[str, ...]:
+    """The job's `--must` commands. A union has those of each member that is not left out."""
+    if not spec.union:
+        return spec.must
+    left_out = {member.id for member in result.members if member.left_out}
+    specs = [each for job, each in spec.members.items() if job not in left_out]
+    return tuple(dict.fromkeys(command for each in specs for command in each.must))
 
 
 def _agents(spec: Spec, results: list[Result]) -> list[AgentUse]:
@@ -250,6 +263,7 @@ def _round(row: jobs.RoundRow) -> Round:
         kind=row.kind,
         message=row.message,
         verdict=result.verdict if row.finished_at else None,
+        reasons=result.reasons,
         commit=result.commit,
         branch=result.branch,
         usage=result.total_usage,

@@ -3,6 +3,8 @@
 from typing import Any
 from urllib.parse import quote
 
+from msgspec import to_builtins
+
 from signoff.jobs.record import Job
 from signoff.proof.verdict import Reason
 
@@ -19,7 +21,14 @@ def sarif_of(job: Job) -> dict[str, Any]:
     run = {
         "tool": {"driver": {"name": "Signoff", "version": version("signoff"), "rules": rules}},
         "results": [_result(job, reason, level) for reason, level in found],
-        "properties": {"job": job.id, "verdict": job.verdict, "witnesses": job.witnesses},
+        "properties": {
+            "job": job.id,
+            "verdict": job.verdict,
+            "witnesses": job.witnesses,
+            "criteria": to_builtins(job.criteria),
+            "task_checked_by": job.task_checked_by,
+            "uncommitted_tests": job.uncommitted_tests,
+        },
     }
     return {"version": "2.1.0", "runs": [run]}
 

@@ -5,20 +5,35 @@ The verdict and the next step come first. The name of a key says if it holds an 
 
 from typing import Any
 
-from msgspec import to_builtins
+from msgspec import json, to_builtins
 
 from signoff.api import Job, Reason
 from signoff.goals.status import Card
 from signoff.goals.todos import CLOSED
+from signoff.jobs.account import Account, account_of, cost_by_agent, withdrawals_first
 from signoff.store.db import Row
 from signoff.words import few, headline
 
 SHOWN = 4  # items of each list
 MESSAGE_LENGTH = 200
+MAX_BYTES = 1200
 
 
 def compact(job: Job) -> dict[str, Any]:
-    """What a coordinator needs to decide about a job. Empty fields are left out."""
+    """What a coordinator needs to decide about a job. Empty fields are left out.
+
+    The lists of evidence are shortened until it fits. Reasons and findings never are.
+    """
+    for listed in range(SHOWN, 0, -1):
+        result = _compact(job, listed)
+        if len(json.encode(result)) <= MAX_BYTES:
+            break
+    return result
+
+
+def _compact(job: Job, listed: int) -> dict[str, Any]:
+    account = account_of(job)
+    notes = dict.fromkeys(note.code for note in withdrawals_first(job.notes))
     claims = {**(to_builtins(job.report) or {}), "strict": None, "false": job.false_claim}
     result = {
         "verdict": job.verdict or job.state,
@@ -28,11 +43,15 @@ def compact(job: Job) -> dict[str, Any]:
         "id": job.id,
         "now": job.activity,
         "seconds_left": job.seconds_left,
-        "witnesses": few(job.witnesses, SHOWN),
-        "changed": few(job.changed_files, SHOWN),
-        "notes": few([note.code for note in job.notes], SHOWN),
+        "task_check": account.checked_by,
+        "criteria": _criteria(account, listed),
+        "must": few([headline(command) for command in account.must], listed),
+        "witnesses": few(list(map(str, account.witnesses)), listed),
+        "changed": few(job.changed_files, listed),
+        "notes": few(list(notes), SHOWN),
         "warnings": few([text[:MESSAGE_LENGTH] for text in job.warnings], SHOWN),
         "cost_usd": job.usage.cost_usd,
+        "cost_by_agent": ", ".join(cost_by_agent(job)),
         "jobs": [[m.id, m.verdict, m.left_out or m.branch] for m in job.members],
         "agent_claims": _without_blanks(claims),
         "claims_with_checked_citations": [
@@ -67,6 +86,15 @@ def compact_goal(card: Card, details: Row) -> dict[str, Any]:
     return _without_blanks(result)
 
 
+def _criteria(account: Account, listed: int) -> dict[str, list[str]]:
+    """By status, so that no status is lost when the lists are cut. Each has its first test."""
+    by_status: dict[str, list[str]] = {}
+    for each in account.criteria:
+        test = f" [{each.tests[0].id}]" if each.tests else ""
+        by_status.setdefault(each.status, []).append(headline(each.text) + test)
+    return {status: few(texts, listed) for status, texts in by_status.items()}
+
+
 def _next_step(job: Job) -> str:
     if not job.verdict:
         return "Call wait."
@@ -82,7 +110,11 @@ def _next_step(job: Job) -> str:
         )
     if job.branch:
         merge = f"git merge {job.branch}, then clean."
-        return merge if job.verdict == "proven" else f"Weigh the reasons: resume, or {merge}"
+        if job.verdict == "proven":
+            return merge
+        is_disputed = any(reason.code == "examiner-disagrees" for reason in job.reasons)
+        exam = " (show has part=exam)" if is_disputed else ""
+        return f"Weigh the reasons{exam}: resume, or {merge}"
     if job.members:
         return "Merge each job's branch; show the others."
     return "Read show with part=log if need be, then resume with a message."

@@ -102,7 +102,7 @@ async def jobs(limit: int = 10, repo: str = ".") -> object:
 @tool(reads=True)
 async def show(
     job: str,
-    part: Literal["summary", "record", "diff", "log"] = "summary",
+    part: Literal["summary", "record", "diff", "exam", "log"] = "summary",
     page: Annotated[int, Field(description="Of a diff from its start, or a log from its end")] = 1,
 ) -> object:
     """Inspect a job. The record is complete and much longer than the summary."""
@@ -112,8 +112,9 @@ async def show(
         return compact(record) if part == "summary" else record
     start = (max(1, page) - 1) * PAGE
     end = start + PAGE
-    if part == "diff":
-        whole = (await call(signoff.diff, job)).decode(errors="replace")
+    if part in ("diff", "exam"):
+        # A coordinator could pass the exam on only in a message, and a message gets a new exam.
+        whole = (await call(signoff.diff, job, exam=part == "exam")).decode(errors="replace")
         text = whole[start:end]
     else:
         whole = await call(_tail, signoff, job, end + 1)  # one more shows whether a page follows

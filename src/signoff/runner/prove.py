@@ -17,6 +17,7 @@ from signoff.jobs.record import Result, result_of
 from signoff.proof.asked.inquiry import Inquiry
 from signoff.proof.asked.keeping import quoted
 from signoff.proof.asked.records import Claims
+from signoff.proof.asked.uncommitted import uncommitted_tests
 from signoff.proof.change.files import Change, load_change
 from signoff.proof.evidence.leaks import leaks_in_change, leaks_in_report
 from signoff.proof.execution.suite import red_base
@@ -116,6 +117,7 @@ def _judge(
         witnesses=evidence.witnesses,
         criteria=evidence.criteria,
         task_checked_by=[each for each in get_args(Checker) if each in evidence.checked_by],
+        uncommitted_tests=uncommitted_tests(evidence, inquiries),
         shown_tests=_shown_tests(round_, inquiries),
         tests_passed=evidence.tests_passed,
         snapshot=change.snapshot,

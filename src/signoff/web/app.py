@@ -31,6 +31,7 @@ PAGES = {
     "/jobs": pages.jobs,
     "/jobs/{id}": pages.job,
     "/jobs/{id}/diff": pages.diff,
+    "/jobs/{id}/exam": pages.exam,
     "/jobs/{id}/log": pages.log,
     "/goals": pages.goals,
     "/goals/{id}": pages.goal,

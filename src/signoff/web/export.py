@@ -8,14 +8,14 @@ from markupsafe import Markup
 from signoff.code.redaction import outgoing
 from signoff.config.home import Home
 from signoff.web.pages import LOG_TAIL, job_view
-from signoff.web.reader import Page, log_page, whole_diff
+from signoff.web.reader import Page, log_page, whole_diff, whole_exam
 from signoff.web.render import STATIC, render
 
 DIFF_LINES = 5000
 
 
 def page_of(home: Home, job: str) -> str:
-    """The job's page as HTML to pass on. Secrets are hidden, and a diff with one is left out."""
+    """The job's page as HTML to pass on. Secrets are hidden, and a patch with one is left out."""
     view = job_view(home, job, DIFF_LINES)
     redactor = outgoing(home)
     record = view["job"] = redactor.redact_record(view["job"])
@@ -25,6 +25,10 @@ def page_of(home: Home, job: str) -> str:
     code = whole_diff(home, record.id) if view["diff"] else ""
     if "secret" in (reason.code for reason in record.reasons) or redactor.redact(code) != code:
         view |= {"diff": None, "no_diff": "The diff is left out, because a secret was found."}
+    view["no_exam"] = redactor.redact(view["no_exam"] or "")
+    exam = whole_exam(home, record.id) if view["exam"] else ""
+    if redactor.redact(exam) != exam:
+        view |= {"exam": None, "no_exam": "The exam is left out, because a secret was found."}
     style = (STATIC / "style.css").read_text()
     digest = b64encode(sha256(style.encode()).digest()).decode()
     return render("job", **view, root=None, style=Markup(style), digest=digest)

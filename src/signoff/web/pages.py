@@ -8,9 +8,10 @@ from signoff.app import outbox as app_outbox
 from signoff.app.status import status_of
 from signoff.config.home import Home
 from signoff.errors import SignoffError
+from signoff.jobs.account import account_of
 from signoff.jobs.stats import FILTERS
 from signoff.store.db import Row, numbered
-from signoff.web.reader import DIFF_LINES, diff_page, log_page
+from signoff.web.reader import DIFF_LINES, diff_page, exam_page, log_page
 
 Query = Mapping[str, str]
 ROWS = 50
@@ -59,18 +60,30 @@ def job_view(home: Home, job_id: str, diff_lines: int) -> Row:
         "log": log_page(home, record.id, most=LOG_TAIL),
         "diff": None,
         "no_diff": None,
+        "exam": None,
+        "no_exam": None,
     }
     if record.verdict:  # while it runs, each look at its diff would take a snapshot
         try:
             view["diff"] = diff_page(home, record.id, most=diff_lines)
         except SignoffError as error:
             view["no_diff"] = error.message
+    if account_of(record).has_exam:
+        try:
+            view["exam"] = exam_page(home, record.id, most=diff_lines)
+        except SignoffError as error:
+            view["no_exam"] = error.message
     return view
 
 
 def diff(home: Home, query: Query) -> Row:
     place = _number(query, "start"), query.get("path", ""), _number(query, "line")
     return {"job": app_jobs.read(home, query["id"]), "diff": diff_page(home, query["id"], *place)}
+
+
+def exam(home: Home, query: Query) -> Row:
+    page = exam_page(home, query["id"], _number(query, "start"))
+    return {"job": app_jobs.read(home, query["id"]), "exam": page}
 
 
 def log(home: Home, query: Query) -> Row:

@@ -1,4 +1,4 @@
-"""A job's diff and log, a page at a time. Only this file of the dashboard reads a job's files."""
+"""A job's diff, exam and log, a page at a time. Only this file of the dashboard reads its files."""
 
 import codecs
 import os
@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from signoff.config.home import Home
 from signoff.files import temporary
-from signoff.jobs.patch import latest_tree
+from signoff.jobs.patch import exam_patch, latest_tree
 from signoff.jobs.record import spec_of
 from signoff.jobs.recovery import open_job
 from signoff.text import printable
@@ -51,9 +51,21 @@ def diff_page(
         trees = spec_of(row).base, latest_tree(store, folder, row)
         folder.vault.git.run("diff-tree", "-r", "-p", f"--output={tmp / 'patch'}", *trees)
         start = _place(tmp / "patch", path, line) if path else start
-        lines = list(islice(_lines(tmp / "patch", start), most + 1))
-    later = lines[most].index if lines[most:] else None
-    return Page(max(0, start - most) if start else None, later, lines[:most])
+        return _patch_page(tmp / "patch", start, most)
+
+
+def exam_page(home: Home, job: str, start: int = 0, most: int = DIFF_LINES) -> Page:
+    """A page of the examiner's tests, as a diff."""
+    with open_job(home, job) as (store, row, folder):
+        patch = exam_patch(store, folder, row)
+        with temporary(folder.vault.folder / "tmp") as tmp:
+            (tmp / "patch").write_bytes(patch)
+            return _patch_page(tmp / "patch", start, most)
+
+
+def whole_exam(home: Home, job: str) -> str:
+    with open_job(home, job) as (store, row, folder):
+        return exam_patch(store, folder, row).decode(errors="replace")
 
 
 def whole_diff(home: Home, job: str) -> str:
@@ -79,6 +91,12 @@ def log_page(home: Home, job: str, start: int | None = None, most: int = LOG_BYT
             text = log.read(end - first).decode(errors="replace")
     later = start + most if end < size else None
     return Page(max(0, start - most) if start else None, later, text=text)
+
+
+def _patch_page(patch: Path, start: int, most: int) -> Page:
+    lines = list(islice(_lines(patch, start), most + 1))
+    later = lines[most].index if lines[most:] else None
+    return Page(max(0, start - most) if start else None, later, lines[:most])
 
 
 def _line_start(log: IO[bytes], place: int) -> int:

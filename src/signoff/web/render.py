@@ -16,6 +16,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import TextLexer, find_lexer_class_for_filename
 
 from signoff.config.durations import format_duration
+from signoff.jobs.account import account_of, cost_by_agent, dollars, withdrawals_first
 from signoff.text import for_display, visible
 from signoff.web.reader import Line
 from signoff.words import headline, iso
@@ -78,7 +79,7 @@ def _ago(when: float | str) -> str:
 
 
 def _usd(amount: float | None) -> str:
-    return "unknown" if amount is None else f"${amount:,.{4 if 0 < amount < 0.01 else 2}f}"
+    return "unknown" if amount is None else dollars(amount)
 
 
 TEMPLATES = jinja2.Environment(
@@ -93,6 +94,9 @@ TEMPLATES = jinja2.Environment(
 TEMPLATES.filters |= {
     "highlighted": _highlighted,
     "headline": headline,
+    "account": account_of,
+    "cost_by_agent": cost_by_agent,
+    "withdrawals_first": withdrawals_first,
     "usd": _usd,
     "prose": _prose,
     "epoch": _epoch,
