@@ -61,6 +61,7 @@ def text_of(html):
 @pytest.fixture
 def home(clean_environment):
     """No face depends on the kind of store, so one kind will do."""
+    find_home().create()
     return find_home()
 
 
@@ -103,8 +104,8 @@ def test_a_proven_job_shows_what_was_asked_and_what_showed_it(faces):
 def assert_is_whole(face, text):
     assert CHECKED in text
     assert re.search(r"(?i)untestable\W*It reads well", text)
-    assert re.search(rf"{EXAM_TEST} \(?not committed", text)
-    assert not re.search(rf"{OWN} \(?not committed", text)
+    assert re.search(rf"{EXAM_TEST} \(not committed", text)
+    assert not re.search(rf"{OWN} \(not committed", text)
     assert ("exam-test-withdrawn" if face == "mcp" else WITHDRAWAL) in text
     if face != "news":
         assert re.search(rf"(?s)witnessed\W*Gaps are skipped.{{0,80}}{EXAM_TEST}", text)
