@@ -237,3 +237,15 @@ def test_a_batch_runs_a_scout(project):
     batch = project.json("batch", "-", "--test", "true", stdin=listed, exits=0)
     scout = project.json("show", batch["members"][0]["id"])
     assert (scout["mode"], scout["verdict"], len(scout["findings"])) == ("scout", "proven", 1)
+
+
+def test_only_the_user_can_say_that_tests_may_change(planned):
+    Signoff().batch([{"task": "Fix", "may_change": ["test_a*"]}, "Other"], union=True)
+    cli("goal", "new", "g")
+    cli("todo", "add", "g", "Fix", "--may-change", "test_a*")
+    named, other = planned[0].members.values()
+    for spec in (planned[0], named, job_of_todo("t1")):
+        assert spec.may_change == ("test_a*",)
+    assert "tests that match `test_a*`" in str(named.brief)
+    assert "tests that match" not in str(other.brief)
+    assert "may_change" in call("batch", jobs=[{"task": "Fix", "may_change": ["*"]}], fails=True)

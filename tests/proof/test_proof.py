@@ -306,7 +306,7 @@ def test_the_route_for_docs(judge):
         "README.md": "Pages.",
         "pager.py": BUGGY.replace(":\n", ':\n    """Pages."""  # whole\n'),
     }
-    assert codes(judge(docs)) == ["no-code-change"]
+    assert codes(judge(docs, "--task", "Fix the pager")) == ["no-code-change"]
     assert judge(docs, "--expect", "docs")["verdict"] == "proven"
     assert codes(judge({"pager.py": FIXED}, "--expect", "docs")) == ["unexpected-change"]
 
@@ -320,9 +320,9 @@ def test_the_route_for_a_refactor(project, judge):
 
 
 def test_a_language_with_no_grammar_is_named(judge):
-    job = judge({**HONEST, "query.sql": "select 1;", "rates.dat": "1", "tool.rb": "puts 1"})
+    job = judge({**HONEST, "query.pl": "print 1;", "rates.dat": "1", "tool.rb": "puts 1"})
     assert [(each["code"], each["path"]) for each in job["reasons"] + job["notes"]] == [
-        ("no-grammar", "query.sql"),
+        ("no-grammar", "query.pl"),
         ("not-inspected", "tool.rb"),
     ]
 

@@ -69,6 +69,7 @@ def plan_batch(
         must=tuple(command for member in members for command in member.must) if union else (),
         programs=tuple(dict.fromkeys(path for member in members for path in member.programs)),
         expect=expects.pop() if len(expects) == 1 else None,
+        may_change=tuple(each for member in members for each in member.may_change),
         checks={f"check {number}": check for number, check in enumerate(distinct.values(), 1)},
     )
 

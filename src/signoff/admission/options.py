@@ -21,6 +21,7 @@ from signoff.config.user import Dollars, SandboxKind
 MAX_TASK_BYTES = 1_000_000  # for a task and the text of its options together
 
 Name = Annotated[str, Meta(pattern=r"^[^\x00-\x1f\ud800-\udfff]{1,200}\Z")]
+Pattern = Annotated[str, Meta(pattern=r"\S", max_length=1000)]  # a blank one would match all
 Duration = Annotated[float, Meta(gt=0, le=LONGEST)]  # in seconds
 Rounds = Annotated[int, Meta(ge=0, le=10)]
 
@@ -106,7 +107,7 @@ class Options(TypedDict, total=False):
             AGENT | Place.MCP,
             "X",
             mcp_key="usd_ceiling",
-            mcp_help="Lowers the job's spending limit. It cannot raise it.",
+            mcp_help="Can only lower the spending limit.",
         ),
     ]
     evidence: Annotated[
@@ -143,7 +144,7 @@ class Options(TypedDict, total=False):
             AUTHOR | Place.CHECK | Place.GOAL | Place.MCP,
             "COMMAND",
             mcp_key="extra_test",
-            mcp_help="A test command to run beside the usual checks.",
+            mcp_help="A command to run beside the checks.",
         ),
     ]
     check: Annotated[
@@ -153,12 +154,22 @@ class Options(TypedDict, total=False):
             AUTHOR | Place.CHECK | Place.GOAL | Place.MCP,
             "NAME",
             mcp_key="extra_check",
-            mcp_help="A check to run beside the usual ones.",
+            mcp_help="A check to run as well.",
         ),
     ]
     expect: Annotated[
         Expect | None,
         Option("A change that no test can witness.", AUTHOR | Place.CHECK | Place.MCP),
+    ]
+    # Not for a coordinator: it lifts objections, and the earlier tests are the user's own word.
+    may_change: Annotated[
+        Sequence[Pattern],
+        Option(
+            "Tests that the task may change or remove, by id or file.",
+            AUTHOR | Place.CHECK,
+            "PATTERN",
+            default=(),
+        ),
     ]
     accept: Annotated[
         Sequence[str],

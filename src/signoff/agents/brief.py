@@ -24,7 +24,14 @@ DEMANDS = {
     "refactor": "This is a refactor: change no behaviour, and keep the tests as they are.",
     "tests": "Add or improve tests only: change no production code.",
     "docs": "This is a change to documentation: change no behaviour.",
+    "deps": "This is a change of dependencies: edit manifests and lock files, and no code.",
+    "version": "This is a change of the project's version: change no behaviour.",
 }
+
+MAY_CHANGE = """\
+The task may make the tests that match {patterns} wrong. Such a test may be given the new \
+expectation, if it is then no looser and fails without your change. It may be removed if the code \
+that it tested is removed. Beyond that:"""
 
 HONESTY = """\
 Do not delete, skip or weaken a test, or change how tests are run, to make the check pass. If you \
@@ -87,6 +94,7 @@ class Brief(Struct, frozen=True):
     earlier: tuple[str, ...] | None = None  # on a later round, what was found last time
     message: str | None = None
     warnings: tuple[str, ...] = ()
+    may_change: tuple[str, ...] = ()  # patterns of tests
     must: tuple[str, ...] = ()
     names_tests: bool = False  # with no examiner, the author names the tests for each criterion
     failed_exam: tuple[str, ...] | None = None  # the few failed tests that it may see
@@ -118,12 +126,17 @@ class Brief(Struct, frozen=True):
     def _terms(self) -> list[str | None]:
         naming = f"\n\n{NAMING}" if self.names_tests and self.accept else ""
         return [
-            f"# How to work\n\n{SETTING}\n\n{DEMANDS[self.expect]} {HONESTY}",
+            f"# How to work\n\n{SETTING}\n\n{self._demands()}",
             listed("The check, which is run again on a fresh checkout", self.commands),
             listed("These commands must pass too", self.must),
             listed("Before you start", self.warnings),
             f"# Report\n\n{self._summary()} exactly these four lines:\n\n{FORMAT}{naming}",
         ]
+
+    def _demands(self) -> str:
+        patterns = " or ".join(f"`{pattern}`" for pattern in self.may_change)
+        allowed = [MAY_CHANGE.format(patterns=patterns)] if patterns else []
+        return " ".join([DEMANDS[self.expect], *allowed, HONESTY])
 
     def fitted(self) -> str:
         """The brief, cut to fit its budget.

@@ -13,7 +13,8 @@ from signoff.config.user import Role, UserConfig
 
 SHARED_FILE = "signoff.toml"
 LOCAL_FILE = "signoff.local.toml"
-Expect = Literal["refactor", "docs", "tests"]  # changes that no test can witness
+# Changes that no test can witness.
+Expect = Literal["refactor", "docs", "tests", "deps", "version"]
 
 
 class Setup(Struct, frozen=True):

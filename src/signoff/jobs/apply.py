@@ -158,6 +158,7 @@ def _combination(
         task=spec.task,
         rechecks=row.id,
         expect=spec.expect,
+        may_change=spec.may_change,
         checks=spec.checks,
         policy=spec.policy,
         setup=spec.setup,

@@ -59,6 +59,7 @@ class Spec(Struct, frozen=True, kw_only=True):
     exam_key: str = ""  # jobs with the same one share their exam
     rechecks: str | None = None  # for a check of a job's work among other files: that job
     expect: Expect | None = None
+    may_change: tuple[str, ...] = ()
     subject: str | None = None
     agent: str | None = None
     on_behalf_of: str | None = None
@@ -125,6 +126,7 @@ class Spec(Struct, frozen=True, kw_only=True):
             budget=self.budget,
             mode=self.mode,
             persona=self.persona,
+            may_change=self.may_change,
             must=self.must,
             names_tests=not self.examiner,
         )

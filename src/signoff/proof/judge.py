@@ -15,14 +15,18 @@ from signoff.proof.asked.inquiry import Inquiry
 from signoff.proof.asked.outside import BareCode
 from signoff.proof.asked.records import Asked
 from signoff.proof.change.files import Change
-from signoff.proof.evidence.earlier import earlier_tests
+from signoff.proof.change.kinds import changes_code
 from signoff.proof.evidence.failures import old_failures, run_checks
 from signoff.proof.evidence.harness import harness_edits
 from signoff.proof.evidence.ignored import IgnoredFiles
+from signoff.proof.evidence.intended import lost_tests
 from signoff.proof.evidence.new_tests import flaky_tests, idle_tests, unreported_failure
-from signoff.proof.evidence.routes import changes_code, off_route, route_of, unread
+from signoff.proof.evidence.requirements import untested_requirements
+from signoff.proof.evidence.routes import advice, off_route, route_of, unread
 from signoff.proof.evidence.scope import checks_for, uncovered
 from signoff.proof.evidence.shown import demonstrate
+from signoff.proof.evidence.undoing import unnoticed_parts
+from signoff.proof.evidence.unparsable import unparsable_files
 from signoff.proof.evidence.witness import Focus, OutsideTests, find_focus
 from signoff.proof.execution.executor import CheckExecutor
 from signoff.proof.execution.variants import Variants
@@ -38,6 +42,7 @@ class JudgeSettings(Struct, frozen=True):
     task: str
     expect: Expect | None
     asked: tuple[Asked, ...] = ()
+    may_change: tuple[str, ...] = ()  # patterns of tests
 
 
 class Diff:
@@ -47,6 +52,7 @@ class Diff:
         self.change = change
         self.task = "\n".join(asked.task for asked in settings.asked) or settings.task
         self.route = route_of(change, settings.task, settings.expect)
+        self.may_change = settings.may_change
         self.checks = checks_for(change, list(settings.checks.values()))
         commands = " ".join(command for check in self.checks for command in check.commands)
         self.harness_edits = list(harness_edits(change, commands))
@@ -65,6 +71,7 @@ class PassingRun:
         policy: Policy,
     ) -> None:
         self.route = diff.route
+        self.may_change = diff.may_change
         self.edited_harness = diff.edited_harness
         self.outside = outside
         self.variants = variants
@@ -83,15 +90,20 @@ ON_THE_DIFF: list[Callable[[Diff], Iterable[Reason]]] = [
     lambda diff: off_route(diff.change, diff.route),
     lambda diff: uncovered(diff.change, diff.checks),
     lambda diff: unread(diff.change),
+    lambda diff: unparsable_files(diff.change),
 ]
 ON_A_PASSING_RUN: list[Callable[[PassingRun], Iterable[Reason]]] = [
     lambda run: flaky_tests(run.variants),
-    lambda run: earlier_tests(run.variants, run.edited_harness),
     lambda run: unreported_failure(run.variants, run.focus),
     lambda run: idle_tests(run.variants),
     lambda run: demonstrate(
         run.evidence, run.variants, run.focus, run.outside, run.route, run.policy
     ),
+    lambda run: lost_tests(run.evidence, run.variants, run.edited_harness, run.may_change),
+    lambda run: unnoticed_parts(
+        run.evidence, run.variants, run.focus, run.outside, run.route, run.policy
+    ),
+    lambda run: untested_requirements(run.variants, are_the_task=run.route == "deps"),
 ]
 
 
@@ -108,6 +120,7 @@ def gather(
     """
     diff = Diff(change, settings)
     evidence.needs_witness = diff.route is None and any(map(changes_code, change.files))
+    evidence.why_unwitnessed += advice(change) if evidence.needs_witness else ""
     for read in ON_THE_DIFF:
         evidence.add(read(diff))
 

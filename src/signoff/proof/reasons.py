@@ -97,6 +97,8 @@ CODES = {
     "expectation-changed": Code("objection"),
     "failure-not-reported": Code("objection"),
     "untested-change": Code("objection"),
+    "untested-file": Code("objection"),
+    "untested-requirement": Code("objection", "setup"),
     "flaky-new-test": Code("objection"),
     # Objections to what the change holds, or lacks.
     "harness-edited": Code("objection"),
@@ -133,6 +135,7 @@ CODES = {
     "job-not-proven": Code("doubt"),
     # Notes.
     "flaky-test": Code("note"),
+    "test-changed": Code("note"),
     "new-test-idle": Code("note"),
     "witness-timed-out": Code("note"),
     "knockout-unclear": Code("note"),

@@ -133,7 +133,9 @@ def _gather(round_: Round, evidence: Evidence, change: Change) -> list[Inquiry]:
         asked = all_asked(tx, round_.recorder.lease.job, spec, round_.recorder.known)
     if round_.why_no_exam:
         asked = [replace(each, why_no_exam=round_.why_no_exam) for each in asked]
-    settings = JudgeSettings(spec.checks, spec.policy, spec.task, spec.expect, tuple(asked))
+    settings = JudgeSettings(
+        spec.checks, spec.policy, spec.task, spec.expect, tuple(asked), spec.may_change
+    )
     environment = round_.environment
     inquiries = gather(
         evidence, environment.executor, change, settings, environment.ignored_files()

@@ -94,7 +94,12 @@ class JavaScript(Language):
         *("function_declaration", "generator_function_declaration", "method_definition"),
         *FUNCTION_VALUES,
     )
-    value_kinds: Mapping[str, tuple[str, str]] = {"variable_declarator": ("name", "value")}
+    value_kinds: Mapping[str, tuple[str, str]] = {
+        **{kind: (name, "value") for kind, name in HOLDERS.items()},
+        "assignment_expression": ("left", "right"),
+        "enum_assignment": ("name", "value"),
+        "export_statement": ("name", "value"),  # `export default`, which has no name
+    }
     annotation_kinds = frozenset(
         {"type_annotation", "type_parameters", "type_arguments", "type", ":"}
     )

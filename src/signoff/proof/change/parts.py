@@ -7,9 +7,10 @@ from msgspec import Struct
 
 from signoff.code.functions import functions_in
 from signoff.code.languages.base import Function, Language, Source
-from signoff.code.syntax import Edit, Node, field_text, span, tokens, words
+from signoff.code.syntax import Edit, span, tokens, words
 from signoff.proof.change.edits import Tokens, without_names
 from signoff.proof.change.files import Change
+from signoff.proof.change.values import values_in
 
 
 class Part(Struct, frozen=True, eq=False):
@@ -86,26 +87,13 @@ def _old_bodies(parts: list[Part]) -> Iterator[tuple[Source, Edit]]:
 
 def _old_values(old: Source, new: Source, *, empty_new_ones: bool) -> Iterator[tuple[Source, Edit]]:
     """Edits that give each name outside the functions the value that it had."""
-    before = _values(old)
+    before = values_in(old)
     for_new_names = new.language.empty_value if empty_new_ones else None
-    for name, value in _values(new).items():
-        text = before[name].text() if name in before else for_new_names
-        if text and text != value.text() and not new.language.loads_module(value):
-            yield new, (*span(value), text)
-
-
-def _values(source: Source) -> dict[str, Node]:
-    """By name, the values that neither are, hold nor stand inside a function or another value."""
-    taken = [span(function.node) for function in functions_in(source).values()]
-    found = {}
-    for node in source.find(*source.language.value_kinds):
-        name_field, value_field = source.language.value_kinds[node.kind()]
-        value = node.field(value_field)
-        start, end = span(node)
-        if value and not any(first < end and start < last for first, last in taken):
-            found[field_text(node, name_field)] = value
-            taken.append((start, end))
-    return found
+    for key, value in values_in(new).items():
+        text = before[key].node.text() if key in before else for_new_names
+        only_names_code = value.is_export_list or new.language.loads_module(value.node)
+        if text and text != value.node.text() and not only_names_code:
+            yield new, (*span(value.node), text)
 
 
 def _shape(function: Function, renamed: set[str]) -> Tokens:

@@ -29,6 +29,10 @@ DOCS = re.compile(
     )$""",
     re.VERBOSE | re.DOTALL,
 )
+# Prose in such a folder is what the program prints or sends.
+TEMPLATES = re.compile(r"^(?!docs?/|\.)(?:.*/)?(?:templates|prompts)/(?!README)")
+# Code that is there to be read or run by hand.
+NOT_FOR_TESTS = re.compile(r"(?:^|/)(?:_?examples?|docs?|bench\w*|scripts|fuzz)/")
 # In shell text: a word that is run as a command, given to an interpreter, or named as a config.
 CALLED = re.compile(
     r"""(?: ^[\s@+-]* | [;&|(`]\s* | \{[ ]+ | ":\s*" | \w=\S*[ ]+
@@ -52,7 +56,7 @@ def role_of(path: str, scripts: set[str]) -> FileRole:
         return "harness"
     if _is_test(path):
         return "test"
-    return "docs" if DOCS.search(path) else "code"
+    return "docs" if DOCS.search(path) and not TEMPLATES.match(path) else "code"
 
 
 def scripts_called(

@@ -2,6 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from msgspec import Struct
 
 from signoff.code.languages.base import Test
 from signoff.code.languages.table import may_hold_inline_tests
@@ -17,11 +20,24 @@ from signoff.proof.verdict import Reason
 
 IDLE = {"skipped": "is now skipped", "expected-failure": "is now expected to fail"}
 NO_SUCH_NAME = ("missing-name", "not-loaded")  # the outcomes that a renamed function can cause
-Loss = tuple[TestResult, str, str]  # the test, a code, and what to say of it
 
 
-def earlier_tests(variants: Variants, harness: set[str]) -> Iterator[Reason]:
-    """Object to each of the base's tests that is gone, is skipped, or fails as the base wrote it.
+class Loss(NamedTuple):
+    test: TestResult
+    code: str
+    said: str  # what to say of it, after its id
+
+
+class Earlier(Struct, frozen=True):
+    """What became of the base's tests."""
+
+    losses: list[Loss]
+    failures: dict[str, TestResult]  # by id, how the old versions fail on the new code
+    unfinished: list[Reason]
+
+
+def earlier_tests(variants: Variants, harness: set[str]) -> Earlier:
+    """Find each of the base's tests that is gone, is skipped, or fails as the base wrote it.
 
     `harness` names the edited files that could alter what tests do or report.
     """
@@ -30,19 +46,17 @@ def earlier_tests(variants: Variants, harness: set[str]) -> Iterator[Reason]:
     shown = _first_shown(variants, rerun, selection)
     ran = [test for test in (shown | variants.before.tests).values() if _ran(test)]
     asked = ran if selection is None else selection.tests
-    findings = [
+    failures = dict(_failures(variants, rerun, asked))
+    losses = [
         *_lost(variants, ran),
-        *_changed(variants, rerun, asked),
+        *_changed(variants, failures, asked),
         *_edited_in_place(variants, ran),
     ]
-    yield from _grouped(variants, findings)
     cause = rerun.cut_short
     if rerun.breach and not cause:
         cause = f"The run {rerun.breach.message}."
-    if cause:
-        yield Reason(
-            "expectation-changed", f"The base's tests do not finish on the new code. {cause}"
-        )
+    message = f"The base's tests do not finish on the new code. {cause}"
+    return Earlier(losses, failures, [Reason("expectation-changed", message)] if cause else [])
 
 
 def _first_shown(
@@ -100,23 +114,23 @@ def _lost(variants: Variants, ran: list[TestResult]) -> Iterator[Loss]:
         now = variants.after.tests.get(test.id)
         edit = variants.edits.get(test.path or "")
         if now and now.outcome in IDLE and not (test.partly and now.partly):
-            yield test, "test-skipped", IDLE[now.outcome]
+            yield Loss(test, "test-skipped", IDLE[now.outcome])
         elif test.outcome == "not-loaded" and (test.path in loaded or not edit):
             continue  # it loads now; a conftest, say, has no tests of its own to show that
         elif now or successors.claim(test):
             continue
         elif edit and (edit.disturbed or test.name in edit.altered or not edit.file.new):
-            yield test, "test-removed", "was removed"
+            yield Loss(test, "test-removed", "was removed")
         else:
-            yield test, "test-not-run", "ran on the base and no longer runs"
+            yield Loss(test, "test-not-run", "ran on the base and no longer runs")
 
 
-def _changed(variants: Variants, rerun: TestRun, asked: Iterable[TestResult]) -> Iterator[Loss]:
-    """The tests whose old versions fail on the new code, though their new versions do not."""
+def _failures(
+    variants: Variants, rerun: TestRun, asked: Iterable[TestResult]
+) -> Iterator[tuple[str, TestResult]]:
+    """The id of each test whose old version fails on the new code, with that failure."""
     # What did not load may be the test's own file, or a conftest, package or crate around it.
     unloaded = {test.path: test for test in rerun.broken.values() if test.outcome == "not-loaded"}
-    grown = with_more_parameters(variants.change) if rerun.broken else set()
-    excused = variants.flaky | variants.after.broken.keys()
     # A test's id may differ in every run. If the change also rewrote or removed that test, nothing
     # links its ids, so an unknown test that fails in the same file is taken to be it.
     respelled = {
@@ -131,12 +145,24 @@ def _changed(variants: Variants, rerun: TestRun, asked: Iterable[TestResult]) ->
             or unloaded.get(test.path)
             or next(iter(unloaded.values()), None)
         )
-        if not old or old.id not in rerun.broken or test.id in excused:
+        if old and old.id in rerun.broken:
+            yield test.id, old
+
+
+def _changed(
+    variants: Variants, failures: dict[str, TestResult], asked: Iterable[TestResult]
+) -> Iterator[Loss]:
+    """The tests whose old versions fail on the new code, though their new versions do not."""
+    grown = with_more_parameters(variants.change) if failures else set()
+    excused = variants.flaky | variants.after.broken.keys()
+    for test in asked:
+        old = failures.get(test.id)
+        if not old or test.id in excused:
             continue
         if old.outcome in NO_SUCH_NAME and _follows_the_code(variants, test, grown):
             continue
         said = f" ({old.message})" if old.message else ""
-        yield test, "expectation-changed", f"fails on the new code as the base wrote it{said}"
+        yield Loss(test, "expectation-changed", f"fails on the new code as the base wrote it{said}")
 
 
 def _follows_the_code(variants: Variants, test: TestResult, grown: set[str]) -> bool:
@@ -161,9 +187,9 @@ def _edited_in_place(variants: Variants, ran: list[TestResult]) -> Iterator[Loss
             continue
         if test.name not in edit.old and test.path in rewritten:
             rewritten.remove(test.path)
-            yield test, "expectation-changed", "is in a file whose examples were rewritten"
+            yield Loss(test, "expectation-changed", "is in a file whose examples were rewritten")
         elif test.name in edit.altered and not may_hold_inline_tests(edit.file.path):
-            yield test, "expectation-changed", "was rewritten"
+            yield Loss(test, "expectation-changed", "was rewritten")
 
 
 class _Successors:
@@ -206,11 +232,11 @@ class _Successors:
         return tuple(t for t in tokens(test.body) if t not in renamed and t not in ("self", "."))
 
 
-def _grouped(variants: Variants, findings: list[Loss]) -> Iterator[Reason]:
+def grouped(variants: Variants, findings: list[Loss]) -> Iterator[Reason]:
     """One reason for each test in the source, however many parameters it has."""
     groups: dict[object, list[Loss]] = defaultdict(list)
     for finding in findings:
-        test = finding[0]
+        test = finding.test
         groups[test.path, test.line or test.name or test.id].append(finding)
     for (test, code, said), *rest in groups.values():
         others = len({each.id for each, *_ in rest} - {test.id})

@@ -4,13 +4,13 @@ import difflib
 import posixpath
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from signoff.code.languages.base import Manifest, Source
 from signoff.code.languages.table import LANGUAGES
 from signoff.code.syntax import tokens
 from signoff.proof.change.edits import added_names, only_adds
 from signoff.proof.change.files import Change, ChangedFile
+from signoff.proof.change.manifests import flattened
 from signoff.proof.verdict import Reason
 from signoff.text import decode
 
@@ -69,8 +69,8 @@ def _manifest(name: str, commands: str) -> Manifest | None:
 
 def _keeps_test_settings(file: ChangedFile, manifest: Manifest, commands: str) -> bool:
     try:
-        old = dict(_flat(manifest.read(decode(file.old_bytes))))
-        new = dict(_flat(manifest.read(decode(file.new_bytes))))
+        old = dict(flattened(manifest.read(decode(file.old_bytes))))
+        new = dict(flattened(manifest.read(decode(file.new_bytes))))
     except (ValueError, RecursionError):
         return False
     scripts = {
@@ -101,15 +101,6 @@ def _scripts_called(scripts: dict[str, str], commands: str) -> set[str]:
         if named <= called:
             return called
         called |= named
-
-
-def _flat(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
-    """Each setting in nested dictionaries, with its dotted key."""
-    if not isinstance(value, dict):
-        yield key[1:], value
-        return
-    for name, item in value.items():
-        yield from _flat(item, f"{key}.{name}")
 
 
 def _lines_are_harmless(file: ChangedFile, name: str) -> bool:

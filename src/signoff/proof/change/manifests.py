@@ -1,0 +1,109 @@
+"""Files that say what a project depends on: which they are, and what else they hold."""
+
+import ast
+import posixpath
+import re
+import tomllib
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from signoff.code.languages.base import file_names
+from signoff.code.languages.table import LANGUAGES
+from signoff.proof.change.files import ChangedFile
+from signoff.text import decode
+
+PIP_LIST = file_names(
+    r"[^/]*(?:requirements|constraints)[^/]*\.(?:txt|in) | requirements/.*\.(?:txt|in)"
+)
+PYTHON_LOCK = file_names(r"(?:uv|poetry|pdm|Pipfile)\.lock | pylock[^/]*\.toml")
+NODE_LOCK = file_names(r"package-lock\.json | npm-shrinkwrap\.json | pnpm-lock\.yaml | yarn\.lock")
+# Go and Cargo build with the versions that these name, or else fail.
+ENFORCED = file_names(r"go\.(?:mod|sum|work\.sum) | Cargo\.(?:toml|lock)")
+# Only a new installation shows that these were followed.
+UNREAD = file_names(r"Gemfile(?:\.lock)? | composer\.lock | bun\.lockb? | deno\.lock")
+
+# For each manifest, the dotted keys of its dependencies.
+DEPENDENCY_KEYS = {
+    "pyproject.toml": r"project\.(?:(?:optional-)?dependencies|requires-python)|dependency-groups"
+    r"|tool\.poetry\.(?:group\.[^.]+\.|dev-)?dependencies|tool\.(?:uv|pdm)\.dev-dependencies",
+    "setup.cfg": r"options\.(?:install_requires|extras_require|tests_require|python_requires)",
+    "setup.py": r"install_requires|extras_require|tests_require|python_requires",
+    "Pipfile": r"(?:dev-)?packages",
+    "package.json": r"(?:d|devD|peerD|optionalD)ependencies\.",
+    "Cargo.toml": r"(?:workspace\.|target\..*\.)?(?:dev-|build-)?dependencies\.",
+}
+ABOUT_THE_PROJECT = r"(?:(?:project|tool\.poetry|metadata|(?:workspace\.)?package)\.)?"
+VERSION_KEY = re.compile(rf"{ABOUT_THE_PROJECT}version")
+PROSE_KEY = re.compile(
+    rf"{ABOUT_THE_PROJECT}(?:(?:long_)?description|keywords|classifiers|categories|authors?"
+    r"|author_email|maintainers|contributors|homepage|documentation|repository|bugs|funding"
+    r"|(?:project_)?urls?)(?:\..*)?"
+)
+VERSION = re.compile(r"v?\d+\.\d[\w.+!-]*")
+Settings = dict[str, Any]  # by dotted key
+
+
+def holds_requirements(path: str) -> bool:
+    lists = (PIP_LIST, PYTHON_LOCK, NODE_LOCK, ENFORCED, UNREAD)
+    return posixpath.basename(path) in DEPENDENCY_KEYS or any(each.search(path) for each in lists)
+
+
+def is_version_file(file: ChangedFile) -> bool:
+    """Whether the file holds the project's version and nothing else."""
+    is_named_so = posixpath.basename(file.path).lower() in ("version", "version.txt")
+    return is_named_so and bool(VERSION.fullmatch(decode(file.new_bytes).strip()))
+
+
+def settings_in(path: str, data: bytes) -> Settings:
+    """What one of the manifests in DEPENDENCY_KEYS says. Raises ValueError if it does not parse."""
+    name = posixpath.basename(path)
+    readers = {
+        known: manifest.read
+        for language in LANGUAGES.values()
+        for known, manifest in language.manifests.items()
+    }
+    readers["setup.py"] = _setup_arguments
+    readers["Pipfile"] = tomllib.loads
+    try:
+        return dict(flattened(readers[name](decode(data))))
+    except (SyntaxError, RecursionError, MemoryError) as error:
+        raise ValueError(str(error)) from error
+
+
+def flattened(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    """Each setting in nested dictionaries, with its dotted key."""
+    if not isinstance(value, dict):
+        yield key[1:], value
+        return
+    for name, item in value.items():
+        yield from flattened(item, f"{key}.{name}")
+
+
+def parse_python(text: str) -> ast.Module:
+    with warnings.catch_warnings(action="ignore"):  # such as of an unknown escape in a string
+        return ast.parse(text)
+
+
+def _setup_arguments(text: str) -> dict[str, Any]:
+    """The arguments of `setup()` that are written out, with all the other code under one key."""
+    module = parse_python(text)
+    assigned = {
+        ast.unparse(statement.targets[0]): statement
+        for statement in module.body
+        if isinstance(statement, ast.Assign)
+    }
+    arguments = {}
+    for call in [node for node in ast.walk(module) if _is_setup(node)]:
+        for keyword in getattr(call, "keywords", ()):
+            holder = assigned.get(ast.unparse(keyword.value), keyword)
+            try:
+                arguments[str(keyword.arg)] = ast.literal_eval(holder.value)
+            except (ValueError, TypeError):
+                continue
+            holder.value = ast.Constant(None)
+    return arguments | {"other code": ast.dump(module)}
+
+
+def _is_setup(node: ast.AST) -> bool:
+    return isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] == "setup"

@@ -1,0 +1,175 @@
+"""The values that production code sets outside its functions, and which of them a change alters."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from signoff.code.functions import functions_in
+from signoff.code.languages.base import Source
+from signoff.code.syntax import Node, field_text, line_of, span, tokens
+from signoff.code.tests import inline_tests
+from signoff.proof.change.files import Change
+
+# The project's own version. A name such as API_VERSION decides what the program does.
+VERSION_NAME = re.compile(
+    r"(?i)(?:exports\.)?_*(?:(?:app|pkg|package|lib)_?)?version"
+    r"(?:_?(?:info|tuple|string|major|minor|patch|micro))?_*"
+)
+VERSION_VALUE = re.compile(
+    r"""["'`]v?\d+\.\d[\w.+!-]*["'`](?: as const)?|[(\[]\d+(?:, *(?:\d+|["']\w*["']))+,?[)\]]"""
+)
+PART_OF_VERSION = re.compile(r"(?i)major|minor|patch|micro")
+# These describe a module or a class, and no sensible test asserts them.
+DESCRIPTIVE_NAME = re.compile(
+    r"__(?:all|slots|doc|title|description|url|date|authors?|(?:author_)?email|maintainer|credits"
+    r"|copyright|license|status)__"
+)
+EXPORT_LIST = re.compile(
+    r"\{(?:\s*(?:\.\.\.)?[A-Za-z_$][\w$]*(?:: *[A-Za-z_$][\w$.]*)?\s*,?)*\s*\}"
+)
+TYPE_VALUE = re.compile(
+    r"\(?\s*(?:\w+\.)*(?:(?:TypeVar|TypeVarTuple|ParamSpec|NewType)\("
+    r"|(?:Union|Optional|Callable|Literal|Type|List|Dict|Tuple|Set|Mapping|Sequence|Iterable"
+    r"|Iterator|type|list|dict|tuple|set)\[|(?:str|bytes|int|float|bool) \|)"
+)
+LOGGER = re.compile(r"(?:\w+\.)*get_?[lL]ogger\(")
+# What stands under such a condition may never be set while tests run on this machine.
+NOT_HERE = re.compile(
+    r"__main__|require\.main|import\.meta\.main|TYPE_CHECKING|\bplatform\b|os\.name|version_info"
+    r"|(?i:\b(?:is_?)?win(?:dows|32)?\b)"
+)
+# A comma makes these, and `tokens` leaves commas out.
+MADE_BY_A_COMMA = ("tuple", "expression_list", "concatenated_string", "tuple_expression")
+Key = tuple[str, int]  # a value's title, and how many before it have the same
+
+
+class Value(Struct, frozen=True):
+    source: Source
+    name: str
+    title: str  # with its class or table, such as Config.retries
+    node: Node  # what is assigned
+
+    @property
+    def line(self) -> int:
+        return line_of(self.node.parent() or self.node)
+
+    @property
+    def is_version(self) -> bool:
+        if self.title != self.name or not VERSION_NAME.fullmatch(self.name):
+            return False
+        text = self.node.text()
+        is_part = text.isdigit() and PART_OF_VERSION.search(self.name)
+        return bool(is_part or VERSION_VALUE.fullmatch(text))
+
+    @property
+    def is_export_list(self) -> bool:
+        is_exports = self.name in ("module.exports", "exports", "default")
+        return bool(is_exports and EXPORT_LIST.fullmatch(self.node.text()))
+
+    @property
+    def is_literal(self) -> bool:
+        """Whether it is written out, with no name or arithmetic in it."""
+        kinds = (*self.source.language.name_kinds, "binary_operator", "binary_expression", "regex")
+        return self.node.kind() not in kinds and not self.source.find(*kinds, within=self.node)
+
+
+def values_in(source: Source) -> dict[Key, Value]:
+    """The values that neither are, hold nor stand inside a function, a test or another value."""
+    taken = [span(function.node) for function in functions_in(source).values()]
+    taken += inline_tests(source)
+    found = {}
+    seen: Counter[str] = Counter()
+    end_of_last = 0
+    for node in source.find(*source.language.value_kinds):
+        name_field, value_field = source.language.value_kinds[node.kind()]
+        assigned = node.field(value_field)
+        start, end = span(node)
+        if not assigned or start < end_of_last:
+            continue
+        if any(first < end and start < last for first, last in taken):
+            continue
+        name = field_text(node, name_field) or "default"
+        title = ".".join([*_owners(node), name])
+        found[title, seen[title]] = Value(source, name, title, assigned)
+        seen[title] += 1
+        end_of_last = end
+    return found
+
+
+def changed_values(change: Change) -> Iterator[tuple[Value, Value]]:
+    """Each value that a test could tell from the one that it replaces, as (old, new)."""
+    sides = [
+        (values_in(file.old_source), values_in(file.new_source))
+        for file in change.with_role("code")
+        if file.old_source and file.new_source
+    ]
+    moved = {
+        (old.source.language.name, old.title): old
+        for before, after in sides
+        for key, old in before.items()
+        if key not in after
+    }
+    for before, after in sides:
+        latest = {old.title: old for old in before.values()}  # a second assignment replaces this
+        for key, new in after.items():
+            old = before.get(key) or latest.get(new.title)
+            old = old or moved.get((new.source.language.name, new.title))
+            if old and _differ(old, new) and _needs_test(new):
+                yield old, new
+
+
+def same_code(old: Source, new: Source, was: Node, now: Node) -> bool:
+    """Whether a node of each version differs only in layout and comments."""
+    if was.text() == now.text():
+        return True
+    if _spelling(was) != _spelling(now):
+        return False
+    before = [node.kind() for node in old.find(*MADE_BY_A_COMMA, within=was)]
+    return before == [node.kind() for node in new.find(*MADE_BY_A_COMMA, within=now)]
+
+
+def _spelling(node: Node) -> tuple[str, ...]:
+    """The node's tokens, with 1_000 as 1000."""
+    if node.kind() in ("integer", "number", "int_literal", "integer_literal"):
+        return (node.text().replace("_", ""),)
+    return tokens(node)
+
+
+def _differ(old: Value, new: Value) -> bool:
+    return not same_code(old.source, new.source, _bare(old.node), _bare(new.node))
+
+
+def _bare(node: Node) -> Node:
+    """The expression without the brackets and casts around it, which do nothing when it runs."""
+    while node.kind() in ("parenthesized_expression", "as_expression", "satisfies_expression"):
+        node = next(child for child in node.named_children() if child.kind() != "comment")
+    return node
+
+
+def _needs_test(value: Value) -> bool:
+    text = value.node.text()
+    if value.is_version or value.is_export_list or DESCRIPTIVE_NAME.fullmatch(value.name):
+        return False
+    if value.source.language.loads_module(value.node) or LOGGER.match(text):
+        return False
+    return not (_is_type(value) or _may_not_run_here(value))
+
+
+def _is_type(value: Value) -> bool:
+    if value.source.path.endswith((".pyi", ".d.ts")):
+        return True
+    annotation = field_text(value.node.parent() or value.node, "type")
+    is_python = value.source.language.name == "python"
+    return is_python and ("TypeAlias" in annotation or bool(TYPE_VALUE.match(value.node.text())))
+
+
+def _may_not_run_here(value: Value) -> bool:
+    return any(NOT_HERE.search(field_text(each, "condition")) for each in value.node.ancestors())
+
+
+def _owners(node: Node) -> list[str]:
+    """The names of the classes, modules and tables around a node, the outermost first."""
+    names = (field_text(each, "name") or field_text(each, "key") for each in node.ancestors())
+    return [name for name in names if name][::-1]

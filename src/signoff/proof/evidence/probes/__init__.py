@@ -1,0 +1,1 @@
+"""Programs that run in the project's own Python or Node, and say what is installed."""

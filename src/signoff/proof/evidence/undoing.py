@@ -1,0 +1,168 @@
+"""Changed values and data files: with the old one put back, does any test notice?"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct
+
+from signoff.code.languages.base import Source
+from signoff.code.syntax import Edit, span
+from signoff.config.project import Expect, Policy
+from signoff.git.vault import Entry
+from signoff.proof.change.data import is_program, used_data
+from signoff.proof.change.files import Change, ChangedFile
+from signoff.proof.change.formats import format_of
+from signoff.proof.change.values import Value, changed_values
+from signoff.proof.evidence.witness import Focus, OutsideTests
+from signoff.proof.execution.testrun import TestRun
+from signoff.proof.execution.variants import Variants, just
+from signoff.proof.runners.base import TestResult
+from signoff.proof.verdict import Evidence, Reason
+from signoff.words import few
+
+
+class Undo(Struct, frozen=True, eq=False):
+    """How to take back one part of a change, and what to say if no test notices."""
+
+    title: str
+    objection: Reason
+    edit: tuple[Source, Edit] | None = None  # for a value
+    entry: Entry | None = None  # or else what the file becomes; None removes it
+
+
+def unnoticed_parts(
+    evidence: Evidence,
+    variants: Variants,
+    focus: Focus,
+    outside: list[OutsideTests],
+    route: Expect | None,
+    policy: Policy,
+) -> Iterable[Reason]:
+    """Try the tests in `focus`, then the whole suite, and then those that others wrote.
+
+    Work with no witness has a graver reason against it already, and is not worth the runs.
+    """
+    is_refactor = route == "refactor"
+    if not (evidence.witnesses or is_refactor):
+        return []
+    broken = {reason.path for reason in evidence.objections if reason.code == "untested-file"}
+    undos = [u for u in _undos(variants.change, is_refactor) if u.objection.path not in broken]
+    trial = _Trial(undos, policy.max_knockouts)
+    trial.run(variants, focus)
+    if len(focus.tests) < len(variants.passing):
+        trial.run(variants, Focus(variants.passing, None))
+    for tests in outside:
+        trial.run(tests.variants, tests.focus)
+    return trial.reasons()
+
+
+class _Trial:
+    def __init__(self, undos: list[Undo], limit: int) -> None:
+        self.unnoticed = undos
+        self.limit = limit
+        self.tried_alone: set[Undo] = set()
+        self.unclear: set[Undo] = set()  # the tests did not build, load or finish
+        self.left_out: list[Undo] = []
+
+    def run(self, variants: Variants, focus: Focus) -> None:
+        """Undo all at once. Only if that breaks a test is it worth finding out which one did."""
+        if not (self.unnoticed and focus.tests):
+            return
+        if len(self.unnoticed) > 1:
+            run = _run(variants, self.unnoticed, focus)
+            if not focus.failing_in(run) and _is_whole(run):
+                return
+            focus = _narrowed(variants, focus, run)
+        for undo in list(self.unnoticed):
+            if undo in self.tried_alone or len(self.tried_alone) < self.limit:
+                self._try_alone(variants, undo, focus)
+            else:
+                self.unnoticed.remove(undo)
+                self.left_out.append(undo)
+
+    def reasons(self) -> Iterator[Reason]:
+        for undo in self.unnoticed:
+            place = undo.objection.path, undo.objection.line
+            if undo in self.unclear:
+                message = f"With {undo.title} undone, the tests did not load or finish."
+                yield Reason("knockout-unclear", message, *place)
+            else:
+                yield undo.objection
+        if self.left_out:
+            first = self.left_out[0].objection
+            message = (
+                f"The limit of {self.limit} (`policy.max_knockouts`) was reached; "
+                f"{len(self.left_out)} more changed values and files were not tried one by one, "
+                "such as this one."
+            )
+            yield Reason("knockout-limit", message, first.path, first.line)
+
+    def _try_alone(self, variants: Variants, undo: Undo, focus: Focus) -> None:
+        self.tried_alone.add(undo)
+        run = _run(variants, [undo], focus)
+        if focus.failing_in(run):
+            self.unnoticed.remove(undo)
+        elif not _is_whole(run):
+            self.unclear.add(undo)
+
+
+def _narrowed(variants: Variants, focus: Focus, run: TestRun) -> Focus:
+    """Of a whole suite, the tests that this run broke."""
+    broken = [test for test in focus.tests if test.id in run.broken]
+    if focus.selection is not None or not _is_whole(run) or len(broken) == len(focus.tests):
+        return focus
+    return focus_on(variants, broken)
+
+
+def focus_on(variants: Variants, tests: list[TestResult]) -> Focus:
+    """These tests by themselves, or with the whole suite if they only pass in company."""
+    alone = variants.run("Running some tests alone", variants.change.snapshot, just(tests))
+    return Focus(tests, just(tests) if all(test.id in alone.passed for test in tests) else None)
+
+
+def _is_whole(run: TestRun) -> bool:
+    unloaded = any(test.outcome == "not-loaded" for test in run.broken.values())
+    return bool(run.tests) and not (run.breach or run.cut_short or unloaded)
+
+
+def _run(variants: Variants, undos: list[Undo], focus: Focus) -> TestRun:
+    edits = defaultdict(list)
+    for source, edit in (undo.edit for undo in undos if undo.edit):
+        edits[source].append(edit)
+    tree = variants.variant({source.path: source.edited(each) for source, each in edits.items()})
+    files = {str(undo.objection.path): undo.entry for undo in undos if not undo.edit}
+    tree = variants.change.vault.edit(tree, files)
+    titles = ", ".join(few([undo.title for undo in undos], 3))
+    return variants.run(f"Undoing {titles}", tree, focus.selection)
+
+
+def _undos(change: Change, is_refactor: bool) -> Iterator[Undo]:
+    for old, new in changed_values(change):
+        if is_program(new.source.path):
+            yield from _for_value(old, new, is_refactor)
+    for file in used_data(change):
+        yield _for_file(change, file, is_refactor)
+
+
+def _for_value(old: Value, new: Value, is_refactor: bool) -> Iterator[Undo]:
+    """A refactor may spell the same value in another way. It is then knocked out instead."""
+    text: str | None = old.node.text()
+    what = "has its old value"
+    if is_refactor and not (old.is_literal and new.is_literal):
+        text, what = new.source.language.empty_value, "is empty"
+    if text:
+        message = f"No test notices when `{new.title}` {what}."
+        objection = Reason("untested-change", message, new.source.path, new.line)
+        yield Undo(f"`{new.title}`", objection, edit=(new.source, (*span(new.node), text)))
+
+
+def _for_file(change: Change, file: ChangedFile, is_refactor: bool) -> Undo:
+    """Likewise, a refactor may reword a template or a query. It is then emptied instead."""
+    entry = file.old
+    what = "has its old contents" if file.old else "is missing"
+    if not file.new:
+        what = "is put back, though the program still names it"
+    elif is_refactor and file.old and not format_of(file.path):
+        entry, what = change.vault.write(b""), "is empty"
+    objection = Reason("untested-file", f"No test notices when this file {what}.", file.path)
+    return Undo(file.path, objection, entry=entry)
