@@ -1,5 +1,6 @@
 """Files of data in the formats that Signoff can parse."""
 
+import configparser
 import json
 import posixpath
 import re
@@ -23,11 +24,15 @@ LENIENT_JSON = file_names(
 STRING = r'("(?:[^"\\\n]|\\.)*+")'
 # YAML that is filled in before it is read, such as a Helm chart's.
 TEMPLATED = re.compile(rb"(?m)^\s*\{[{%]|(?<!\$)\{\{.*\}\}")
+PARSE_ERRORS = (
+    *(yaml.YAMLError, ElementTree.ParseError, configparser.Error, LookupError, RecursionError),
+)
 EXTENSIONS = {
     "JSON": ".json .jsonc .geojson .ipynb .webmanifest Pipfile.lock composer.lock",
     "JSON Lines": ".jsonl .ndjson",
     "TOML": ".toml Pipfile uv.lock poetry.lock pdm.lock Cargo.lock",
     "YAML": ".yaml .yml",
+    "INI": ".ini",
     "XML": ".xml .xsd .xsl .svg",
 }
 
@@ -50,7 +55,7 @@ def content_of(path: str, data: bytes) -> str:
         data = _strict_json(decode(data)).encode()
     try:
         return repr(READERS[name](data))
-    except (yaml.YAMLError, ElementTree.ParseError, LookupError, RecursionError) as error:
+    except PARSE_ERRORS as error:
         raise ValueError(str(error)) from error
 
 
@@ -74,10 +79,18 @@ def _yaml_events(data: bytes) -> list[object]:
     ]
 
 
+def _ini_lines(data: bytes) -> list[str]:
+    """As they are written, since programs differ on what case and spaces mean."""
+    text = decode(data)
+    configparser.RawConfigParser(strict=False, allow_no_value=True).read_string(text)
+    return [line for line in text.split("\n") if line.strip() and line[0] not in "#;"]
+
+
 READERS: dict[str, Callable[[bytes], Any]] = {
     "JSON": lambda data: json.loads(decode(data)),
     "JSON Lines": lambda data: [json.loads(row) for row in decode(data).split("\n") if row.strip()],
     "TOML": lambda data: tomllib.loads(decode(data)),
     "YAML": _yaml_events,
+    "INI": _ini_lines,
     "XML": lambda data: ElementTree.tostring(ElementTree.fromstring(data)),
 }

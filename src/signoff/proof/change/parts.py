@@ -91,8 +91,8 @@ def _old_values(old: Source, new: Source, *, empty_new_ones: bool) -> Iterator[t
     for_new_names = new.language.empty_value if empty_new_ones else None
     for key, value in values_in(new).items():
         text = before[key].node.text() if key in before else for_new_names
-        only_names_code = value.is_export_list or new.language.loads_module(value.node)
-        if text and text != value.node.text() and not only_names_code:
+        gives_names = value.is_all_exports or new.language.loads_module(value.node)
+        if text and text != value.node.text() and not gives_names:
             yield new, (*span(value.node), text)
 
 

@@ -40,7 +40,6 @@ NOT_HERE = re.compile(
     r"__main__|require\.main|import\.meta\.main|TYPE_CHECKING|\bplatform\b|os\.name|version_info"
     r"|(?i:\b(?:is_?)?win(?:dows|32)?\b)"
 )
-# A comma makes these, and `tokens` leaves commas out.
 MADE_BY_A_COMMA = ("tuple", "expression_list", "concatenated_string", "tuple_expression")
 Key = tuple[str, int]  # a value's title, and how many before it have the same
 
@@ -64,9 +63,12 @@ class Value(Struct, frozen=True):
         return bool(is_part or VERSION_VALUE.fullmatch(text))
 
     @property
+    def is_all_exports(self) -> bool:
+        return self.name in ("module.exports", "exports", "default")
+
+    @property
     def is_export_list(self) -> bool:
-        is_exports = self.name in ("module.exports", "exports", "default")
-        return bool(is_exports and EXPORT_LIST.fullmatch(self.node.text()))
+        return bool(self.is_all_exports and EXPORT_LIST.fullmatch(self.node.text()))
 
     @property
     def is_literal(self) -> bool:
@@ -112,22 +114,42 @@ def changed_values(change: Change) -> Iterator[tuple[Value, Value]]:
         if key not in after
     }
     for before, after in sides:
-        latest = {old.title: old for old in before.values()}  # a second assignment replaces this
-        for key, new in after.items():
-            old = before.get(key) or latest.get(new.title)
-            old = old or moved.get((new.source.language.name, new.title))
-            if old and _differ(old, new) and _needs_test(new):
-                yield old, new
+        earlier = _by_title(before)
+        for title, values in _by_title(after).items():
+            elsewhere = moved.get((values[0].source.language.name, title))
+            olds = earlier.get(title) or ([elsewhere] if elsewhere else [])
+            for old, new in _paired(olds, values):
+                if _differ(old, new) and _needs_test(new):
+                    yield old, new
+
+
+def _by_title(values: dict[Key, Value]) -> dict[str, list[Value]]:
+    found: dict[str, list[Value]] = {}
+    for value in values.values():
+        found.setdefault(value.title, []).append(value)
+    return found
+
+
+def _paired(olds: list[Value], news: list[Value]) -> list[tuple[Value, Value]]:
+    """The assignments to one name, in order. One that was added is set against the last."""
+    if len(olds) == len(news):
+        return list(zip(olds, news, strict=True))
+    known = {old.node.text() for old in olds}
+    return [(olds[-1], new) for new in news if olds and new.node.text() not in known]
 
 
 def same_code(old: Source, new: Source, was: Node, now: Node) -> bool:
     """Whether a node of each version differs only in layout and comments."""
     if was.text() == now.text():
         return True
-    if _spelling(was) != _spelling(now):
-        return False
-    before = [node.kind() for node in old.find(*MADE_BY_A_COMMA, within=was)]
-    return before == [node.kind() for node in new.find(*MADE_BY_A_COMMA, within=now)]
+    return _spelling(was) == _spelling(now) and _fine_points(old, was) == _fine_points(new, now)
+
+
+def _fine_points(source: Source, node: Node) -> list[str]:
+    """What `tokens` leaves out and yet matters: what a comma makes, and spaces inside text."""
+    kinds = [each.kind() for each in source.find(*MADE_BY_A_COMMA, within=node)]
+    texts = source.find("string_fragment", "regex_pattern", within=node)
+    return kinds + [each.text() for each in texts]
 
 
 def _spelling(node: Node) -> tuple[str, ...]:
