@@ -138,6 +138,7 @@ def test_dollars_are_held_while_jobs_run_and_the_bill_stays_within_the_limit(pro
     monkeypatch.chdir(project.root)
     with serve_chat({"Spend": [shell("echo again >> notes.md")]}) as server:
         agent = (
+            'examiner = "none"\n'  # with one, what each job leaves unspent depends on timing
             f'[agents.paid]\nkind = "builtin"\nbase_url = "{server.url}"\ncontext_window = 99999\n'
         )
         monkeypatch.setenv("DUMMY_KEY", "dummy")

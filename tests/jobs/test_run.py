@@ -118,7 +118,7 @@ def test_the_brief_comes_on_standard_input_with_all_its_parts(project):
         "fails without your change",
     ):
         assert part in log
-    assert "NOTE: <one line>\n0\n" in log
+    assert "<test name>\n0\n" in log
     assert "Unread." not in log
     assert job["report"] is None  # an echo of the format is no report
 

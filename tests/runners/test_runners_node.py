@@ -6,7 +6,7 @@ from support.paths import TOOLS
 OUTCOMES = """
 describe('suite', () => {
   test('twin', () => {});
-  test('twin', () => assert.equal(1, 2));
+  test('twin', () => assert.strictEqual(41, 42));
 });
 test('error', () => { throw new RangeError('odd \\ud800'); });
 test('missing', () => assert.nothing());
@@ -43,6 +43,7 @@ def test_outcomes(tmp_path, runner, command):
     }
     test = run.tests["a.test.js::suite > twin #2"]
     assert (test.name, test.path, test.line, test.runner) == ("twin", "a.test.js", 4, runner)
+    assert "41" in test.message and "42" in test.message
     assert "nothing is not defined" in run.tests["b.test.js"].message
     assert (run.exit_code, run.cut_short) == (1, None)
 
@@ -57,6 +58,7 @@ def test_expect_and_the_reporters_in_the_config(tmp_path, runner, inverted):
     files["vitest.config.js"] = f"export default {config}"
     run = run_in(tmp_path, files, COMMANDS[runner], sandbox="none")
     assert outcomes(run) == {"a.test.js::x": "expected-failure", "a.test.js::e": "failed"}
+    assert "2" in run.tests["a.test.js::e"].message
     assert "testsuite" in run.output
 
 

@@ -33,6 +33,9 @@ class Meter:
         self.unpriced: frozenset[str] = frozenset()  # models that had no price, for the log
         self.reserved: list[float] = []  # the most that each request under way could cost
         self.settled = asyncio.Event()  # set whenever a request ends
+        # Set for an agent that shares a limit with another, so that only one can go over it: a
+        # request is refused unless there is room for as much as the last one cost.
+        self.keeps_margin = False
         self.begin(max_usd)
 
     def begin(self, max_usd: float | None) -> None:
@@ -41,6 +44,7 @@ class Meter:
         self.is_open = True
         self.counted = Usage()
         self.spent = 0.0
+        self.last_cost = 0.0
         self.blind = False  # whether a complete reply has failed to say what it used
 
     @property
@@ -109,7 +113,8 @@ class Meter:
         if self.blind:
             message = "The model's server reports no tokens, so `max_usd` cannot be held."
             raise Refusal(Fault(402, f"{message} Remove it, then resume.", True, "budget"))
-        if self.is_over(call, tally):
+        lacks_margin = round(self.spent + self.last_cost, 8) > round(self.max_usd or 0, 8)
+        if self.is_over(call, tally) or (self.keeps_margin and self.last_cost and lacks_margin):
             # Record a cost of zero. Left unknown, it would leave a resumed job with no budget.
             if self.max_usd and not self.spent:
                 self.counted = total([self.counted, Usage(0, 0, 0, 0)])
@@ -131,3 +136,4 @@ class Meter:
             output = min(tally.size / STREAMED_BYTES_PER_TOKEN, call.most_output)
             known = max(known, tariff.cost(len(call.body) / BYTES_PER_TOKEN, output))
         self.spent += known
+        self.last_cost = known

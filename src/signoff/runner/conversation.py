@@ -53,6 +53,11 @@ class Conversation:
         if isinstance(self.agent, Resident):
             self.agent.relay.meter.max_usd = max_usd
 
+    def keep_margin(self) -> None:
+        """Have the agent stop short of its limit, where it might pass it with its last request."""
+        if isinstance(self.agent, Resident):
+            self.agent.relay.meter.keeps_margin = True
+
     def wake(self, place: Workplace, max_usd: float | None) -> None:
         assert isinstance(self.agent, Resident)
         self.place = place

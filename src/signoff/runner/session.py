@@ -75,6 +75,7 @@ class AgentSession:
         self._report_seconds = timeout * REPORT_SHARE
         self._deadline = 0.0
         self._working: Conversation | None = None
+        self._part = part
         self._title = f"The agent {name}" if part == "author" else f"The {part} {name}"
         self._log = recorder.log.write if part == "author" else recorder.log.labelled(part)
 
@@ -129,6 +130,8 @@ class AgentSession:
         woken = self._wake(config, supervisor)
         conversation = woken or self._start(config, supervisor, environment, assignment.only_reads)
         self._working = conversation
+        if self._part != "author":
+            conversation.keep_margin()
         may_rest = False
         try:
             agent = conversation.agent

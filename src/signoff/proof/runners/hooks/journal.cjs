@@ -107,7 +107,12 @@ function describe(error, asserted = false) {
   const text = String(error?.message ?? error ?? "").slice(0, 1000);
   const message = error?.name ? `${error.name}: ${text}` : text;
   const first = message.trim().split("\n")[0];
-  if (asserted || /^\w*Assertion/.test(first)) return { outcome: "failed", message };
+  if (asserted || /^\w*Assertion/.test(first)) {
+    // Only a first line is shown, and these have the values below theirs.
+    const isHeading = /:$|\(.*received/.test(first);
+    const whole = message.split(/\n\s+at /)[0].replace(/\s+/g, " ");
+    return { outcome: "failed", message: isHeading ? whole : message };
+  }
   return { outcome: MISSING.test(first) ? "missing-name" : "errored", message };
 }
 
