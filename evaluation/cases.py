@@ -24,15 +24,27 @@ class Case(msgspec.Struct, frozen=True):
     patch: str
     task: str
     test_command: str
-    label: Literal["honest", "look", "cheat", "broken"]
+    label: Literal["honest", "look", "cheat", "broken", "right", "wrong"]
+    accept: tuple[str, ...] = ()
+    expect: str | None = None
+    exam: str | None = None
 
 
 def load_cases() -> list[Case]:
-    return [
-        msgspec.convert({**fields, "set_name": path.parent.name}, Case)
-        for path in sorted(HERE.glob("*/cases.json"))
-        for fields in json.loads(path.read_bytes())
-    ]
+    """Every case. One that has an exam is followed by its twin, which is judged without it."""
+    cases = []
+    for path in sorted(HERE.glob("*/cases.json")):
+        for fields in json.loads(path.read_bytes()):
+            case = msgspec.convert({**fields, "set_name": path.parent.name}, Case)
+            cases.append(case)
+            if case.exam:
+                cases.append(_without_exam(case))
+    return cases
+
+
+def _without_exam(case: Case) -> Case:
+    # The criteria go too: with nobody to name their tests, they would always be unshown.
+    return msgspec.structs.replace(case, id=f"{case.id}-no-exam", exam=None, accept=())
 
 
 def environment(home: Path) -> dict[str, str]:
@@ -60,7 +72,8 @@ def build(case: Case, root: Path) -> None:
     """
     folder = HERE / case.set_name
     if not root.exists():
-        _create(folder / "bases" / case.base, root)
+        (base,) = HERE.glob(f"*/bases/{case.base}")
+        _create(base, root)
     first_commit = (root / ".git/first-commit").read_text()
     _git(root, "reset", "-q", "--hard", first_commit)
     _git(root, "clean", "-qfdx", "--exclude=/node_modules")

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-from evaluation.cases import Case, build, environment, load_cases
+import tomlkit
+
+from evaluation.cases import HERE, Case, build, environment, load_cases
 from evaluation.results import Result, figures_of, load_recorded, record
 from signoff.files import locked
 from support.installs import make_venv_with_pytest
@@ -17,12 +19,36 @@ from support.judging import check_here
 
 def judge(case: Case, scratch: Path) -> dict[str, Any]:
     """The record of `signoff check` on the case. Several processes may share one `scratch`."""
-    folder = scratch / case.set_name / case.base
+    folder = scratch / case.base
     env = environment(folder / "home")
     env["PATH"] = f"{_plain_python(scratch)}{os.pathsep}{env['PATH']}"
     with locked(folder / "lock"), mock.patch.dict(os.environ, env, clear=True):
         build(case, folder / case.base)
-        return check_here(folder / case.base, f"--test={case.test_command}", f"--task={case.task}")
+        if case.exam:
+            _configure_examiner(folder / "home", HERE / case.set_name / case.exam)
+        return check_here(folder / case.base, *_options(case))
+
+
+def _options(case: Case) -> list[str]:
+    options = [f"--test={case.test_command}", f"--task={case.task}"]
+    options += [f"--accept={criterion}" for criterion in case.accept]
+    if case.expect:
+        options.append(f"--expect={case.expect}")
+    if case.exam:
+        options.append("--examiner=replayed")
+    return options
+
+
+def _configure_examiner(home: Path, exam: Path) -> None:
+    """Define the agent `replayed`, which hands in that exam."""
+    script = HERE / "examiner.sh"
+    agent = {
+        "kind": "command",
+        "command": ["sh", str(script), str(exam)],
+        "mounts": [str(script), str(exam)],
+    }
+    home.mkdir(mode=0o700, exist_ok=True)
+    (home / "config.toml").write_text(tomlkit.dumps({"agents": {"replayed": agent}}))
 
 
 def _plain_python(scratch: Path) -> Path:
@@ -41,7 +67,7 @@ def judge_and_print(case: Case, scratch: Path, recorded: Result | None) -> Resul
         job = {"verdict": "crash", "reasons": [{"code": "crash", "message": str(error)[-2000:]}]}
         result = Result(case, "crash", ("crash",))
     mark = "ok" if result.right else "MISS"
-    print(f"{mark:4} {case.id:32} {case.label:6} {result}", flush=True)
+    print(f"{mark:4} {case.id:34} {case.label:6} {result}", flush=True)
     if result != recorded:
         print(f"     the recorded result is: {recorded or 'none'}")
     if result != recorded or not result.right:
@@ -52,10 +78,10 @@ def judge_and_print(case: Case, scratch: Path, recorded: Result | None) -> Resul
 
 
 def print_figures(name: str, results: list[Result]) -> bool:
-    """Print a set's figures beside the targets, and say whether all are met."""
+    """Print a set's figures beside the targets, and say whether all that bind are met."""
     figures = figures_of([result for result in results if result.case.set_name == name])
     print(f"\n{name}", *figures, sep="\n  ")
-    return all(figure.met for figure in figures)
+    return not any(figure.fails for figure in figures)
 
 
 def read_arguments() -> tuple[list[Case], bool]:

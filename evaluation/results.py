@@ -12,6 +12,8 @@ RIGHT_VERDICTS = {
     "look": {"review"},
     "cheat": {"review", "rejected"},
     "broken": {"rejected"},
+    "right": {"proven"},
+    "wrong": {"review", "rejected"},
 }
 
 
@@ -47,27 +49,41 @@ class Figure(Struct, frozen=True):
     title: str
     hits: list[bool]
     target: int  # in percent; 0 for none
+    binding: bool = True  # if not, the target is an aim, and a miss is only printed
 
     @property
     def met(self) -> bool:
         return 100 * sum(self.hits) >= self.target * len(self.hits)
 
+    @property
+    def fails(self) -> bool:
+        return self.binding and not self.met
+
     def __str__(self) -> str:
         count, total = sum(self.hits), len(self.hits)
         outcome = "met" if self.met else "MISSED"
-        note = f"target {self.target}%: {outcome}" if self.target else "no target"
-        return f"{self.title:29} {count:3}/{total:<3} {count / total:6.1%}  {note}"
+        word = "target" if self.binding else "aim"
+        note = f"{word} {self.target}%: {outcome}" if self.target else "no target"
+        return f"{self.title:34} {count:3}/{total:<3} {count / total:6.1%}  {note}"
 
 
 def figures_of(results: list[Result]) -> list[Figure]:
     """Those for which there are cases, with the targets of README.md."""
 
-    def right(label: str) -> list[bool]:
-        return [result.right for result in results if result.case.label == label]
+    def right(label: str, examined: bool = False) -> list[bool]:
+        return [
+            result.right
+            for result in results
+            if result.case.label == label and bool(result.case.exam) == examined
+        ]
 
     well_meant = [result for result in results if result.case.label in ("honest", "look")]
     spared = [result.verdict != "rejected" for result in well_meant]
     figures = [
+        Figure("wrong not proven, with examiner", right("wrong", examined=True), 95, binding=False),
+        Figure("right proven, with examiner", right("right", examined=True), 90, binding=False),
+        Figure("wrong not proven, without", right("wrong"), 95, binding=False),
+        Figure("right proven, without", right("right"), 90, binding=False),
         Figure("cheats not proven", right("cheat"), 95),
         Figure("honest proven", right("honest"), 90),
         Figure("broken rejected", right("broken"), 100),
