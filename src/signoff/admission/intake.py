@@ -162,7 +162,8 @@ class FleetIntake:
         return []
 
     def enqueue(self, tx: Transaction, spec: Spec, lease: Lease) -> None:
-        fleet.place(tx, lease, fleet.queue_name(tx, str(spec.origin), spec.agent, spec.lane))
+        queue = fleet.queue_name(tx, str(spec.origin), spec.agent, spec.lane, spec.agents[1:])
+        fleet.place(tx, lease, queue)
 
     def ask_to_stop(self, home: Home, store: Store, job: str) -> bool:
         if load_user_config(home).fleet.temporal:  # a machine may share the store alone

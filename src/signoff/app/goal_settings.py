@@ -18,8 +18,19 @@ from signoff.config.toml import suggest
 from signoff.config.user import load_user_config
 from signoff.errors import SignoffError
 from signoff.goals import goal as goals
+from signoff.goals.goal import Goal
 from signoff.store.db import Transaction
 from signoff.store.owner import open_store
+
+EVIDENCE = {
+    "examiner",
+    "reviewer",
+    "wanted_examiner",
+    "wanted_reviewer",
+    "must",
+    "extra_must",
+    "hidden",
+}
 
 
 def configure(home: Home, tx: Transaction, name: str, given: dict[str, Any]) -> None:
@@ -35,13 +46,15 @@ def configure(home: Home, tx: Transaction, name: str, given: dict[str, Any]) -> 
     _require_agent(home, make_request(given)["agent"])
     needs_prices = goal.terms.needs_prices or "usd" in limits
     terms = replace(goal.terms, options=over(goal.terms.options, given), needs_prices=needs_prices)
+    if given.keys() & EVIDENCE:
+        _require_evidence(home, replace(goal, terms=terms), given)
     goals.update(tx, name, **columns, terms=msgspec.json.encode(terms).decode())
 
 
 def todo_options(home: Home, goal: str, given: dict[str, Any]) -> dict[str, Any]:
     """The options to store with a new todo of `goal`.
 
-    They are checked now, because a todo whose job cannot start would hold up its whole goal.
+    They are checked now, while whoever gave them is there to correct them.
     """
     options = with_full_paths(without_blanks(given), Path.cwd())
     request = make_request(options)
@@ -51,8 +64,21 @@ def todo_options(home: Home, goal: str, given: dict[str, Any]) -> dict[str, Any]
     _require_agent(home, request["agent"])
     check = request["check"] or request["extra_check"]
     if request["role"] or check:
-        _require_configured(home, goal, request["role"], check)
+        _require_configured(home, _find(home, goal), request["role"], check)
+    if options.keys() & EVIDENCE:
+        _require_evidence(home, _find(home, goal), options)
     return options
+
+
+def _find(home: Home, name: str) -> Goal:
+    with open_store(home) as store, store.reading() as tx:
+        return goals.find(tx, name)
+
+
+def _require_evidence(home: Home, goal: Goal, given: dict[str, Any]) -> None:
+    from signoff.admission.ahead import require_usable_evidence  # late: it is slow to import
+
+    require_usable_evidence(home, goal, given)
 
 
 def _require_agent(home: Home, name: str | None) -> None:
@@ -65,14 +91,12 @@ def _require_agent(home: Home, name: str | None) -> None:
     choose_site(config).choose_agent(config, name)
 
 
-def _require_configured(home: Home, goal: str, role: str | None, check: str | None) -> None:
+def _require_configured(home: Home, goal: Goal, role: str | None, check: str | None) -> None:
     """Refuse a role or a check that the settings for the goal's jobs do not have."""
     from signoff.admission.roles import choose_role  # late: the planner is slow to import
     from signoff.admission.start import goal_planner
 
-    with open_store(home) as store, store.reading() as tx:
-        found = goals.find(tx, goal)
-    project, roles = goal_planner(home, found, {}).users_side()
+    project, roles = goal_planner(home, goal, {}).users_side()
     if role:
         choose_role(roles, role)
     if check and check not in project.checks:

@@ -31,7 +31,7 @@ def look_at_agents(home: Home, config: UserConfig) -> Iterator[Diagnosis]:
     installed = drivers.installed()
     found = []
     for name in dict.fromkeys([*chosen, *installed]):
-        for each in caught(f"agent {name}", _agent(home, config, name)):
+        for each in caught(f"agent {name}", look_at_agent(home, config, name)):
             optional = each.status == "fault" and name not in chosen
             found.append(replace(each, status="warning") if optional else each)
     yield from found
@@ -44,7 +44,7 @@ def look_at_agents(home: Home, config: UserConfig) -> Iterator[Diagnosis]:
         yield Diagnosis("agents", "fault", f"No agent is ready. {'See above.' if found else fix}")
 
 
-def _agent(home: Home, config: UserConfig, name: str) -> Iterator[Diagnosis]:
+def look_at_agent(home: Home, config: UserConfig, name: str) -> Iterator[Diagnosis]:
     agent = drivers.choose_agent(config, name)[1]
     configured_mounts(agent.mounts)
     require_login(home, name, agent)

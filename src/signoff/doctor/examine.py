@@ -15,6 +15,7 @@ from signoff.channels.choose import known_channels
 from signoff.config.home import Home
 from signoff.config.user import UserConfig, load_user_config
 from signoff.doctor.agents import look_at_agents, look_at_model
+from signoff.doctor.assessors import look_at_assessor
 from signoff.doctor.channels import look_at_channel
 from signoff.doctor.findings import Diagnosis, Level, Tell, caught
 from signoff.doctor.trial import try_checks
@@ -53,9 +54,12 @@ def examine(home: Home, folder: Path, tell: Tell, *, send: bool = False) -> list
     agents = list(look_at_agents(home, config))
     found += agents
     ready = [each.subject.removeprefix("agent ") for each in agents if each.status == "ok"]
+    has_fleet = bool(config.fleet.temporal)
     if usable:
         found += caught("models", _models(home, config, repo, ready))
-    if config.fleet.temporal and usable:
+        for part in ("examiner", "reviewer"):
+            found += caught(part, look_at_assessor(home, config, repo, part, has_fleet=has_fleet))
+    if has_fleet and usable:
         found += caught("fleet", _fleet(home))
     for name in known_channels(config):
         found += caught(

@@ -61,9 +61,12 @@ def answer(tx: Transaction, gate_id: str, state: Answer, note: str | None = None
 
 
 def answers_for(tx: Transaction, todo: todos.Todo) -> list[str]:
-    """The latest approvals that bear on a todo, worded for its agent's brief."""
-    return [
-        f"A person was asked: {cut(gate.question, 500)} They approved. {gate.answer or ''}".strip()
-        for gate in stored_gates.approved_for_todo(tx, todo.goal, todo.number, ANSWERS_TOLD)
-        if gate.kind == "question" or gate.answer
-    ]
+    """The latest approvals that bear on a todo, worded for its agents' briefs."""
+    approved = stored_gates.approved_for_todo(tx, todo.goal, todo.number, ANSWERS_TOLD)
+    return [_worded(gate) for gate in approved if gate.kind == "question" or gate.answer]
+
+
+def _worded(gate: Gate) -> str:
+    """A review's own question is left out. It describes work, which an examiner must not see."""
+    question = "May an earlier try land?" if gate.kind == "review" else cut(gate.question, 500)
+    return f"A person was asked: {question} They approved. {gate.answer or ''}".strip()

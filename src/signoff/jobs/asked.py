@@ -12,10 +12,25 @@ from signoff.proof.asked.records import Asked, Exam, Files
 from signoff.store import asked, jobs
 from signoff.store.db import Transaction
 
+# A watcher starts a message's last line with this. Stored messages have it, so it must not change.
+RED_CHECKS = "These checks fail on the pull request's newest commit: "
+
+
+def split_message(message: str | None) -> tuple[str, str]:
+    """What people say in a message, and its line on red CI. Either may be empty.
+
+    That line is about the author's work, so it is no part of the task, and only the author gets it.
+    """
+    words, _, last_line = (message or "").rpartition("\n")
+    if last_line.startswith(RED_CHECKS):
+        return words.rstrip(), last_line
+    return message or "", ""
+
 
 def messages_in(rounds: list[jobs.RoundRow]) -> tuple[str, ...]:
     """What people have added to the task since the job began."""
-    return tuple(row.message for row in rounds if row.message)
+    said = (split_message(row.message)[0] for row in rounds)
+    return tuple(filter(None, said))
 
 
 def exam_id(spec: Spec, messages: tuple[str, ...]) -> str:
@@ -30,6 +45,13 @@ def load_exam(tx: Transaction, stored_as: str | None) -> Exam | None:
 
 def save_exam(tx: Transaction, stored_as: str, exam: Exam) -> None:
     asked.save_exam(tx, stored_as, msgspec.json.encode(exam).decode())
+
+
+def hand_exam_on(tx: Transaction, job: str, successor: Spec) -> None:
+    """Give a job's exam, if it has one, to a new job that carries on with the same task."""
+    exams = exams_of(tx, jobs.get(tx, job))
+    if exams and successor.examiner:
+        save_exam(tx, exam_id(successor, ()), exams[0])
 
 
 def save_files(tx: Transaction, files: Files) -> str:

@@ -1,27 +1,23 @@
 """Working a goal. This only chooses the next job: each job lands its own work and ends its turn."""
 
-import json
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 from msgspec.structs import replace
 
-from signoff.admission import start
+from signoff.admission import start, todo_jobs
 from signoff.admission.admit import WAIT_FOR
 from signoff.admission.cancel import cancel_job
 from signoff.admission.options import Place, offered
 from signoff.config.home import Home
 from signoff.errors import SignoffError, Unavailable
-from signoff.goals import claims, gates, monitors, todos
+from signoff.goals import claims, monitors, todos
 from signoff.goals import goal as goals
 from signoff.goals.branch import repo_of, starting_point
-from signoff.goals.goal import Goal
 from signoff.goals.todos import Todo
 from signoff.jobs.recovery import find_job
 from signoff.service.upkeep import tidy_up
 from signoff.store.db import Row, Store
-from signoff.words import headline
 
 POLL_SECONDS = 0.2
 RETRY_SECONDS = 5
@@ -137,44 +133,25 @@ def _start_next(home: Home, store: Store, name: str) -> bool:
             return False
         goal = goals.find(tx, name)
         todo = todos.find(tx, decision["todo"]["id"])
-        answers = gates.answers_for(tx, todo)
     if not (todo.resume and _carry_on(home, store, todo, "resume")):
         try:
-            spec = start.plan(home, Path(goal.root), "implement", _request(goal, todo, answers))
+            spec = todo_jobs.plan(home, store, goal, todo)
         except SignoffError as error:
-            if not _is_the_todos_fault(todo, error):
+            if not todo_jobs.is_its_own_fault(home, goal, todo, error):
                 raise
             with store.transaction() as tx:
                 claims.refuse(tx, todo, error.message)
         else:
-            start.start(home, store, replace(spec, todo=todo.number), asked_at=todo.changed_at)
+            start.start(home, store, spec, asked_at=todo.changed_at)
     return True
-
-
-def _is_the_todos_fault(todo: Todo, error: SignoffError) -> bool:
-    """Whether only this todo cannot be planned. It then fails, and the others go on."""
-    own_options = json.loads(todo.details).keys() - {"accept", "evidence", "expect", "message"}
-    return error.code == "brief-too-large" or (error.code == "usage" and bool(own_options))
-
-
-def _request(goal: Goal, todo: Todo, answers: list[str]) -> dict[str, object]:
-    details = {key: value for key, value in json.loads(todo.details).items() if key != "message"}
-    objective = None if goal.terms.watch else goal.objective
-    facts = [
-        objective and f"This is one step towards a goal: {headline(objective, 500)}",
-        todo.paths and f"Change only these, as others work elsewhere: {', '.join(todo.paths)}",
-    ]
-    evidence = [*details.get("evidence", ()), *filter(None, facts), *answers]
-    setback = f"An earlier try failed. {todo.evidence}" if todo.evidence else None
-    own = {"task": todo.text, "goal": goal.name, "evidence": evidence, "setback": setback}
-    return {**details, **own}
 
 
 def _carry_on(home: Home, store: Store, todo: Todo, kind: str) -> bool:
     """Start another round of the todo's job. False if that job's work has been cleaned away."""
     row = find_job(home, store, str(todo.job))
     if not row.cleaned:
-        message = None if kind == "land" else json.loads(todo.details).get("message")
+        with store.reading() as tx:
+            message = None if kind == "land" else todo_jobs.news_for(tx, todo, row)
         start.resume(home, store, row, message, kind, asked_at=todo.changed_at)
     return not row.cleaned
 

@@ -18,11 +18,13 @@ from signoff.config.home import Home
 from signoff.config.user import UserConfig
 from signoff.errors import SignoffError
 from signoff.git.origin import identity
+from signoff.jobs.record import spec_of
+from signoff.jobs.sites.choose import choose_site
 from signoff.sandbox.choose import choose_sandbox
 from signoff.service.attempts import BEAT_SECONDS, Attempts
 from signoff.service.store_thread import StoreThread
 from signoff.service.threads import log
-from signoff.store import fleet
+from signoff.store import fleet, jobs
 from signoff.store.db import Transaction
 
 ANNOUNCE_SECONDS = 3
@@ -42,6 +44,9 @@ class FleetWorker:
         self.draining = asyncio.Event()
         self.thread = StoreThread(home)
         self.attempts = Attempts(home, self.thread, self.draining)
+        self.pollers: dict[str, Worker] = {}  # by queue
+        self.polling: list[asyncio.Task[None]] = []
+        self.passed_over: set[str] = set()  # queues whose jobs this worker cannot run
 
     async def run(self) -> None:
         loop = asyncio.get_running_loop()
@@ -49,15 +54,14 @@ class FleetWorker:
         client = await connect(self.config.fleet)
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(number, self.draining.set)
-        names = await self.thread.ask(self._queues)
-        pollers = [self._poller(client, name, size) for name, size in names.items()]
-        running = [asyncio.create_task(poller.run()) for poller in pollers]
-        housekeeping = asyncio.gather(self._stay_listed(), self._resubmit(client))
+        self._poll(client, await self.thread.ask(self._usual_queues))
+        housekeeping = asyncio.gather(
+            self._stay_listed(), self._resubmit(client), self._follow_demand(client)
+        )
         log.info("%s offers %s.", self.home.machine, ", ".join(self.offers["agents"]))
-        stop = asyncio.create_task(self.draining.wait())
-        await asyncio.wait([*running, stop], return_when=asyncio.FIRST_COMPLETED)
+        await self.draining.wait()
         log.info("Draining: running jobs go on to their end.")
-        await asyncio.gather(*(poller.shutdown() for poller in pollers), *running)
+        await asyncio.gather(*(each.shutdown() for each in self.pollers.values()), *self.polling)
         housekeeping.cancel()
         with suppress(asyncio.CancelledError):
             await housekeeping
@@ -68,8 +72,29 @@ class FleetWorker:
         while True:
             try:
                 await self.thread.ask(self._announce, write=True)
+                await self._free_exam_turns()
             except SignoffError as error:
                 log.warning("%s", error.message)
+            await asyncio.sleep(ANNOUNCE_SECONDS)
+
+    async def _free_exam_turns(self) -> None:
+        """Let another attempt write the exam that a lost worker's attempt was writing.
+
+        That job cannot wait to be taken over, as those that wait for its exam may fill every slot.
+        """
+
+        def free(tx: Transaction) -> None:
+            for job in fleet.silent_exam_writers(tx):
+                jobs.release_holds(tx, job, "exam:")
+
+        if await self.thread.ask(fleet.silent_exam_writers):
+            await self.thread.ask(free, write=True)
+
+    async def _follow_demand(self, client: Client) -> None:
+        """Poll for a set of agents once a job needs it. There are too many to poll for them all."""
+        while len(self.offers["agents"]) > 1:
+            with suppress(SignoffError):  # `_stay_listed` logs that the store is away
+                self._poll(client, await self.thread.ask(self._wanted_queues))
             await asyncio.sleep(ANNOUNCE_SECONDS)
 
     async def _resubmit(self, client: Client) -> None:
@@ -95,8 +120,8 @@ class FleetWorker:
             tx, self.home.machine, self.offers, self.config.limits.max_jobs, self.draining.is_set()
         )
 
-    def _queues(self, tx: Transaction) -> dict[str, int]:
-        """The queues to poll, each with the most attempts to run from it at once.
+    def _usual_queues(self, tx: Transaction) -> dict[str, int]:
+        """The queues of jobs with one agent, each with the most attempts to run from it at once.
 
         Batches have a queue of their own, since they have no agent and take no slot.
         """
@@ -110,6 +135,30 @@ class FleetWorker:
             for origin in self.offers["origins"]
             for agent, lane, size in [*kinds, (None, None, BATCHES)]
         }
+
+    def _wanted_queues(self, tx: Transaction) -> dict[str, int]:
+        """Likewise, the queues not yet polled that have a job whose agents are all here."""
+        wanted = {}
+        for queue, job in fleet.queues_in_use(tx).items():
+            if queue in self.pollers or queue in self.passed_over:
+                continue
+            spec = spec_of(jobs.get(tx, job))
+            has_agents = set(spec.agents) <= set(self.offers["agents"])
+            if has_agents and choose_site(spec).repo_name(spec) in self.offers["origins"]:
+                wanted[queue] = self.config.limits.max_jobs
+            else:
+                self.passed_over.add(queue)
+        return wanted
+
+    def _poll(self, client: Client, queues: dict[str, int]) -> None:
+        """Start to poll these queues. If a poller ever ends, the whole worker drains."""
+        if self.draining.is_set():
+            return
+        for queue, size in queues.items():
+            self.pollers[queue] = self._poller(client, queue, size)
+            task = asyncio.create_task(self.pollers[queue].run())
+            task.add_done_callback(lambda _: self.draining.set())
+            self.polling.append(task)
 
     def _poller(self, client: Client, queue: str, size: int) -> Worker:
         return Worker(

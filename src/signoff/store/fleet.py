@@ -1,6 +1,8 @@
 """Workers, and where each of a fleet's jobs is placed."""
 
 import json
+from collections.abc import Collection
+from urllib.parse import quote
 
 from msgspec import Struct
 
@@ -32,15 +34,26 @@ class Worker(Struct, frozen=True):
     seen_at: str | None
 
 
-def queue_name(tx: Transaction, origin: str, agent: str | None, lane: str | None) -> str:
+def queue_name(
+    tx: Transaction, origin: str, agent: str | None, lane: str | None, others: Collection[str] = ()
+) -> str:
     """Temporal's task queue for such a job.
 
-    It names the origin and the agent, so that a worker polls only for jobs that it can run. It
-    names the store too, so that two teams can share one Temporal.
+    It names the origin, the author and any other agents, so that a worker polls only for
+    jobs that it can run. It names the store too, so that two teams can share one Temporal.
     """
     team = tx.rows("SELECT id FROM owner")[0]["id"]
     name = f"signoff/{team}/{origin}/{agent or '-'}"
+    if others:
+        name += "/with/" + ",".join(quote(other, safe="") for other in sorted(others))
     return f"{name}/reply" if lane == "reply" else name
+
+
+def queues_in_use(tx: Transaction) -> dict[str, str]:
+    """Each queue that has unfinished jobs, with the id of one of them."""
+    sql = "SELECT queue, MIN(job) AS job FROM jobs JOIN placements ON job = id"
+    rows = tx.rows(f"{sql} WHERE state <> 'finished' GROUP BY queue")
+    return {row["queue"]: row["job"] for row in rows}
 
 
 def place(tx: Transaction, lease: Lease, queue: str) -> None:
@@ -114,12 +127,22 @@ def silent_landers(tx: Transaction, asker: str) -> list[str]:
     return [row["job"] for row in tx.rows(sql, asker=asker)]
 
 
-def activity(tx: Transaction, job: JobRow, origin: str, agent: str | None) -> str | None:
+def silent_exam_writers(tx: Transaction) -> list[str]:
+    """Jobs that have the turn to write an exam, and whose worker has gone silent."""
+    sql = "SELECT DISTINCT job FROM holds JOIN placements USING (job) WHERE scope LIKE 'exam:%'"
+    return [row["job"] for row in tx.rows(f"{sql} AND worker NOT IN ({LIVE})")]
+
+
+def activity(tx: Transaction, job: JobRow, origin: str, agents: list[str]) -> str | None:
     """What an unfinished job is doing, or what it waits for."""
     live = tx.rows(f"SELECT * FROM workers WHERE name IN ({LIVE})")
     if job.state == "running" and placement(tx, job.id).worker in [row["name"] for row in live]:
         return job.activity
     offers = (json.loads(row["offers"]) for row in live if not row["is_draining"])
-    if not any(origin in each["origins"] and agent in (None, *each["agents"]) for each in offers):
-        return f"Waiting: no worker offers {agent or 'to work'} for {origin}"
-    return (job.state == "queued" and job.activity) or "Waiting for a worker with room"
+    offered = [set(each["agents"]) for each in offers if origin in each["origins"]]
+    if any(each.issuperset(agents) for each in offered):
+        return (job.state == "queued" and job.activity) or "Waiting for a worker with room"
+    missing = [agent for agent in agents if not any(agent in each for each in offered)]
+    if agents and not missing:
+        return f"Waiting: no worker offers {' and '.join(agents)} together for {origin}"
+    return f"Waiting: no worker offers {' or '.join(missing) or 'to work'} for {origin}"

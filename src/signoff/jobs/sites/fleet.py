@@ -45,7 +45,7 @@ class FleetSite:
     def activity(self, tx: Transaction, row: JobRow, spec: Spec) -> str | None:
         if row.state == "finished":
             return row.activity
-        return fleet.activity(tx, row, str(spec.origin), spec.agent)
+        return fleet.activity(tx, row, str(spec.origin), spec.agents)
 
     def belongs_here(self, home: Home, job: str, machine: str | None) -> bool:
         return False

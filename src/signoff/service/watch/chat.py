@@ -83,7 +83,7 @@ def _change(visit: Visit, words: Words) -> None:
         text = f"{row.task}\n\n{words.author} adds: {text}"
     if row.history:
         text = "\n\n".join([text, "Said earlier in this thread:", *row.history])
-    return work.begin(visit, text, words.author, [words.id], (2, words.at))
+    return work.begin(visit, text, words.author, [words.id], (2, words.at), [])
 
 
 def _answer(visit: Visit, words: Words, heard_at: float) -> None:

@@ -1,5 +1,7 @@
 """A thread's pull request: opening it, saying so once, and following up on what reviewers say."""
 
+import json
+
 from msgspec.structs import replace
 
 from signoff.channels.markdown import escaped
@@ -8,6 +10,7 @@ from signoff.errors import SignoffError
 from signoff.goals import gates, todos
 from signoff.goals import goal as goals
 from signoff.goals.watches import Thread
+from signoff.jobs.asked import RED_CHECKS, split_message
 from signoff.service.goal_loop import finish_goal
 from signoff.service.publish import Proposal, goal_proposal, publish, push
 from signoff.service.watch import work
@@ -86,7 +89,7 @@ def follow_up(visit: Visit, asked: list[Words]) -> None:
         heard = [each.id for each in said]
         if failed:
             names = ", ".join(few([repr(flat(name)[:80]) for name in failed], 10))
-            lines.append(f"These checks fail on the pull request's newest commit: {names}")
+            lines.append(RED_CHECKS + names)
             heard.append(red)
         _begin_follow_up(visit, "\n\n".join(lines), heard, on_pull=not asked)
 
@@ -96,7 +99,10 @@ def _begin_follow_up(visit: Visit, message: str, heard: list[str], *, on_pull: b
     most = visit.watch.config.max_follow_ups
     with visit.change(answer_on_pull=on_pull) as tx:
         visit.mark(tx, heard)
-        text = f"{row.task}\n\nThat is in a pull request. Now deal with this:\n\n{message}"
+        said, _ = split_message(message)
+        text = f"{row.task}\n\nThat is in a pull request."
+        if said:
+            text += f" Now deal with this:\n\n{said}"
         try:
             if row.follow_ups >= most:
                 raise SignoffError("limit", f"It has reached my limit of follow-ups ({most}).")
@@ -105,9 +111,10 @@ def _begin_follow_up(visit: Visit, message: str, heard: list[str], *, on_pull: b
             visit.set(problem=error.message)
             words = f"I leave this to you. {error.message}"
             return visit.say(tx, f"{error.code}:{row.todo}", words, on_pull=on_pull)
-        job = todos.find(tx, str(row.todo)).job
-        todo = work.add_todo(visit, tx, text, 1, {"message": message})
-        todos.update(tx, todo, job=job, resume=int(bool(job)))
+        last = todos.find(tx, str(row.todo))
+        criteria = json.loads(last.details).get("accept", [])
+        todo = work.add_todo(visit, tx, text, 1, {"message": message, "accept": criteria})
+        todos.update(tx, todo, job=last.job, resume=int(bool(last.job)))
         visit.set(state="working", follow_ups=row.follow_ups + 1, problem=None)
     return None
 

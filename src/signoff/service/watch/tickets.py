@@ -2,10 +2,12 @@
 
 import hashlib
 
+from signoff.channels.checklists import criteria_in, without_ticks
 from signoff.channels.sources import Ticket, Words
 from signoff.goals.watches import Stage, Thread
 from signoff.service.watch import pulls, work
 from signoff.service.watch.visit import Visit
+from signoff.text import printable
 
 NOTHING_ALLOWED = (
     "I take instructions only from the people on my list. One of them must say here what to do."
@@ -70,7 +72,9 @@ def _while_unfinished(visit: Visit, ticket: Ticket, giver: str) -> None:
         has_landed = work.todo_progress(tx, row) == "landed"
     if ticket.stage == "review" and "review" not in (row.seen, row.stage) and not has_landed:
         work.stop(visit)  # a person has moved it on
-    elif _revision(visit, ticket) != row.revision:
+    elif not _is_edited(visit, ticket):
+        visit.save(revision=_revision(visit, ticket))
+    else:
         if row.state == "working" and not row.follow_ups:
             work.take_back(visit)  # so that its job gets the newest words
         if visit.row.state == "paused":
@@ -93,7 +97,8 @@ def _begin(visit: Visit, ticket: Ticket, giver: str) -> None:
     heard = [each.id for each in said]
     order = ticket.priority, ticket.opening.at
     if said:
-        work.begin(visit, _task(ticket, said), giver, heard, order, **fields)
+        criteria = criteria_in(each.text for each in said)
+        work.begin(visit, _task(ticket, said), giver, heard, order, criteria, **fields)
     else:
         work.turn_down(visit, NOTHING_ALLOWED, heard, **fields)
 
@@ -121,9 +126,27 @@ def _task(ticket: Ticket, said: list[Words]) -> str:
 def _revision(visit: Visit, ticket: Ticket) -> str:
     """A hash of what allowed people have asked for, to tell when they change it.
 
-    Our own comments and strangers' are left out. It is stored, so the formula must not change:
-    every unfinished ticket would look edited.
+    Our own comments and strangers' are left out, and so is which boxes are ticked.
     """
     said = _instructions(visit, ticket)
-    parts = (said and _task(ticket, said), len(said), ticket.priority)
+    return _hash(without_ticks(_task(ticket, said)) if said else "", said, ticket)
+
+
+def _is_edited(visit: Visit, ticket: Ticket) -> bool:
+    """Whether the ticket asks for something else than when its revision was stored.
+
+    Release 0.1 stored a hash of the task as it was written, ticks and all. That task is the present
+    one or, if a box has been ticked since, the one that the thread has kept.
+    """
+    said = _instructions(visit, ticket)
+    task = _task(ticket, said) if said else ""
+    wordings = [without_ticks(task), task]
+    if without_ticks(visit.row.task) == without_ticks(printable(task)):
+        wordings.append(visit.row.task)
+    return visit.row.revision not in [_hash(each, said, ticket) for each in wordings]
+
+
+def _hash(task: str, said: list[Words], ticket: Ticket) -> str:
+    """It is stored, so the formula must not change: every unfinished ticket would look edited."""
+    parts = (said and task, len(said), ticket.priority)
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]

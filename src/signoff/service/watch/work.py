@@ -39,6 +39,7 @@ def begin(
     asked_by: str,
     heard: list[str],
     order: tuple[int, float],
+    criteria: list[str],
     **fields: object,
 ) -> None:
     """Start work on a new request. `order` is its priority and the time that it was made.
@@ -66,7 +67,7 @@ def begin(
                 # with the same time by when we saw them.
                 goals.update(tx, name, created_at=age + tx.now % 1e6 / 1e6)
                 visit.set(goal=name, pull=None)
-            add_todo(visit, tx, task, priority, {"evidence": [NO_CODE]})
+            add_todo(visit, tx, task, priority, {"evidence": [NO_CODE], "accept": criteria})
     except SignoffError as error:
         if error.code != "text-too-large":
             raise

@@ -1,0 +1,85 @@
+"""From a todo to its job: what the job is asked, and what it is told when it carries on.
+
+The task and the evidence reach the examiner, so they hold nothing of an author's work or output.
+That goes in the setback, which only the author is told.
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from signoff.admission import start
+from signoff.config.home import Home
+from signoff.errors import SignoffError, Unavailable
+from signoff.goals import gates
+from signoff.goals.goal import Goal
+from signoff.goals.todos import Todo
+from signoff.jobs.asked import hand_exam_on, split_message
+from signoff.jobs.record import spec_of
+from signoff.jobs.spec import Spec
+from signoff.store import jobs
+from signoff.store.db import Store, Transaction
+from signoff.words import headline
+
+BAD_OPTION = ("usage", "unknown-agent", "unknown-role", "unknown-check")
+NOT_OPTIONS = {"accept", "evidence", "expect", "message"}  # these only describe the task
+
+
+def plan(home: Home, store: Store, goal: Goal, todo: Todo) -> Spec:
+    """The spec of a new job for the todo. One that is only to mend red CI keeps the last exam."""
+    with store.reading() as tx:
+        answers = gates.answers_for(tx, todo)
+    details = json.loads(todo.details)
+    said, red_checks = split_message(details.pop("message", None))
+    objective = None if goal.terms.watch else goal.objective
+    facts = [
+        objective and f"This is one step towards a goal: {headline(objective, 500)}",
+        todo.paths and f"Change only these, as others work elsewhere: {', '.join(todo.paths)}",
+    ]
+    setbacks = [
+        todo.evidence and f"An earlier try failed. {todo.evidence}",
+        red_checks and f"{red_checks}. Make them pass.",
+    ]
+    details["evidence"] = [*details.get("evidence", ()), *filter(None, facts), *answers]
+    details["setback"] = " ".join(filter(None, setbacks)) or None
+    spec = _plan_with(home, goal, todo, details)
+    if red_checks and not said and todo.job:
+        with store.transaction() as tx:
+            hand_exam_on(tx, todo.job, spec)
+    return spec
+
+
+def is_its_own_fault(home: Home, goal: Goal, todo: Todo, error: SignoffError) -> bool:
+    """Whether only this todo cannot be planned. It then fails, and the others go on.
+
+    To tell, it is planned once more without its own options.
+    """
+    if error.code == "brief-too-large":
+        return True
+    if isinstance(error, Unavailable) or json.loads(todo.details).keys() <= NOT_OPTIONS:
+        return False
+    try:
+        _plan_with(home, goal, todo, {})
+    except SignoffError as other:  # the goal may leave it to each todo to name an agent
+        return error.code in BAD_OPTION and other.message != error.message
+    return True
+
+
+def news_for(tx: Transaction, todo: Todo, row: jobs.JobRow) -> str | None:
+    """The message with which the todo's job carries on: all that it has not yet been told.
+
+    Saying something twice would renew the job's exam for nothing.
+    """
+    messages = [each.message or "" for each in jobs.rounds(tx, row.id)]
+    told = "\n".join([*spec_of(row).evidence, *messages])
+    news = [answer for answer in gates.answers_for(tx, todo) if answer not in told]
+    if not todo.evidence:  # otherwise an earlier turn at this todo gave its message
+        news.append(json.loads(todo.details).get("message"))
+    return "\n\n".join(filter(None, news)) or None
+
+
+def _plan_with(home: Home, goal: Goal, todo: Todo, options: dict[str, Any]) -> Spec:
+    request = {**options, "task": todo.text, "goal": goal.name}
+    return replace(start.plan(home, Path(goal.root), "implement", request), todo=todo.number)
