@@ -86,9 +86,9 @@ NOT_EXAMINED = {
         examiner({"test_exam.py": pytest_file(plain="assert total([2]) == 2")}),
         "fails without the change",
     ),
-    "the check does not find them": (
-        examiner({"tests/exam.py": pytest_file(middle=MIDDLE)}),
-        "ran none",
+    "the check does not find them all": (
+        examiner({**EXAM, "tests/exam.py": pytest_file(middle=MIDDLE)}),
+        "did not run the examiner's tests/exam.py",
     ),
     "it withdraws them all": (
         examiner({"test_exam.py": pytest_file(no="assert total([]) == 1")}, "", ["test_no"]),
@@ -132,6 +132,18 @@ def test_a_name_that_is_missing_through_the_authors_fault_drops_no_test(basket):
     assert codes(job).count("examiner-disagrees") == 2
     assert "test_empty fails: NameError" in messages(job)
     assert "test_mean fails: ImportError" in messages(job)
+
+
+def test_a_member_is_made_up_only_on_a_type_of_the_repositorys(basket):
+    basket.commit({"cart.py": "class Cart:\n    pass\n"})
+    exam = pytest_file(
+        middle=MIDDLE,
+        kind="assert total([None]).is_zero()",
+        member="import cart\n    assert cart.Cart().weigh() == 0",
+    )
+    job = basket.examined(RIGHT_WORK, examiner({"test_exam.py": exam}))
+    assert (codes(job), notes(job)) == (["examiner-disagrees"], ["exam-test-dropped"])
+    assert "test_kind fails" in messages(job)
 
 
 def test_a_made_up_name_that_the_author_happens_to_share_is_no_evidence(basket):

@@ -75,6 +75,17 @@ def test_with_no_examiner_the_author_names_the_tests_and_may_not_call_one_untest
     assert (statuses(job), job["task_checked_by"]) == (["witnessed", "holds"], [])
 
 
+def test_a_known_failure_shows_no_criterion(basket):
+    config = (
+        f'[checks.default]\ncommands = [{json.dumps(PYTEST)}]\nknown_failures = ["{EXAM_TEST}"]\n'
+    )
+    basket.commit({**EXAM, "signoff.toml": config})
+    report = says(f"ACCEPT 1: {EXAM_TEST}\n{DONE}")
+    basket.cast(settings="repair_rounds = 0", author=writes(NARROW_WORK) + report)
+    job = basket.json("run", TASK, "--accept", "Any price may be missing", exits=3)
+    assert (codes(job), statuses(job)) == (["criterion-unshown"], ["failed"])
+
+
 def test_both_work_at_once_and_a_kill_loses_neither_ones_files(basket):
     resumed = (
         f"if [ -e test_exam.py ]; then {says()} else\n{writes(EXAM)}echo drafted; sleep 600; fi"
@@ -101,19 +112,24 @@ def test_attempts_share_one_exam_and_one_slot_is_enough(basket):
 def test_a_union_and_a_later_apply_are_judged_by_each_members_evidence(basket):
     fees = {"fees.py": "def fee():\n    return 2\n"}
     fee_exam = {"test_fee.py": "from fees import fee\n\n\ndef test_fee():\n    assert fee() == 2\n"}
-    basket.commit({"fees.py": "def fee():\n    return 1\n"})
+    basket.commit({"fees.py": "def fee():\n    return 1 + 1\n"})
     basket.cast(
         NAMED,
-        author=by_brief("Double the fee", writes(fees), writes({"shop.py": RIGHT})),
+        author=by_brief("Tidy the fee", writes(fees), writes({"shop.py": RIGHT})),
         exam=by_brief(
-            "Double the fee",
+            "Tidy the fee",
             writes(fee_exam) + says(f"ACCEPT 1: test_fee\n{DONE}"),
             writes(EXAM) + says(f"ACCEPT 1: {EXAM_TEST}\n{DONE}"),
         ),
     )
     members = [
         {"task": TASK, "accept": ["None is skipped"]},
-        {"task": "Double the fee", "accept": ["It is 2"], "must": ["test ! -e closed.md"]},
+        {
+            "task": "Tidy the fee",
+            "expect": "refactor",
+            "accept": ["It is 2"],
+            "must": ["test ! -e closed.md"],
+        },
     ]
     args = ["--union", "--agent", "author", "--test", PYTEST]
     job = basket.json("batch", "-", *args, stdin=json.dumps(members), exits=0)

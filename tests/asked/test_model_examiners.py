@@ -5,6 +5,8 @@ import threading
 
 import pytest
 
+from signoff.admission import start
+from signoff.admission.group import plan_attempts
 from signoff.admission.survey import capacity
 from signoff.api import Signoff
 from signoff.config.home import find_home
@@ -109,6 +111,26 @@ def test_they_share_the_spending_limit(basket, exam_steps, costs):
     assert codes(job) == ["over-budget"]
     assert {each["part"]: each["usage"]["cost_usd"] for each in job["agents"]} == costs
     assert len(chats(server)) == 9
+
+
+def test_an_author_that_runs_out_first_goes_on_with_what_the_examiner_leaves(basket):
+    def after_the_author(request):
+        eventually(lambda: "Waiting for the examiner" in Signoff(basket.root).jobs()[0].activity)
+        say(DONE)(request)
+
+    with serve_chat({WRITES_EXAM: [after_the_author], TASK: [shell("true")]}) as server:
+        configure(basket, server, DOLLAR_A_REPLY)
+        job = basket.job("--max-usd", "9", exits=1)
+    assert [each["usage"]["cost_usd"] for each in job["agents"]] == [8, 1]
+
+
+def test_a_command_among_the_attempts_is_judged_by_the_same_exam(basket):
+    with serve_chat({}) as server:
+        configure(basket, server, '[agents.script]\nkind = "command"\ncommand = ["true"]')
+        options = {"task": TASK, "agent": "script,author"}
+        plan = lambda given, mode: start.plan(find_home(), basket.root, mode, given)  # noqa: E731
+        members = plan_attempts(plan, options, 2, 2).members.values()
+    assert len({(each.examiner.agent, each.exam_key) for each in members}) == 1
 
 
 def exam_is_over(basket):

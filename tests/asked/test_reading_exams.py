@@ -17,8 +17,9 @@ from signoff.agents.report import (
     withdrawals_in,
 )
 from signoff.code.languages.table import parse
-from signoff.proof.asked import trim
+from signoff.proof.asked import criteria, trim
 from signoff.proof.asked.names import missing_name
+from signoff.proof.runners.base import TestResult as Result
 from support.projects import DONE
 
 
@@ -36,7 +37,11 @@ def test_the_lines_are_read_as_models_decorate_them(form):
 def test_only_a_plain_none_is_no_objection():
     assert objections_in(DONE) is None
     assert objections_in("OBJECTION: none\n") == []
-    for said in ("None of the callers is updated. [a.py:1]", "None, when given, crashes [a.py:1]"):
+    for said in (
+        "None of the callers is updated. [a.py:1]",
+        "None, if given, crashes [a.py:1]",
+        "<b> is not escaped [a.py:1]",
+    ):
         assert objections_in(f"OBJECTION: {said}") == [said]
 
 
@@ -74,16 +79,14 @@ ERRORS = [
     ("t.py", "ModuleNotFoundError: No module named 'shop.mean'", "mean"),
     ("t.py", "AttributeError: 'Cart' object has no attribute 'mean'", "mean"),
     ("t.py", "AttributeError: type object 'Cart' has no attribute 'mean'", "mean"),
-    ("t.py", "AttributeError: 'NoneType' object has no attribute 'mean'", None),
     ("t.py", "NameError: name 'elsewhere' is not defined", None),
     ("t.js", "TypeError: cart.mean is not a function", "mean"),
+    ("t.js", "TypeError: due(...).mean is not a function", None),
     ("t.ts", "TypeError: (0 , __vi_import_0__.mean) is not a function", "mean"),
-    ("t.js", "TypeError: cart.map is not a function", None),
     ("t.js", "Cannot find module '../lib/mean' from 'test/t.js'", "mean"),
     ("t.js", "Error [ERR_MODULE_NOT_FOUND]: Cannot find module '/r/mean.js' imported from", "mean"),
     ("t_test.go", "./t_test.go:8:9: undefined: shop.mean", "mean"),
     ("t_test.go", "./t_test.go:8:9: cart.mean undefined (type Cart has no field or method", "mean"),
-    ("t_test.go", "./t_test.go:8:9: cart.mean undefined (type int has no field or method", None),
     ("t.rs", "error[E0599]: no method named `mean` found for struct `Cart`", "mean"),
 ]
 
@@ -135,8 +138,38 @@ class Plain(unittest.TestCase):
 )
 def test_a_name_goes_with_all_that_needs_it_and_no_line_moves(name, emptied):
     trimmed = trim.without_users_of(parse("test_exam.py", SUITE.encode()), name)
-    assert trimmed.emptied == emptied
+    assert {test.name for test in trimmed.emptied} == emptied
     assert name not in ast.dump(ast.parse(trimmed.data))
     assert trimmed.data.decode().splitlines()[-1:] == SUITE.splitlines()[-1:]
     assert trimmed.data.count(b"\n") == SUITE.count("\n")
     assert b"    total,\n" in trimmed.data
+
+
+def result(test_id, name, line):
+    return Result(test_id, "failed", "pytest", name, "tests/t.py", line)
+
+
+TWINS = [
+    result("tests.t.A.test_one", "test_one", 2),
+    result("tests.t.B.test_one", "test_one", 5),
+    result("tests/t.py::test_rows[1.5]", "test_rows", 9),
+    result("tests/t.py::test_rows[2]", "test_rows", 9),
+    result("tests/t.py::cache > adds 1.5, twice", "adds 1.5, twice", 12),
+]
+
+
+@pytest.mark.parametrize(
+    ("claim", "lines"),
+    [
+        ("tests.t.B.test_one", [5]),
+        ("tests/t.py::B::test_one", [5]),
+        ("tests/t.py::test_one", []),
+        ("other.py::test_rows", []),
+        ("t.py::test_rows", [9, 9]),
+        ("tests/t.py::test_rows[2]", [9]),
+        ("./tests/t.py::adds 1.5, twice", [12]),
+        ("`A.test_one`, test_rows", [2, 9, 9]),
+    ],
+)
+def test_a_line_names_just_the_tests_that_it_means(claim, lines):
+    assert [test.line for test in criteria.tests_named(claim, TWINS)] == lines

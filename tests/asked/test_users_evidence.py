@@ -7,10 +7,13 @@ import pytest
 from signoff.admission import frozen
 from signoff.api import Signoff
 from support.baskets import (
+    LANGUAGES,
     MIDDLE,
     NARROW_WORK,
+    NODE,
     RIGHT,
     RIGHT_WORK,
+    Basket,
     by_brief,
     pytest_file,
     rounds,
@@ -48,6 +51,35 @@ def test_each_failing_command_rejects_and_a_named_script_is_the_users(basket):
     assert (codes(job), job["task_checked_by"]) == (["must-failed"] * 2, ["must"])
     assert "edits to accept.sh were left out" in job["reasons"][0]["message"]
     assert "TypeError" in job["reasons"][0]["message"]
+
+
+def test_a_script_is_not_the_product_because_a_test_imports_its_namesake(basket):
+    script = "import sys\nsys.path.append('.')\nimport shop\nshop.total([None, 1])\n"
+    basket.commit({"scripts/run.py": script, "test_a.py": "from subprocess import run\n"})
+    job = basket.check({**NARROW_WORK, "scripts/run.py": ""}, "--must=python scripts/run.py")
+    assert codes(job) == ["must-failed"]
+
+
+def test_a_computed_title_is_not_told(tmp_path, hidden):
+    command, base, work, *_ = LANGUAGES["node"]
+    rows = f"for (const n of [{SECRET}])\n  test(`gives ${{n}}`, () => assert.equal(total([]), n));"
+    folder = hidden({"h.test.js": f"{NODE}import {{ total }} from './shop.js';\n{rows}\n"})
+    job = Basket(tmp_path / "shop", base).check(work, "--hidden", folder, test=command)
+    [reason] = job["reasons"]
+    assert reason["message"] == "The hidden test h.test.js::gives ${n} fails."
+
+
+@pytest.mark.slow
+def test_an_old_test_that_no_longer_compiles_does_not_fail_the_hidden_ones(tmp_path, hidden):
+    command, base, *_ = LANGUAGES["go"]
+    new_test = base["shop_test.go"].replace("Total(nil) != 0", "Total(nil, 1) != 1")
+    code = (
+        base["shop.go"].replace("*int)", "*int, fee int)").replace("return sum", "return sum + fee")
+    )
+    folder = hidden({"h_test.go": new_test.replace("TestSum", "TestFee")})
+    work = {"shop.go": code, "shop_test.go": new_test}
+    job = Basket(tmp_path / "shop", base).check(work, "--hidden", folder, test=command)
+    assert "h_test.go::TestFee" in job["witnesses"]
 
 
 def test_a_command_that_runs_the_product_gets_the_new_one(basket):

@@ -116,7 +116,8 @@ def _take(
     for name in spec.agents:
         require_unlimited(tx, name)
     if spec.agent:
-        budgets.hold(tx, spec.budgets, lease, spec.agent, spec.timeout / HOUR)
+        hours = spec.timeout / HOUR * (1 + len(spec.assessors))  # they may have to take turns
+        budgets.hold(tx, spec.budgets, lease, spec.agent, hours)
     if limits:
         take_limits(tx, home, config, spec, lease.job, limits)
 

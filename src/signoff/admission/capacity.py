@@ -12,6 +12,9 @@ from signoff.jobs.spec import Spec
 from signoff.store import jobs
 from signoff.store.db import Store, Transaction
 
+# How the scopes start of all that a job holds only until its exam is written.
+EXAM_HOLDS = "exam:"
+
 
 class Limit(Struct, frozen=True):
     """At most `size` jobs may hold a slot in `scope` at once."""
@@ -30,7 +33,7 @@ def limits_for(home: Home, config: UserConfig, spec: Spec) -> list[Limit]:
 
 def holders_of(tx: Transaction, limit: Limit) -> list[str]:
     """A job for each slot that is taken. One whose examiner works beside its author is in twice."""
-    return jobs.holders(tx, limit.scope) + jobs.holders(tx, f"exam:{limit.scope}")
+    return jobs.holders(tx, limit.scope) + jobs.holders(tx, EXAM_HOLDS + limit.scope)
 
 
 def take_second_slot(store: Store, job: str, name: str, agent: AgentConfig) -> bool:
@@ -39,7 +42,7 @@ def take_second_slot(store: Store, job: str, name: str, agent: AgentConfig) -> b
     with store.transaction() as tx:
         if limit.size is not None and len(holders_of(tx, limit)) >= limit.size:
             return False
-        jobs.hold(tx, f"exam:{limit.scope}", job)
+        jobs.hold(tx, EXAM_HOLDS + limit.scope, job)
     return True
 
 

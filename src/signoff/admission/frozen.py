@@ -146,13 +146,20 @@ def in_working_tree(repo: Repo) -> Side:
 
 
 def _is_the_product(path: str, base: Tree) -> bool:
-    """Whether the tests use this file, so that a command which runs it is meant to try the work."""
-    name = posixpath.basename(path)
-    stem = posixpath.splitext(name)[0]
+    """Whether a test imports or runs this file, so that a command is meant to try the new one."""
     if role_of(path, set()) != "code" or path not in base.entries:
         return False
-    pattern = rf"(import|from|require).*\b{re.escape(stem)}\b|\b{re.escape(name)}\b"
-    found = base.vault.git.maybe("grep", "-lzIE", "-e", pattern, base.commit, "--") or ""
+    folder, name = posixpath.split(path)
+    stem, package = re.escape(posixpath.splitext(name)[0]), re.escape(posixpath.basename(folder))
+    module = rf"(([[:alnum:]_.]+\.)?{package}\.)?{stem}" if package else stem
+    uses = [
+        rf"^\s*(import {module}\b|from {module} import )",
+        rf"""["']\.[^"']*/{stem}(\.\w+)?["']""",  # a relative import
+        rf"""["']({re.escape(path)}|{re.escape(name)})["']""",
+    ]
+    if package:
+        uses.append(rf"^\s*from ([[:alnum:]_.]+\.)?{package} import .*\b{stem}\b")
+    found = base.vault.git.maybe("grep", "-lzIE", "-e", "|".join(uses), base.commit, "--") or ""
     users = (each.partition(":")[2] for each in found.split("\0")[:-1])
     return any(role_of(user, set()) == "test" for user in users)
 

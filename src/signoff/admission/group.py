@@ -102,9 +102,20 @@ def plan_attempts(plan: Plan, options: dict[str, Any], attempts: int, parallel: 
     for agent in agents[:attempts]:
         spec = replace(plan(options | {"agent": agent}, "implement"), publish=False)
         specs.append(_on_one_base(specs, spec))
-    exam_key = next((spec.exam_key for spec in specs if spec.exam_key), "")  # one exam for all
-    members = [replace(specs[number % len(specs)], exam_key=exam_key) for number in range(attempts)]
+    specs = _with_one_exam(specs)
+    members = [specs[number % len(specs)] for number in range(attempts)]
     return replace(_group(members, parallel, combines=True), mode="attempts", publish=True)
+
+
+def _with_one_exam(attempts: list[Spec]) -> list[Spec]:
+    """If one attempt has an examiner, all are judged by the same exam, whoever writes it."""
+    first = next((spec for spec in attempts if spec.examiner), None)
+    if not (first and first.examiner):
+        return attempts
+    lent = replace(first.examiner, by_default=False)
+    return [
+        replace(spec, examiner=spec.examiner or lent, exam_key=first.exam_key) for spec in attempts
+    ]
 
 
 def _on_one_base(earlier: list[Spec], spec: Spec) -> Spec:

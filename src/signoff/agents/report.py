@@ -32,6 +32,7 @@ ABOVE = re.compile(
     r"(?i)[\W_\d]{0,16}(?P<kind>accept|withdraw|objection)[ #]{0,2}(?P<number>\d{1,4})?"
     r"[*_` ]{0,8}:[*_]{0,2}(?P<said>.*)"
 )
+PLACEHOLDER = re.compile(r"<(?:path>|the test,|what is wrong>)")  # the format, only repeated
 SAYS_NONE = re.compile(r"(?i)(?:none|n/a)\W*$|none *[-(,;.\u2013\u2014] ")
 LAST_LINES = 200
 FIELD_LENGTH = 500
@@ -117,5 +118,5 @@ def _lines_of(kind: str, text: str) -> Iterator[tuple[int | None, str]]:
         said = printable(found["said"]).strip(" \t*")[: 4 * FIELD_LENGTH]
         if kind != "objection":  # there, backticks are part of the prose
             said = said.strip("`")
-        if said and not said.startswith("<"):  # with a "<", the agent only repeated the format
+        if said and not PLACEHOLDER.match(said):
             yield int(found["number"]) if found["number"] else None, said

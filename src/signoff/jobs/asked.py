@@ -84,6 +84,7 @@ def _asked(tx: Transaction, spec: Spec, result: Result, messages: tuple[str, ...
         must=tuple(_as_check(spec, command) for command in spec.must),
         must_scripts=_load_files(tx, spec.must_scripts),
         hidden=_load_files(tx, spec.hidden_files),
+        expect=spec.expect,
         has_examiner=bool(spec.examiner),
         exam=load_exam(tx, exam_id(spec, messages)) if spec.examiner else None,
         claims=result.claims,

@@ -34,6 +34,7 @@ class Code(Struct, frozen=True):
     keeps_edits: bool = False  # a todo's next try carries on from this job's edits
     outlasts_merge: bool = False  # it is about the agent, so judging a merge cannot find it again
     explains_failure: bool = False  # it is shown as a note when the work is rejected
+    is_users_own: bool = False  # it is no failure of the check, so it makes no claim false
 
 
 CODES = {
@@ -42,8 +43,8 @@ CODES = {
     "check-failed": Code("rejected", repair="if tests ran"),
     "check-timed-out": Code("rejected", repair="if tests ran"),
     "check-over-limit": Code("rejected"),
-    "must-failed": Code("rejected", repair="yes"),
-    "hidden-test-failed": Code("rejected", repair="yes"),
+    "must-failed": Code("rejected", repair="yes", is_users_own=True),
+    "hidden-test-failed": Code("rejected", repair="yes", is_users_own=True),
     "protected-path": Code("rejected"),
     # The work did not end.
     "conflict": Code("incomplete", keeps_edits=True),

@@ -86,7 +86,7 @@ class Evidence(Struct):
         """Put each reason in the list that its code belongs to."""
         for reason in list(reasons):
             kind = rule_for(reason).kind
-            if reason.code in ("must-failed", "hidden-test-failed"):
+            if rule_for(reason).is_users_own:
                 self.unmet.append(reason)
             elif kind == "rejected":
                 (self.secrets if reason.code == "secret" else self.failures).append(reason)

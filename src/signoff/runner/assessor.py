@@ -1,5 +1,7 @@
 """Having the examiner or the reviewer do one piece of work, within the job's limits."""
 
+import time
+
 from msgspec.structs import replace
 
 from signoff.agents.assessors import Commission, ending
@@ -63,16 +65,20 @@ class AssessorAssignment:
             checkout=checkout,
             ignore_rules=rules,
             scratch=round_.folder.scratch / self._part,
-            timeout=round_.seconds_allowed(),
+            timeout=round_.seconds_allowed(self._part),
             recorder=round_.recorder,
             part=self._part,
         )
+        started = time.monotonic()
         try:
             return self._session.run(self, round_.environment)
         except SignoffError as error:
             if error.code in FATAL:
                 raise
             return Reply("", Failure(error.code, error.message))
+        finally:
+            before = round_.assessors_seconds.get(self._part, 0)
+            round_.assessors_seconds[self._part] = before + time.monotonic() - started
 
     def dollars_left(self) -> float | None:
         if self.max_usd is None:

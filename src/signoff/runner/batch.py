@@ -138,7 +138,9 @@ def _union(round_: Round, results: dict[str, Result]) -> Result:
     for job, result in results.items():
         if result.reasons and job not in left_out:
             doubts.append(_not_proven(job, result))
-    return prove_tree(round_, snapshot, doubts)
+    kept = (result for job, result in results.items() if job not in left_out)
+    was_reviewed = any("reviewer" in result.task_checked_by for result in kept)
+    return prove_tree(round_, snapshot, doubts, was_reviewed=was_reviewed)
 
 
 def _combine(round_: Round, results: dict[str, Result]) -> tuple[str, dict[str, str]]:

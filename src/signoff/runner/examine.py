@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
-from signoff.admission.capacity import take_second_slot
+from signoff.admission.capacity import EXAM_HOLDS, take_second_slot
 from signoff.agents.assessors import WITHDRAWING
 from signoff.agents.brief import guide_in
 from signoff.agents.report import claims_in, parse_report, withdrawals_in
@@ -51,6 +51,7 @@ def examining(round_: Round) -> Iterator[None]:
             yield
     else:
         _write(round_, _assignment(round_))
+        round_.author.time_left = round_.seconds_allowed()
         yield
 
 
@@ -134,7 +135,7 @@ def _write(round_: Round, assignment: AssessorAssignment) -> None:
         round_.purse.reserved = 0
     with round_.store.transaction() as tx:
         if jobs.is_held(tx, round_.recorder.lease):
-            jobs.release_holds(tx, round_.recorder.lease.job, "exam:")
+            jobs.release_holds(tx, round_.recorder.lease.job, EXAM_HOLDS)
 
 
 def _run_examiner(round_: Round, assignment: AssessorAssignment) -> str | None:
@@ -151,6 +152,8 @@ def _run_examiner(round_: Round, assignment: AssessorAssignment) -> str | None:
     written = checkout.snapshot(ignore_rules(spec.repo, round_.environment.dependencies))
     change = load_change(round_.vault, spec.base, written, spec.checks.values())
     exam = exam_from(change, spec.base, claims_in(reply.text))
+    if not (exam.files or exam.claims):  # not stored, so that `resume` has it try again
+        return "The examiner wrote no test."
     with round_.store.transaction() as tx:
         if jobs.is_held(tx, round_.recorder.lease):
             save_exam(tx, stored_as, exam)
@@ -174,9 +177,9 @@ def _take_turn(round_: Round) -> bool:
     stored_as = _exam_id(round_)
     job = round_.recorder.lease.job
     with round_.store.transaction() as tx:
-        if jobs.holders(tx, f"exam:{stored_as}") or load_exam(tx, stored_as):
+        if jobs.holders(tx, EXAM_HOLDS + stored_as) or load_exam(tx, stored_as):
             return False
-        jobs.hold(tx, f"exam:{stored_as}", job)
+        jobs.hold(tx, EXAM_HOLDS + stored_as, job)
     return True
 
 

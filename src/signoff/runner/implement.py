@@ -21,19 +21,31 @@ SHARE_SECONDS = 5
 SHOWN_FILES = 200
 
 
-def work(round_: Round) -> Reply:
+def work(round_: Round, *, carries_on: bool = False) -> Reply:
     """Run the author in the job's checkout. Its sandbox has ended, or rests, when this returns."""
     recorder = round_.recorder
     recorder.announce("prepare", "Preparing the checkout")
     rounds = recorder.rounds()
     _prepare_checkout(round_, rounds)
     recorder.save(deadline=time.time() + round_.author.time_left)
-    reply = round_.author.run(AuthorAssignment(round_, rounds), round_.environment)
+    reply = round_.author.run(AuthorAssignment(round_, rounds, carries_on), round_.environment)
     recorder.save(deadline=None)
     if reply.failure and reply.failure.unpriced:
         # A round that its limit ended is charged the whole limit, but this one did not spend it.
         recorder.save(max_usd=round_.author.usage.cost_usd or 0)
     return reply
+
+
+def has_more_to_spend(round_: Round, reply: Reply) -> bool:
+    """Whether the author ran out of money that was set aside for the examiner, and is now free."""
+    failure = reply.failure
+    if not failure or failure.code != "over-budget" or failure.unpriced:
+        return False
+    allowed = round_.purse.for_author(round_.author_config)
+    had, spent = round_.recorder.known.max_usd, round_.author.usage.cost_usd
+    if allowed is None or had is None or spent is None:
+        return False
+    return allowed > max(had, spent) and round_.author.has_time
 
 
 def take_snapshot(round_: Round) -> str:
@@ -77,13 +89,14 @@ def _with_findings(brief: Brief, last: Result) -> Brief:
 class AuthorAssignment:
     """The job's task, as an `Assignment` for one round."""
 
-    def __init__(self, round_: Round, rounds: list[RoundRow]) -> None:
+    def __init__(self, round_: Round, rounds: list[RoundRow], carries_on: bool) -> None:
         self.config = round_.author_config
         self.only_reads = self.repeats_itself = round_.spec.only_reads
         # A job that any worker can carry on may not come back to this runner.
         self.may_rest = bool(round_.spec.lane) and not round_.site.keeps_work_in_store
         self._round = round_
         self._rounds = rounds
+        self._carries_on = carries_on  # it has already worked in this round
         self._shared_edits: Edits = {}
         self._next_share = 0.0
 
@@ -98,7 +111,7 @@ class AuthorAssignment:
         brief = self._round.spec.brief
         if len(self._rounds) > 1:
             brief = _with_findings(brief, result_of(self._rounds[-2]))
-        elif is_retry:
+        elif is_retry or self._carries_on:
             brief = replace(brief, earlier=())
         if is_warm:
             return replace(brief, message=self._rounds[-1].message).continued()

@@ -21,7 +21,7 @@ from signoff.proof.verdict import ACCEPTED, Reason
 from signoff.runner.batch import run_batch
 from signoff.runner.conversation import Conversation
 from signoff.runner.examine import examining, write_exam
-from signoff.runner.implement import take_snapshot, work
+from signoff.runner.implement import has_more_to_spend, take_snapshot, work
 from signoff.runner.land import approved_work, land, may_land
 from signoff.runner.prove import prove, prove_tree, warn_of_red_base
 from signoff.runner.reading import judge_reading
@@ -86,6 +86,8 @@ def _run_steps(round_: Round) -> Result:
                 if not round_.author.conversation:
                     warn_of_red_base(round_)
                 reply = work(round_)
+            if has_more_to_spend(round_, reply):
+                reply = work(round_, carries_on=True)
             result = prove(round_, take_snapshot(round_), reply)
             result = repair(round_, result)
         result = land(round_, result)

@@ -60,17 +60,18 @@ def prove(round_: Round, snapshot: str, reply: Reply) -> Result:
     )
 
 
-def prove_tree(round_: Round, snapshot: str, doubts: Iterable[Reason] = ()) -> Result:
-    """Judge a tree that no agent has just worked on, with any objections known beforehand."""
-    return _judge(round_, snapshot, Evidence(objections=list(doubts)), "")
+def prove_tree(
+    round_: Round, snapshot: str, doubts: Iterable[Reason] = (), *, was_reviewed: bool = False
+) -> Result:
+    """Judge a tree that no agent has just worked on, with what is known of it beforehand."""
+    checked_by: set[Checker] = {"reviewer"} if was_reviewed else set()
+    return _judge(round_, snapshot, Evidence(objections=list(doubts), checked_by=checked_by), "")
 
 
 def prove_merged(round_: Round, snapshot: str, alone: Result) -> Result:
     """Judge work again after a merge. What its agents said, or did not say, still stands."""
     doubts = [reason for reason in alone.reasons if rule_for(reason).outlasts_merge]
-    was_reviewed = "reviewer" in alone.task_checked_by
-    evidence = Evidence(objections=doubts, checked_by={"reviewer"} if was_reviewed else set())
-    result = _judge(round_, snapshot, evidence, "", is_merge=True)
+    result = prove_tree(round_, snapshot, doubts, was_reviewed="reviewer" in alone.task_checked_by)
     return replace(result, report=alone.report, summary=alone.summary)
 
 
@@ -80,9 +81,7 @@ def _earlier_claims(round_: Round) -> Claims:
     return next((result.claims for result in results if result.claims), {})
 
 
-def _judge(
-    round_: Round, snapshot: str, evidence: Evidence, said: str, *, is_merge: bool = False
-) -> Result:
+def _judge(round_: Round, snapshot: str, evidence: Evidence, said: str) -> Result:
     """Add to the evidence that is known beforehand, and decide. `said` is scanned for secrets."""
     spec = round_.spec
     recorder = round_.recorder
@@ -102,7 +101,7 @@ def _judge(
         inquiries = _gather(round_, evidence, change)
         paths = [file.path for file in change.files]
         enforce(spec.policy, paths, evidence)
-        if spec.reviewer and round_.has_own_assessors and not is_merge and _is_accepted(evidence):
+        if spec.reviewer and round_.has_own_assessors and _is_due_for_review(evidence):
             review(round_, spec.reviewer, change.snapshot, evidence)
             enforce(spec.policy, paths, evidence)
     verdict, reasons = decide(evidence)
@@ -146,8 +145,11 @@ def _gather(round_: Round, evidence: Evidence, change: Change) -> list[Inquiry]:
     return inquiries
 
 
-def _is_accepted(evidence: Evidence) -> bool:
-    return decide(evidence)[0] in ACCEPTED
+def _is_due_for_review(evidence: Evidence) -> bool:
+    """Work that would be accepted is read, but not again after a merge."""
+    has_failed = any(reason.code == "not-reviewed" for reason in evidence.objections)
+    was_tried = has_failed or "reviewer" in evidence.checked_by
+    return not was_tried and decide(evidence)[0] in ACCEPTED
 
 
 def _shown_tests(round_: Round, inquiries: list[Inquiry]) -> dict[str, str]:

@@ -8,6 +8,7 @@ from signoff.agents.base import Reply
 from signoff.agents.report import Report, claims_in, parse_report, summary_of
 from signoff.errors import Unavailable
 from signoff.jobs.record import Result
+from signoff.proof.asked.criteria import SEPARATOR
 from signoff.proof.verdict import ACCEPTED, Reason, rule_for
 from signoff.runner.implement import take_snapshot, work
 from signoff.runner.prove import prove
@@ -81,7 +82,10 @@ def _with_answer(round_: Round, result: Result, reply: Reply) -> Result:
     report = parse_report(said) or Report()
     parts = [summary_of(said, ANSWER_WORDS), report.not_done, report.note]
     answer = flat(" ".join(filter(None, parts)))
-    disputed = next((each for each in result.reasons if rule_for(each).repair == "its own"), None)
+    objections = [each for each in result.reasons if rule_for(each).repair == "its own"]
+    named = [test for test in result.shown_tests if SEPARATOR.split(test)[-1] in answer]
+    about = [each for each in objections if any(test in each.message for test in named)]
+    disputed = next(iter(about + objections), None)
     if not (answer and disputed) or reply.failure:
         return result
     answered = replace(disputed, message=f"{disputed.message} The author answers: {answer}")

@@ -13,7 +13,7 @@ from signoff.git.checkout import Checkout
 from signoff.git.merge import Versions
 from signoff.jobs.folder import job_folder
 from signoff.jobs.losses import filters_of
-from signoff.jobs.record import Result, Times, result_of
+from signoff.jobs.record import Part, Result, Times, result_of
 from signoff.jobs.recovery import keep_snapshot
 from signoff.jobs.sites.choose import choose_site
 from signoff.jobs.spec import Spec
@@ -57,6 +57,7 @@ class Round:
         )
         self.admitted_as = "first"  # the kind of the round that this runner began with
         self.why_no_exam: str | None = None  # if the examiner failed for this runner
+        self.assessors_seconds: dict[Part, float] = {}  # how long each has worked so far
         self.is_closing = False  # set to stop an examiner that is still at work
         self._allowance: tuple[int, Allowance] | None = None
         self._seconds_queued = 0.0
@@ -76,12 +77,13 @@ class Round:
         """Whether it was admitted with its examiner and reviewer, and so may start them."""
         return bool(self.spec.assessors) and self.admitted_as != "land"
 
-    def seconds_allowed(self) -> float:
-        """How long an agent that starts now may work: the job's time-out, within its budget."""
+    def seconds_allowed(self, part: Part = "author") -> float:
+        """How long an agent that starts now may work: the rest of its time, within the budget."""
+        own = max(0, self.spec.timeout - self.assessors_seconds.get(part, 0))
         if not self._allowance:
-            return self.spec.timeout
+            return own
         used = time.monotonic() - self._began_at
-        return max(0, min(self.spec.timeout, self._allowance[1].hours * HOUR - used))
+        return max(0, min(own, self._allowance[1].hours * HOUR - used))
 
     @contextmanager
     def borrowed_checkout(self, tree: str) -> Iterator[Checkout]:

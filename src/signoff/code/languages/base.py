@@ -222,6 +222,8 @@ class Language(Protocol):
     # Finds a name that does not exist, in a runner's or compiler's error. The last group that
     # matches is the name.
     missing_name: re.Pattern[str] | None = None
+    # The same for a member, in the group `name`. The group `owner` is its type, or its variable.
+    missing_member: re.Pattern[str] | None = None
 
     def is_import(self, statement: Node) -> bool:
         return statement.kind() in self.import_kinds

@@ -18,10 +18,9 @@ from signoff.code.syntax import Edit, Node, field_text, span, statements, words
 # A variable of another package's type, and the functions that run before every test.
 SETS_UP_THE_PACKAGE = re.compile(r"^[\w .]+ \. \w+ =|^func (?:init|TestMain) ")
 MISSING_NAME = re.compile(
-    r"""(?x) undefined:[ ](?:\w+\.)?(\w+) | unknown[ ]field[ ](\w+)
-      | \.(\w+)[ ]undefined[ ]\(type[ ](?!int|float|string|bool|error|\[|map\[)
-      | provides[ ]package[ ]\S*/(\w+)"""
+    r"undefined: (?:\w+\.)?(\w+)|unknown field (\w+)|provides package \S*/(\w+)"
 )
+MISSING_MEMBER = re.compile(r"\.(?P<name>\w+) undefined \(type \*?(?:\S+\.)?(?P<owner>\w+) has")
 
 
 class Go(Language):
@@ -70,6 +69,7 @@ class Go(Language):
     harmless_kinds = ("package_clause",)
     import_part_kinds = ("import_spec",)
     missing_name = MISSING_NAME
+    missing_member = MISSING_MEMBER
 
     def affects_other_files(self, statement: str) -> bool:
         """A package's test files share one process."""

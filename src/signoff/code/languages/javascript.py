@@ -37,15 +37,14 @@ EXPECTED_TO_FAIL = re.compile(r"\w+\.fail(s|ing)\b")
 REQUIRE = re.compile(r"[^=(]*= *require\([^()]*\)[\w.;]*")
 COMPARISON = re.compile(r"\b(?:t\.)?assert\.(?:deep|strict|deepStrict)?[eE]qual(?=\()")
 MATCHER = re.compile(r"\bexpect\(.*?\)\s*\.(toBe|toEqual|toStrictEqual)\(", re.DOTALL)
-# A value that lacks a method of arrays, strings or promises is a wrong result, not a wrong name.
 MISSING_NAME = re.compile(
-    r"""(?x) \b(?!(?:
-            at|map|filter|find|some|every|reduce|forEach|includes|indexOf|join|slice|sort|push|keys
-          | values|entries|get|has|split|trim|match|replace|startsWith|endsWith|toFixed|then|catch
-        )\b)(\w+)\)?[ ]is[ ]not[ ](?:a[ ]function|a[ ]constructor|defined)
-      | (?:export[ ]named | Named[ ]export | exported[ ]member | Property | find[ ]name)[ ]'(\w+)'
+    r"""(?x) (?<![\w.$])(\w+)[ ]is[ ]not[ ](?:a[ ]function|a[ ]constructor|defined)
+      | (?:export[ ]named | Named[ ]export | exported[ ]member | find[ ]name)[ ]'(\w+)'
       | (?:find[ ]module | load[ ]url | resolve[ ]import)
         [ ]['"]?(?:[^'"\s]*/)?(\w+)(?:\.[cm]?[jt]sx?)?(?![\w/.-])"""
+)
+MISSING_MEMBER = re.compile(
+    r"(?<![\w.$])(?P<owner>\w+)\.(?P<name>\w+)\)? is not a (?:function|constructor)"
 )
 
 
@@ -147,6 +146,7 @@ class JavaScript(Language):
     import_kinds = ("import_statement",)
     harmless_kinds = ("identifier",)  # a plain `describe`, with no `.only` and no options
     missing_name = MISSING_NAME
+    missing_member = MISSING_MEMBER
 
     def is_import(self, statement: Node) -> bool:
         return super().is_import(statement) or bool(REQUIRE.fullmatch(statement.text()))

@@ -29,12 +29,13 @@ MAY_NAME_PYTEST = (
 )
 FOR_PEOPLE = ("__repr__", "__dir__")  # what they return is for a person who is debugging
 CHANGES_A_MODULE = re.compile(r"\bsetattr\b|\bsys \. modules\b|^[\w .]+ \. \w+ =")
-# A built-in type that lacks an attribute is a wrong result, and not a wrong name.
 MISSING_NAME = re.compile(
     r"""(?x) (?:cannot[ ]import[ ]name | keyword[ ]argument | fixture | Error:[ ]name)[ ]'(\w+)'
       | No[ ]module[ ]named[ ]'(?:[\w.]+\.)?(\w+)'
-      | '(?!(?:NoneType|bool|int|float|str|bytes|list|tuple|dict|set|generator)')[\w.]+'
-        [ ](?:object[ ])?has[ ]no[ ]attribute[ ]'(\w+)'"""
+      | module[ ]'[\w.]+'[ ]has[ ]no[ ]attribute[ ]'(\w+)'"""
+)
+MISSING_MEMBER = re.compile(
+    r"(?<!module )'(?:[\w.]+\.)?(?P<owner>\w+)' (?:object )?has no attribute '(?P<name>\w+)'"
 )
 
 
@@ -154,6 +155,7 @@ class Python(Language):
     import_kinds = ("import_statement", "import_from_statement", "future_import_statement")
     harmless_kinds = ("argument_list",)  # the bases of a class of tests
     missing_name = MISSING_NAME
+    missing_member = MISSING_MEMBER
 
     def affects_other_files(self, statement: str) -> bool:
         """All test files share one process, so what one does as it loads reaches the others."""

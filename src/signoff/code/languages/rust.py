@@ -22,9 +22,8 @@ from signoff.code.syntax import Edit, Node, Span, field_text, span
 OWNERS = {"impl_item": "type", "trait_item": "name", "mod_item": "name"}
 TEST_FUNCTION = re.compile(r"#\[(?:\w+::)*(?:test|rstest|test_case|quickcheck)\b")
 TEST_MODULE = re.compile(r"#\[cfg\((?:all\()?test\b")
-MISSING_NAME = re.compile(
-    r"(?:cannot find [\w ,]+|no [\w ]+ named|no field|unresolved import) `(?:\w+::)*(\w+)`"
-)
+MISSING_NAME = re.compile(r"(?:cannot find [\w ,]+|unresolved import) `(?:\w+::)*(\w+)`")
+MISSING_MEMBER = re.compile(r"no (?:[\w ]+ named|field) `(?P<name>\w+)`[\w ]+`&?(?P<owner>\w+)")
 
 
 class Rust(Language):
@@ -95,6 +94,7 @@ class Rust(Language):
 
     import_kinds = ("use_declaration",)
     missing_name = MISSING_NAME
+    missing_member = MISSING_MEMBER
 
     # Edits
 

@@ -1,5 +1,6 @@
 """Checking an agent's word that certain tests show a criterion."""
 
+import re
 from collections.abc import Collection, Iterator
 
 from signoff.proof.asked.records import Claims
@@ -8,6 +9,7 @@ from signoff.proof.verdict import Criterion, Reason, Status
 from signoff.words import cut, flat
 
 MAX_TESTS = 20  # that are listed for one criterion
+SEPARATOR = re.compile(r"::|\.| > ")
 
 
 def judge_criteria(
@@ -35,9 +37,12 @@ def judge_criteria(
 def unshown(criteria: list[Criterion], claims: Claims, who: str | None) -> Iterator[Reason]:
     """An objection for each criterion with no test. `who` is the agent that had to name them."""
     for number, criterion in enumerate(criteria, 1):
-        if criterion.status != "unshown":
+        is_failing = criterion.status == "failed" and who == "author"  # an exam's objects anyway
+        if criterion.status != "unshown" and not is_failing:
             continue
-        if who is None:
+        if is_failing:
+            why = f"The author named {criterion.tests[0]}, which fails."
+        elif who is None:
             why = "With no agent to name its tests, pass `--examiner NAME`."
         elif claims.get(number):
             why = f"The {who} named {cut(', '.join(claims[number]), 200)}, which did not count."
@@ -49,24 +54,35 @@ def unshown(criteria: list[Criterion], claims: Claims, who: str | None) -> Itera
 
 def tests_named(claim: str, tests: list[TestResult]) -> list[TestResult]:
     """The tests that a line names. A title may hold a comma, so a list is only the second guess."""
-    whole = [test for test in tests if _is_named(test, claim)]
     parts = [part.strip(" `") for part in claim.split(",")]
-    return whole or [test for test in tests if any(_is_named(test, part) for part in parts)]
+    return _named(claim, tests) or [test for part in parts for test in _named(part, tests)]
 
 
-def _is_named(test: TestResult, claim: str) -> bool:
-    """Agents write a test as its runner's id, as `path::name`, or as its name alone."""
+def _named(claim: str, tests: list[TestResult]) -> list[TestResult]:
+    """Agents write a test as its runner's id, as `path::name`, or as its name alone.
+
+    A name that two tests share names neither, unless its class or group tells them apart.
+    """
     claim = claim.removeprefix("./")
-    if not claim:
-        return False
-    if claim in (test.id, test.name) or test.id.startswith((f"{claim}[", f"{claim}/")):
-        return True
+    by_id = [t for t in tests if t.id == claim or t.id.startswith((f"{claim}[", f"{claim}/"))]
+    if by_id or not claim:
+        return by_id
     path, colons, rest = claim.partition("::")
-    is_in_file = bool(colons) and f"/{test.path}".endswith(f"/{path}")
-    if not (is_in_file and rest):
-        return False
-    last = rest.rpartition("::")[2].rpartition(" > ")[2]
-    return test.name in (rest, last) or test.id.endswith(f".{rest}")
+    in_file = [test for test in tests if f"/{test.path}".endswith(f"/{path}")]
+    among, name = (in_file, rest) if colons and in_file else (tests, claim)
+    found = [test for test in among if _ends_with(test, name)]
+    if not found and among is in_file:  # it may have the file and the name right, but no group
+        found = [test for test in in_file if test.name == re.split("::| > ", name)[-1]]
+    return found if len({(test.path, test.line) for test in found}) == 1 else []
+
+
+def _ends_with(test: TestResult, name: str) -> bool:
+    """Runners join a test's name to its groups in different ways."""
+    parts = SEPARATOR.split(name)
+    for spelling in (test.id, test.id.rpartition(test.name)[0] + test.name):  # with no parameters
+        if SEPARATOR.split(spelling)[-len(parts) :] == parts:
+            return True
+    return False
 
 
 def _status(tests: list[TestResult], fail_without: Collection[str]) -> Status:

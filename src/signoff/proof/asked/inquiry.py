@@ -15,6 +15,7 @@ from signoff.proof.asked.records import Asked, Claims
 from signoff.proof.evidence.witness import OutsideTests
 from signoff.proof.runners.base import TestResult
 from signoff.proof.verdict import Evidence, Reason
+from signoff.words import few
 
 NO_WORKING_CHECK = "No check can run them here."
 
@@ -24,7 +25,7 @@ class Inquiry:
         self.asked = asked
         self.outside: list[OutsideTests] = []  # the passing tests that the author did not write
         self.withdrawn = dict(asked.exam.withdrawn) if asked.exam else {}
-        self._route = route
+        self._route = asked.expect or route  # a union's jobs may differ
         self._sitting: Sitting | None = None
         self._authors_tests: list[TestResult] = []
 
@@ -110,10 +111,10 @@ class Inquiry:
             return "The examiner wrote no test."
         if sitting is None:
             return f"The examiner's tests were not run. {NO_WORKING_CHECK}"
-        if not sitting.is_whole:
-            return "The examiner's tests could not all be run."
+        if sitting.unrun:
+            return f"The check did not run the examiner's {', '.join(few(sitting.unrun, 3))}."
         if not (sitting.passed or sitting.dropped or self.withdrawn):
-            return "The check ran none of the examiner's tests. `signoff diff --exam` shows them."
+            return "The check ran none of the examiner's tests."
         if not sitting.passed:
             return "None of the examiner's tests is left."
         passed = {test.id for test in sitting.passed}

@@ -5,6 +5,7 @@ from signoff.code.languages.table import parse
 from signoff.code.tests import tests_in
 from signoff.errors import SignoffError
 from signoff.git.vault import SUBMODULE, SYMLINK
+from signoff.proof.asked.places import Places, place_of
 from signoff.proof.asked.records import Claims, Exam, File
 from signoff.proof.change.edits import tokens_of
 from signoff.proof.change.files import Change
@@ -33,13 +34,13 @@ def exam_from(change: Change, base: str, claims: Claims) -> Exam:
 
 def quoted(exam: Exam, test: TestResult) -> str:
     """A failed test for the author to read: how it failed, and its source if that can be found."""
-    file = exam.files.get(test.path or "")
-    source = parse(str(test.path), file.data) if file else None
-    texts = [each.text for each in tests_in(source) if each.name == test.name] if source else []
     failure = f"{test.id} fails: {test.message}".rstrip(": ")
-    return "\n\n".join(
-        [failure, *(f"```\n{cut(text, SHOWN_CHARACTERS)}\n```" for text in texts[:1])]
-    )
+    place = Places(exam.files).of(test)
+    source = parse(place.path, exam.files[place.path].data) if place else None
+    if not (place and source):
+        return failure
+    text = next(each.text for each in tests_in(source) if place_of(place.path, each) == place)
+    return f"{failure}\n\n```\n{cut(text, SHOWN_CHARACTERS)}\n```"
 
 
 def _unchanged_tests(old: Source, new: Source) -> list[str]:

@@ -17,12 +17,17 @@ class GivenNames:
         self._change = change
         self._in_task = set(words(task))
 
-    def is_made_up(self, name: str) -> bool:
-        """Whether a name that a test could not find is the examiner's own idea.
+    def made_up_in(self, source: Source, error: str) -> str | None:
+        """The name that an error says is missing, if it is the idea of this test file alone.
 
-        If the new code has the name too, the error may as well be that code's.
+        If the new code has the name too, the error may as well be that code's. And if a library's
+        type lacks a member, the code has probably returned the wrong thing.
         """
-        return name not in self._in_new_code and not self._is_given(name)
+        name = missing_name(source, error)
+        if not name or name in self._in_new_code or self._is_given(name):
+            return None
+        member = _missing_member(source, error)
+        return name if not member or self._is_the_projects(source, member["owner"]) else None
 
     def lucky_guesses(self, source: Source) -> list[str]:
         """Made-up names that a test file uses, and that the author happens to have defined."""
@@ -37,6 +42,19 @@ class GivenNames:
             for name in sorted((self._newly_defined & source.names) - own)
             if re.search(rf"\.{name}\b|\b{name}\s*[({{]", source.text) and not self._is_given(name)
         ]
+
+    def _is_the_projects(self, source: Source, owner: str) -> bool:
+        """Whether this names a type of the repository's or, in the test, one of its objects."""
+        made = re.search(rf"\b{owner}\s*=\s*new (\w+)", source.text)
+        imports = (
+            nodes[-1] for nodes in support_in(source) if source.language.is_import(nodes[-1])
+        )
+        is_module = any(re.search(rf"\b{owner} (from|=)", node.text()) for node in imports)
+        if is_module or owner.startswith("_"):  # a transpiler's name for a module
+            return True
+        definition = rf"\b(class|type|struct|enum) +{made[1] if made else owner}\b"
+        search = ("grep", "-qIE", "-e", definition, self._change.snapshot, "--")
+        return self._change.vault.git.maybe(*search) is not None
 
     def _is_given(self, name: str) -> bool:
         if name in self._in_task or name in self._in_base_paths:
@@ -62,7 +80,15 @@ class GivenNames:
 
 def missing_name(source: Source, message: str) -> str | None:
     """The name that an error says does not exist, if this test file uses it."""
+    member = _missing_member(source, message)
     pattern = source.language.missing_name
     found = pattern.search(message) if pattern else None
     name = found[found.lastindex] if found and found.lastindex else None
+    if member:
+        name = member["name"]
     return name if name in words(source.text) else None
+
+
+def _missing_member(source: Source, message: str) -> re.Match[str] | None:
+    pattern = source.language.missing_member
+    return pattern.search(message) if pattern else None

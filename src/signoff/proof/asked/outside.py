@@ -4,15 +4,17 @@ They run on the snapshot's production code with the base's tests and harness, so
 which the author wrote can reach them.
 """
 
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Mapping
 from functools import cached_property
-from posixpath import basename
+from posixpath import basename, dirname, join
 
 from msgspec.structs import replace
 
 from signoff.config.project import Check
 from signoff.proof.asked.records import Files, laid_over
 from signoff.proof.change.files import load_change
+from signoff.proof.change.roles import role_of
 from signoff.proof.evidence.witness import Focus, OutsideTests, on_old_code
 from signoff.proof.execution.executor import CheckExecutor
 from signoff.proof.execution.mixed import old_tests
@@ -20,6 +22,8 @@ from signoff.proof.execution.suite import CheckRuns
 from signoff.proof.execution.testrun import TestRun, merge_runs
 from signoff.proof.execution.variants import TESTS_ONLY, Variants
 from signoff.proof.runners.base import Selection, TestResult
+
+BLAMED = re.compile(r"(?P<file>[^\s/:]+):(?P<line>\d+)")  # in a compiler's error
 
 
 class BareCode:
@@ -30,6 +34,7 @@ class BareCode:
         self.change = own.change
         self.checks = checks
         self._edited_harness = edited_harness
+        self.outdated: set[str] = set()  # the base's test files that no longer compile
 
     @cached_property
     def tree(self) -> str:
@@ -41,6 +46,21 @@ class BareCode:
         }
         return old_tests(self.own, self._edited_harness | fixtures)
 
+    def leave_out_outdated(self, run: TestRun, files: Files) -> bool:
+        """Find a test file of the base whose error kept `files` from loading. False if none did.
+
+        In a compiled package, a test that still uses an old signature stops its neighbours.
+        """
+        known = len(self.outdated)
+        base = self.change.entries(self.change.base)
+        for test in run.broken.values():
+            blamed = BLAMED.search(test.message)
+            if test.outcome == "not-loaded" and blamed:
+                path = join(dirname(test.path or ""), blamed["file"])
+                if path in base and path not in files and role_of(path, set()) == "test":
+                    self.outdated.add(path)
+        return len(self.outdated) > known
+
 
 class Overlay:
     """Some test files, laid over the bare code."""
@@ -51,11 +71,9 @@ class Overlay:
         executor: CheckExecutor,
         files: Files,
         checks: list[Check],
-        without: Collection[str] = (),
     ) -> None:
-        """`without` has files of the base to leave out."""
         self.files = files
-        self.tree = laid_over(bare.change.vault, bare.tree, files, without)
+        self.tree = laid_over(bare.change.vault, bare.tree, files, bare.outdated)
         self.selection = Selection(paths=tuple(files))
         self._bare = bare
         self._executor = executor

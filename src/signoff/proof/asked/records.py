@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from msgspec import Struct
 
-from signoff.config.project import Check
+from signoff.config.project import Check, Expect
 from signoff.git.vault import Vault
 
 # For each criterion's number, the tests that an agent names for it. An empty list is its word that
@@ -43,6 +43,7 @@ class Asked(Struct, frozen=True, kw_only=True):
     """One task, and all that can show whether it was done. A union is judged by several."""
 
     task: str  # with the criteria, and with what a person has added since
+    expect: Expect | None = None
     criteria: tuple[str, ...] = ()
     must: tuple[Check, ...] = ()
     # The user's versions of the scripts that those name. One outside has its full path.

@@ -5,7 +5,6 @@ changes its number.
 """
 
 import re
-from collections.abc import Collection
 
 from msgspec import Struct
 
@@ -19,12 +18,7 @@ RENAMED = r"(?:\s+as\s+|\s*:\s*)"  # between an imported name and its alias
 
 class Trimmed(Struct, frozen=True):
     data: bytes
-    emptied: set[str]  # the names of the tests that no longer do anything
-
-
-def without_tests(source: Source, names: Collection[str]) -> Trimmed:
-    tests = [test for test in tests_in(source) if test.name in names]
-    return _trimmed(source, tests, [])
+    emptied: list[Test]
 
 
 def without_users_of(source: Source, name: str) -> Trimmed:
@@ -51,7 +45,7 @@ def without_users_of(source: Source, name: str) -> Trimmed:
 
 def without_line(source: Source, line: int) -> Trimmed:
     """Take out the test that has this line, or the helper that has it with all of its users."""
-    for test in tests_in(source):
+    for test in reversed(tests_in(source)):  # the innermost first
         if _has_line(test.nodes, line):
             return _trimmed(source, [test], [])
     for nodes in support_in(source):
@@ -72,7 +66,7 @@ def _trimmed(source: Source, tests: list[Test], cuts: list[Edit]) -> Trimmed:
     left = parse(source.path, data)
     if left:
         data = left.edited(left.language.excuse_unused_imports(left))
-    return Trimmed(data, {test.name for test in tests})
+    return Trimmed(data, tests)
 
 
 def _cut_statement(
