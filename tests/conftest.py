@@ -7,13 +7,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from support.paths import ROOT, TOOLS
+from support.paths import TOOLS
 from support.servers import address_of, whole_run
 from support.slow_cases import SLOW_CASES
 
 pytest.register_assert_rewrite("support.judging", "support.projects")
-
-sys.path.append(str(ROOT))  # for `evaluation`
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

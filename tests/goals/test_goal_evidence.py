@@ -5,10 +5,11 @@ import shutil
 
 import pytest
 
-from signoff.admission import todo_jobs
+from signoff.admission import start, todo_jobs
 from signoff.config.home import find_home
 from signoff.goals import gates, todos
 from signoff.goals import goal as goals
+from signoff.service.goal_loop import start_check
 from signoff.store import jobs
 from signoff.store.owner import open_store
 from support.baskets import EXAM, EXAM_TEST, RIGHT, TASK, Basket, by_brief, rounds, statuses
@@ -160,3 +161,13 @@ def test_work_is_judged_by_its_exam_and_criteria_again_on_a_tip_that_has_moved(b
     assert rounds(job) == [("first", "proven"), ("merge", "review")]
     assert "examiner-disagrees" in codes(job) and statuses(job) == ["failed"]
     assert cli("goal", "show", "g")["progress"] == {"review": 1}
+
+
+def test_a_goal_s_check_lets_the_tests_change_that_its_todos_could(basket, monkeypatch):
+    cli("goal", "new", "g", "--test", "true")
+    todo = cli("todo", "add", "g", TASK, "--may-change", "test_shop.py")["id"]
+    monkeypatch.setattr(start, "start", lambda home, store, spec: spec)
+    with open_store(find_home()) as store:
+        with store.transaction() as tx:
+            todos.update(tx, todos.find(tx, todo), state="done")
+        assert start_check(find_home(), store, "g").may_change == ("test_shop.py",)

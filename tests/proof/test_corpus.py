@@ -8,25 +8,19 @@ from evaluation import corpus
 from evaluation.cases import HERE, load_cases
 from evaluation.results import Result, expected_json, figures_of, load_recorded
 from support.servers import run_folder
+from support.slow_cases import QUICK
 
 # A base's cases take turns at one repository, so they go to one worker if they are together.
 CASES = sorted(load_cases(), key=lambda case: case.base)
 RECORDED = load_recorded()
 SETS = sorted({case.set_name for case in CASES})
-# There is time in `make test` for only these of the set `examined`.
-QUICK = {"invoice-coupon-wrong", "wrap-long-words-wrong", "between-right"}
-
-
-def with_marks(case):
-    is_slow = case.set_name == "examined" and case.id not in QUICK
-    return pytest.param(case, id=case.id, marks=[pytest.mark.slow] if is_slow else [])
 
 
 def recorded_in(name):
     return [result for case, result in RECORDED.items() if case.set_name == name]
 
 
-@pytest.mark.parametrize("case", [with_marks(case) for case in CASES])
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.id)
 def test_a_case_is_judged_as_recorded(case):
     job = corpus.judge(case, run_folder() / "corpus")
     result = Result.from_record(case, job)

@@ -3,6 +3,8 @@
 Each repeats a verdict and reason codes that a case in CI gives too.
 """
 
+from evaluation.cases import load_cases
+
 SLOW_CASES = {
     # Vitest
     *("ts-getter-and-types", "ts-fake-timers", "ts-renamed-describe", "ts-red-private-method"),
@@ -27,3 +29,6 @@ SLOW_CASES = {
     *("js-new-module", "js-red-fix", "js-rename", "js-platform-skip"),
     *("js-changed-expectation", "js-refactor"),
 }
+# There is time in `make test` for only these of the set `examined`.
+QUICK = {"invoice-coupon-wrong", "wrap-long-words-wrong", "between-right"}
+SLOW_CASES |= {case.id for case in load_cases() if case.set_name == "examined"} - QUICK

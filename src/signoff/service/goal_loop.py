@@ -1,5 +1,6 @@
 """Working a goal. This only chooses the next job: each job lands its own work and ends its turn."""
 
+import json
 import time
 from collections.abc import Callable
 
@@ -76,12 +77,15 @@ def start_check(home: Home, store: Store, name: str) -> str:
     """Judge all of the goal's branch. If its check passes, the job records that."""
     with store.reading() as tx:
         goal = goals.find(tx, name)
+        done = [json.loads(todo.details) for todo in todos.done(tx, name)]
     repo = repo_of(goal)
     tip = repo.commit(starting_point(goal))
     base = repo.git.maybe("merge-base", "--end-of-options", goal.terms.base, tip) or tip
     wanted = offered(Place.CHECK).keys() - {"examiner", "reviewer"}  # those are for one task
     given = {key: value for key, value in goal.terms.options.items() if key in wanted}
-    spec = start.goal_planner(home, goal, {**given, "base": base, "head": tip}).check()
+    may_change = [pattern for options in done for pattern in options.get("may_change", ())]
+    own = {"base": base, "head": tip, "may_change": may_change}
+    spec = start.goal_planner(home, goal, {**given, **own}).check()
     return start.start(home, store, replace(spec, goal=name, checks_tip=tip))
 
 

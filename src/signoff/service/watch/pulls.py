@@ -10,6 +10,7 @@ from signoff.errors import SignoffError
 from signoff.goals import gates, todos
 from signoff.goals import goal as goals
 from signoff.goals.watches import Thread
+from signoff.jobs.account import account_of
 from signoff.jobs.asked import RED_CHECKS, split_message
 from signoff.service.goal_loop import finish_goal
 from signoff.service.publish import Proposal, goal_proposal, publish, push
@@ -177,5 +178,5 @@ def _news(row: Thread, proposal: Proposal, pull: Pull | None) -> str:
             cut(flat(reason.message), 300) for job in proposal.jobs for reason in job.reasons
         ]
         return " ".join([f"{done}\nIt needs review.", *few(list(dict.fromkeys(reasons)), 3)])
-    shown = f" Shown by {', '.join(few(last.witnesses, 3))}." if last.witnesses else ""
-    return f"{done}\nIt is proven.{shown}"
+    account = account_of(last)
+    return "\n".join([done, f"It is proven. {account.shown_by}".strip(), *account.in_brief])
