@@ -10,6 +10,7 @@ from typing import Literal
 
 import msgspec
 
+from signoff.proof.policy import MUTANTS_VARIABLE
 from support.installs import copy_quickly
 
 HERE = Path(__file__).resolve().parent
@@ -52,7 +53,7 @@ def environment(home: Path) -> dict[str, str]:
     kept = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith(("GIT_", "SIGNOFF_", "MAKE", "MFLAGS"))
+        if (not name.startswith(("GIT_", "SIGNOFF_", "MAKE", "MFLAGS")) or name == MUTANTS_VARIABLE)
         and not name.endswith(("_API_KEY", "_TOKEN"))
     }
     programs = [Path(sys.executable).parent, TOOLS / "node_modules/.bin", TOOLS / "conda/bin"]

@@ -42,6 +42,7 @@ def clean_environment(tmp_path, monkeypatch):
     programs = [Path(sys.executable).parent, TOOLS / "node_modules/.bin", TOOLS / "conda/bin"]
     monkeypatch.setenv("PATH", os.pathsep.join([*map(str, programs), os.environ["PATH"]]))
     monkeypatch.setenv("SIGNOFF_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("SIGNOFF_MAX_MUTANTS", "0")  # tests of lines delete it
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("KF_RULE_CACHE_DIR", str(TOOLS / "secret-rules"))  # 4 s to compile
 

@@ -138,7 +138,7 @@ def test_the_tools_have_the_declared_options_and_no_others_in_few_bytes():
 def test_the_api_batch_files_and_the_spec_have_the_declared_options():
     assert Options.__optional_keys__ == set(OPTIONS) == set(offered(Place.RUN))
     assert set(BatchMember.__struct_fields__) == {*offered(Place.MEMBER), "task", "mode", "files"}
-    used_up_by_the_planner = {"hidden", "role", "include_dirty", "test", "check"}
+    used_up_by_the_planner = {"strict", "hidden", "role", "include_dirty", "test", "check"}
     assert OPTIONS.keys() - set(Spec.__struct_fields__) == used_up_by_the_planner
 
 
@@ -164,6 +164,17 @@ def test_a_job_that_says_nothing_keeps_its_goals_options(planned):
     call("run", task="Fix")
     for spec in (planned[0], job_of_todo("t1")):
         assert (spec.goal, spec.timeout, spec.reasoning) == ("g", 300, "high")
+
+
+def test_a_coordinator_can_make_a_job_strict_and_not_lenient(planned):
+    call("run", task="Fix")
+    call("run", task="Fix", strict=True)
+    cli("goal", "new", "g", "--strict")
+    call("goal", name="g")
+    call("run", task="Fix", strict=False)
+    call("goal_todo", text="Fix", strict=False)
+    specs = [*planned, job_of_todo("t1")]
+    assert [spec.policy.strict for spec in specs] == [False, True, True, True]
 
 
 def test_a_coordinators_test_runs_beside_the_goals(planned):

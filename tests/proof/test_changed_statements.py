@@ -45,6 +45,18 @@ def test_only_what_does_something_else_has_changed(new, lines):
     assert changed({"a.py": new}, {"a.py": OLD}) == lines
 
 
+def test_versions_export_lists_and_most_of_a_minified_line_are_left_out():
+    text = "__version__ = '2'\n__all__ += ['f']\ndef f():\n    version = 2\n"
+    assert changed({"a.py": text}) == [4]
+    assert changed({"a.js": "f();" * 2000}) == [1] * 250
+
+
+def test_a_branch_has_not_changed_because_its_block_grew():
+    old = "if a:\n    b()\nc()\n"
+    assert changed({"a.py": old.replace("c()", "    d()\nc()")}, {"a.py": old}) == [3]
+    assert changed({"a.py": old}, {"a.py": old.replace("c()", "    d()\nc()")}) == []
+
+
 def test_code_that_moved_to_another_file_has_not_changed():
     first, second = OLD.split("\n\n")
     assert changed({"a.py": first, "b.py": second + "X = 1\n"}, {"a.py": OLD}) == [3]

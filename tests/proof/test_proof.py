@@ -316,7 +316,7 @@ def test_the_route_for_a_refactor(project, judge):
     same = {"pager.py": BUGGY.replace("items // per_page", "divmod(items, per_page)[0]")}
     assert judge(same, "--expect", "refactor")["verdict"] == "proven"
     job = judge({"late.py": LATE.replace("days // 30", "int(days / 30)")}, "--expect", "refactor")
-    assert codes(job) == ["untested-change"]
+    assert codes(job) == ["unrun-lines", "untested-change"]
 
 
 def test_a_language_with_no_grammar_is_named(judge):
@@ -324,6 +324,7 @@ def test_a_language_with_no_grammar_is_named(judge):
     assert [(each["code"], each["path"]) for each in job["reasons"] + job["notes"]] == [
         ("no-grammar", "query.pl"),
         ("not-inspected", "tool.rb"),
+        ("coverage-unknown", "tool.rb"),
     ]
 
 

@@ -67,6 +67,7 @@ def test_a_real_fix_does_not_carry_four_untested_edits_with_it(project, judge):
         }
     )
     assert places(job) == [
+        ("unrun-lines", "shop.py", 4),
         ("untested-change", "shop.py", 4),
         ("untested-file", "rates.json", 1),
         ("untested-file", "templates/receipt.html", None),

@@ -120,5 +120,5 @@ def test_a_fix_is_proven_and_an_untested_one_is_not(tmp_path):
     job = project.check({"api/shop/models.py": fixed, "api/shop/tests.py": TESTS + new}, test=None)
     assert (job["verdict"], job["witnesses"]) == ("proven", ["api:shop.tests.Boxes.test_partial"])
     job = project.check({"api/shop/models.py": fixed.replace("5", "self.items")}, test=None)
-    assert codes(job) == ["untested-change"]
-    assert "Order.fee" in job["reasons"][0]["message"]
+    assert codes(job) == ["unrun-lines", "untested-change"]
+    assert "Order.fee" in job["reasons"][1]["message"]

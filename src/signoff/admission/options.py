@@ -80,21 +80,19 @@ class Options(TypedDict, total=False):
 
     agent: Annotated[
         str | None,
-        Option("An agent from your config.toml.", AGENT | Place.GOAL | Place.MCP, "NAME"),
+        Option("One from your config.toml.", AGENT | Place.GOAL | Place.MCP, "NAME"),
     ]
     role: Annotated[
         str | None,
-        Option("A role, which names an agent and a model.", AGENT | Place.GOAL | Place.MCP, "NAME"),
+        Option("Names an agent and a model.", AGENT | Place.GOAL | Place.MCP, "NAME"),
     ]
     model: Annotated[
         Name | None,
-        Option("The model, in place of the agent's own.", AGENT | Place.GOAL | Place.MCP, "NAME"),
+        Option("Replaces the agent's model.", AGENT | Place.GOAL | Place.MCP, "NAME"),
     ]
     reasoning: Annotated[
         Name | None,
-        Option(
-            "Its reasoning effort, such as low or high.", AGENT | Place.GOAL | Place.MCP, "LEVEL"
-        ),
+        Option("Its effort, such as low or high.", AGENT | Place.GOAL | Place.MCP, "LEVEL"),
     ]
     on_behalf_of: Annotated[
         Name | None,
@@ -112,7 +110,7 @@ class Options(TypedDict, total=False):
     ]
     evidence: Annotated[
         Sequence[str],
-        Option("A fact that is already known.", AGENT | Place.MCP, "TEXT", default=()),
+        Option("A known fact.", AGENT | Place.MCP, "TEXT", default=()),
     ]
     report: Annotated[ReportLength | None, Option("How much to say.", AGENT | Place.MCP)]
     base: Annotated[
@@ -124,7 +122,7 @@ class Options(TypedDict, total=False):
         SandboxKind | None, Option("How to isolate it.", START | Place.CHECK | Place.TODO)
     ]
     include_dirty: Annotated[
-        bool, Option("Start from your uncommitted edits.", START | Place.MCP, default=False)
+        bool, Option("Start from uncommitted edits.", START | Place.MCP, default=False)
     ]
     goal: Annotated[
         Name | None, Option("Work on this goal's branch, within its budget.", START, "NAME")
@@ -132,7 +130,7 @@ class Options(TypedDict, total=False):
     timeout: Annotated[
         Duration,
         Option(
-            "How long an agent may work on one job.",
+            "An agent's time for one job.",
             AGENT | Place.GOAL | Place.MCP,
             default=30 * 60,
         ),
@@ -171,16 +169,24 @@ class Options(TypedDict, total=False):
             default=(),
         ),
     ]
+    strict: Annotated[
+        bool,
+        Option(
+            "Object to each changed line that no test notices when it is broken.",
+            AUTHOR | Place.CHECK | Place.GOAL | Place.MCP,
+            default=False,
+            mcp_key="wanted_strict",
+            mcp_help="Every line must be held.",
+        ),
+    ]
     accept: Annotated[
         Sequence[str],
-        Option(
-            "What must be true at the end.", AUTHOR | Place.CHECK | Place.MCP, "TEXT", default=()
-        ),
+        Option("What must hold at the end.", AUTHOR | Place.CHECK | Place.MCP, "TEXT", default=()),
     ]
     must: Annotated[
         Sequence[str],
         Option(
-            "A shell command that has to pass on the work.",
+            "A shell command that must pass.",
             AUTHOR | Place.CHECK | Place.MCP,
             "COMMAND",
             default=(),
@@ -202,7 +208,7 @@ class Options(TypedDict, total=False):
             AUTHOR | Place.CHECK | Place.GOAL | Place.MCP,
             "NAME",
             mcp_key="wanted_examiner",
-            mcp_help="An agent or role that writes tests from the task alone.",
+            mcp_help="Who writes tests from the task alone.",
         ),
     ]
     reviewer: Annotated[
@@ -212,12 +218,12 @@ class Options(TypedDict, total=False):
             AUTHOR | Place.CHECK | Place.GOAL | Place.MCP,
             "NAME",
             mcp_key="wanted_reviewer",
-            mcp_help="An agent or role that reads the work.",
+            mcp_help="Who reads the work.",
         ),
     ]
     subject: Annotated[str | None, Option("The commit's subject.", AUTHOR | Place.MCP, "TEXT")]
     repair_rounds: Annotated[
-        Rounds | None, Option("More goes after failed evidence.", AUTHOR | Place.MCP, "N")
+        Rounds | None, Option("More goes after a failure.", AUTHOR | Place.MCP, "N")
     ]
 
 

@@ -27,6 +27,7 @@ from signoff.jobs.sites.choose import choose_site
 from signoff.jobs.spec import AgentMode, Spec
 from signoff.proof.change.files import load_change
 from signoff.proof.evidence.leaks import leaks_in_change
+from signoff.proof.policy import policy_for_job
 from signoff.sandbox.toolchain import dependency_folders, programs_named
 from signoff.text import decode, printable
 from signoff.words import few
@@ -218,7 +219,9 @@ class Planner:
             spec = replace(spec, setup=config.setup, own=before)
         commands = [request["test"], request["extra_test"], *spec.must]
         programs = programs_named(" ".join(filter(None, commands)))
-        return replace(spec, checks=checks, policy=config.policy, programs=programs)
+        is_strict = request["strict"] or bool(request["wanted_strict"])
+        policy = policy_for_job(config.policy, strict=is_strict)
+        return replace(spec, checks=checks, policy=policy, programs=programs)
 
     def _with_assessors(self, spec: Spec, roles: dict[str, LayeredRole]) -> Spec:
         intake = intake_for(spec)

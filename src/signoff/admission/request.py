@@ -26,6 +26,7 @@ class Request(Options, total=False):
     extra_check: str | None  # likewise
     extra_must: Sequence[str] | None  # it may name no script outside the repository
     usd_ceiling: Dollars | None  # counts only if it is below the job's other limits
+    wanted_strict: bool | None  # counts only if it is true
     wanted_examiner: Name | None  # counts only if the user has named none
     wanted_reviewer: Name | None  # likewise
 

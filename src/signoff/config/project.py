@@ -97,6 +97,8 @@ class Policy(Struct, frozen=True):
     block: tuple[str, ...] = ()  # reason codes
     off: tuple[str, ...] = ()
     max_knockouts: Annotated[int, Meta(ge=1)] = 12
+    max_mutants: Annotated[int, Meta(ge=0)] = 20
+    strict: bool = False  # a changed line that is not held objects
 
 
 class ProjectConfig(Struct, frozen=True):

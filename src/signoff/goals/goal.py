@@ -25,7 +25,7 @@ class Terms(Struct, frozen=True, omit_defaults=True):
     # The branch that the goal is for. Its checks apply, and jobs start from it until work lands.
     base: str = "HEAD"
     folder: str = ""  # where the goal was made, relative to the repository's root
-    options: dict[str, str | float] = {}  # as for any job: agent, test, timeout and the like
+    options: dict[str, str | float | bool] = {}  # as for any job: agent, test and the like
     manual: bool = False  # someone's own loop works it, so `serve` does not
     needs_prices: bool = False  # its dollar limit was chosen, so an unpriced API key is refused
     lands_review: bool = False  # work that needs review lands without waiting at a gate

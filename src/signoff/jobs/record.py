@@ -11,6 +11,7 @@ from signoff.code.citations import Finding
 from signoff.config.batch import BatchJob
 from signoff.jobs.sites.choose import choose_site
 from signoff.jobs.spec import Spec
+from signoff.proof.lines.status import FileLines
 from signoff.proof.verdict import Checker, Criterion, Reason, Verdict
 from signoff.relay.usage import Usage, total
 from signoff.store import jobs
@@ -72,6 +73,7 @@ class Result(Struct, frozen=True):
     landed: str | None = None  # the goal's tip, with this work in it
     times: Times | None = None
     criteria: list[Criterion] = []
+    lines: list[FileLines] = []
     task_checked_by: list[Checker] = []
     uncommitted_tests: list[str] = []
     claims: dict[int, list[str]] = {}  # the tests that the author names for each criterion
@@ -132,6 +134,7 @@ class Job(Struct, frozen=True, kw_only=True):
     reasons: list[Reason]
     notes: list[Reason]
     witnesses: list[str]
+    lines: list[FileLines]  # what is known of each changed statement
     criteria: list[Criterion]
     task_checked_by: list[Checker]  # empty if only the author's own tests speak for the task
     uncommitted_tests: list[str]  # of those named above, the exam's and the hidden ones

@@ -16,6 +16,7 @@ from signoff.proof.asked.outside import BareCode
 from signoff.proof.asked.records import Asked
 from signoff.proof.change.files import Change
 from signoff.proof.change.kinds import changes_code
+from signoff.proof.evidence.changed_lines import LineEvidence
 from signoff.proof.evidence.failures import old_failures, run_checks
 from signoff.proof.evidence.harness import harness_edits
 from signoff.proof.evidence.ignored import IgnoredFiles
@@ -31,6 +32,7 @@ from signoff.proof.evidence.witness import Focus, OutsideTests, find_focus
 from signoff.proof.execution.executor import CheckExecutor
 from signoff.proof.execution.variants import Variants
 from signoff.proof.inspection.findings import inspect_change
+from signoff.proof.lines.statements import ChangedLines
 from signoff.proof.verdict import Evidence, Reason
 
 
@@ -53,6 +55,7 @@ class Diff:
         self.task = "\n".join(asked.task for asked in settings.asked) or settings.task
         self.route = route_of(change, settings.task, settings.expect)
         self.may_change = settings.may_change
+        self.lines = ChangedLines(change)
         self.checks = checks_for(change, list(settings.checks.values()))
         commands = " ".join(command for check in self.checks for command in check.commands)
         self.harness_edits = list(harness_edits(change, commands))
@@ -74,6 +77,7 @@ class PassingRun:
         self.may_change = diff.may_change
         self.edited_harness = diff.edited_harness
         self.outside = outside
+        self._changed = diff.lines
         self.variants = variants
         self.evidence = evidence
         self.policy = policy
@@ -82,6 +86,10 @@ class PassingRun:
     def focus(self) -> Focus:
         """The tests that the change adds, edits or turns green. Finding them costs a run."""
         return find_focus(self.variants)
+
+    @cached_property
+    def lines(self) -> LineEvidence:
+        return LineEvidence(self._changed, self.variants, self.focus, self.outside)
 
 
 ON_THE_DIFF: list[Callable[[Diff], Iterable[Reason]]] = [
@@ -96,8 +104,9 @@ ON_A_PASSING_RUN: list[Callable[[PassingRun], Iterable[Reason]]] = [
     lambda run: flaky_tests(run.variants),
     lambda run: unreported_failure(run.variants, run.focus),
     lambda run: idle_tests(run.variants),
+    lambda run: run.lines.gather(run.evidence, run.policy),
     lambda run: demonstrate(
-        run.evidence, run.variants, run.focus, run.outside, run.route, run.policy
+        run.evidence, run.variants, run.focus, run.outside, run.lines, run.route, run.policy
     ),
     lambda run: lost_tests(run.evidence, run.variants, run.edited_harness, run.may_change),
     lambda run: unnoticed_parts(
@@ -124,8 +133,10 @@ def gather(
     for read in ON_THE_DIFF:
         evidence.add(read(diff))
 
-    variants, still_red = run_checks(evidence, executor, change, diff.checks, ignored)
-    bare = BareCode(variants, diff.checks, diff.edited_harness)
+    variants, still_red = run_checks(
+        evidence, executor, change, diff.checks, ignored, diff.lines.spots
+    )
+    bare = BareCode(variants, diff.checks, diff.edited_harness, diff.lines.spots)
     inquiries = [Inquiry(asked, diff.route) for asked in settings.asked]
     for inquiry in inquiries:
         inquiry.gather(evidence, bare)

@@ -1,5 +1,10 @@
 """A team's own rules: protected paths, and objections that block or are switched off."""
 
+import os
+import re
+
+from msgspec.structs import replace
+
 from signoff.config.project import Policy
 from signoff.config.toml import suggest
 from signoff.errors import SignoffError
@@ -9,6 +14,7 @@ from signoff.proof.verdict import Evidence, Reason, missing
 
 OBJECTIONS = codes_of_kind("objection")
 GAPS = codes_of_kind("missing")
+MUTANTS_VARIABLE = "SIGNOFF_MAX_MUTANTS"
 
 
 def validate(policy: Policy) -> None:
@@ -22,6 +28,15 @@ def validate(policy: Policy) -> None:
             fix = "It cannot be switched off." if code in GAPS else suggest(code, known)
             message = f"signoff.toml: `policy.{key}` names `{code}`, which {problem}. {fix}"
             raise SignoffError("bad-config", message)
+
+
+def policy_for_job(policy: Policy, *, strict: bool) -> Policy:
+    """The repository's policy, with what the caller's flag and environment add to it."""
+    count = os.environ.get(MUTANTS_VARIABLE) or str(policy.max_mutants)
+    if not re.fullmatch(r"[0-9]{1,18}", count):
+        message = f"{MUTANTS_VARIABLE} is {count!r}. Set it to a whole number, such as 0 or 20."
+        raise SignoffError("bad-config", message)
+    return replace(policy, strict=policy.strict or strict, max_mutants=int(count))
 
 
 def enforce(policy: Policy, changed: list[str], evidence: Evidence) -> None:

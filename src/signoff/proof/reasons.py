@@ -100,6 +100,8 @@ CODES = {
     "untested-change": Code("objection"),
     "untested-file": Code("objection"),
     "untested-requirement": Code("objection", "setup"),
+    "unrun-lines": Code("objection", repair="yes"),
+    "unheld-lines": Code("objection", repair="yes"),
     "flaky-new-test": Code("objection"),
     # Objections to what the change holds, or lacks.
     "harness-edited": Code("objection"),
@@ -144,6 +146,8 @@ CODES = {
     "exam-test-withdrawn": Code("note"),
     "exam-test-dropped": Code("note"),
     "objection-unsupported": Code("note"),
+    "mutant-limit": Code("note"),
+    "coverage-unknown": Code("note"),
     "repair-discarded": Code("note"),
     "hook-not-run": Code("note"),
     "not-inspected": Code("note"),

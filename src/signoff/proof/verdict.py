@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from signoff.proof.lines.status import FileLines
 from signoff.proof.reasons import Code, look_up
 
 Verdict = Literal["proven", "review", "rejected", "incomplete"]
@@ -71,6 +72,7 @@ class Evidence(Struct):
     witnesses: list[str] = []
     fail_without: set[str] = set()  # the author's tests that fail on the old code, for any cause
     criteria: list[Criterion] = []
+    lines: list[FileLines] = []
     checked_by: set[Checker] = set()  # what has compared the work with its task
     secrets: list[Reason] = []
     unfinished: list[Reason] = []  # the agent failed, gave up, timed out or changed nothing

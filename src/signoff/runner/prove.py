@@ -115,6 +115,7 @@ def _judge(round_: Round, snapshot: str, evidence: Evidence, said: str) -> Resul
         notes=_bounded(_outranked(evidence, reasons) + evidence.notes),
         witnesses=evidence.witnesses,
         criteria=evidence.criteria,
+        lines=evidence.lines,
         task_checked_by=[each for each in get_args(Checker) if each in evidence.checked_by],
         uncommitted_tests=uncommitted_tests(evidence, inquiries),
         shown_tests=_shown_tests(round_, inquiries),

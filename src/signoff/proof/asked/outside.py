@@ -21,7 +21,7 @@ from signoff.proof.execution.mixed import old_tests
 from signoff.proof.execution.suite import CheckRuns
 from signoff.proof.execution.testrun import TestRun, merge_runs
 from signoff.proof.execution.variants import TESTS_ONLY, Variants
-from signoff.proof.runners.base import Selection, TestResult
+from signoff.proof.runners.base import Selection, Spot, TestResult
 
 BLAMED = re.compile(r"(?P<file>[^\s/:]+):(?P<line>\d+)")  # in a compiler's error
 
@@ -29,7 +29,10 @@ BLAMED = re.compile(r"(?P<file>[^\s/:]+):(?P<line>\d+)")  # in a compiler's erro
 class BareCode:
     """The snapshot without the author's tests, and without their edits to the harness."""
 
-    def __init__(self, own: Variants, checks: list[Check], edited_harness: set[str]) -> None:
+    def __init__(
+        self, own: Variants, checks: list[Check], edited_harness: set[str], watch: tuple[Spot, ...]
+    ) -> None:
+        self.watch = watch
         self.own = own
         self.change = own.change
         self.checks = checks
@@ -104,7 +107,9 @@ class Overlay:
 
     def _run_check(self, purpose: str, check: Check) -> TestRun:
         check = replace(check, env=check.env | TESTS_ONLY)
-        return self._executor.run(purpose, check, self.tree, self.selection, variant=True)
+        return self._executor.run(
+            purpose, check, self.tree, self.selection, variant=True, watch=self._bare.watch
+        )
 
     def _is_in_files(self, test: TestResult) -> bool:
         """A JUnit report may not say where a test is, so there a new id has to do."""

@@ -8,7 +8,7 @@ from signoff.proof.execution import suite
 from signoff.proof.execution.executor import CheckExecutor
 from signoff.proof.execution.suite import CheckRuns
 from signoff.proof.execution.variants import Variants
-from signoff.proof.runners.base import TestResult
+from signoff.proof.runners.base import Spot, TestResult
 from signoff.proof.verdict import Evidence, Reason
 
 
@@ -18,13 +18,14 @@ def run_checks(
     change: Change,
     checks: list[Check],
     ignored: IgnoredFiles,
+    watch: tuple[Spot, ...],
 ) -> tuple[Variants, list[TestResult]]:
     """Record how the checks went. Give their runs, and the tests that were red and still are."""
     # The bases go first, while no new code has touched the build cache.
     bases = [(check, executor.baseline(check, change.base)) for check in checks]
     needs = [ignored.needed_by(check, before) for check, before in bases]
     all_runs = [
-        suite.run_suite(executor, check, before, change.snapshot) for check, before in bases
+        suite.run_suite(executor, check, before, change.snapshot, watch) for check, before in bases
     ]
     evidence.checked = bool(all_runs)
     evidence.test_by_test = any(each.after.passed or each.before.tests for each in all_runs)

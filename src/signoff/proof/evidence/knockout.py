@@ -1,49 +1,72 @@
 """Knock-outs: with a changed function returning nothing, does any test notice?"""
 
 import posixpath
-import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from signoff.proof.change.parts import Part, knocked_out, with_old_bodies
+from signoff.proof.evidence.changed_lines import LineEvidence
 from signoff.proof.evidence.witness import Focus, OutsideTests
 from signoff.proof.execution.testrun import TestRun
 from signoff.proof.execution.variants import Variants, just
+from signoff.proof.lines.excuses import NOT_FOR_TESTS
+from signoff.proof.runners.base import TestResult
 from signoff.proof.verdict import KnockoutResult, Reason
-
-# Code that is there to be read or run by hand.
-NOT_FOR_TESTS = re.compile(r"(?:^|/)(?:_?examples?|docs?|bench\w*|scripts|fuzz)/")
 
 
 class Knockouts:
     """Knocks out the first `limit` changed functions, and records which tests then fail.
 
-    A function survives if no test fails with it knocked out.
+    A function survives if no test fails with it knocked out. One in which an assertion has caught
+    a mutant is noticed already, and needs no knock-out.
     """
 
-    def __init__(self, variants: Variants, parts: list[Part], limit: int) -> None:
-        self.variants = variants
+    def __init__(
+        self, variants: Variants, parts: list[Part], limit: int, lines: LineEvidence | None = None
+    ) -> None:
+        self.variants, self.lines = variants, lines
         wanted = [part for part in parts if _worth_testing(part)]
-        self.parts, self.left_out = wanted[:limit], wanted[limit:]
-        self.noticed: dict[Part, set[str]] = {}  # the ids of the tests that failed for each
+        caught = {part: lines.noticing(part) for part in wanted} if lines else {}
+        # The ids of the tests that failed for each function.
+        self.noticed = {part: tests for part, tests in caught.items() if tests}
+        self._by_mutants = list(self.noticed)
+        self.left_out = [part for part in wanted if part not in self.noticed][limit:]
+        self.parts = [part for part in wanted if part not in self.left_out]
+        self.limit = limit
         self.unclear: set[Part] = set()  # the variant did not build, load or finish
 
     def run(self, focus: Focus) -> None:
         """Try the tests in `focus`. For survivors, try related tests, and then the whole suite."""
+        in_reach = [part for part in self._worth_a_run() if self._may_reach(focus, part)]
+        is_all_tried = in_reach == self._worth_a_run()
         if focus.tests:
+            self.variants.side_by_side(lambda part: self._try(part, focus), in_reach)
             for part in self.parts:
-                if not (part.mechanical and self.noticing(new=True)):
+                if part.mechanical and part not in self.noticed and not self.noticing(new=True):
                     self._try(part, focus)
-            for part in self._survivors():
+            for part in self._worth_a_run():
                 self._try_undoing(part, focus)
-        tried = len(focus.tests)
+        tried = len(focus.tests) if is_all_tried else 0
         related = self._related(focus)
         if related:
             self._try_together(related)
             tried += len(related.tests)
         if tried < len(self.variants.passing):
             self._try_together(Focus(self.variants.passing, None))
+
+    def confirm(self, focus: Focus, suspects: set[str]) -> None:
+        """Find the other tests that depend on the new functions which needed no knock-out.
+
+        A mutant's run stops at its first failure, so it confirms only one witness.
+        """
+        new = [part for part in self._by_mutants if part.old is None]
+        if not new or suspects <= self.noticing(new=True):
+            return
+        failing = focus.failing_in(self._run(new, focus))
+        for part in new:
+            calling = self.lines.calling(part) if self.lines else None
+            self.noticed[part] |= failing & {test.id for test in calling or focus.tests}
 
     def run_outside(self, tests: OutsideTests) -> None:
         """Try tests that the author did not write, on the functions that none has noticed yet."""
@@ -62,6 +85,8 @@ class Knockouts:
         for part in self._survivors():
             message = f"No test notices when `{part.function.title}` does nothing."
             yield _about(part, "untested-change", message)
+        for part in self._uncalled():
+            yield _about(part, "untested-change", f"No test calls `{part.function.title}`.")
 
     def notes(self) -> Iterator[Reason]:
         for part in [part for part in self.parts if part in self.unclear]:
@@ -69,7 +94,7 @@ class Knockouts:
             yield _about(part, "knockout-unclear", message)
         if self.left_out and not self.left_out[0].mechanical:
             message = (
-                f"The limit of {len(self.parts)} knock-outs (`policy.max_knockouts`) was reached; "
+                f"The limit of {self.limit} knock-outs (`policy.max_knockouts`) was reached; "
                 f"{len(self.left_out)} more changed functions were not tried, such as this one."
             )
             yield _about(self.left_out[0], "knockout-limit", message)
@@ -96,6 +121,24 @@ class Knockouts:
         """
         settled = self.noticed.keys() | self.unclear
         return [part for part in self.parts if not (part in settled or part.mechanical)]
+
+    def _worth_a_run(self) -> list[Part]:
+        """The survivors, less those that no test runs."""
+        return [
+            part for part in self._survivors() if not (self.lines and self.lines.is_unrun(part))
+        ]
+
+    def _uncalled(self) -> list[Part]:
+        """A function that no knock-out could judge must at least be run."""
+        if not self.lines:
+            return []
+        unjudged = [part for part in self.parts if part in self.unclear] + self.left_out
+        doubtful = [p for p in unjudged if not (p.mechanical or self.lines.is_unrun(p))]
+        return self.lines.never_called(doubtful)
+
+    def _may_reach(self, focus: Focus, part: Part) -> bool:
+        calling = self.lines.calling(part) if self.lines else None
+        return not calling or not set(calling).isdisjoint(focus.tests)
 
     def _run(self, parts: list[Part], focus: Focus) -> TestRun:
         tree = self.variants.variant(knocked_out(parts))
@@ -125,23 +168,28 @@ class Knockouts:
 
     def _try_together(self, focus: Focus) -> None:
         """Knock out all survivors at once, then each alone with only the tests that this broke."""
-        survivors = self._survivors()
+        survivors = self._worth_a_run()
         if len(survivors) > 1:
             run = self._run(survivors, focus)
             doubtful = [test for test in focus.tests if test.id not in run.passed]
             if not doubtful:
                 return
             focus = Focus(doubtful, just(doubtful))
-        for part in survivors:
-            self._try(part, focus)
+        self.variants.side_by_side(lambda part: self._try(part, focus), survivors)
 
     def _related(self, focus: Focus) -> Focus | None:
-        """Other tests in files that name a survivor or its module."""
-        names = {name for part in self._survivors() for name in _names(part)}
-        tried = {test.id for test in focus.tests}
+        """Other tests that call a survivor. If those are not known, that name it or its module."""
+        calling: set[TestResult] = set()
+        names: set[str] = set()
+        for part in self._worth_a_run():
+            known = self.lines.calling(part) if self.lines else None
+            calling.update(known or ())
+            names.update(() if known else _names(part))
         change = self.variants.change
         paths = set(change.mentioning(change.snapshot, names))
-        tests = [t for t in self.variants.passing if t.path in paths and t.id not in tried]
+        tried = {test.id for test in focus.tests}
+        others = (test for test in self.variants.passing if test.id not in tried)
+        tests = [test for test in others if test in calling or test.path in paths]
         return Focus(tests, just(tests)) if tests else None
 
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from signoff.config.project import Expect, Policy
 from signoff.proof.change.parts import Part, changed_functions, knocked_out
 from signoff.proof.evidence import witness
+from signoff.proof.evidence.changed_lines import LineEvidence
 from signoff.proof.evidence.knockout import Knockouts, untried
 from signoff.proof.evidence.witness import Focus, OutsideTests, Sighting
 from signoff.proof.execution.variants import Variants
@@ -18,6 +19,7 @@ def demonstrate(
     variants: Variants,
     focus: Focus,
     outside: list[OutsideTests],
+    lines: LineEvidence,
     route: Expect | None,
     policy: Policy,
 ) -> Iterator[Reason]:
@@ -32,7 +34,7 @@ def demonstrate(
         outside = [replace(tests, sighting=Sighting()) for tests in outside]
     is_seen = evidence.fail_without or any(tests.shown(tests.fail_on_base) for tests in outside)
     if is_seen or route == "refactor":
-        yield from _knock_out(evidence, variants, focus, outside, sighting, policy)
+        yield from _knock_out(evidence, variants, focus, outside, lines, sighting, policy)
     elif evidence.needs_witness:
         evidence.functions += map(untried, _parts(variants))
     _excuse_crash_tests(evidence, variants, sighting.witnesses)
@@ -47,13 +49,15 @@ def _knock_out(
     variants: Variants,
     focus: Focus,
     outside: list[OutsideTests],
+    lines: LineEvidence,
     sighting: Sighting,
     policy: Policy,
 ) -> Iterator[Reason]:
     """Find the changed functions that no test notices, and so decide which tests are witnesses."""
     parts = _parts(variants)
-    knockouts = Knockouts(variants, parts, policy.max_knockouts)
+    knockouts = Knockouts(variants, parts, policy.max_knockouts, lines)
     knockouts.run(focus)
+    knockouts.confirm(focus, sighting.suspects)
     found = sighting.witnesses | _confirmed(variants, focus, parts, knockouts, sighting)
     evidence.witnesses = [test.id for test in focus.tests if test.id in found]
     for tests in outside:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from signoff.config.project import Check
 from signoff.proof.execution.executor import CheckExecutor
 from signoff.proof.execution.testrun import TestRun
-from signoff.proof.runners.base import Selection, TestResult
+from signoff.proof.runners.base import Selection, Spot, TestResult
 from signoff.proof.verdict import Comparison, Reason
 from signoff.words import few, last_line
 
@@ -24,8 +24,10 @@ class CheckRuns(Struct, frozen=True):
     flaky: list[TestResult]
 
 
-def run_suite(executor: CheckExecutor, check: Check, before: TestRun, snapshot: str) -> CheckRuns:
-    first = executor.run("Running the check", check, snapshot)
+def run_suite(
+    executor: CheckExecutor, check: Check, before: TestRun, snapshot: str, watch: tuple[Spot, ...]
+) -> CheckRuns:
+    first = executor.run("Running the check", check, snapshot, watch=watch)
     if first.breach or is_green(check, first):
         return CheckRuns(check, before, first, [])
     failed = unexcused(check, first)
@@ -37,10 +39,11 @@ def run_suite(executor: CheckExecutor, check: Check, before: TestRun, snapshot: 
         )
         if any(test.id in again.broken for test in suspects):
             return CheckRuns(check, before, first, [])
-    # Passing alone is not enough: the change may break a test only in company.
+    # Passing alone is not enough: the change may break a test only in company. Nothing is watched
+    # this time, in case that was the cause.
     second = executor.run("Running the check again", check, snapshot)
     flaky = [test for test in failed if test.id not in second.broken]
-    return CheckRuns(check, before, second, flaky)
+    return CheckRuns(check, before, replace(second, traces=first.traces), flaky)
 
 
 def is_green(check: Check, run: TestRun) -> bool:

@@ -1,6 +1,6 @@
 """A change whose checks pass, and the means to run some of its tests on a variant of it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -9,7 +9,7 @@ from signoff.config.project import Check
 from signoff.proof.change.edits import TestEdit, edits_in
 from signoff.proof.change.files import Change
 from signoff.proof.execution.aliases import Aliases, learn_aliases, unknown_to, with_aliases
-from signoff.proof.execution.executor import CheckExecutor
+from signoff.proof.execution.executor import Answer, CheckExecutor, Item
 from signoff.proof.execution.suite import CheckRuns
 from signoff.proof.execution.testrun import TestRun, merge_runs
 from signoff.proof.runners.base import Selection, TestResult
@@ -26,6 +26,8 @@ class Variants:
         self._before = merge_runs([each.before for each in self.all_runs])
         self.after = merge_runs([each.after for each in self.all_runs])
         self.flaky = {test.id for each in all_runs for test in each.flaky}
+        self.quickest = self.after.seconds  # of all runs so far: about what it costs to start one
+        self._on_snapshot: dict[Selection | None, TestRun] = {}
 
     @cached_property
     def before(self) -> TestRun:
@@ -56,10 +58,30 @@ class Variants:
         kept = {path: replace(e, mode=modes.get(path, e.mode)) for path, e in entries.items()}
         return vault.edit(tree or self.change.snapshot, kept)
 
-    def run(self, purpose: str, tree: str, selection: Selection | None) -> TestRun:
-        """A selection of None is the whole of every check."""
+    def run(
+        self, purpose: str, tree: str, selection: Selection | None, seconds: float | None = None
+    ) -> TestRun:
+        """A selection of None is the whole of every check. `seconds` replaces the usual limit."""
+        is_snapshot = tree == self.change.snapshot
+        if is_snapshot and selection in self._on_snapshot:
+            return self._on_snapshot[selection]
         known = replace(self.after, tests=self._before.tests | self.after.tests)
-        return self._respelled(self._run(purpose, tree, selection), known)
+        run = self._respelled(self._run(purpose, tree, selection, seconds), known)
+        if run.passed:
+            self.quickest = min(self.quickest, run.seconds)
+        if is_snapshot:
+            self._on_snapshot[selection] = run
+        return run
+
+    def side_by_side(self, work: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
+        """Do `work` for each item, several at once unless the runs would share something.
+
+        They would share a service, and Cargo's or an unknown runner's build folder.
+        """
+        has_services = any(each.check.services for each in self.all_runs)
+        if has_services or any(test.runner in ("cargo", "junit") for test in self.passing):
+            return [work(item) for item in items]
+        return self.executor.side_by_side(work, items)
 
     def time_limit(self, check: Check) -> float:
         """The seconds after which a run of this check on a variant is taken to hang."""
@@ -85,10 +107,12 @@ class Variants:
         again = self._run(purpose, self.change.snapshot, just(self._doubtful))
         return learn_aliases(self._doubtful, self.after, again)
 
-    def _run(self, purpose: str, tree: str, selection: Selection | None) -> TestRun:
+    def _run(
+        self, purpose: str, tree: str, selection: Selection | None, seconds: float | None = None
+    ) -> TestRun:
         runs, variant = [], tree != self.change.snapshot
         for check_runs in filter(lambda each: _holds(each, selection), self.all_runs):
-            limit = self.time_limit(check_runs.check)
+            limit = min(seconds or self.time_limit(check_runs.check), check_runs.check.timeout)
             check = replace(check_runs.check, timeout=limit, env=check_runs.check.env | TESTS_ONLY)
             runs.append(self.executor.run(purpose, check, tree, selection, variant=variant))
         return merge_runs(runs)

@@ -1,5 +1,6 @@
 """The statements of production code that a change adds or alters."""
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
@@ -19,6 +20,8 @@ from signoff.proof.runners.base import Spot
 from signoff.text import decode
 
 MAX_PLAIN_BYTES = 2**18  # of a file that is compared line by line
+MAX_COLUMN = 1000  # further along a line, the code is minified, and each spot would copy all of it
+VERSION_OR_EXPORTS = re.compile(r"(?i)(?:const |let |var )?(?:_*version_*|__all__)\b[^=(]*=")
 COMMENTS = ("#", "//", "/*", "*", "--")
 
 
@@ -60,13 +63,15 @@ class ChangedLines:
     def _watch(self, source: Source, node: Node) -> Statement:
         start, end = span(node)
         dialect = DIALECTS[source.language.name]
-        blocks = (
-            c for each in dialect.own_nodes(node) for c in each.children() if dialect.is_nested(c)
-        )
-        head = source.text[start : min((span(block)[0] for block in blocks), default=end)]
-        before = source.text[source.text.rfind("\n", 0, start) + 1 : start]
+        children = (child for each in dialect.own_nodes(node) for child in each.children())
+        end = min((span(child)[0] for child in children if dialect.is_nested(child)), default=end)
         spot = Spot(
-            len(self._spots), source.path, source.language.name, line_of(node), before, head
+            number=len(self._spots),
+            path=source.path,
+            language=source.language.name,
+            line=line_of(node),
+            before=source.text[source.text.rfind("\n", 0, start) + 1 : start],
+            head=source.text[start:end],
         )
         return Statement(self._spots.setdefault((source.path, start), spot), source, node)
 
@@ -74,7 +79,7 @@ class ChangedLines:
         source, function = part.source, part.function
         dialect = DIALECTS[source.language.name]
         inside = dialect.statements(source, function.node)
-        if not inside:
+        if not inside or not _is_watchable(inside[0]):
             return
         entry = self._entries[source.path, span(function.node)[0]] = self._watch(source, inside[0])
         defaults = _defaults(source, function)
@@ -85,10 +90,7 @@ class ChangedLines:
     def _lines(self, file: ChangedFile) -> Iterator[Spot]:
         if len(file.new_bytes) > MAX_PLAIN_BYTES or b"\0" in file.new_bytes:
             return
-        old, new = (
-            [line.strip() for line in decode(data).split("\n")]
-            for data in (file.old_bytes, file.new_bytes)
-        )
+        old, new = _stripped_lines(file.old_bytes), _stripped_lines(file.new_bytes)
         removed, added = _unmatched(old, new)
         moved = Counter(old[index] for index in removed)
         for index in added:
@@ -104,6 +106,10 @@ def is_source_code(path: str) -> bool:
     return grammar_of(path) is not None
 
 
+def _stripped_lines(data: bytes) -> list[str]:
+    return [line.strip() for line in decode(data).split("\n")]
+
+
 def _is_link(file: ChangedFile) -> bool:
     return file.new is not None and file.new.mode == SYMLINK
 
@@ -117,7 +123,7 @@ def _changed(change: Change, files: list[ChangedFile]) -> Iterator[tuple[Source,
     removed: Counter[Tokens] = Counter()
     added = []
     for old, new in sides:
-        was, now = _between_common_ends(old, new), _between_common_ends(new, old)
+        was, now = _between_common_ends(old, new)
         old_keys = [_key(old, node, gone) for node in was]
         new_keys = [_key(new, node, arrived) for node in now]
         old_only, new_only = _unmatched(old_keys, new_keys)
@@ -125,17 +131,35 @@ def _changed(change: Change, files: list[ChangedFile]) -> Iterator[tuple[Source,
         added += [(new, now[index], new_keys[index][1]) for index in new_only]
     for source, node, code in added:
         removed[code] -= 1
-        if removed[code] < 0:
+        if removed[code] < 0 and _is_watchable(node) and not _is_only_a_label(source, node):
             yield source, node
 
 
-def _between_common_ends(source: Source, other: Source) -> list[Node]:
-    """The statements that do not lie wholly in the lines that both versions start or end with."""
-    lines, others = source.text.split("\n"), other.text.split("\n")
-    first = _common_start(lines, others)
-    end = len(lines) - _common_start(lines[first:][::-1], others[first:][::-1])
-    found = DIALECTS[source.language.name].statements(source, source.root)
-    return [n for n in found if n.range().end.line >= first and n.range().start.line < end]
+def _is_watchable(node: Node) -> bool:
+    return node.range().start.column < MAX_COLUMN
+
+
+def _is_only_a_label(source: Source, node: Node) -> bool:
+    """A version or a list of exports, outside any function. No test is expected to hold those."""
+    if not VERSION_OR_EXPORTS.match(node.text()):
+        return False
+    return not any(each.kind() in source.language.function_kinds for each in node.ancestors())
+
+
+def _between_common_ends(old: Source, new: Source) -> tuple[list[Node], list[Node]]:
+    """Each version's statements, less those in the lines that both start or end with."""
+    old_lines, new_lines = old.text.split("\n"), new.text.split("\n")
+    head = _common_start(old_lines, new_lines)
+    tail = _common_start(old_lines[head:][::-1], new_lines[head:][::-1])
+    dialect = DIALECTS[new.language.name]
+    was, now = (
+        [node for node in dialect.statements(source, source.root) if line_of(node) <= end]
+        for source, end in ((old, len(old_lines) - tail), (new, len(new_lines) - tail))
+    )
+    # A statement may begin in the common start, and reach beyond it in only one version.
+    reaching = (line_of(node) for node in was + now if node.range().end.line >= head)
+    first = min(reaching, default=head + 1)
+    return [n for n in was if line_of(n) >= first], [n for n in now if line_of(n) >= first]
 
 
 def _common_start(lines: list[str], others: list[str]) -> int:

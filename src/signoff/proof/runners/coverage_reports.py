@@ -1,6 +1,7 @@
 """LCOV and Cobertura, for any other language: reports that a check's commands wrote."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
 from posixpath import normpath
@@ -22,22 +23,22 @@ class CoverageReports:
     def read(self) -> Traces:
         """A line that no report lists is unknown. So is all of a report that cannot be read."""
         traces = Traces()
-        spots = by_path(self.probe)
         for _, data in self.reports.written(self.probe):
+            is_xml = data.removeprefix(BOM_UTF8).lstrip().startswith(b"<")
             with suppress(ValueError, LookupError):
-                counts = list(
-                    _cobertura(data) if b"<" in data[:200].split(b":")[0] else _lcov(data)
-                )
-                paths = self._paths({name for name, _, _ in counts})
-                traces.reported.update(paths.values())
-                listed = {(paths.get(name), line) for name, line, _ in counts}
-                ran = {(paths.get(name), line) for name, line, has_run in counts if has_run}
-                for spot in (spot for each in spots.values() for spot in each):
-                    if (spot.path, spot.line) in ran:
-                        traces.add(spot.number).is_unplaced = True
-                    elif (spot.path, spot.line) in listed:
-                        traces.measured.add(spot.number)
+                self._add(traces, list(_cobertura(data) if is_xml else _lcov(data)))
         return traces
+
+    def _add(self, traces: Traces, counts: list[Count]) -> None:
+        paths = self._paths({name for name, _, _ in counts})
+        traces.reported.update(paths.values())
+        listed = {(paths.get(name), line) for name, line, _ in counts}
+        ran = {(paths.get(name), line) for name, line, has_run in counts if has_run}
+        for spot in self.probe.watch:
+            if (spot.path, spot.line) in ran:
+                traces.add(spot.number).is_unplaced = True
+            elif (spot.path, spot.line) in listed:
+                traces.measured.add(spot.number)
 
     def _paths(self, names: set[str]) -> dict[str, str]:
         """The watched file that each name stands for.

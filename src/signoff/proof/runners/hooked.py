@@ -48,7 +48,8 @@ def install(probe: Probe, env: dict[str, str]) -> dict[str, str]:
     for name in SHIMMED:
         if any(os.access(f"{folder}/{name}", os.X_OK) for folder in path.split(":")):
             (shims / name).symlink_to(f"../{FOLDER}/shim.sh")
-    plan = {"root": str(probe.root), "selection": probe.selection, "watching": bool(probe.watch)}
+    is_watching = any(spot.language in ("python", "javascript") for spot in probe.watch)
+    plan = {"root": str(probe.root), "selection": probe.selection, "watching": is_watching}
     (probe.folder / "plan.json").write_bytes(msgspec.json.encode(plan))
     if probe.selection:
         (probe.folder / "selecting").touch()

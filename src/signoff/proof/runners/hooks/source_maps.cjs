@@ -6,7 +6,8 @@ const { fileURLToPath } = require("url");
 
 const DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 // What Vitest and Jest put before a module's first line, and leave out of its source map.
-const WRAPPER = /^(?:'use strict';async \([^)]*\)=>\{\{|\(\{"Object\.<anonymous>":function\([^)]*\)\{)/;
+const WRAPPER =
+  /^(?:'use strict';async \([^)]*\)=>\{\{|\(\{"Object\.<anonymous>":function\([^)]*\)\{)/;
 
 exports.Watched = class Watched {
   constructor({ root, files }) {
@@ -48,7 +49,8 @@ function keepsItsLines(script, original) {
 
 function offsets(places, text) {
   const ends = [...text.matchAll(/\r\n|[\n\r\u2028\u2029]/g)];
-  const starts = [WRAPPER.exec(text)?.[0].length ?? 0, ...ends.map((end) => end.index + end[0].length)];
+  const first = WRAPPER.exec(text)?.[0].length ?? 0;
+  const starts = [first, ...ends.map((end) => end.index + end[0].length)];
   return places.map(({ number, line, column }) => {
     let offset = starts[line] + column;
     while (/\s/.test(text[offset] ?? "")) offset++; // a map may point at the space before
@@ -82,20 +84,29 @@ function loadMap(script, url) {
 
 // For each statement, the place in the script of the earliest part of it that the map names.
 function generated(mappings, origins) {
+  const byLine = origins.map((file) => linesOf(file?.spots ?? []));
   const best = new Map();
   for (const [line, column, index, ...original] of segments(mappings)) {
-    for (const spot of origins[index]?.spots ?? []) {
-      const isInside = order(original, [spot.line, spot.column]) >= 0 && order(original, spot.end) < 0;
-      if (!isInside) continue;
-      // A compiler may name one place twice. The later one is the statement, not a hoisted part.
+    for (const spot of byLine[index]?.get(original[0]) ?? []) {
+      if (order(original, [spot.line, spot.column]) < 0 || order(original, spot.end) >= 0) continue;
       const known = best.get(spot);
-      if (!known || order(original, known.original) <= 0) {
-        const isSameLine = known?.line === line && !order(original, known.original);
-        if (!isSameLine) best.set(spot, { number: spot.number, line, column, original });
-      }
+      const rank = known ? order(original, known.original) : -1;
+      // If two lines name one place, the later is the statement, and the other a hoisted part.
+      const isBetter = rank < 0 || (rank === 0 && line > known.line);
+      if (isBetter) best.set(spot, { number: spot.number, line, column, original });
     }
   }
   return [...best.values()];
+}
+
+function linesOf(spots) {
+  const byLine = new Map();
+  for (const spot of spots) {
+    for (let line = spot.line; line <= spot.end[0]; line++) {
+      byLine.set(line, [...(byLine.get(line) ?? []), spot]);
+    }
+  }
+  return byLine;
 }
 
 function order([line, column], [otherLine, otherColumn]) {

@@ -67,9 +67,11 @@ class Tracer {
   }
 
   record(counted) {
-    const ran = counted.flatMap(({ scriptId, functions }) =>
-      (this.scripts.get(scriptId) ?? []).filter(([, offset]) => countAt(functions, offset)),
-    );
+    const watched = counted.filter(({ scriptId }) => this.scripts.has(scriptId));
+    const ran = watched.flatMap(({ scriptId, functions }) => {
+      const ranges = functions.flatMap((each) => each.ranges);
+      return this.scripts.get(scriptId).filter(([, offset]) => countAt(ranges, offset));
+    });
     if (!ran.length) return;
     const spots = [...new Set(ran.map(([number]) => number))];
     const whole = this.file ? { path: this.file } : null;
@@ -104,9 +106,9 @@ class Tracer {
 }
 
 // The count of the narrowest range around an offset.
-function countAt(functions, offset) {
+function countAt(ranges, offset) {
   let narrowest = { startOffset: 0, endOffset: Infinity, count: 0 };
-  for (const range of functions.flatMap(({ ranges }) => ranges)) {
+  for (const range of ranges) {
     const isAround = range.startOffset <= offset && offset < range.endOffset;
     const width = range.endOffset - range.startOffset;
     if (isAround && width <= narrowest.endOffset - narrowest.startOffset) narrowest = range;
@@ -127,5 +129,5 @@ function guarded(step) {
 
 exports.start = () => {
   const isTool = TOOLS.test(process.argv[1] ?? "") && !threadId;
-  if (!isTool) guarded(() => (exports.tracer = new Tracer()));
+  if (!isTool) exports.tracer = new Tracer();
 };

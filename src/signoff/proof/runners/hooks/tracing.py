@@ -106,12 +106,12 @@ def _read(file: str) -> bytes:
 def _probe_imports(tracer: Tracer) -> None:
     plain = SourceFileLoader.get_code
 
-    def get_code(loader: Any, name: str) -> Any:
+    def get_code(loader: Any, fullname: str) -> Any:
         # A loader that compiles in its own way, as a run-time type checker's does, is left alone.
         is_usual = type(loader).source_to_code is SourceFileLoader.source_to_code
-        spots = is_usual and tracer.spots_in(str(loader.path))
+        spots = is_usual and tracer.spots_in(str(getattr(loader, "path", "")))
         if not spots:
-            return plain(loader, name)
+            return plain(loader, fullname)
         import _ast
 
         source = loader.get_data(loader.path)
