@@ -135,6 +135,15 @@ def test_node_test_by_test_through_source_maps(tmp_path, runner, version):
     assert throwing.number in run.traces.measured - run.traces.reached.keys()
 
 
+def test_many_node_tests_share_readings_and_none_is_missed(tmp_path):
+    files, spots = node_shop(tmp_path, "node")
+    many = "for (let n = 0; n < 102; n++) test(`t${n}`, () => price(n));"
+    files |= node_project(tmp_path, "node", a="import { price } from './shop.js';" + many)
+    found = reached(run_in(tmp_path, files, "node --test", watch=spots), spots)
+    assert len(found[2].split()) == 102
+    assert "t101" in found[4].split() and 1 < len(found[4].split()) <= 16
+
+
 def test_a_bundle_in_a_subprocess_of_a_python_test(tmp_path):
     text = BODY.format(number=": number") + "console.log(price(101));\n"
     test = "import subprocess\ndef test_cli(): subprocess.run(['node', 'out/a.js'], check=True)\n"

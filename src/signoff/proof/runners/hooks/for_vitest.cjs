@@ -31,6 +31,7 @@ module.exports = class Reporter {
       const path = relative(tracer.watched.root, state.filepath ?? "");
       const isTest = task && !task.tasks && !task.concurrent;
       tracer.nowRunning(isTest ? [{ id: `${path}::${titlesOf(task)}`, path }] : [], path);
+      if (!task) tracer.flush();
     };
     set(state.current);
     Object.defineProperty(state, "current", { get: () => current, set, configurable: true });

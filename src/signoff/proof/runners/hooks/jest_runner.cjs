@@ -7,7 +7,7 @@ module.exports = function (globalConfig, config, environment, runtime, file) {
   const { tracer } = tracing;
   if (tracer) follow(tracer, environment, relative(tracer.watched.root, file));
   const runner = require(config.signoffTestRunner);
-  return (runner.default ?? runner)(...arguments).finally(() => tracer?.nowRunning([]));
+  return (runner.default ?? runner)(...arguments).finally(() => tracer?.flush());
 };
 
 function follow(tracer, environment, path) {

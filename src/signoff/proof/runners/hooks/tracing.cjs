@@ -12,12 +12,17 @@ const FOLDER = dirname(__dirname);
 const TEST = "SIGNOFF_TEST"; // the running test, as JSON. A subprocess inherits it.
 // These run no code of the project's, and counting would only slow them.
 const TOOLS = /\/(p?np[mx]|yarn|corepack|eslint|prettier|tsc|vitest)(-cli|-[\d.]+)?(\.[cm]?js)?$/;
+// A reading takes milliseconds. So after each this many, twice as many tests share the next one.
+const READINGS_PER_STEP = 12;
 
 class Tracer {
   constructor() {
     this.watched = new Watched(parse(readFileSync(`${FOLDER}/watch-node`, "utf8")));
     this.scripts = new Map(); // by a script's id, its watched statements as [number, offset]
+    // The tests that have run since the last reading.
     this.tests = process.env[TEST] ? [parse(process.env[TEST])] : [];
+    this.readings = 0;
+    this.suite = null; // of the latest test
     this.file = null; // the test file that is running
     // Reading V8's counts resets them. So if the project's own tool reads them, we only look on.
     this.theirFolder = process.env.NODE_V8_COVERAGE;
@@ -53,17 +58,28 @@ class Tracer {
 
   // A runner's hook calls this whenever a test begins or ends.
   nowRunning(tests, file = this.file) {
-    guarded(() => this.flush());
-    [this.tests, this.file] = [tests, file];
+    const suite = tests.length ? tests[0].id.replace(/( > |::)(?!.* > ).*/s, "") : this.suite;
+    const isFull = this.tests.length >= 2 ** Math.floor(this.readings / READINGS_PER_STEP);
+    // Between two tests of one suite, nothing runs that is not theirs.
+    const wasSetUp = suite !== this.suite && !this.tests.length;
+    if (file !== this.file || isFull || wasSetUp) this.flush();
+    [this.suite, this.file] = [suite, file];
+    const isNew = ({ id }) => !this.tests.some((known) => known.id === id);
+    if (!this.isShared) this.tests.push(...tests.filter(isNew));
     // No subprocess could start with a very long variable. The test's file then stands for it.
     const isOne = tests.length === 1 && tests[0].id.length < 1000;
     if (tests.length) process.env[TEST] = stringify(isOne ? tests[0] : { path: file });
     else delete process.env[TEST];
   }
 
+  // Read the counts. A runner's hook calls this when a test file ends.
   flush() {
-    if (this.isShared || !this.scripts.size) return;
-    this.record(this.ask("Profiler.takePreciseCoverage").result);
+    if (this.isShared) return;
+    if (this.scripts.size) {
+      guarded(() => this.record(this.ask("Profiler.takePreciseCoverage").result));
+      this.readings++;
+    }
+    this.tests = [];
   }
 
   record(counted) {
