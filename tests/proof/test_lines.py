@@ -107,7 +107,7 @@ def test_a_mutant_that_loops_is_held_and_other_tests_are_not_run(shop):
     shop.commit({"test_other.py": other})
     record = shop.check({"shop.py": code, "test_a.py": TEST}, test=f"{PYTEST} -s")
     assert (record["verdict"], statuses(record)) == ("proven", {"held": [2, 3, 6, 7, 8]})
-    in_forks = shop.log(record).partition("Breaking 4")[2].partition("Breaking")[0]
+    in_forks = shop.log(record).partition("one at a time: 4")[2].partition("Breaking")[0]
     assert in_forks and "OTHER RAN" not in in_forks
 
 

@@ -66,7 +66,7 @@ class Mutation:
         tests = tuple(dict.fromkeys(test for each in plan.values() for test in each))
         seconds = len(trials) * (self.variants.after.seconds * SLOWDOWN + SECONDS_FOR_A_HANG)
         run = self.variants.run(
-            f"Breaking {len(trials)} changed lines, one at a time",
+            f"Breaking changed lines, one at a time: {len(trials)}",
             self.variants.change.snapshot,
             Selection(tests, trials=trials),
             seconds=seconds + self._seconds,
