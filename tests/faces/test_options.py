@@ -1,13 +1,12 @@
 """Every face takes a job's options from one declaration, and a coordinator can only tighten."""
 
 import json
-from pathlib import Path
 
 import anyio
 import pytest
 from mcp import Client
 
-from signoff.admission import start
+from signoff.admission import todo_jobs
 from signoff.admission.group import BatchMember
 from signoff.admission.options import OPTIONS, Place, offered
 from signoff.api import Options, Signoff, SignoffError
@@ -20,7 +19,6 @@ from signoff.jobs.spec import Spec
 from signoff.mcp import jobs as job_tools
 from signoff.mcp.server import server
 from signoff.mcp.tools import attached
-from signoff.service.goal_loop import _request
 from signoff.store.owner import open_store
 from support.chat_server import serve_chat
 from support.projects import says
@@ -84,10 +82,11 @@ def call(tool, fails=False, **arguments):
 
 
 def job_of_todo(todo):
-    with open_store(find_home()) as store, store.reading() as tx:
-        found = todos.find(tx, todo)
-        goal = goals.find(tx, found.goal)
-    return start.plan(find_home(), Path(goal.root), "implement", _request(goal, found, []))
+    with open_store(find_home()) as store:
+        with store.reading() as tx:
+            found = todos.find(tx, todo)
+            goal = goals.find(tx, found.goal)
+        return todo_jobs.plan(find_home(), store, goal, found)
 
 
 def stored(spec):
