@@ -47,7 +47,7 @@ def adds_a_test(clone: Path, commit: str) -> bool:
     return signs.count("+") > signs.count("-")
 
 
-def replay(clone: Path, commit: str, test: str, env: dict[str, str]) -> str:
+def replay(clone: Path, commit: str, test: str, env: dict[str, str], flags: list[str]) -> str:
     """A commit whose own suite fails here without Signoff is `red`, and is rightly rejected."""
     message = git(clone, "log", "-1", "--format=%B", commit).strip()
     subject = message.partition("\n")[0]
@@ -55,7 +55,7 @@ def replay(clone: Path, commit: str, test: str, env: dict[str, str]) -> str:
     options = [f"--base={commit}^", f"--head={commit}", f"--test={test}", f"--task={message}"]
     options += ["--expect=refactor"] if REFACTOR.search(subject) else []
     done = subprocess.run(
-        ["signoff", "check", "--json", *options], cwd=clone, env=env, capture_output=True
+        ["signoff", "check", "--json", *options, *flags], cwd=clone, env=env, capture_output=True
     )
     record = json.loads(done.stdout)
     verdict = record["verdict"]
@@ -78,13 +78,16 @@ def main() -> int:
     parser.add_argument("--start", required=True, help="the newest commit to consider")
     parser.add_argument("--count", type=int, default=15)
     parser.add_argument("--adding", action="store_true", help="only commits that add a test")
+    parser.add_argument("--flag", action="append", default=[], help="for `check`: --flag=--strict")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="signoff-replay-") as home:
         env = environment(Path(home))
         found = commits(options.clone, options.start)
         wanted = (each for each in found if not options.adding or adds_a_test(options.clone, each))
         chosen = islice(wanted, options.count)
-        verdicts = Counter(replay(options.clone, commit, options.test, env) for commit in chosen)
+        verdicts = Counter(
+            replay(options.clone, commit, options.test, env, options.flag) for commit in chosen
+        )
     print(", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common()))
     return int(bool(verdicts.keys() - {"proven", "review", "red"}))
 

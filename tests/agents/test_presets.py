@@ -194,6 +194,7 @@ def test_with_no_base_url_it_speaks_responses(tmp_path, kind, monkeypatch):
     assert {request.path for request in model.requests} == {"/v1/responses"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "model"), [("claude", None), ("claude", "sonnet[1m]"), ("gemini", None)]
 )

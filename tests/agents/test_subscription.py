@@ -115,7 +115,9 @@ def test_no_token_old_or_new_reaches_a_log_a_record_or_a_commit(project):
     login.save(old := made_up())
     renew = f'sed -i -E \'s/"([0-9a-f]{{20}})([0-9a-f]{{20}})"/"\\2\\1"/g\' {AUTH}'
     tell = f"grep -oE '[0-9a-f]{{40}}' {AUTH} | tee -a notes.txt"
-    job = project.json("run", f"@@{tell}; {renew}; {tell}; echo '{DONE}'@@", "--test", "true")
+    job = project.json(
+        "run", f"@@{tell}; {renew}; {tell}; echo '{DONE}'@@", "--test=true", "--examiner=none"
+    )
     assert (job["verdict"], set(codes(job)), project.branches()) == (
         "rejected",
         {"secret"},

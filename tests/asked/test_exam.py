@@ -22,6 +22,7 @@ from support.baskets import (
     statuses,
 )
 from support.projects import DONE, codes, says, writes
+from support.speeds import slow
 
 
 def messages(job, key="reasons"):
@@ -200,7 +201,7 @@ def test_an_examiner_needs_a_task_and_must_exist(basket):
     assert refused["error"]["code"] == "unknown-agent"
 
 
-@pytest.mark.parametrize("runner", LANGUAGES)
+@pytest.mark.parametrize("runner", ["node", *slow("go")])
 def test_one_test_that_does_not_compile_stops_no_other(tmp_path, runner):
     command, base, work, exam, witness, wrong = LANGUAGES[runner]
     script = examiner(exam, f"ACCEPT 1: {witness}\n", wrong)

@@ -266,6 +266,7 @@ for _ in sys.stdin:
 """
 
 
+@pytest.mark.slow
 def test_a_thousand_messages_through_a_hundred_kills(store, tmp_path):
     (log := tmp_path / "lines").touch()
     with store.transaction() as tx:

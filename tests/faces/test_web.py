@@ -111,6 +111,7 @@ def test_a_gate_is_answered_by_keyboard_while_the_page_updates(here, site, page)
     assert page.evaluate(colour) != light
 
 
+@pytest.mark.slow
 def test_a_job_is_cancelled_resumed_and_followed_to_its_verdict(here, site, page, tmp_path):
     (signals := tmp_path / "signals").mkdir()
     wait = f"echo Reading the pager >&2; until [ -e {signals}/go ]; do sleep 0.1; done\n"

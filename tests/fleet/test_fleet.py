@@ -98,6 +98,7 @@ def test_the_same_commands_work_from_any_machine(project, fleet, tmp_path, monke
     ).decode(errors="replace")
 
 
+@pytest.mark.slow
 def test_takeover_from_the_last_snapshot_and_a_worker_that_returns_writes_nothing(fleet):
     script = "test -f half.md && echo rest > rest.md && exit\n"
     script += "echo half > half.md; sleep 10; echo late > late.md"
@@ -128,6 +129,7 @@ def test_a_killed_runner_s_newest_edits_are_kept_by_its_worker(fleet):
     assert (done["changed_files"], len(done["rounds"])) == (["new.md"], 2)
 
 
+@pytest.mark.slow
 def test_limits_hold_across_workers_and_cancel_and_drain(fleet, monkeypatch):
     script = by_brief(HANG="echo edit > edit.md; sleep 600", Task="sleep 2; echo edit > edit.md")
     for name in ("one", "two"):
@@ -228,9 +230,8 @@ def test_one_repository_has_one_identity():
     assert {identity(url) for url in ways} == {"host/team/app"} != {identity("git@host:team/app2")}
 
 
-@pytest.mark.parametrize(
-    "count", [8, pytest.param(200, marks=[pytest.mark.slow, pytest.mark.timeout(1500)])]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("count", [8, pytest.param(200, marks=pytest.mark.timeout(1500))])
 def test_jobs_end_once_through_kills_pauses_and_restarts(project, tmp_path, monkeypatch, count):
     config = agent("sleep 1; date +%N > work.md", "[limits]\nmax_jobs = 2")
     rng = random.Random(count)

@@ -60,6 +60,7 @@ def test_todos_run_side_by_side_and_only_their_combination_lands(home, project, 
     assert card["spent"]["usd"] is None and "test_gamma" in card["last_evidence"]
 
 
+@pytest.mark.slow
 def test_a_conflict_or_a_failing_combination_becomes_a_follow_up_round(project, goal):
     sized = "def size():\n    return 1\n"
     project.commit({"box.py": sized, "notes.md": "none\n"})
@@ -153,6 +154,7 @@ def test_dollars_are_held_while_jobs_run_and_the_bill_stays_within_the_limit(pro
     assert 0.5 < len(chats(server)) * 0.05 <= 1
 
 
+@pytest.mark.slow
 def test_a_coordinator_reattaches_keeps_notes_and_can_only_lower_limits(project):
     proposal = {"jobs": [{"task": name, "files": [f"{name}.py"]} for name in ("one", "two")]}
     project.agent(by_brief(SPLIT=f"{says(json.dumps(proposal))}exit", PAGER=writes(HONEST)))

@@ -57,6 +57,7 @@ def union_of(project, **scripts):
     return project.json("batch", "-", "--union", "--test", PYTEST, stdin=tasks)
 
 
+@pytest.mark.slow
 def test_a_union_merges_members_that_share_a_file(project):
     alpha, beta = (f"sed -i 's/line {n}/{n}/' notes.md\n" for n in (0, 8))
     job = union_of(project, ALPHA=feature("alpha") + alpha, BETA=feature("beta") + beta)
@@ -130,6 +131,7 @@ def test_a_merge_does_not_make_up_for_a_missing_report(project):
     assert job["landed"] == project.git("rev-parse", BRANCH)
 
 
+@pytest.mark.slow
 def test_a_commit_that_is_reset_off_the_branch_stays_off(project, racing):
     taken_off = []
 
@@ -144,6 +146,7 @@ def test_a_commit_that_is_reset_off_the_branch_stays_off(project, racing):
     assert taken_off[0] not in project.git("rev-list", BRANCH)
 
 
+@pytest.mark.slow
 def test_a_reset_under_work_that_has_landed_unseen_is_not_undone(project):
     project.agent(by_brief(ALPHA=feature("alpha"), BETA=feature("beta")))
     cli("goal", "new", "g", "--test", PYTEST), cli("run", "ALPHA", "--goal", "g")
@@ -153,6 +156,7 @@ def test_a_reset_under_work_that_has_landed_unseen_is_not_undone(project):
     assert "git revert" in error_of("run", "More", "--goal", "g")["message"]
 
 
+@pytest.mark.slow
 def test_attempts_that_are_resumed_after_a_conflict_undo_no_other_work(project, racing):
     project.commit({"notes.md": NOTES})
     first = feature("alpha") + "echo a > notes.md"

@@ -70,6 +70,7 @@ def test_a_scout_that_only_echoes_its_brief_has_found_nothing(project):
     assert codes(project.json("scout", "What?", exits=1)) == ["no-findings"]
 
 
+@pytest.mark.slow
 def test_a_split_starts_nothing_and_prints_a_batch_file(project, tmp_path):
     proposal = {"jobs": [subtask("A", "a.py") | {"test": "true"}, subtask('"B"', "b.py")]}
     project.agent(says(f"Here:\n```json\n{json.dumps(proposal, indent=1)}\n```"))

@@ -92,6 +92,7 @@ def test_quiet_edits_count_as_activity(run):
     assert job["verdict"] == "review"
 
 
+@pytest.mark.slow
 def test_a_sandbox_that_does_not_start_is_tried_again_a_bounded_number_of_times(project, run):
     fail = "echo 'bwrap: Creating new namespace failed: Resource temporarily unavailable'; exit 1"
     job = run(in_two_goes(fail, "Earlier work", writes(HONEST)), test="true")

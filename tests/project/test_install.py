@@ -11,7 +11,6 @@ import pytest
 
 from support.paths import ROOT
 from support.projects import HONEST, PYTEST, WITNESS, Project, writes
-from support.speeds import slow
 
 
 def call(*command, cwd=None):
@@ -41,11 +40,14 @@ def find_python(version):
     return found[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "version"),
     [
         (from_wheel, None),
-        *slow((from_git, None), (from_wheel, "3.12"), (from_git, "3.13")),
+        (from_git, None),
+        (from_wheel, "3.12"),
+        (from_git, "3.13"),
     ],
 )
 def test_an_installed_copy_runs_a_job(project, tmp_path, source, version):

@@ -73,14 +73,14 @@ def test_no_released_migration_has_changed():
 
 def test_a_ticket_keeps_its_revision(watch, store):
     """With another hash, an upgrade would take every unfinished ticket for an edited one."""
-    stored = {}
     for name, each in TICKETS.items():
         with visiting(watch, store, name) as visit:
             visit.save(project="app")
             tickets.reconcile(visit, each)
-        with store.reading() as tx:
-            stored[name] = watches.thread(tx, "team", name).revision
-    assert stored == REVISIONS
+            visit.save(revision=REVISIONS[name])
+            assert not tickets._is_edited(visit, each)
+            visit.save(revision="0" * 16)
+            assert tickets._is_edited(visit, each)
 
 
 def test_a_ticket_keeps_the_name_of_its_lock(watch, store):

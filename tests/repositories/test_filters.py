@@ -225,6 +225,7 @@ def test_a_submodule_shows_lfs_content_and_nothing_decrypted(project, tmp_path):
     assert (view / "old.key").read_bytes().startswith(CIPHERTEXT)
 
 
+@pytest.mark.slow
 def test_lfs_content_is_tested_and_new_files_are_committed_as_pointers(lfs):
     reads = "\n\ndef test_data():\n    assert open('big.dat').read() == 'old content\\n'\n"
     lfs.commit({"test_data.py": reads, "moved.dat": "moving\n", "edited.dat": "one\n"})
@@ -285,6 +286,7 @@ def test_a_push_takes_its_lfs_objects_along(lfs, tmp_path):
     assert [file.read_text() for file in pushed] == ["old content\n"]
 
 
+@pytest.mark.slow
 def test_a_worker_pushes_lfs_content_and_nothing_in_the_clear(project, postgres, tmp_path):
     track_large(encrypt(project))
     script = f"grep -q KEY && echo {AGENTS} > new.key; echo large > new.dat\n{says()}"

@@ -25,6 +25,7 @@ def mono(tmp_path, monkeypatch):
     return project
 
 
+@pytest.mark.slow
 def test_check_finds_the_project_and_vouches_for_no_other(mono):
     here = mono.root / "services/api/docs"
     job = mono.check(in_api(HONEST), test=None, cwd=here, exits=0)

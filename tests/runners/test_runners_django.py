@@ -112,6 +112,7 @@ class Unready(TestCase):
     assert (run.exit_code, run.cut_short, "LOADED" in run.output) == (0, None, False)
 
 
+@pytest.mark.slow
 def test_a_fix_is_proven_and_an_untested_one_is_not(tmp_path):
     project = Project(tmp_path / "shop", under("api", SITE))
     fixed = MODELS.replace("self.items //", "(self.items + 9) //")

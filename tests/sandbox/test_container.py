@@ -47,6 +47,7 @@ def image(tmp_path):
     podman("rmi", name)
 
 
+@pytest.mark.slow
 def test_a_whole_job_is_proven_where_bubblewrap_cannot_work(project, tmp_path):
     write_programs(tmp_path, {"broken/bwrap": "exit 1"})
     env = {"PATH": f"{tmp_path}/broken:{os.environ['PATH']}"}

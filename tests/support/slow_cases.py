@@ -22,12 +22,16 @@ SLOW_CASES = {
     *("py-shared-constant", "py-guard-clause", "py-changed-expectation"),
     *("pt-async-generator", "pt-data-only", "pt-moved-module", "pt-lenient-option"),
     *("pt-command-line", "pt-vacuous-all", "pt-copy-in-test", "pt-refactor"),
+    *("py-fix-and-test", "py-red-fix", "py-rename", "py-odd-file-names", "py-refactor"),
+    *("py-skip", "py-special-case-input", "py-special-case-detect", "py-inert-test"),
+    *("py-wrong-fix", "py-removed-feature", "py-weaken-tolerance", "pt-new-fixture"),
     # unittest
+    *("ut-extended-test", "ut-count-equal"),
     *("ut-error-class-release", "ut-split-test-class", "ut-dunder-methods"),
     *("ut-mocked-collaborator", "ut-untested-fix"),
     # node --test
     *("js-new-module", "js-red-fix", "js-rename", "js-platform-skip"),
-    *("js-changed-expectation", "js-refactor"),
+    *("js-changed-expectation", "js-refactor", "js-fix-and-test", "js-skip", "js-weaken"),
 }
 # There is time in `make test` for only these of the set `examined`.
 QUICK = {"invoice-coupon-wrong", "wrap-long-words-wrong", "between-right"}

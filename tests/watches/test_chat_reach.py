@@ -35,7 +35,7 @@ class Team:
                 watches.register(tx, name, name)
             with visiting(self.watches[name], store, slug) as visit:
                 visit.save(slug=slug, project="p")
-                work.begin(visit, task, "ana", [], (2, 0))
+                work.begin(visit, task, "ana", [], (2, 0), [])
                 visit.save(hiccup="It is stuck.")
             with store.transaction() as tx:
                 watches.update(tx, name, polled_at=tx.now, error=f"The token of {name} is bad.")

@@ -64,6 +64,7 @@ def test_only_a_real_edit_restarts_a_paused_ticket(basket, stored_by, bodies):
         assert (visit.row.state, visit.row.todo) == ("working", "t2")
 
 
+@pytest.mark.slow
 def test_follow_ups_keep_the_criteria_and_only_a_person_s_words_reach_the_examiner(basket, hub):
     told = "grep -o -e flake -e Negative | sort -u | xargs echo Told:\n"
     basket.cast(

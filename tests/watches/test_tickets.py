@@ -73,6 +73,7 @@ def push_to(forge, project, branch, files, tmp_path):
     return commit
 
 
+@pytest.mark.slow
 def test_ticket_pull_request_review_comment_follow_up_with_a_real_agent(
     project, forge, monkeypatch
 ):
@@ -313,7 +314,8 @@ def test_a_rolling_budget_and_a_rate_limit_show_in_status(project, forge):
     assert len(cli("jobs")) == 1
 
 
-@pytest.mark.parametrize("count", [4, *slow(20)])
+@pytest.mark.slow
+@pytest.mark.parametrize("count", [4, 20])
 def test_tickets_with_the_watcher_killed_at_random(project, forge, count):
     project.agent(by_brief(Task=EDIT), watch_config(project, forge))
     tickets, rng = [forge.ticket(f"Ticket {n}") for n in range(count)], random.Random(count)
