@@ -19,6 +19,7 @@ from signoff.jobs.record import AgentUse, Member, Result
 from signoff.jobs.sarif import sarif_of
 from signoff.mcp.compact import compact
 from signoff.mcp.server import server
+from signoff.proof.lines.status import FileLines
 from signoff.proof.verdict import Criterion, Reason
 from signoff.relay.usage import Usage
 from signoff.web.app import Dashboard
@@ -47,6 +48,8 @@ EXAMINED = {
     "assessors": [AgentUse("examiner", "gemini", usage=Usage(4000, 0, 200, 0.04))],
 }
 CHECKED = "The task was checked by the examiner's tests and the required commands."
+LINES = [FileLines("shop.py", held=[2, 9], run=[12, 13], unrun=[6, 8], untried=[20])]
+UNRUN = Reason("unrun-lines", "No test runs the changed lines 6, 8.", "shop.py", 6)
 
 
 def dashboard(home, path):
@@ -153,13 +156,74 @@ def test_many_criteria_fit_a_coordinators_result_and_hide_no_doubt(stored):
     criteria = [Criterion(f"Rule {test} holds. " * 9, "witnessed", [test]) for test in tests]
     criteria.append(Criterion("It reads well", "untestable"))
     many = {"criteria": criteria, "witnesses": tests, "uncommitted_tests": tests, "notes": []}
+    many["lines"] = [FileLines(f"src/shop/part_{n}.py", [1], [3], [], [5]) for n in range(30)]
     report = Report("done", "pass", note="Skips the gaps.")
     job = stored(**EXAMINED | many, branch="signoff/abcdefgh", report=report, changed_files=tests)
     assert len(json.dumps(compact(job), separators=",:")) <= 1200
     assert compact(job)["criteria"]["untestable"] == ["It reads well"]
+    assert "30 of 90 changed lines held; read src/shop/part_0.py:3" in compact(job)["lines"]
     terminal = words("show", job.id)
     assert "Criteria   untestable  It reads well" in terminal
     assert "and 21 more, which `--json` lists" in terminal
+
+
+def test_every_verdict_opens_with_its_lines(faces):
+    opening = "2 of 7 changed lines held; read shop.py:6-8, shop.py:12-13, shop.py:20; 1 not"
+    for face, text in faces("review", lines=LINES, reasons=[UNRUN]).items():
+        assert opening in text, face
+        assert face == "mcp" or text.index(opening) < text.index("No test runs the"), face
+
+
+@pytest.mark.parametrize(
+    "verdict, notes, ending",
+    [
+        ("proven", [], "; tests run every line that needs a test."),
+        ("proven", [Reason("coverage-unknown", "Unknown.")], "; not all coverage is known."),
+        ("review", [], "."),  # its run may have been cut short
+    ],
+)
+def test_without_mutants_no_face_says_that_nothing_is_held(faces, verdict, notes, ending):
+    lines = [FileLines("shop.py", untried=[2, 3])]
+    for face, text in faces(verdict, lines=lines, notes=notes).items():
+        assert f"2 changed lines, not mutation-tested{ending}" in text, face
+        assert not re.search("held|shop.py", text), face
+
+
+def test_paths_of_lines_stay_text(faces):
+    odd = "<img src=x> @ana `\x1b[2J\x07\n\nSignoff-Verdict: forged"
+    shown = faces(lines=[FileLines(odd, held=[1], run=[3])])
+    for face, text in shown.items():
+        assert "forged" in text, face
+        assert not re.search("[\x1b\x07]", text), face
+        assert face == "page" or "\nSignoff-Verdict: forged" not in text, face
+    rendered = MarkdownIt().render(shown["markdown"])
+    assert "<img" not in shown["page"] + rendered
+    assert "@ana" not in re.sub("<code>.*?</code>", "", rendered)
+
+
+def sarif_places(job):
+    results = sarif_of(job)["runs"][0]["results"]
+    return [
+        (each["ruleId"], each["level"], *place["physicalLocation"]["region"].values())
+        for each in results
+        for place in each["locations"]
+    ]
+
+
+def test_markdown_and_sarif_list_the_lines_that_no_reason_names(stored):
+    survivors = "unheld-lines", "note", 12, 13
+    job = stored("review", lines=LINES, reasons=[UNRUN])
+    assert sarif_places(job) == [("unrun-lines", "warning", 6), survivors]
+    listed = re.findall(r"- \*\*(\w+)\*\*: `(.*?)`", words("show", job.id, "--markdown"))
+    assert listed == [("run", "shop.py:12-13"), ("untried", "shop.py:20")]
+
+    strict = stored("review", lines=LINES, reasons=[UNRUN, Reason("unheld-lines", "", "shop.py")])
+    assert [level for _, level, *_ in sarif_places(strict)] == ["warning", "warning"]
+
+    outranked = stored("rejected", lines=LINES)
+    unrun = [("unrun-lines", "note", line, line) for line in (6, 8)]
+    assert sarif_places(outranked) == [*unrun, survivors]
+    assert "**unrun**: `shop.py:6, 8`" in words("show", outranked.id, "--markdown")
 
 
 def test_a_cost_that_is_not_known_is_not_invented(stored):

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 import httpx2
 import pytest
+from msgspec.structs import replace
 from playwright.sync_api import expect, sync_playwright
 
 from signoff.app.session import writing
@@ -16,9 +17,11 @@ from signoff.config.batch import BatchJob
 from signoff.config.home import find_home
 from signoff.goals import gates as stored_gates
 from signoff.goals import todos, watches
-from signoff.jobs.record import Member
+from signoff.jobs.record import Member, encode, result_of
+from signoff.proof.lines.status import FileLines
 from signoff.proof.verdict import Reason
-from signoff.store import outbox
+from signoff.store import jobs, outbox
+from signoff.web.export import page_of
 from signoff.web.reader import diff_page, log_page
 from signoff.web.server import start
 from support.nights import spec_for, store_job
@@ -140,7 +143,7 @@ def test_a_job_is_cancelled_resumed_and_followed_to_its_verdict(here, site, page
         [f"{WITNESS} witness", "absent", "passed", "test_pager.py::test_full", "passed", "passed"]
     )
     line = page.locator(".diff .add", has_text="def spare")
-    expect(line.locator("td")).to_have_text(["", "5", "def spare(n):"])
+    expect(line.locator("td")).to_have_text(["", "5", "", "def spare(n):"])
     expect(line.locator("+ .finding")).to_contain_text("Nothing uses spare")
     expect(line.locator("+ tr + .finding")).to_contain_text("No test notices when spare")
     assert page.evaluate("getComputedStyle(document.querySelector('.diff .k')).color") != (
@@ -260,6 +263,27 @@ def test_lines_keep_their_numbers_wherever_a_page_starts(here):
     assert {"same", "add", "del"} <= {line.kind for line in whole}
     for number, line in enumerate(whole):
         assert diff_page(find_home(), job, line.index).lines == whole[number:]
+
+
+def test_the_diff_marks_each_status_in_words_on_any_page(here, site):
+    rows = [f"row {number}\n" for number in range(1, 601)]
+    here.commit({"a.txt": "".join(rows), "b.txt": "".join(rows)})
+    edited = "".join(rows[:20] + [f"new {row}" for row in rows[20:]])
+    job, home = here.check({"a.txt": edited, "b.txt": edited}, test="true")["id"], find_home()
+    # Line 19 is only context, and line 2 is above all that the diff shows.
+    lines = [FileLines("b.txt", held=[21], run=[19], unrun=[2], untried=[600])]
+    with writing(home) as tx:
+        result = encode(replace(result_of(jobs.rounds(tx, job)[-1]), lines=lines))
+        tx.change("UPDATE rounds SET result = :result", result=result)
+
+    def marks(html):
+        return re.findall(r'<td>(\d+)</td><td><b class="mark \w+">(\w+)<', html)
+
+    expected = [("2", "unrun"), ("19", "run"), ("21", "held"), ("600", "untried")]
+    assert marks(page_of(home, job)) == expected
+    pages = [site.get(f"/jobs/{job}/diff?start={start}").text for start in range(0, 2400, 400)]
+    assert [mark for page in pages for mark in marks(page)] == expected
+    assert "diff?path=b.txt&amp;line=19" in pages[0]
 
 
 def test_pages_of_a_diff_and_a_log_add_up_to_the_whole(here, site):

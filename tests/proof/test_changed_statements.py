@@ -260,8 +260,18 @@ def test_tripwires_and_mutants_parse(path):
         ([FileLines("a.py", held=[1])], "1 of 1 changed line held"),
         (
             [FileLines("a.py", [4], untried=[3, 5]), FileLines("shop.py", [9], unrun=[6, 8])],
-            "2 of 6 changed lines held; read shop.py:6-8, a.py:3, a.py:5",
+            "2 of 6 changed lines held; read shop.py:6-8, a.py:3, a.py:5; 2 not mutation-tested",
         ),
+        (
+            [FileLines("a", [2], run=[5], unrun=[9], untried=[1])],
+            "1 of 4 changed lines held; read a:9, a:5, a:1; 1 not mutation-tested",
+        ),
+        ([FileLines("a", untried=[1, 2])], "2 changed lines, not mutation-tested"),
+        (
+            [FileLines("a", unrun=[3], untried=[1, 2])],
+            "1 of 3 changed lines run by no test; read a:3; 2 not mutation-tested",
+        ),
+        ([FileLines("a", unrun=[3])], "0 of 1 changed line held; read a:3"),
         (
             [FileLines("a", run=[1, 5, 9, 13, 17, 21])],
             "0 of 6 changed lines held; read a:1, a:5, a:9, a:13, a:17 and 1 more",

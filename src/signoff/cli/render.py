@@ -26,10 +26,10 @@ def print_job(job: Job, *, as_json: bool, next_steps: bool = True) -> None:
     if job.subtasks:
         say(batch_file(job), nl=False)
         return
-    print_verdict(job, job.verdict or job.state, job.reasons)
+    account = account_of(job)
+    print_verdict(job, job.verdict or job.state, job.reasons, account.lines)
     for finding in [*job.findings, *job.unsupported]:
         _print_finding(finding)
-    account = account_of(job)
     if account.checked_by:
         say(f"  {account.checked_by}")
     _print_criteria(account)
@@ -39,10 +39,12 @@ def print_job(job: Job, *, as_json: bool, next_steps: bool = True) -> None:
         print_fields([("Exam", exam), ("Next", [f"signoff {step}" for step in _next_steps(job)])])
 
 
-def print_verdict(job: Job, verdict: str, reasons: list[Reason]) -> None:
-    """The heading of a job or of one of its rounds, with the reasons under it."""
+def print_verdict(job: Job, verdict: str, reasons: list[Reason], opening: str = "") -> None:
+    """The heading of a job or of one of its rounds, with `opening` and the reasons under it."""
     say(verdict.upper(), color=COLORS.get(verdict, "cyan"), nl=False)
     say(f"  {job.id}  {headline(job.task)}".rstrip())
+    if opening:
+        say(f"  {one_line(opening)}")
     for code in dict.fromkeys(reason.code for reason in reasons):
         _print_reasons([reason for reason in reasons if reason.code == code])
 

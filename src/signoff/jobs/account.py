@@ -1,7 +1,7 @@
 """What a job was asked, and what showed it, in the words that every face uses.
 
-Criteria, commands and tests' names are other people's text. They come back as they are, so each
-face must escape them in its own way.
+Criteria, commands, paths and tests' names are other people's text. They come back as they are, so
+each face must escape them in its own way.
 """
 
 from collections import Counter
@@ -9,6 +9,7 @@ from collections import Counter
 from msgspec import Struct
 from msgspec.structs import replace
 
+from signoff.jobs.line_account import lines_sentence
 from signoff.jobs.record import AgentUse, Job, Result, must_of
 from signoff.jobs.spec import Spec
 from signoff.proof.verdict import ACCEPTED, Checker, Reason, Status
@@ -52,9 +53,10 @@ class ShownCriterion(Struct, frozen=True):
 
 
 class Account(Struct, frozen=True):
-    """All but `witnesses` is empty for a job whose work was not judged."""
+    """All but `witnesses` and `lines` is empty for a job whose work was not judged."""
 
     witnesses: list[ShownTest]
+    lines: str  # a sentence about the changed lines, which opens the verdict
     criteria: list[ShownCriterion] = []  # those in doubt first
     must: tuple[str, ...] = ()
     checked_by: str = ""  # a sentence, which holds no one else's text
@@ -69,8 +71,18 @@ class Account(Struct, frozen=True):
         return f"Shown by {', '.join(few(names, 2))}." if names else ""
 
     @property
+    def opening(self) -> list[str]:
+        """The sentence about the changed lines, if there is one, cut to fit a message."""
+        return [cut(flat(self.lines), 300)] if self.lines else []
+
+    @property
     def in_brief(self) -> list[str]:
-        """Lines for a message: what checked the task, and what a verdict's reasons leave unsaid."""
+        """Lines for a message: what a verdict's reasons leave unsaid."""
+        return [*self.opening, *self.about_task]
+
+    @property
+    def about_task(self) -> list[str]:
+        """Lines for a message: what checked the task, and how its criteria stand."""
         counts = Counter(each.status for each in self.criteria)
         tally = ", ".join(f"{count} {status}" for status, count in counts.items())
         untestable = [_short(each.text) for each in self.criteria if each.status == "untestable"]
@@ -116,11 +128,12 @@ def _account(result: Job | Result, mode: str, must: tuple[str, ...]) -> Account:
         return [ShownTest(each, NOT_COMMITTED if each in uncommitted else "") for each in ids]
 
     if not _was_judged(result, mode):
-        return Account(shown(result.witnesses))
+        return Account(shown(result.witnesses), lines_sentence(result))
     criteria = sorted(result.criteria, key=lambda each: list(STATUSES).index(each.status))
     has_lost_tests = any(note.code in (WITHDRAWN, "exam-test-dropped") for note in result.notes)
     return Account(
         witnesses=shown(result.witnesses),
+        lines=lines_sentence(result),
         criteria=[ShownCriterion(each.text, each.status, shown(each.tests)) for each in criteria],
         must=must,
         checked_by=_checked_by(result, mode),

@@ -79,9 +79,11 @@ def _news(spec: Spec, job: str, result: Result) -> str:
         place, step = result.branch, f"{'apply' if result.verdict == 'proven' else 'diff'} {job}"
     else:
         place, step = "", f"show {job}"
-    lines = [f"{result.verdict.upper()} {job}: {first_line(spec.task)}", *_grounds(spec, result)]
+    account = account_of_round(spec, result)
+    heading = f"{result.verdict.upper()} {job}: {first_line(spec.task)}"
+    lines = [heading, *account.opening, *_grounds(spec, result)]
     if result.verdict in ACCEPTED:
-        lines += account_of_round(spec, result).in_brief
+        lines += account.about_task
     if place:
         lines.append(f"Branch: {place}")
     return "\n".join([*lines, f"Next: signoff {step}"])

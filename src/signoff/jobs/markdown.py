@@ -14,7 +14,9 @@ from signoff.jobs.account import (
     cost_by_agent,
     withdrawals_first,
 )
+from signoff.jobs.line_account import ShownLines, lines_without_a_reason
 from signoff.jobs.record import Job
+from signoff.proof.lines.status import label
 from signoff.proof.verdict import Reason
 from signoff.words import few, flat, headline
 
@@ -46,8 +48,10 @@ def markdown_of(job: Job) -> str:
     claim = job.summary or (job.report.note if job.report else None)
     sections = [
         f"### {(job.verdict or job.state).capitalize()}: {title}",
+        *map(escaped, account.opening),
         f"{MEANINGS[job.verdict]} {account.checked_by}".strip(),
         _listed("Reasons", list(map(_reason, job.reasons))),
+        _listed("Lines to read", list(map(_lines, lines_without_a_reason(job)))),
         _listed("Criteria", list(map(_criterion, account.criteria))),
         _listed("Must pass", [code(flat(command)[:200]) for command in account.must]),
         _listed("Tests that fail without the change", list(map(_test, account.witnesses))),
@@ -62,6 +66,12 @@ def markdown_of(job: Job) -> str:
 def _reason(reason: Reason) -> str:
     place = f"{code(flat(reason.place)[:300])}: " if reason.path else ""
     return f"{place}{escaped(flat(reason.message)[:500])} ({code(reason.code)})"
+
+
+def _lines(lines: ShownLines) -> str:
+    numbers = ", ".join(few(list(map(label, lines.spans)), LISTED))
+    place = code(f"{flat(lines.path)[:300]}:{numbers}")
+    return f"**{lines.status}**: {place} ({lines.meaning})"
 
 
 def _criterion(criterion: ShownCriterion) -> str:

@@ -11,8 +11,9 @@ from signoff.api import Job, Reason
 from signoff.goals.status import Card
 from signoff.goals.todos import CLOSED
 from signoff.jobs.account import Account, account_of, cost_by_agent, withdrawals_first
+from signoff.jobs.line_account import lines_sentence
 from signoff.store.db import Row
-from signoff.words import few, headline
+from signoff.words import cut, few, flat, headline
 
 SHOWN = 4  # items of each list
 MESSAGE_LENGTH = 200
@@ -43,6 +44,7 @@ def _compact(job: Job, listed: int) -> dict[str, Any]:
         "id": job.id,
         "now": job.activity,
         "seconds_left": job.seconds_left,
+        "lines": cut(flat(lines_sentence(job, listed)), MESSAGE_LENGTH),
         "task_check": account.checked_by,
         "criteria": _criteria(account, listed),
         "must": few([headline(command) for command in account.must], listed),

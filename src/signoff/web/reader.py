@@ -32,6 +32,7 @@ class Line(Struct, frozen=True):
     old: int | None
     new: int | None
     text: str
+    skipped: range = range(0)  # for a hunk's head, the new lines that are left out above it
 
 
 class Page(Struct, frozen=True):
@@ -129,9 +130,11 @@ def _lines(patch: Path, start: int) -> Iterator[Line]:
             if in_hunk and index < start and sign in (b"+", b"-", b" "):  # only count it
                 old, new = old + (sign != b"+"), new + (sign != b"-")
                 continue
+            skipped = range(0)
             if raw.startswith(b"diff --git "):
-                path, in_hunk = _path(raw), False
+                path, new, in_hunk = _path(raw), 0, False
             elif raw.startswith(b"@@") and (hunk := HUNK.match(raw)):
+                skipped = range(new + 1, int(hunk[2]))
                 old, new, in_hunk = int(hunk[1]) - 1, int(hunk[2]) - 1, True
             kind = KINDS.get(sign, "about") if in_hunk else "about"
             is_old, is_new = kind in ("del", "same"), kind in ("add", "same")
@@ -141,7 +144,7 @@ def _lines(patch: Path, start: int) -> Iterator[Line]:
                 if len(text) > LINE_BYTES:
                     text = text[:LINE_BYTES] + CUT
                 numbers = old if is_old else None, new if is_new else None
-                yield Line(index, path, kind, *numbers, text.decode(errors="replace"))
+                yield Line(index, path, kind, *numbers, text.decode(errors="replace"), skipped)
 
 
 def _path(header: bytes) -> str:

@@ -17,6 +17,9 @@ from pygments.lexers import TextLexer, find_lexer_class_for_filename
 
 from signoff.config.durations import format_duration
 from signoff.jobs.account import account_of, cost_by_agent, dollars, withdrawals_first
+from signoff.jobs.line_account import MEANINGS, lines_to_read
+from signoff.jobs.record import Job
+from signoff.proof.lines.status import Status, label, tally
 from signoff.text import for_display, visible
 from signoff.web.reader import Line
 from signoff.words import headline, iso
@@ -53,6 +56,32 @@ def _highlighted(lines: list[Line]) -> Iterator[tuple[Line, Markup]]:
             if len(rows) == len(hunk):
                 marked = list(map(Markup, rows))  # Pygments has escaped them
         yield from zip(hunk, marked, strict=True)
+
+
+def _statuses(job: Job, path: str) -> dict[int, Status]:
+    """The status of each changed statement of one file, by its first line."""
+    return {
+        line: status
+        for file in job.lines
+        if file.path == path
+        for status, lines in file.by_status().items()
+        for line in lines
+    }
+
+
+def _within(span: range, statuses: dict[int, Status]) -> list[int]:
+    """The lines of `span` that have a status."""
+    return sorted(statuses.keys() & span) if span and statuses else []
+
+
+def _legend(job: Job) -> Iterator[tuple[Status, int, str, list[tuple[str, range]]]]:
+    """Each status that some line has, with its count, its meaning and its places to read."""
+    counts, to_read = tally(job.lines), lines_to_read(job)
+    for status, meaning in MEANINGS.items():
+        alike = [each for each in to_read if each.status == status]
+        places = [(each.path, span) for each in alike for span in each.spans]
+        if counts[status]:
+            yield status, counts[status], meaning, places
 
 
 def _lexer(name: str) -> Lexer:
@@ -93,6 +122,10 @@ TEMPLATES = jinja2.Environment(
 )
 TEMPLATES.filters |= {
     "highlighted": _highlighted,
+    "statuses": _statuses,
+    "within": _within,
+    "legend": _legend,
+    "label": label,
     "headline": headline,
     "account": account_of,
     "cost_by_agent": cost_by_agent,
