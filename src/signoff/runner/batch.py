@@ -118,7 +118,7 @@ def _on_current_base(round_: Round, job: str, result: Result) -> Result:
             round_.recorder.known, reasons=[conflict_reason(each) for each in merged.conflicts]
         )
     if result.verdict not in ACCEPTED:
-        return replace(result, snapshot=merged.tree)
+        return replace(result, snapshot=merged.tree, lines=[])
     return prove_merged(round_, merged.tree, result)
 
 
