@@ -72,6 +72,11 @@ def line_of(node: Node) -> int:
     return node.range().start.line + 1
 
 
+def has_line(nodes: list[Node], line: int) -> bool:
+    """Whether a line lies between the start of the first node and the end of the last."""
+    return line_of(nodes[0]) <= line <= nodes[-1].range().end.line + 1
+
+
 def span(node: Node) -> Span:
     place = node.range()
     return place.start.index, place.end.index

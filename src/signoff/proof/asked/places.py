@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from signoff.code.languages.base import Test
 from signoff.code.languages.table import parse
+from signoff.code.syntax import has_line
 from signoff.code.tests import tests_in
 from signoff.proof.asked.records import Files
 from signoff.proof.execution.testrun import TestRun
@@ -30,7 +31,7 @@ class Places:
         """Where a result comes from. Its line tells namesakes apart, and finds a computed title."""
         tests = self._tests.get(result.path or "", [])
         named = [test for test in tests if test.name == result.name]
-        at_line = [test for test in named or tests if _has_line(test, result.line)]
+        at_line = [test for test in named or tests if has_line(test.nodes, result.line or 0)]
         found = at_line[-1:] or named  # the last is the innermost
         return place_of(str(result.path), found[0]) if found else None
 
@@ -52,11 +53,6 @@ def place_of(path: str, test: Test) -> Place:
     return Place(path, test.name, test.line)
 
 
-def _has_line(test: Test, line: int | None) -> bool:
-    first, last = test.nodes[0].range().start.line, test.nodes[-1].range().end.line
-    return line is not None and first < line <= last + 1
-
-
 def _with_inner(test: Test, tests: list[Test]) -> list[Test]:
     """A runner may report only the subtests of a test."""
-    return [each for each in tests if _has_line(test, each.line)]
+    return [each for each in tests if has_line(test.nodes, each.line)]

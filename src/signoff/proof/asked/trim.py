@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from signoff.code.languages.base import Source, Test
 from signoff.code.languages.table import parse
-from signoff.code.syntax import Edit, Node, Span, span, words
+from signoff.code.syntax import Edit, Node, Span, has_line, span, words
 from signoff.code.tests import support_in, tests_in
 
 RENAMED = r"(?:\s+as\s+|\s*:\s*)"  # between an imported name and its alias
@@ -46,11 +46,11 @@ def without_users_of(source: Source, name: str) -> Trimmed:
 def without_line(source: Source, line: int) -> Trimmed:
     """Take out the test that has this line, or the helper that has it with all of its users."""
     for test in reversed(tests_in(source)):  # the innermost first
-        if _has_line(test.nodes, line):
+        if has_line(test.nodes, line):
             return _trimmed(source, [test], [])
     for nodes in support_in(source):
         name = source.language.defined_name(nodes[-1])
-        if name and _has_line(nodes, line) and not source.language.is_import(nodes[-1]):
+        if name and has_line(nodes, line) and not source.language.is_import(nodes[-1]):
             return without_users_of(source, name)
     return _trimmed(source, [], [])
 
@@ -114,10 +114,6 @@ def _names_in(source: Source, nodes: list[Node]) -> set[str]:
 
 def _holds(node: Node, test: Test) -> bool:
     return span(node)[0] <= span(test.body)[0] < span(node)[1]
-
-
-def _has_line(nodes: list[Node], line: int) -> bool:
-    return nodes[0].range().start.line < line <= nodes[-1].range().end.line + 1
 
 
 def _is_within(inner: Edit, outer: Edit) -> bool:

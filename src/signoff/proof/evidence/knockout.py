@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from signoff.proof.change.parts import Part, knocked_out, with_old_bodies
+from signoff.proof.change.roles import NOT_FOR_TESTS
 from signoff.proof.evidence.changed_lines import LineEvidence
 from signoff.proof.evidence.witness import Focus, OutsideTests
 from signoff.proof.execution.testrun import TestRun
 from signoff.proof.execution.variants import Variants, just
-from signoff.proof.lines.excuses import NOT_FOR_TESTS
 from signoff.proof.runners.base import TestResult
 from signoff.proof.verdict import KnockoutResult, Reason
 

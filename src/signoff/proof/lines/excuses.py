@@ -7,11 +7,10 @@ from difflib import SequenceMatcher
 from signoff.code.languages.base import Source
 from signoff.code.syntax import Node, Span, field_text, line_of, span
 from signoff.proof.change.files import Change
+from signoff.proof.change.roles import NOT_FOR_TESTS
 from signoff.proof.lines.coverage_settings import CoverageSettings
 from signoff.proof.lines.statements import Statement
 
-# Code that is there to be read or run by hand.
-NOT_FOR_TESTS = re.compile(r"(?:^|/)(?:_?examples?|docs?|bench\w*|scripts|fuzz)/")
 TOOLING = re.compile(r"(?:^|/)\.")  # dot-files, and all in such folders
 GENERATED = re.compile(r"(?i)@generated|generated.*do not edit")
 NODE_PRAGMA = re.compile(r"(?:istanbul|[cv]8|node:coverage) (?:ignore )?(\w+)(?: (\d+))?")
