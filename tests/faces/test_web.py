@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import httpx2
 import pytest
 from msgspec.structs import replace
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from signoff.app.session import writing
 from signoff.code.citations import Citation, Finding
@@ -23,55 +23,11 @@ from signoff.proof.verdict import Reason
 from signoff.store import jobs, outbox
 from signoff.web.export import page_of
 from signoff.web.reader import diff_page, log_page
-from signoff.web.server import start
 from support.nights import spec_for, store_job
 from support.projects import DONE, FIXED, HONEST, PYTEST, WITNESS, made_up_token, says, writes
-from support.servers import address_of
 from support.stores import cli, error_of
 
 MARKUP = "<img src=x onerror=alert(1)>\"'{{7*7}}"
-expect.set_options(timeout=30_000)
-
-
-class Site:
-    def __init__(self, link):
-        self.link, self.origin = link, link.partition("/?")[0]
-        self.root = link.replace("?token=", "")
-        self.http = httpx2.Client(trust_env=False, timeout=60)
-
-    def get(self, path="/", **options):
-        return self.http.get(self.root + path, **options)
-
-    def act(self, action, subject, headers=None, **form):
-        csrf = re.search(r'name="csrf" value="(\w+)"', self.get().text)[1]
-        form = {"csrf": csrf, "action": action, "id": subject, "job": subject, **form}
-        return self.http.post(f"{self.root}/act", data=form, headers=headers)
-
-
-@pytest.fixture
-def site():
-    link, stop = start(find_home(), 0)
-    with (site := Site(link)).http:
-        yield site
-    stop()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.connect_over_cdp(address_of("chromium"))
-
-
-@pytest.fixture
-def page(browser, site):
-    """Any error of a script or of the content policy, and any request elsewhere, fails the test."""
-    with browser.new_context() as context:
-        page, faults = context.new_page(), []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-        page.on("request", lambda r: r.url.startswith((site.origin, "file:")) or faults.append(r))
-        yield page
-    assert faults == []
 
 
 def open_gate(question="May the old format go?"):
