@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from signoff.git.repo import Repo
 from signoff.git.run import Git, line_separated, nul_separated
-from signoff.git.vault import HISTORY, NO_USER_CONFIG, Vault, create_bare
+from signoff.git.vault import HISTORY, NO_USER_CONFIG, Vault, create_bare, shallow_commits
 
 USUAL_BRANCHES = ("main", "master", "trunk", "develop")
 REMOTES = ("origin", "upstream")
@@ -49,7 +49,8 @@ def read_history(vault: Vault, repo: Repo, base: str, head: str, expanded: list[
     git = _reading(repo)
     short = git.maybe("rev-parse", "-q", "--verify", "--short", f"{head}^0")
     if not short:  # the user's repository has lost it, and the vault has its last commits
-        return History(base, base, UNNAMED, None, {}, {}, 7, _shallow(vault.git_dir), expanded)
+        shallow = shallow_commits(vault.git_dir)
+        return History(base, base, UNNAMED, None, {}, {}, 7, shallow, expanded)
     fields = "--format=%(refname) %(objectname) %(*objectname)"
     rows = [line.split(" ") for line in git.text("for-each-ref", fields).split("\n") if line]
     tags = {ref: (own, peeled or own) for ref, own, peeled in rows if ref.startswith("refs/tags/")}
@@ -58,7 +59,7 @@ def read_history(vault: Vault, repo: Repo, base: str, head: str, expanded: list[
     default = _default_branch(git, tips)
     branches = _main_branches(git, head, tips, default)
     branch = _name_for(head, tips, current, default, branches)
-    shallow = _shallow(repo.shared)
+    shallow = shallow_commits(repo.shared)
     return History(base, head, branch, default, branches, tags, len(short), shallow, expanded)
 
 
@@ -93,11 +94,6 @@ def write_history(vault: Vault, repo: Repo, history: History, folder: Path) -> N
 
 def _reading(repo: Repo) -> Git:
     return repo.git.using(GIT_NO_REPLACE_OBJECTS=1)  # a replacement can lead to later commits
-
-
-def _shallow(git_dir: Path) -> list[str]:
-    file = git_dir / "shallow"
-    return file.read_text().split() if file.exists() else []
 
 
 def _default_branch(git: Git, tips: dict[str, str]) -> str | None:

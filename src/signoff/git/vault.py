@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import uuid
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -18,6 +19,7 @@ from signoff.git.run import Git, GitError, line_separated, nul_separated, read_o
 HISTORY = 50  # commits before a base that are copied, and that its agent can read
 SUBMODULE, SYMLINK, FILE = "160000", "120000", "100644"
 CONTENTS = "contents.json"
+CACHES = ("tmp", "spare", "views", "runs", "builds", "installed")  # folders that hold no work
 NO_USER_CONFIG = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
@@ -72,6 +74,24 @@ class Vault(Struct, frozen=True):
     def drop_spares(self) -> None:
         with suppress(OSError):  # renamed first, so that nobody takes one that is half gone
             remove(self.spares.rename(self.folder / "tmp" / uuid.uuid4().hex))
+
+    def take_over(self, old: "Vault") -> None:
+        """Move all that another vault of the same repository has into this one."""
+        if not old.folder.exists():
+            return
+        if not self.folder.exists():
+            old.folder.rename(self.folder)
+            return
+        with locked(self.folder / "lock"):
+            self.add_lfs_contents(old.lfs_contents())
+            ends = {*shallow_commits(self.git_dir), *shallow_commits(old.git_dir)}
+            if ends:
+                write_private(self.git_dir / "shallow", "".join(f"{end}\n" for end in ends))
+            caches = shutil.ignore_patterns("*.lock", "lock", *CACHES)
+            shutil.copytree(
+                old.folder, self.folder, ignore=caches, copy_function=_link, dirs_exist_ok=True
+            )
+        remove(old.folder)
 
     def import_commit(self, repo: Repo, commit: str) -> None:
         """Copy a commit and its recent history from the user's repository, creating the vault
@@ -272,6 +292,17 @@ def list_tree(git: Git, tree: str) -> dict[str, Entry]:
 def regular_files(entries: dict[str, Entry]) -> dict[str, Entry]:
     """Without links and submodules, which no filter touches."""
     return {path: e for path, e in entries.items() if e.mode not in (SYMLINK, SUBMODULE)}
+
+
+def shallow_commits(git_dir: Path) -> list[str]:
+    """The commits at which a repository's history is cut off."""
+    file = git_dir / "shallow"
+    return file.read_text().split() if file.exists() else []
+
+
+def _link(source: str, target: str) -> None:
+    with suppress(FileExistsError):
+        os.link(source, target)
 
 
 def _read_map(file: Path) -> dict[str, str]:

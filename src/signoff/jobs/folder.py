@@ -76,11 +76,14 @@ class JobFolder(Struct, frozen=True):
         taken = checkout.take(self.ignore_rules.read_bytes(), in_use=in_use)
         if not in_use:
             self._note_dropped(taken.forbidden)
-        rules = self.path / "filters.json"
-        if not rules.exists():  # the job was started by a release that did not store them
+        rules = self.filter_rules()
+        if not rules:  # the job was started by a release that did not store them
             return taken.tree
-        filters = Filters(self.vault, msgspec.json.decode(rules.read_bytes(), type=FilterRules))
-        return filters.apply(taken.tree)
+        return Filters(self.vault, rules).apply(taken.tree)
+
+    def filter_rules(self) -> FilterRules | None:
+        file = self.path / "filters.json"
+        return msgspec.json.decode(file.read_bytes(), type=FilterRules) if file.exists() else None
 
     def set_filter_rules(self, rules: FilterRules) -> None:
         """Save the rules in a file, since another process takes the snapshot if the runner dies."""

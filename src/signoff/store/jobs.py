@@ -169,6 +169,15 @@ def uncleaned(tx: Transaction) -> list[JobRow]:
     return _jobs(tx.rows(f"{CURRENT} WHERE state = 'finished' AND cleaned = 0"))
 
 
+def of_repo(tx: Transaction, repo: str) -> list[JobRow]:
+    return _jobs(tx.rows(f"{CURRENT} WHERE repo = :repo", repo=repo))
+
+
+def relocate(tx: Transaction, job: str, repo: str, spec: str) -> None:
+    """Record that the job's repository has moved. No runner may be at work on the job."""
+    tx.update("jobs", {"id": job}, {"repo": repo, "spec": spec})
+
+
 def mark_cleaned(tx: Transaction, job: str) -> None:
     tx.change("UPDATE jobs SET cleaned = 1 WHERE id = :job", job=job)
     summaries.dismiss(tx, job)

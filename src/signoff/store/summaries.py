@@ -41,6 +41,19 @@ def dismiss(tx: Transaction, job: str) -> None:
     tx.change("UPDATE summaries SET waiting = 0 WHERE job = :job", job=job)
 
 
+def relocate(tx: Transaction, job: str, repo: str, root: str) -> None:
+    """File a job's summary, if it has one, under a repository that has moved."""
+    old = tx.row("SELECT * FROM summaries WHERE job = :job", job=job)
+    if not old:
+        return
+    place = {"repo": repo, "root": root}
+    _tally(tx, old, -1)
+    _tally(tx, old | place, 1)
+    tx.update("summaries", {"job": job}, place)
+    term = {"term": f"repo:{old['repo']}", "number": old["number"]}
+    tx.update("terms", term, {"term": f"repo:{repo}"})
+
+
 def search(
     tx: Transaction, terms: Sequence[str], most: int, before: int = NEWEST
 ) -> tuple[list[Row], int | None]:
