@@ -1,12 +1,16 @@
 """Finished jobs, stored as a runner stores them but with no work done."""
 
+from msgspec.structs import replace
+
 from signoff.agents.report import Report
+from signoff.config.home import find_home
 from signoff.jobs.ending import end_job
 from signoff.jobs.folder import new_job_id
-from signoff.jobs.record import Result, encode
+from signoff.jobs.record import Result, encode, result_of
 from signoff.jobs.spec import Spec
 from signoff.relay.usage import Usage
 from signoff.store import jobs
+from signoff.store.owner import open_store
 
 
 def spec_for(task="Fix it", **fields):
@@ -21,3 +25,10 @@ def store_job(tx, spec, verdict="proven", *, usd=None, says=None, seconds=60, **
     tx.now += seconds
     end_job(tx, spec, lease, Result(verdict, **fields))
     return lease.job
+
+
+def amend(job, **fields):
+    """Change the stored result of a job that has one round."""
+    with open_store(find_home()) as store, store.transaction() as tx:
+        result = encode(replace(result_of(jobs.get(tx, job)), **fields))
+        tx.update("rounds", {"job": job}, {"result": result})

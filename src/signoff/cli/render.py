@@ -164,7 +164,8 @@ def _next_steps(job: Job) -> list[str]:
 def _reason(reason: Reason) -> str:
     text = f"{reason.place}: {reason.message}" if reason.path else reason.message
     if reason.message.startswith(f"{reason.path}::"):  # a test's id has the path already
-        text = f"{reason.message} (line {reason.line})" if reason.line else reason.message
+        line = reason.place.removeprefix(f"{reason.path}:")
+        text = f"{reason.message} (line {line})" if reason.line else reason.message
     return one_line(f"{text} [{reason.code}]")
 
 

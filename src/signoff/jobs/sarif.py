@@ -55,7 +55,8 @@ def _line_results(job: Job) -> Iterator[dict[str, Any]]:
 def _result(job: Job, reason: Reason, level: str, last_line: int | None = None) -> dict[str, Any]:
     # Code scanning needs a place, so a reason about the whole change goes on its first file.
     path = reason.path or next(iter(job.changed_files), ".")
-    region = {"startLine": reason.line or 1}
+    line = reason.line if reason.side == "new" else None  # it knows no lines of the base
+    region = {"startLine": line or 1}
     if last_line:
         region["endLine"] = last_line
     place = {"artifactLocation": {"uri": quote(path)}, "region": region}

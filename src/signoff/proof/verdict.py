@@ -12,6 +12,7 @@ Verdict = Literal["proven", "review", "rejected", "incomplete"]
 ACCEPTED = ("proven", "review")
 Status = Literal["witnessed", "holds", "failed", "unshown", "untestable"]
 Checker = Literal["must", "hidden", "examiner", "reviewer"]
+Side = Literal["new", "old"]  # of a diff: the work, or the base
 
 
 class Reason(Struct, frozen=True):
@@ -21,10 +22,12 @@ class Reason(Struct, frozen=True):
     message: str
     path: str | None = None
     line: int | None = None
+    side: Side = "new"  # it is old for a line that only the base has, such as a removed test's
 
     @property
     def place(self) -> str:
-        return ":".join(str(part) for part in (self.path, self.line) if part)
+        place = ":".join(str(part) for part in (self.path, self.line) if part)
+        return f"{place} on the base" if self.side == "old" else place
 
 
 def rule_for(reason: Reason) -> Code:

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from signoff.code.redaction import outgoing
 from signoff.config.home import Home
 from signoff.web.pages import LOG_TAIL, job_view
-from signoff.web.reader import Page, log_page, whole_diff, whole_exam
+from signoff.web.reader import Page, abridged_diff, log_page, whole_diff, whole_exam
 from signoff.web.render import STATIC, render
 
 DIFF_LINES = 5000
@@ -25,6 +25,10 @@ def page_of(home: Home, job: str) -> str:
     code = whole_diff(home, record.id) if view["diff"] else ""
     if "secret" in (reason.code for reason in record.reasons) or redactor.redact(code) != code:
         view |= {"diff": None, "no_diff": "The diff is left out, because a secret was found."}
+    elif view["diff"]:
+        view["diff"] = abridged_diff(
+            home, record.id, DIFF_LINES, may_quote=lambda text: redactor.redact(text) == text
+        )
     view["no_exam"] = redactor.redact(view["no_exam"] or "")
     exam = whole_exam(home, record.id) if view["exam"] else ""
     if redactor.redact(exam) != exam:

@@ -10,6 +10,7 @@ from signoff.config.home import Home
 from signoff.errors import SignoffError
 from signoff.jobs.account import account_of
 from signoff.jobs.stats import FILTERS
+from signoff.proof.verdict import Side
 from signoff.store.db import Row, numbered
 from signoff.web.reader import DIFF_LINES, diff_page, exam_page, log_page
 
@@ -77,8 +78,15 @@ def job_view(home: Home, job_id: str, diff_lines: int) -> Row:
 
 
 def diff(home: Home, query: Query) -> Row:
-    place = _number(query, "start"), query.get("path", ""), _number(query, "line")
-    return {"job": app_jobs.read(home, query["id"]), "diff": diff_page(home, query["id"], *place)}
+    record, path = app_jobs.read(home, query["id"]), query.get("path", "")
+    side: Side = "old" if query.get("side") == "old" else "new"
+    try:
+        page = diff_page(
+            home, record.id, _number(query, "start"), path, _number(query, "line"), side
+        )
+    except SignoffError as error:
+        return {"job": record, "diff": None, "no_diff": error.message}
+    return {"job": record, "diff": page, "asked": path}
 
 
 def exam(home: Home, query: Query) -> Row:

@@ -1,38 +1,34 @@
 """A job's diff, exam and log, a page at a time. Only this file of the dashboard reads its files."""
 
-import codecs
 import os
-import re
-from collections.abc import Iterator
-from itertools import dropwhile, islice
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from fnmatch import fnmatch
+from io import BytesIO
+from posixpath import basename
 from typing import IO
 
 from msgspec import Struct
 
 from signoff.config.home import Home
 from signoff.files import temporary
+from signoff.git.run import read_objects
+from signoff.git.vault import Vault, list_tree, regular_files
 from signoff.jobs.patch import exam_patch, latest_tree
-from signoff.jobs.record import spec_of
+from signoff.jobs.record import result_of, spec_of
 from signoff.jobs.recovery import open_job
+from signoff.proof.verdict import Side
 from signoff.text import printable
+from signoff.web.patch import AFTER, BEFORE, LINE_BYTES, Line, Patch
 
 DIFF_LINES = 400
-LINE_BYTES = 2000
 LOG_BYTES = 2**16
-HUNK = re.compile(rb"@@ -(\d+)\S* \+(\d+)")
-KINDS = {b"+": "add", b"-": "del", b" ": "same", b"@": "hunk"}
-CUT = b" [This line is cut short. `signoff diff` has all of it.]"
+LEAD = 8  # the rows above a line that a link leads to
+QUOTED_BYTES = 2**21  # no lines are quoted from a larger file
+LOCK_FILE_ROWS = 20
+LOCK_FILES = ("*.lock", "*-lock.json", "*-lock.yaml", "*.lockfile", "npm-shrinkwrap.json", "go.sum")
 
-
-class Line(Struct, frozen=True):
-    index: int  # in the patch
-    path: str
-    kind: str
-    old: int | None
-    new: int | None
-    text: str
-    skipped: range = range(0)  # for a hunk's head, the new lines that are left out above it
+Place = tuple[str, Side, int]  # a path and a line
 
 
 class Page(Struct, frozen=True):
@@ -42,26 +38,55 @@ class Page(Struct, frozen=True):
     later: int | None
     lines: list[Line] = []
     text: str = ""
+    # The rows around each finding's line, whichever page it is on. A finding that is not here is
+    # drawn at the top of its file.
+    excerpts: dict[Place, list[Line]] = {}
+    target: int | None = None  # the index of the row that was asked for
 
 
 def diff_page(
-    home: Home, job: str, start: int = 0, path: str = "", line: int = 0, most: int = DIFF_LINES
+    home: Home,
+    job: str,
+    start: int = 0,
+    path: str = "",
+    line: int = 0,
+    side: Side = "new",
+    most: int = DIFF_LINES,
 ) -> Page:
     """A page of the diff from `start` or, given a `path`, from just before its `line`."""
-    with open_job(home, job) as (store, row, folder), temporary(folder.vault.folder / "tmp") as tmp:
-        trees = spec_of(row).base, latest_tree(store, folder, row)
-        folder.vault.git.run("diff-tree", "-r", "-p", f"--output={tmp / 'patch'}", *trees)
-        start = _place(tmp / "patch", path, line) if path else start
-        return _patch_page(tmp / "patch", start, most)
+    with _work(home, job) as (patch, places):
+        target = None
+        if path in patch.files:
+            rows = patch.spans()[path]
+            row = (patch.find(path, side, line) or 0) if line else 0
+            start, target = rows.start + max(0, row - LEAD), rows.start + row
+        earlier, later, lines = _paged(patch, start, most)
+        return Page(earlier, later, lines, excerpts=_excerpts(patch, places), target=target)
+
+
+def abridged_diff(home: Home, job: str, most: int, may_quote: Callable[[str], bool]) -> Page:
+    """About `most` rows of the diff, with the start of every file and every finding's lines.
+
+    An unchanged line is added only from a file whose whole text `may_quote` allows.
+    """
+    with _work(home, job, may_quote) as (patch, places):
+        excerpts, spans = _excerpts(patch, places), patch.spans()
+        wishes = {
+            path: min(len(rows), LOCK_FILE_ROWS) if _is_lock_file(path) else len(rows)
+            for path, rows in spans.items()
+        }
+        share = _fair_share(list(wishes.values()), most)
+        kept = {each.index: each for lines in excerpts.values() for each in lines}
+        starts = [rows[: min(wishes[path], share)] for path, rows in spans.items()]
+        kept |= {each.index: each for rows in starts for each in patch.rows(rows)}
+        lines = [each for path, rows in spans.items() for each in _with_gaps(path, rows, kept)]
+        return Page(None, None, lines, excerpts=excerpts)
 
 
 def exam_page(home: Home, job: str, start: int = 0, most: int = DIFF_LINES) -> Page:
     """A page of the examiner's tests, as a diff."""
     with open_job(home, job) as (store, row, folder):
-        patch = exam_patch(store, folder, row)
-        with temporary(folder.vault.folder / "tmp") as tmp:
-            (tmp / "patch").write_bytes(patch)
-            return _patch_page(tmp / "patch", start, most)
+        return Page(*_paged(Patch(BytesIO(exam_patch(store, folder, row))), start, most))
 
 
 def whole_exam(home: Home, job: str) -> str:
@@ -94,67 +119,108 @@ def log_page(home: Home, job: str, start: int | None = None, most: int = LOG_BYT
     return Page(max(0, start - most) if start else None, later, text=text)
 
 
-def _patch_page(patch: Path, start: int, most: int) -> Page:
-    lines = list(islice(_lines(patch, start), most + 1))
-    later = lines[most].index if lines[most:] else None
-    return Page(max(0, start - most) if start else None, later, lines[:most])
-
-
 def _line_start(log: IO[bytes], place: int) -> int:
     """The offset of the first line that starts at `place` or after it."""
     log.seek(max(0, place - 1))
     return place and place - 1 + len(log.readline(LINE_BYTES))
 
 
-def _place(patch: Path, path: str, line: int) -> int:
-    """Where in the patch a page should start, to show this line of this file with context."""
-    found = 0
-    for each in dropwhile(lambda each: each.path != path, _lines(patch, 0)):
-        if each.path != path or (found and (each.new or 0) > line):
-            break
-        found = each.index
-    return max(0, found - 20)
+@contextmanager
+def _work(
+    home: Home, job: str, may_quote: Callable[[str], bool] = lambda text: True
+) -> Iterator[tuple[Patch, list[Place]]]:
+    """The job's patch, widened to show each of its findings, and their places."""
+    with open_job(home, job) as (store, row, folder), temporary(folder.vault.folder / "tmp") as tmp:
+        base, tree = spec_of(row).base, latest_tree(store, folder, row)
+        folder.vault.git.run("diff-tree", "-r", "-p", f"--output={tmp / 'patch'}", base, tree)
+        result = result_of(row)
+        findings = [each for each in (*result.reasons, *result.notes) if each.path]
+        places = [(str(each.path), each.side, each.line or 0) for each in findings]
+        with (tmp / "patch").open("r+b") as file:
+            patch = Patch(file)
+            _widen(patch, places, folder.vault, tree, may_quote)
+            order = sorted(patch.files, key=_is_lock_file)
+            patch.files = {path: patch.files[path] for path in order}
+            yield patch, places
 
 
-def _lines(patch: Path, start: int) -> Iterator[Line]:
-    """The patch's lines from the index `start`, each with its file and line numbers."""
-    path = ""
-    old = new = 0
-    in_hunk = False
-    with patch.open("rb") as file:
-        for index, raw in enumerate(iter(lambda: file.readline(2**15), b"")):
-            rest = raw
-            while rest and not rest.endswith(b"\n"):
-                rest = file.readline(2**16)
-            sign = raw[:1]
-            if in_hunk and index < start and sign in (b"+", b"-", b" "):  # only count it
-                old, new = old + (sign != b"+"), new + (sign != b"-")
-                continue
-            skipped = range(0)
-            if raw.startswith(b"diff --git "):
-                path, new, in_hunk = _path(raw), 0, False
-            elif raw.startswith(b"@@") and (hunk := HUNK.match(raw)):
-                skipped = range(new + 1, int(hunk[2]))
-                old, new, in_hunk = int(hunk[1]) - 1, int(hunk[2]) - 1, True
-            kind = KINDS.get(sign, "about") if in_hunk else "about"
-            is_old, is_new = kind in ("del", "same"), kind in ("add", "same")
-            old, new = old + is_old, new + is_new
-            if index >= start and (in_hunk or not raw.startswith((b"diff", b"index", b"--", b"+"))):
-                text = raw[is_old or is_new :].removesuffix(b"\n").removesuffix(b"\r")
-                if len(text) > LINE_BYTES:
-                    text = text[:LINE_BYTES] + CUT
-                numbers = old if is_old else None, new if is_new else None
-                yield Line(index, path, kind, *numbers, text.decode(errors="replace"), skipped)
+def _widen(
+    patch: Patch, places: list[Place], vault: Vault, tree: str, may_quote: Callable[[str], bool]
+) -> None:
+    """Add the files and the lines that findings name, and that the change leaves as they were."""
+    for path, _, _ in places:
+        if path not in patch.files:
+            patch.mention(path, "The work does not change this file.")
+    unshown = [place for place in places if place[2] and not patch.shows(*place)]
+    files = _read_files(vault, tree, {path for path, _, _ in unshown})
+    sources = {
+        path: data.removesuffix(b"\n").split(b"\n")
+        for path, data in files.items()
+        if b"\0" not in data and may_quote(data.decode(errors="replace"))
+    }
+    for path, side, line in sorted(unshown):
+        if path in sources and not patch.shows(path, side, line):
+            patch.quote(path, side, line, sources[path])
 
 
-def _path(header: bytes) -> str:
-    """The file that a `diff --git` line names.
+def _read_files(vault: Vault, tree: str, paths: set[str]) -> dict[str, bytes]:
+    """The files as git stores them, like the rest of the diff, so that none is decrypted."""
+    if not paths:
+        return {}
+    entries = regular_files(list_tree(vault.git, tree))
+    blobs = {path: entries[path].id for path in paths if path in entries}
+    sizes = vault.sizes(blobs.values())
+    small = {path: blob for path, blob in blobs.items() if sizes[blob] <= QUOTED_BYTES}
+    contents = read_objects(vault.git, small.values())
+    return {path: contents[blob] for path, blob in small.items()}
 
-    Renames are not looked for, so the line has the same name twice. Git quotes a name that has
-    unusual characters.
-    """
-    names = header.removeprefix(b"diff --git ").removesuffix(b"\n")
-    name = names[: len(names) // 2]
-    if name.startswith(b'"'):
-        name = codecs.decode(name[1:-1], "unicode_escape").encode("latin-1")
-    return printable(os.fsdecode(name[2:]))
+
+def _paged(patch: Patch, start: int, most: int) -> tuple[int | None, int | None, list[Line]]:
+    earlier = max(0, start - most) if start else None
+    later = start + most if start + most < len(patch) else None
+    return earlier, later, list(patch.rows(range(start, start + most)))
+
+
+def _excerpts(patch: Patch, places: list[Place]) -> dict[Place, list[Line]]:
+    spans = patch.spans()
+    excerpts = {}
+    for place in places:
+        row = patch.find(*place)
+        if row is not None and patch.shows(*place):
+            around = spans[place[0]][max(0, row - BEFORE) : row + AFTER + 1]
+            excerpts[place] = _unbroken(list(patch.rows(around)), min(row, BEFORE))
+    return excerpts
+
+
+def _unbroken(lines: list[Line], middle: int) -> list[Line]:
+    """The lines of code that follow each other, up to and from the one at `middle`."""
+    breaks = [at for at, line in enumerate(lines) if line.skipped]
+    first = max((at for at in breaks if at < middle), default=0)
+    end = min((at for at in breaks if at > middle), default=len(lines))
+    return [line for line in lines[first:end] if line.old or line.new]
+
+
+def _is_lock_file(path: str) -> bool:
+    return any(fnmatch(basename(path), pattern) for pattern in LOCK_FILES)
+
+
+def _fair_share(wishes: list[int], total: int) -> int:
+    """The most that any one may have, if the small wishes are met and the rest share equally."""
+    for served, wish in enumerate(sorted(wishes)):
+        share = total // (len(wishes) - served)
+        if wish > share:
+            return share
+        total -= wish
+    return max(wishes, default=0)
+
+
+def _with_gaps(path: str, rows: range, kept: dict[int, Line]) -> Iterator[Line]:
+    """A file's kept rows, with a row in place of each stretch that is left out."""
+    due = rows.start
+    for index in [*filter(kept.__contains__, rows), rows.stop]:
+        if index > due:
+            count = "1 line is" if index - due == 1 else f"{index - due:,} lines are"
+            yield Line(due, path, "gap", None, None, f"{count} left out here.")
+        if index in rows:
+            yield kept[index]
+        due = index + 1

@@ -21,7 +21,7 @@ from signoff.jobs.line_account import MEANINGS, lines_to_read
 from signoff.jobs.record import Job
 from signoff.proof.lines.status import Status, label, tally
 from signoff.text import for_display, visible
-from signoff.web.reader import Line
+from signoff.web.patch import Line
 from signoff.words import headline, iso
 
 STATIC = Path(__file__).with_name("static")
@@ -56,6 +56,10 @@ def _highlighted(lines: list[Line]) -> Iterator[tuple[Line, Markup]]:
             if len(rows) == len(hunk):
                 marked = list(map(Markup, rows))  # Pygments has escaped them
         yield from zip(hunk, marked, strict=True)
+
+
+def _by_file(lines: list[Line]) -> list[tuple[str, list[Line]]]:
+    return [(path, list(group)) for path, group in groupby(lines, lambda line: line.path)]
 
 
 def _statuses(job: Job, path: str) -> dict[int, Status]:
@@ -122,6 +126,7 @@ TEMPLATES = jinja2.Environment(
 )
 TEMPLATES.filters |= {
     "highlighted": _highlighted,
+    "by_file": _by_file,
     "statuses": _statuses,
     "within": _within,
     "legend": _legend,

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from signoff.code.languages.base import Test
 from signoff.code.languages.table import may_hold_inline_tests
-from signoff.code.syntax import tokens
+from signoff.code.syntax import has_line, tokens
 from signoff.proof.change.calls import only_passes_more, with_more_parameters
 from signoff.proof.change.doctests import lost_examples
 from signoff.proof.execution.aliases import unknown_to
@@ -16,7 +16,7 @@ from signoff.proof.execution.mixed import old_tests
 from signoff.proof.execution.testrun import TestRun, merge_runs
 from signoff.proof.execution.variants import Variants
 from signoff.proof.runners.base import Selection, TestResult
-from signoff.proof.verdict import Reason
+from signoff.proof.verdict import Reason, Side
 
 IDLE = {"skipped": "is now skipped", "expected-failure": "is now expected to fail"}
 NO_SUCH_NAME = ("missing-name", "not-loaded")  # the outcomes that a renamed function can cause
@@ -240,8 +240,25 @@ def grouped(variants: Variants, findings: list[Loss]) -> Iterator[Reason]:
         groups[test.path, test.line or test.name or test.id].append(finding)
     for (test, code, said), *rest in groups.values():
         others = len({each.id for each, *_ in rest} - {test.id})
-        edit = variants.edits.get(test.path or "")
-        versions = edit and (edit.new.get(test.name) or edit.old.get(test.name))
-        line = versions[0].line if versions else test.line
         more = f", like {others} more of its cases" if others else ""
-        yield Reason(code, f"{test.id} {said}{more}.", test.path, line)
+        yield Reason(code, f"{test.id} {said}{more}.", test.path, *_line_of(variants, test))
+
+
+def _line_of(variants: Variants, test: TestResult) -> tuple[int | None, Side]:
+    """Where one of the base's tests is now or, if that is not known, where it was."""
+    edit = variants.edits.get(test.path or "")
+    old, new = (edit.old.get(test.name, []), edit.new.get(test.name, [])) if edit else ([], [])
+    now = variants.after.tests.get(test.id)
+    if now and now.line:
+        return _definition(new, now.line), "new"
+    if len(new) == 1 and len(old) <= 1:  # with more, the one that is left may be a namesake
+        return new[0].line, "new"
+    line = _definition(old, test.line)
+    is_changed = any(file.path == test.path for file in variants.change.files)
+    return line, "old" if line and is_changed else "new"
+
+
+def _definition(namesakes: list[Test], line: int | None) -> int | None:
+    """The line that defines a test. A test runner may give that of a decorator, or none."""
+    found = [test for test in namesakes if not line or has_line(test.nodes, line)]
+    return found[0].line if len(found) == 1 else line

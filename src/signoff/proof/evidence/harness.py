@@ -11,7 +11,7 @@ from signoff.code.syntax import tokens
 from signoff.proof.change.edits import added_names, only_adds
 from signoff.proof.change.files import Change, ChangedFile
 from signoff.proof.change.manifests import flattened
-from signoff.proof.verdict import Reason
+from signoff.proof.verdict import Reason, Side
 from signoff.text import decode
 
 MAX_COMPARED_BYTES = 2**17
@@ -27,9 +27,12 @@ def harness_edits(change: Change, commands: str) -> Iterator[Reason]:
     """An objection for each such edit. `commands` is the text of all the checks' commands."""
     for file in change.with_role("harness"):
         if not _is_harmless(change, file, commands):
-            line = next((number for number, _ in _edited_lines(file)), None)
+            first = next(_edited_lines(file), None)
             message = "This edit can alter how tests are run or reported."
-            yield Reason("harness-edited", message, file.path, line)
+            if first:
+                yield Reason("harness-edited", message, file.path, first[0], first[1])
+            else:
+                yield Reason("harness-edited", message, file.path)
 
 
 def _is_harmless(change: Change, file: ChangedFile, commands: str) -> bool:
@@ -104,7 +107,7 @@ def _scripts_called(scripts: dict[str, str], commands: str) -> set[str]:
 
 
 def _lines_are_harmless(file: ChangedFile, name: str) -> bool:
-    edited = [text for _, text in _edited_lines(file)]
+    edited = [text for _, _, text in _edited_lines(file)]
     if CI_FILE.match(file.path):
         matters = any(CI_MATTERS.search(text) and "uses:" not in text for text in edited)
         return not (file.old and matters)
@@ -135,18 +138,21 @@ def _make_rules(text: str) -> list[str]:
     return re.findall(r"(?m)^.+\n(?:\t.*\n)*", meant)
 
 
-def _edited_lines(file: ChangedFile) -> Iterator[tuple[int, str]]:
-    """The number and text of each line that was added or removed, unless blank or a comment."""
+def _edited_lines(file: ChangedFile) -> Iterator[tuple[int, Side, str]]:
+    """The place and text of each line that was added or removed, unless blank or a comment."""
     old = decode(file.old_bytes[:MAX_COMPARED_BYTES]).splitlines()
     new = decode(file.new_bytes[:MAX_COMPARED_BYTES]).splitlines()
     if len(file.new_bytes) > MAX_COMPARED_BYTES:
-        yield 1, "test"  # the rest is not read, so count it as an edit about tests
+        yield 1, "new", "test"  # the rest is not read, so count it as an edit about tests
     differences = difflib.SequenceMatcher(None, old, new).get_opcodes()
     for kind, old_start, old_end, new_start, new_end in differences:
         if kind == "equal":
             continue
-        removed = [(new_start + 1, text) for text in old[old_start:old_end]]
-        added = enumerate(new[new_start:new_end], new_start + 1)
-        for number, text in (*removed, *added):
-            if re.match(r"\s*(?:[^\s#]|#!)", text):
-                yield number, text
+        edited: dict[Side, enumerate[str]] = {
+            "new": enumerate(new[new_start:new_end], new_start + 1),
+            "old": enumerate(old[old_start:old_end], old_start + 1),
+        }
+        for side, lines in edited.items():
+            for number, text in lines:
+                if re.match(r"\s*(?:[^\s#]|#!)", text):
+                    yield number, side, text

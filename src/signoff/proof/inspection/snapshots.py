@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from signoff.code.syntax import line_of, words
 from signoff.proof.inspection import nodes
 from signoff.proof.inspection.parsed import File, ParsedChange
-from signoff.proof.verdict import Reason
+from signoff.proof.verdict import Reason, Side
 from signoff.text import decode
 
 SNAPSHOT = re.compile(
@@ -34,7 +34,9 @@ def rewritten_files(parsed: ParsedChange) -> Iterator[Reason]:
             what = (
                 f"{len(lost)} stored snapshots were" if len(lost) > 1 else "A stored snapshot was"
             )
-            yield Reason("snapshot-rewritten", f"{what} changed or removed.", file.path, line)
+            message = f"{what} changed or removed."
+            side: Side = "new" if file.new else "old"
+            yield Reason("snapshot-rewritten", message, file.path, line, side)
 
 
 def rewritten_inline(parsed: ParsedChange) -> Iterator[Reason]:
@@ -42,12 +44,13 @@ def rewritten_inline(parsed: ParsedChange) -> Iterator[Reason]:
     after = Counter(text for file in parsed.new for text, _ in _inline(file))
     for old, new in parsed.pairs:
         came = {text: line for text, line in _inline(new) if after[text] > before[text]}
-        went = [text for text, _ in _inline(old) if before[text] > after[text]]
+        went = {text: line for text, line in _inline(old) if before[text] > after[text]}
         # A snapshot may grow, since its test's input may have. If only the output grew, the
         # base's version of the test fails on the new code, and is reported there.
         if not all(any(_is_within(text, longer) for longer in came) for text in went):
             message = "An inline snapshot was changed or removed."
-            yield Reason("snapshot-rewritten", message, new.path, next(iter(came.values()), 1))
+            line = next(iter((came or went).values()))
+            yield Reason("snapshot-rewritten", message, new.path, line, "new" if came else "old")
 
 
 def empty_snapshots(parsed: ParsedChange) -> Iterator[Reason]:
