@@ -57,7 +57,7 @@ class Signoff:
         return self._launch(self._plan({"task": question, **options}, "scout"))
 
     def split(self, objective: str, **options: Unpack[Options]) -> Job:
-        """Have an agent propose independent subtasks. None of them is started."""
+        """Have an agent propose subtasks, which may wait for each other. None is started."""
         return self._launch(self._plan({"task": objective, **options}, "split"))
 
     def batch(

@@ -7,7 +7,7 @@ import pytest
 from mcp import Client
 
 from signoff.admission import todo_jobs
-from signoff.admission.group import BatchMember
+from signoff.admission.group import BatchMember, PlanStep
 from signoff.admission.options import OPTIONS, Place, offered
 from signoff.api import Options, Signoff, SignoffError
 from signoff.cli.main import signoff
@@ -105,7 +105,7 @@ def limit_of(spec):
         ("scout", Place.SCOUT, "question detach"),
         ("split", Place.SCOUT, "objective detach"),
         ("check", Place.CHECK, "head task sarif"),
-        ("todo add", Place.TODO, "goal text priority after scopes split not_before watch every"),
+        ("todo add", Place.TODO, "goal text priority after scopes plan not_before watch every"),
         ("goal set", Place.GOAL, "name max_turns window jobs usd hours stall_after"),
     ],
 )
@@ -128,7 +128,7 @@ def test_the_tools_have_the_declared_options_and_no_others_in_few_bytes():
     for tool, place, its_own in [
         ("run", Place.RUN, "task mode attempts wait repo"),
         ("batch", Place.RUN, "jobs union parallel wait repo"),
-        ("goal_todo", Place.TODO, "text split after priority scope"),
+        ("goal_todo", Place.TODO, "text split steps after priority scope"),
     ]:
         assert names[tool] == {*offered(place | Place.MCP), *its_own.split()}
         assert "sandbox" not in names[tool]
@@ -136,7 +136,9 @@ def test_the_tools_have_the_declared_options_and_no_others_in_few_bytes():
 
 def test_the_api_batch_files_and_the_spec_have_the_declared_options():
     assert Options.__optional_keys__ == set(OPTIONS) == set(offered(Place.RUN))
-    assert set(BatchMember.__struct_fields__) == {*offered(Place.MEMBER), "task", "mode", "files"}
+    of_any_job = {"task", "files", "id", "after"}
+    assert set(BatchMember.__struct_fields__) == {*offered(Place.MEMBER), *of_any_job, "mode"}
+    assert set(PlanStep.__struct_fields__) == {*offered(Place.TODO), *of_any_job, "priority"}
     used_up_by_the_planner = {"strict", "hidden", "role", "include_dirty", "test", "check"}
     assert OPTIONS.keys() - set(Spec.__struct_fields__) == used_up_by_the_planner
 

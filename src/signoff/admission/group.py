@@ -28,15 +28,14 @@ def _member_field(name: str, option: Option) -> tuple[str, Any, Any]:
     return name, Seconds if option.is_duration else option.type, None
 
 
-# One job of a batch file. What it leaves out comes from the batch's own options.
-BatchMember: Any = defstruct(
-    "BatchMember",
-    [
-        ("mode", AgentMode, "implement"),
-        *(_member_field(name, option) for name, option in offered(Place.MEMBER).items()),
-    ],
-    bases=(BatchJob,),
-)
+def _job_with_options(name: str, place: Place, own_field: tuple[str, Any, Any]) -> Any:
+    fields = [_member_field(key, option) for key, option in offered(place).items()]
+    return defstruct(name, [own_field, *fields], bases=(BatchJob,))
+
+
+# One job of a batch file, and one step of a plan. What either leaves out comes from the command.
+BatchMember = _job_with_options("BatchMember", Place.MEMBER, ("mode", AgentMode, "implement"))
+PlanStep = _job_with_options("PlanStep", Place.TODO, ("priority", int | None, None))
 
 
 def check_members(listed: list[dict[str, Any]]) -> list[Any]:
@@ -79,6 +78,13 @@ def _plan_member(plan: Plan, own: dict[str, Any], shared: dict[str, Any], union:
     task = own.pop("task")
     mode = own.pop("mode", "implement")
     files = own.pop("files", ())
+    own.pop("id", None)
+    if "after" in own:
+        raise SignoffError(
+            "bad-batch",
+            "It comes `after` another, and a batch's jobs all start from one commit. Give the "
+            "steps to a goal, with `signoff todo add GOAL --from FILE`.",
+        )
     if mode != "implement":
         if union:
             raise SignoffError(

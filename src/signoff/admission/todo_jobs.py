@@ -24,7 +24,7 @@ from signoff.store.db import Store, Transaction
 from signoff.words import headline
 
 BAD_OPTION = ("usage", "unknown-agent", "unknown-role", "unknown-check")
-NOT_OPTIONS = {"accept", "evidence", "expect", "message"}  # these only describe the task
+NOT_OPTIONS = {"accept", "evidence", "expect", "message", "step"}  # these only describe the task
 
 
 def plan(home: Home, store: Store, goal: Goal, todo: Todo) -> Spec:
@@ -32,6 +32,7 @@ def plan(home: Home, store: Store, goal: Goal, todo: Todo) -> Spec:
     with store.reading() as tx:
         answers = gates.answers_for(tx, todo)
     details = json.loads(todo.details)
+    details.pop("step", None)
     said, red_checks = split_message(details.pop("message", None))
     objective = None if goal.terms.watch else goal.objective
     facts = [

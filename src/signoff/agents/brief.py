@@ -70,12 +70,16 @@ Your last message is a short list of findings that answer the question, and noth
     "split": """\
 # Answer
 
-Do not do the task. Split it into two or more subtasks that can be done at the same time, each \
-with its own tests, and no two changing one file. Your last message is JSON, and nothing else:
+Do not do the task. Split it into two or more subtasks, each with its own tests, and each leaving \
+all tests passing. Let them be done at the same time where they can. One that needs another's \
+work, or changes a file that another changes, must come after it. Your last message is JSON, and \
+nothing else:
 
-An object whose `jobs` is a list of subtasks. Each has `task` (what to do, complete in itself), \
-`accept` (a list of things that must be true at the end), `files` (a list of the paths that it \
-changes) and `evidence` (a list of facts about today's code, each with its citation).""",
+An object whose `jobs` is a list of subtasks. Each has `id` (a short name), `task` (a title on its \
+first line, then what to do, complete in itself), `accept` (a list of things that must be true at \
+the end), `files` (a list of the paths that it changes), `evidence` (a list of facts about today's \
+code, each with its citation) and `after` (a list of the ids that it needs first). One that \
+changes no behaviour also has `expect`: `refactor`, `tests`, `docs`, `deps` or `version`.""",
 }
 
 

@@ -3,19 +3,20 @@
 A todo is returned as `--json` shows it.
 """
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
 
+from signoff.admission.request import over
 from signoff.app.goal_settings import todo_options
 from signoff.app.session import reading, up_to_date_store, writing
 from signoff.config.home import Home
 from signoff.errors import SignoffError
-from signoff.goals import claims, monitors, todos
+from signoff.goals import claims, monitors, plans, todos
 from signoff.goals import goal as goals
 from signoff.goals.claims import Claim
-from signoff.goals.making import from_split
 from signoff.goals.status import todo_view
 from signoff.store.db import Row, Transaction
 
@@ -35,44 +36,73 @@ def add(
     text: str,
     job_options: dict[str, Any],
     *,
-    split: str | None = None,
     priority: int = 2,
     after: Sequence[str] = (),
     scopes: Sequence[str] = (),
     not_before: float | None = None,
     monitor: Monitor | None = None,
-) -> list[Row]:
-    """Add one todo with this text or, in its place, one for each subtask of the job `split`."""
-    shared: dict[str, Any] = {
-        "details": todo_options(home, goal, job_options),
-        "priority": priority,
-        "after": after,
-        "scopes": scopes,
-        "not_before": not_before,
-    }
-    subtasks = None
-    if split is not None:
-        from signoff.app.jobs import read  # late: most todos come from no split
-
-        subtasks = read(home, split).subtasks if split else []
+) -> Row:
+    details = todo_options(home, goal, job_options)
     first_result = _first_result(home, goal, monitor) if monitor else None
     with writing(home) as tx:
-        if subtasks is None:
-            added = [todos.add(tx, goal, text, **shared)]
-        else:
-            added = from_split(tx, goal, subtasks, **shared)
+        todo = todos.add(
+            tx,
+            goal,
+            text,
+            details=details,
+            priority=priority,
+            after=after,
+            scopes=scopes,
+            not_before=not_before,
+        )
         if monitor:
-            for todo in added:
-                monitors.watch(tx, todo, monitor.command, first_result, monitor.every)
-        return [_view(tx, todo.id) for todo in added]
+            monitors.watch(tx, todo, monitor.command, first_result, monitor.every)
+        return _view(tx, todo.id)
 
 
-def edit(home: Home, todo_id: str, priority: int | None, after: Sequence[str]) -> Row:
-    """Change a todo's priority, unless that is None, and make it wait for these todos too."""
+def add_plan(
+    home: Home,
+    goal: str,
+    steps: list[plans.Step],
+    *,
+    after: Sequence[str] = (),
+    not_before: float | None = None,
+    monitor: Monitor | None = None,
+) -> list[Row]:
+    """Add a todo for each step that the goal lacks. Each step's todo says whether it is `new`."""
+    first_result = _first_result(home, goal, monitor) if monitor else None
+    with writing(home) as tx:
+        added = plans.add_plan(tx, goal, steps, after, not_before)
+        for each in added:
+            if monitor and each.is_new:
+                monitors.watch(tx, each.todo, monitor.command, first_result, monitor.every)
+        return [_view(tx, each.todo.id) | {"new": each.is_new} for each in added]
+
+
+def edit(
+    home: Home,
+    todo_id: str,
+    text: str | None,
+    job_options: dict[str, Any],
+    *,
+    priority: int | None = None,
+    after: Sequence[str] = (),
+    scopes: Sequence[str] = (),
+) -> Row:
+    """Replace what is given, and keep the rest. `after` adds to what the todo waits for."""
+    with reading(home) as tx:
+        goal = todos.find(tx, todo_id).goal
+    options = todo_options(home, goal, job_options)
     with writing(home) as tx:
         todo = todos.find(tx, todo_id)
+        if text is not None or scopes or options:
+            details = over(json.loads(todo.details), options)
+            todos.reword(
+                tx, todo, todo.text if text is None else text, scopes or todo.paths, details
+            )
+        if priority is not None:
+            todos.update(tx, todo, priority=todos.checked_priority(priority))
         todos.depend(tx, todo, after)
-        todos.update(tx, todo, priority=todo.priority if priority is None else priority)
         return _view(tx, todo_id)
 
 

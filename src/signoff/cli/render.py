@@ -114,7 +114,9 @@ def batch_file(job: Job) -> str:
     """A split's subtasks as a batch file, with its verdict and doubts as comments at the top."""
     import tomlkit  # late: few commands write TOML
 
-    remarks = [f"{job.verdict} {job.id}: save this, and run `signoff batch FILE --union`."]
+    is_a_plan = any(subtask.after for subtask in job.subtasks)
+    step = "todo add GOAL --from FILE" if is_a_plan else "batch FILE --union"
+    remarks = [f"{job.verdict} {job.id}: save this, and run `signoff {step}`."]
     remarks += [*map(_reason, job.reasons), *(f"{f.problem} {f.claim}" for f in job.unsupported)]
     tables = tomlkit.dumps({"jobs": msgspec.to_builtins(job.subtasks)})
     return "".join(f"# {one_line(remark)}\n" for remark in remarks) + f"\n{tables}"

@@ -14,9 +14,10 @@ from signoff.cli.follow import see_through
 @options.detach
 @options.as_json
 def command(objective: str, detach: bool, as_json: bool, **request: Any) -> int:
-    """Have an agent split OBJECTIVE into independent subtasks.
+    """Have an agent split OBJECTIVE into subtasks, each with its criteria.
 
-    It starts none of them. What it prints is a file for `signoff batch`.
+    It starts none of them. What it prints is a file for `signoff todo add --from` or, if no
+    subtask comes after another, for `signoff batch`.
 
     \b
     Example:

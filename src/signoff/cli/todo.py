@@ -1,3 +1,4 @@
+import sys
 import time
 from datetime import UTC, datetime
 from typing import Any
@@ -7,15 +8,19 @@ import click
 from signoff.admission.options import Place
 from signoff.app import todos
 from signoff.cli import options
-from signoff.cli.output import answer
+from signoff.cli.output import answer, remark
+from signoff.config.batch import read_batch
 from signoff.config.durations import parse_duration
 from signoff.config.home import find_home
+from signoff.config.toml import MAX_BYTES, Source
 from signoff.errors import SignoffError
+from signoff.words import few
 
 todo = click.argument("todo", shell_complete=options.ids("todo"))
 lease = click.option("--lease", required=True, metavar="LEASE", help="From the claim.")
 ttl = options.duration("--ttl", "30m", "How long the lease lasts.")
 after = click.option("--after", multiple=True, metavar="TODO", help="One that must close first.")
+scope = click.option("--scope", "scopes", multiple=True, metavar="PATH", help="Where it writes.")
 PRIORITY = click.IntRange(0, 4)
 
 
@@ -36,8 +41,8 @@ def command() -> None:
 @click.argument("text", required=False)
 @click.option("--priority", type=PRIORITY, default=2, help="0 is the most urgent.  [default: 2]")
 @after
-@click.option("--scope", "scopes", multiple=True, metavar="PATH", help="Where it writes.")
-@click.option("--from", "split", metavar="JOB", help="In place of TEXT: a split's subtasks.")
+@scope
+@click.option("--from", "plan", metavar="FILE|JOB", help="In place of TEXT: a plan, or a split.")
 @click.option("--not-before", metavar="WHEN", help="Wait for a time, or for a duration.")
 @options.text("--watch", metavar="COMMAND", help="Wait until this command's result changes.")
 @options.duration("--every", "30s", "The first wait between runs of --watch.")
@@ -49,7 +54,7 @@ def add(
     priority: int,
     after: tuple[str, ...],
     scopes: tuple[str, ...],
-    split: str | None,
+    plan: str | None,
     not_before: str | None,
     watch: str | None,
     every: float,
@@ -58,43 +63,75 @@ def add(
 ) -> None:
     """Add a todo to GOAL, and print its id.
 
-    The options of its job go over those of the goal.
+    The options of its job go over those of the goal. `--from` adds all of a plan's steps or none,
+    and leaves out those that the goal already has.
 
     \b
     Example:
       signoff todo add export "Add CSV export" --scope src/export --after t1
+      signoff todo add export --from plan.toml
     """
-    if (text is None) == (split is None):
-        raise SignoffError("usage", "Give either the todo's text, or `--from` a split.")
-    start_time = _time(not_before) if not_before else None
-    added = todos.add(
-        find_home(),
-        goal,
-        options.text_or_stdin(text or ""),
-        job_options,
-        split=split,
-        priority=priority,
-        after=after,
-        scopes=scopes,
-        not_before=start_time,
-        monitor=todos.Monitor(watch, every) if watch else None,
-    )
-    answer(added if split else added[0], as_json, *(each["id"] for each in added))
+    if (text is None) == (plan is None):
+        raise SignoffError("usage", "Give either the todo's text, or `--from` a plan.")
+    home = find_home()
+    waits: dict[str, Any] = {
+        "after": after,
+        "not_before": _time(not_before) if not_before else None,
+        "monitor": todos.Monitor(watch, every) if watch else None,
+    }
+    if plan is None:
+        text = options.text_or_stdin(text or "")
+        one = todos.add(home, goal, text, job_options, priority=priority, scopes=scopes, **waits)
+        answer(one, as_json, one["id"])
+        return
+    if scopes:
+        raise SignoffError("usage", "Each step has its own `files`. Leave `--scope` out.")
+    from signoff.app import plans  # late: most todos come from no plan
+
+    if plan == "-":
+        listed = read_batch(Source("<stdin>", sys.stdin.buffer.read(MAX_BYTES + 1)))
+    else:
+        listed = plans.listed_in(home, plan)
+    steps = plans.steps_of(home, goal, listed, job_options, priority)
+    added = todos.add_plan(home, goal, steps, **waits)
+    old = [each["id"] for each in added if not each["new"]]
+    if old:
+        remark(f"Already in the goal, and not added again: {', '.join(few(old, 10))}.")
+    answer(added, as_json, *(each["id"] for each in added))
 
 
 @command.command()
 @todo
+@click.argument("text", required=False)
 @click.option("--priority", type=PRIORITY, help="0 is the most urgent.")
 @after
+@scope
+@options.of_a_job(Place.TODO)
 @options.as_json
-def edit(todo: str, priority: int | None, after: tuple[str, ...], as_json: bool) -> None:
-    """Change a todo's priority, or make it wait for more.
+def edit(
+    todo: str,
+    text: str | None,
+    priority: int | None,
+    after: tuple[str, ...],
+    scopes: tuple[str, ...],
+    as_json: bool,
+    **job_options: Any,
+) -> None:
+    """Change a todo's text, priority or options, or make it wait for more.
+
+    What you give replaces what it had, and `--after` adds to it.
 
     \b
     Example:
-      signoff todo edit t3 --priority 0
+      signoff todo edit t3 "Add CSV export, with a header row" --priority 0
     """
-    _print(todos.edit(find_home(), todo, priority, after), as_json)
+    text = text and options.text_or_stdin(text)
+    view = todos.edit(
+        find_home(), todo, text, job_options, priority=priority, after=after, scopes=scopes
+    )
+    _print(view, as_json)
+    if view["state"] in ("failed", "dropped"):
+        remark(f"To have it worked: signoff todo retry {view['id']}")
 
 
 @command.command()

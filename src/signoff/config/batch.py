@@ -1,11 +1,17 @@
-"""Reading a batch file: a list of jobs, in TOML or JSON. `signoff split` prints such a file."""
+"""Reading a batch file: a list of jobs, in TOML or JSON. `signoff split` prints such a file.
+
+One whose jobs wait for each other is a plan, which only a goal can carry out.
+"""
 
 import json
+from collections.abc import Sequence
+from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Any, TypeVar
 
 from msgspec import Meta, Struct
 
 from signoff.config import toml
+from signoff.config.project import Expect
 from signoff.errors import SignoffError
 
 MAX_JOBS = 100
@@ -21,6 +27,9 @@ class BatchJob(Struct, frozen=True, omit_defaults=True):
     accept: tuple[str, ...] = ()
     evidence: tuple[str, ...] = ()
     files: tuple[str, ...] = ()  # the files that the job is expected to change
+    expect: Expect | None = None
+    id: str | int | None = None  # what other jobs call it in `after`
+    after: tuple[str | int, ...] = ()
 
 
 J = TypeVar("J", bound=BatchJob)
@@ -57,6 +66,36 @@ def jobs_in(value: Any, name: str) -> list[dict[str, Any]]:
             f'{name} must hold a list of `jobs` and nothing else, as in [[jobs]] task = "Fix it".',
         )
     return [job if isinstance(job, dict) else {"task": job} for job in listed]
+
+
+def dependencies(jobs: Sequence[BatchJob]) -> list[tuple[int, ...]]:
+    """For each job, the indexes of those that it comes `after`. A cycle is refused."""
+    indexes = _indexes_by_id(jobs)
+    for number, job in enumerate(jobs, 1):
+        for name in map(str, job.after):
+            if name not in indexes:
+                fix = toml.suggest(name, indexes)
+                message = f"Job {number} comes after `{name}`, and no job has that `id`. {fix}"
+                raise SignoffError("bad-batch", message)
+    needs = [tuple(sorted({indexes[str(name)] for name in job.after})) for job in jobs]
+    try:
+        TopologicalSorter(dict(enumerate(needs))).prepare()
+    except CycleError as error:
+        names = {index: name for name, index in indexes.items()}
+        chain = " after ".join(f"`{names[index]}`" for index in reversed(error.args[1]))
+        message = f"The jobs make a cycle: {chain}. Leave one of those dependencies out."
+        raise SignoffError("dependency-cycle", message) from None
+    return needs
+
+
+def _indexes_by_id(jobs: Sequence[BatchJob]) -> dict[str, int]:
+    """If no job has an `id`, they are known by their numbers, from 1."""
+    indexes: dict[str, int] = {}
+    for index, job in enumerate(jobs):
+        if job.id is not None and indexes.setdefault(str(job.id), index) != index:
+            both = f"Jobs {indexes[str(job.id)] + 1} and {index + 1}"
+            raise SignoffError("bad-batch", f"{both} both have the id `{job.id}`. Rename one.")
+    return indexes or {str(index + 1): index for index in range(len(jobs))}
 
 
 def check_jobs(listed: list[dict[str, Any]]) -> list[BatchJob]:

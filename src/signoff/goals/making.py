@@ -1,16 +1,12 @@
-"""Making a goal in a repository, and todos from a split."""
+"""Making a goal in a repository."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from signoff.config.batch import BatchJob
-from signoff.errors import SignoffError
 from signoff.git.repo import Repo, find_repo
 from signoff.goals import goal as goals
-from signoff.goals import todos
 from signoff.goals.goal import Goal, Terms
 from signoff.store.budgets import Limits
 from signoff.store.db import Transaction
@@ -47,39 +43,3 @@ def attach(tx: Transaction, goal: Goal, asked: dict[str, float]) -> Goal:
     limits = msgspec.structs.replace(goals.limits_of(tx, goal), **asked)
     goals.set_limits(tx, goal, limits, may_raise=False)
     return goal
-
-
-def from_split(
-    tx: Transaction,
-    goal: str,
-    subtasks: list[BatchJob],
-    *,
-    details: dict[str, Any],
-    scopes: Sequence[str] = (),
-    **rest: Any,
-) -> list[todos.Todo]:
-    """Add a todo for each subtask, with the options in `details`.
-
-    Each subtask's files are its scopes, so those that overlap take turns.
-    """
-    if scopes or "expect" in details or "accept" in details:
-        message = "A split's subtasks have their own `--expect`, `--accept` and `--scope`."
-        raise SignoffError("usage", f"{message} Leave those out.")
-    if not subtasks:
-        raise SignoffError("usage", "That job has no subtasks. Name a finished `signoff split`.")
-    shared_evidence = details.get("evidence", ())
-    return [
-        todos.add(
-            tx,
-            goal,
-            each.task,
-            scopes=each.files,
-            details={
-                **details,
-                "accept": each.accept,
-                "evidence": (*each.evidence, *shared_evidence),
-            },
-            **rest,
-        )
-        for each in subtasks
-    ]

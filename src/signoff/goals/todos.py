@@ -31,7 +31,7 @@ class Todo(Struct, frozen=True):
     number: int
     goal: str
     text: str
-    details: str  # JSON: options for its job
+    details: str  # JSON: options for its job, and the mark of its plan's step
     scopes: str  # the paths that it writes, one a line
     priority: int
     state: str  # open, claimed, review, failed, done or dropped
@@ -74,8 +74,6 @@ def add(
 ) -> Todo:
     """Add a todo to a goal. Priority 0 is the most urgent. `details` are options for its job."""
     goals.require_unfinished(goals.find(tx, goal))
-    if priority not in range(5):
-        raise SignoffError("usage", "A priority is from 0, the most urgent, to 4.")
     number = tx.next_number("todos")
     tx.insert(
         "todos",
@@ -84,7 +82,7 @@ def add(
         text=goals.checked_text(text, "todo"),
         details=msgspec.json.encode(details or {}).decode(),
         scopes="\n".join(map(_scope, scopes)),
-        priority=priority,
+        priority=checked_priority(priority),
         state="open",
         tries_left=tries,
         not_before=not_before,
@@ -92,6 +90,29 @@ def add(
     )
     depend(tx, find(tx, f"t{number}"), after)
     return find(tx, f"t{number}")
+
+
+def reword(
+    tx: Transaction, todo: Todo, text: str, scopes: Sequence[str], details: dict[str, Any]
+) -> None:
+    """Change what a todo asks for. An earlier job was asked something else, so it is let go."""
+    new = {
+        "text": goals.checked_text(text, "todo"),
+        "scopes": "\n".join(map(_scope, scopes)),
+        "details": msgspec.json.encode(details).decode(),
+    }
+    if all(getattr(todo, name) == value for name, value in new.items()):
+        return
+    if todo.state not in ("open", "failed", "dropped"):
+        fix = "Add another todo." if todo.state == "done" else "Drop it first, and retry it after."
+        raise SignoffError("not-open", f"{todo.id} is {todo.state}, so it cannot change. {fix}")
+    update(tx, todo, **new, job=None, resume=0)
+
+
+def checked_priority(priority: int) -> int:
+    if priority not in range(5):
+        raise SignoffError("usage", "A priority is from 0, the most urgent, to 4.")
+    return priority
 
 
 def find(tx: Transaction, todo_id: str, goal: str | None = None) -> Todo:
@@ -206,6 +227,11 @@ def listing(tx: Transaction, goal: str, most: int) -> list[Todo]:
         ORDER BY CASE WHEN {UNCLOSED} THEN 0 ELSE 1 END, priority, number LIMIT :most
     """
     return _todos(tx.rows(sql, goal=goal, most=most))
+
+
+def in_order(tx: Transaction, goal: str) -> list[Todo]:
+    """All of the goal's todos, oldest first."""
+    return _todos(tx.rows("SELECT * FROM todos WHERE goal = :goal ORDER BY number", goal=goal))
 
 
 def unclosed(tx: Transaction, goal: str) -> list[Todo]:

@@ -101,7 +101,8 @@ def _next_step(job: Job) -> str:
     if not job.verdict:
         return "Call wait."
     if job.subtasks:
-        return "Check the proposal, then pass it to batch."
+        is_a_plan = any(subtask.after for subtask in job.subtasks)
+        return f"Check the proposal, then pass it to {'goal_todo' if is_a_plan else 'batch'}."
     if job.findings:
         return "show with part=record has the cited lines."
     if job.goal and job.branch:

@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from signoff.admission.options import Place
-from signoff.app import gates, goals, todos
+from signoff.app import gates, goals, plans, todos
 from signoff.config.home import find_home
 from signoff.errors import SignoffError
 from signoff.mcp.compact import compact_goal
@@ -21,9 +22,9 @@ SHOWN = 12
 def goal(
     name: Annotated[str, Field(description="Leave it out to list the goals")] = "",
     objective: str = "",
-    max_jobs: int | None = None,
-    max_usd: float | None = None,
-    max_hours: float | None = None,
+    max_jobs: int | SkipJsonSchema[None] = None,
+    max_usd: float | SkipJsonSchema[None] = None,
+    max_hours: float | SkipJsonSchema[None] = None,
     repo: str = ".",
 ) -> object:
     """Start a goal or reattach to one, and read its state and notes. Later jobs use its budget and
@@ -52,29 +53,29 @@ def goal_note(text: str) -> object:
 def goal_todo(
     text: str = "",
     split: Annotated[str, Field(description="In place of text: a split job's id")] = "",
+    steps: Annotated[list[dict[str, Any]], Field(description="Or its subtasks, edited")] = [],  # noqa: B006
     after: list[str] = [],  # noqa: B006
     priority: int = 2,
     scope: Annotated[list[str], Field(description="Paths where it writes")] = [],  # noqa: B006
     **options: Any,
 ) -> object:
-    """Queue work on the goal, for `signoff serve` or `signoff goal run` to do later. The options
-    of its job are as for run."""
-    added = todos.add(
-        find_home(),
-        _name(),
-        text,
-        restricted(parsed(options)),
-        split=split or None,
-        priority=priority,
-        after=after,
-        scopes=scope,
-    )
-    return [todo["id"] for todo in added]
+    """Queue work on the goal, for `signoff serve` or `goal run`. Options are as for run."""
+    home, name, given = find_home(), _name(), parsed(options)
+    if not (split or steps):
+        own = restricted(given)
+        return [
+            todos.add(home, name, text, own, priority=priority, after=after, scopes=scope)["id"]
+        ]
+    if text or scope or (split and steps):
+        raise SignoffError("usage", "Give one of text, split and steps, and scope only with text.")
+    listed = steps or plans.proposed_by(home, split)
+    checked = plans.steps_of(home, name, listed, given, priority, restricted)
+    return [todo["id"] for todo in todos.add_plan(home, name, checked, after=after)]
 
 
 @tool()
 @in_thread
-def goal_ask(question: str, blocks: list[str] | None = None) -> object:
+def goal_ask(question: str, blocks: list[str] | SkipJsonSchema[None] = None) -> object:
     """Ask a person. The todos in blocks, or else the whole goal, wait for the answer."""
     return gates.ask(find_home(), _name(), question, blocks)["id"]
 

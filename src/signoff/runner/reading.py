@@ -4,7 +4,9 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache
+from graphlib import TopologicalSorter
 from itertools import combinations, product
+from typing import Any, get_args
 
 import msgspec
 from msgspec.structs import replace
@@ -12,7 +14,8 @@ from msgspec.structs import replace
 from signoff.agents.base import Reply
 from signoff.agents.budget import CHARACTERS_PER_TOKEN
 from signoff.code.citations import CITATION, Finding, Read, check_finding, findings_in
-from signoff.config.batch import BatchJob, check_jobs, jobs_in
+from signoff.config.batch import BatchJob, check_jobs, dependencies, jobs_in
+from signoff.config.project import Expect
 from signoff.errors import SignoffError
 from signoff.jobs.record import Result
 from signoff.proof.verdict import Reason, Verdict
@@ -61,18 +64,20 @@ def _scouted(known: Result, said: str, read: Read) -> Result:
 def _split(known: Result, said: str, read: Read) -> Result:
     try:
         proposed = _proposed(said)
+        needs = dependencies(proposed)
     except SignoffError as error:
         return replace(known, reasons=[Reason("no-split", error.message)])
     subtasks = []
     findings = []
-    doubts = list(_overlaps(proposed))
-    for number, job in enumerate(proposed, 1):
+    doubts = list(_overlaps(proposed, needs))
+    for number, job in enumerate(_named(proposed, needs), 1):
         checked = [check_finding(fact, read) for fact in job.evidence]
         supported = tuple(finding.claim for finding in checked if not finding.problem)
-        # An agent proposes work. What runs it, and what judges it, stays the user's choice.
-        subtasks.append(BatchJob(job.task, job.accept, supported, job.files))
+        subtasks.append(replace(job, evidence=supported))
         findings += checked
-        parts = {"acceptance line": job.accept, "file": job.files, "checked citation": supported}
+        parts = {"acceptance line": job.accept, "file": job.files}
+        if not job.after:  # a later step may be about code that is yet to be written
+            parts["checked citation"] = supported
         for lacking in (name for name, part in parts.items() if not part):
             doubts.append(Reason("thin-subtask", f"Subtask {number} has no {lacking}."))
     return replace(_with_findings(known, findings, doubts), subtasks=subtasks)
@@ -85,9 +90,7 @@ def _proposed(said: str) -> list[BatchJob]:
             value = json.JSONDecoder().raw_decode(said, start.start())[0]
         except (ValueError, RecursionError):
             continue
-        wanted = ("task", "accept", "evidence", "files")
-        listed = jobs_in(value, "The agent's answer")
-        jobs = check_jobs([{key: job.get(key) for key in wanted} for job in listed])
+        jobs = check_jobs([_its_to_choose(job) for job in jobs_in(value, "The agent's answer")])
         if len(jobs) < 2:
             raise SignoffError("no-split", "The agent proposed one subtask. Run it as one job.")
         return jobs
@@ -96,12 +99,40 @@ def _proposed(said: str) -> list[BatchJob]:
     )
 
 
-def _overlaps(jobs: list[BatchJob]) -> Iterator[Reason]:
-    for (one, first), (other, second) in combinations(enumerate(jobs, 1), 2):
+def _its_to_choose(job: dict[str, Any]) -> dict[str, Any]:
+    """An agent proposes work. What runs it, and what checks it, stays the user's choice."""
+    kept = {key: job.get(key) for key in BatchJob.__struct_fields__}
+    if kept["expect"] not in get_args(Expect):  # such as "feature": it then needs a witness
+        del kept["expect"]
+    return kept
+
+
+def _named(jobs: list[BatchJob], needs: list[tuple[int, ...]]) -> list[BatchJob]:
+    """Give each step of a plan an id, so that a person can move or remove steps in its file."""
+    if not any(needs):
+        return [replace(job, id=None) for job in jobs]
+    if all(job.id is not None for job in jobs):
+        ids = [str(job.id) for job in jobs]
+    else:
+        ids = [f"step-{number}" for number in range(1, len(jobs) + 1)]
+    return [
+        replace(job, id=name, after=tuple(ids[index] for index in own))
+        for job, name, own in zip(jobs, ids, needs, strict=True)
+    ]
+
+
+def _overlaps(jobs: list[BatchJob], needs: list[tuple[int, ...]]) -> Iterator[Reason]:
+    """The files that two subtasks share, unless one of them waits for the other."""
+    before: dict[int, set[int]] = {}
+    for index in TopologicalSorter(dict(enumerate(needs))).static_order():
+        before[index] = set(needs[index]).union(*(before[other] for other in needs[index]))
+    for (one, first), (other, second) in combinations(enumerate(jobs), 2):
+        if one in before[other] or other in before[one]:
+            continue
         pairs = product(_as_prefixes(first.files), _as_prefixes(second.files))
         shared = {max(a, b)[:-1] for a, b in pairs if a.startswith(b) or b.startswith(a)}
         for path in shared:
-            yield Reason("overlap", f"Subtasks {one} and {other} both change this.", path)
+            yield Reason("overlap", f"Subtasks {one + 1} and {other + 1} both change this.", path)
 
 
 def _as_prefixes(paths: Iterable[str]) -> list[str]:
