@@ -54,9 +54,10 @@ def test_a_thread_keeps_its_order_and_holds_up_nothing_else(hook, clock):
 def test_it_backs_off_and_parks_and_a_rate_limit_holds_the_whole_channel(hook, clock):
     queue("doomed")
     hook.fail_next(*["before"] * 15)
-    for _ in range(17):
+    for _ in range(14):
         cli("outbox", "flush", exits=1), cli("outbox", "flush", exits=1)
         clock.ahead += 1801
+    cli("outbox", "flush", exits=1)
     assert states() == [("parked", 15)]
     cli("outbox", "drop", "m1"), queue("limited"), queue("behind it")
     hook.fail_next("limit")
@@ -64,6 +65,49 @@ def test_it_backs_off_and_parks_and_a_rate_limit_holds_the_whole_channel(hook, c
     assert states() == [("pending", 1), ("pending", 0)]
     clock.ahead += 31
     cli("outbox", "flush")
+
+
+def outage(hook, store, texts):
+    """The receiver is down until each of these messages is parked."""
+    for text in texts:
+        queue(text)
+    with store.transaction() as tx:
+        tx.change("UPDATE messages SET failures = 14 WHERE state = 'pending'")
+    hook.fail_next(*["before"] * len(texts))
+    cli("outbox", "flush", exits=1)
+    assert {state for state, _ in states()} == {"parked"}
+
+
+def test_a_new_message_goes_behind_those_that_an_outage_parked(hook, store, clock):
+    hook.fail_next("refuse")
+    cli("send", "hook", "refused", exits=None)
+    outage(hook, store, ["one", "two", "three"])
+    hook.fail_next("before")
+    cli("outbox", "flush", exits=1)  # while it is down, only the oldest is tried
+    assert states() == [("parked", 1), ("parked", 2), ("parked", 1), ("parked", 1)]
+    cli("send", "hook", "new")
+    clock.ahead += 1801
+    cli("outbox", "flush", exits=1)
+    assert hook.received() == ["one", "two", "three", "new"]
+    assert states()[0] == ("parked", 1)
+    assert [each["id"] for each in cli("outbox", "retry", "--all")] == ["m1"]
+    cli("outbox", "flush")
+    assert error_of("outbox", "retry")["code"] == "usage"
+
+
+def test_an_outage_ends_with_no_new_message_and_a_refusal_then_is_final(hook, store, clock):
+    outage(hook, store, ["unwanted", "wanted"])
+    with store.transaction() as tx:
+        assert outbox.due_channels(tx) == []
+        tx.change("UPDATE messages SET due = due - 1801")
+        assert outbox.due_channels(tx) == ["hook"]  # which is what `serve` asks
+    hook.fail_next("refuse")
+    assert len(cli("status")["attention"]) == 2
+    eventually(lambda: states() == [("parked", 2), ("delivered", 2)])
+    clock.ahead += 1801
+    with store.reading() as tx:
+        assert outbox.due_channels(tx) == []
+    assert hook.received() == ["wanted"]
 
 
 def test_a_dead_channel_holds_up_no_other_and_no_job(hook, home, project):

@@ -60,6 +60,12 @@ def retry(home: Home, message_id: str) -> Row:
         return _view(outbox.release(tx, message_id, "pending"))
 
 
+def retry_all(home: Home) -> list[Row]:
+    """Release every message that is parked or has failed, for the next flush to send."""
+    with writing(home) as tx:
+        return [_view(message) for message in outbox.release_all(tx)]
+
+
 def resend(home: Home, message_id: str) -> Row:
     """Release a parked message, and start to send it."""
     return _release_and_send(home, message_id, "pending")

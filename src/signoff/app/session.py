@@ -43,7 +43,7 @@ def reading(home: Home) -> Iterator[Transaction]:
 
 def _send_news(home: Home, store: Store, *, in_a_hurry: bool) -> None:
     with store.reading() as tx:
-        has_news = outbox.has_news(tx)
+        has_news = outbox.has_news(tx) or outbox.channels_to_probe(tx)
     if not has_news:
         return
     from signoff.delivery.post import hand_over_news, send_soon  # late: `status` must be quick

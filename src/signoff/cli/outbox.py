@@ -8,8 +8,6 @@ from signoff.cli.output import answer, one_line, say
 from signoff.config.home import find_home
 from signoff.words import headline
 
-message = click.argument("message", shell_complete=options.ids("message"))
-
 
 @click.group("outbox")
 def command() -> None:
@@ -55,21 +53,29 @@ def flush(as_json: bool) -> int:
 
 
 @command.command()
-@message
+@click.argument("message", required=False, shell_complete=options.ids("message"))
+@click.option("--all", "every", is_flag=True, help="Every message that is parked or has failed.")
 @options.as_json
-def retry(message: str, as_json: bool) -> None:
+def retry(message: str | None, every: bool, as_json: bool) -> None:
     """Release a parked message, for the next flush to send.
 
     \b
     Example:
       signoff outbox retry m7
+      signoff outbox retry --all
     """
+    if every == (message is not None):
+        raise click.UsageError("Name one message, or pass `--all`.", click.get_current_context())
+    if message is None:
+        released = outbox.retry_all(find_home())
+        answer(released, as_json, *([describe(each) for each in released] or ["None has failed."]))
+        return
     found = outbox.retry(find_home(), message)
     answer(found, as_json, describe(found))
 
 
 @command.command()
-@message
+@click.argument("message", shell_complete=options.ids("message"))
 @options.as_json
 def drop(message: str, as_json: bool) -> None:
     """Give up on a message, which frees those behind it in its thread.

@@ -68,7 +68,7 @@ def send_soon(home: Home, store: Store) -> None:
         config = load_user_config(home)
         route(home, store, config)
         with store.reading() as tx:
-            is_due = any(outbox.due(tx, name, 1) for name in known_channels(config))
+            is_due = any(name in known_channels(config) for name in outbox.due_channels(tx))
         if is_due:
             _start_sender(home)
 

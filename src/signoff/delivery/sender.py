@@ -18,7 +18,7 @@ from signoff.delivery.drop import take_dropped
 from signoff.delivery.post import queue, route
 from signoff.store import outbox, pauses
 from signoff.store.db import Store
-from signoff.store.outbox import Message
+from signoff.store.outbox import MOST_FAILURES, Message
 from signoff.store.owner import open_store
 
 # A send may begin only early in its lease. What is left covers the request, and the time that a
@@ -26,7 +26,6 @@ from signoff.store.owner import open_store
 LEASE = 40.0
 BEGIN_WITHIN = 10.0
 SETTLE = 10.0  # after an unclear send, the least wait before the channel is asked about it
-MOST_FAILURES = 15
 LONGEST_WAIT = 1800
 # A transaction costs more than a send on a very quick channel does. So each transaction claims
 # as many messages as the channel can send in this time.
@@ -93,16 +92,26 @@ def drain(home: Home, name: str, config: ChannelConfig | None) -> str | None:
 
 
 def send_due(store: Store, name: str, channel: Channel, largest: int = LARGEST_BATCH) -> None:
-    """Claim, send and record in turns, until nothing is due or failures have taken too long."""
+    """Claim, send and record in turns, until nothing is due or failures have taken too long.
+
+    If the channel was down, its oldest parked message is tried first. Once any message gets
+    through, the others follow.
+    """
     size = 1
     wasted = 0.0  # seconds spent on batches in which a send failed
     began = None
     outcomes: list[tuple[Message, Message]] = []
     limit: float | None = None
+    was_down = False
     while True:
         with store.transaction() as tx:
-            began = began or tx.now
+            if not began:
+                began = tx.now
+                was_down = outbox.probe(tx, name, LEASE)
             outbox.record_outcomes(tx, outcomes)
+            if was_down and any(after.state == "delivered" for _, after in outcomes):
+                outbox.end_outage(tx, name, LEASE)
+                was_down = False
             if limit:
                 pauses.add(tx, pauses.Pause(f"channel:{name}", tx.now + limit, "A rate limit."))
             claimed = outbox.claim(tx, name, size, LEASE, began) if wasted < BEGIN_WITHIN else []
@@ -169,11 +178,11 @@ class Run:
         if not isinstance(error, Refused):
             return self._later(message, error)
         why = f"It may have arrived, and the channel cannot say. {error} A retry sends it again."
-        return replace(message, state="parked", unsure_since=None, error=why)
+        return _refused(replace(message, unsure_since=None), why)
 
     def _unsent(self, message: Message, error: ChannelError) -> Message:
         if isinstance(error, Refused):
-            return replace(message, state="parked", error=str(error))
+            return _refused(message, str(error))
         unsure = None if isinstance(error, NotSent | NoPlace) else self.claimed_at
         return self._later(replace(message, unsure_since=unsure), error)
 
@@ -186,11 +195,16 @@ class Run:
         if isinstance(error, NotSent) and error.wait:
             self.rate_limit = error.wait
             return replace(message, due=now + error.wait)
-        wait: float = min(2**message.failures, LONGEST_WAIT)
+        wait: float = min(2 ** min(message.failures, MOST_FAILURES), LONGEST_WAIT)
         if message.unsure_since:
             wait = max(wait, SETTLE)
         message = replace(message, failures=message.failures + 1, due=now + wait)
         return replace(message, state="parked") if message.failures >= MOST_FAILURES else message
+
+
+def _refused(message: Message, why: str) -> Message:
+    """The message, parked until a person retries it. With no failures, no outage's end frees it."""
+    return replace(message, state="parked", failures=0, error=why)
 
 
 if __name__ == "__main__":

@@ -75,7 +75,7 @@ class Server:
         self.threads.call("drop", lambda: " ".join(take_dropped(self.home, store)) or None)
         self._route(store, config)
         with store.reading() as tx:
-            channels = [name for name in outbox.waiting_channels(tx) if outbox.due(tx, name, 1)]
+            channels = outbox.due_channels(tx)
             polls = monitors.due(tx)
             ready = self._ready(tx)
             running = [row.lease for row in jobs.unfinished(tx)]

@@ -15,6 +15,14 @@ from signoff.store.db import Row, Transaction, numbered
 State = Literal["pending", "sending", "delivered", "parked", "dropped"]
 WAITING = "state IN ('pending', 'sending')"
 UNDELIVERED = "state IN ('pending', 'sending', 'parked')"
+MOST_FAILURES = 15
+# Parked because its channel was down, and not because the channel refused it.
+STRANDED = f"{UNDELIVERED} AND state = 'parked' AND failures >= {MOST_FAILURES}"
+# A message that may have arrived since `settled` is left, as its channel may not show it yet.
+WAKE = """
+    UPDATE messages SET state = 'pending', due = 0
+    WHERE channel = :channel AND (unsure_since IS NULL OR unsure_since < :settled)
+"""
 DUE = f"""
     SELECT * FROM messages AS this WHERE channel = :channel AND {WAITING} AND due <= :by
     AND NOT EXISTS (
@@ -128,9 +136,44 @@ def delayed_by_channel(tx: Transaction) -> list[Row]:
 
 
 def waiting_channels(tx: Transaction) -> list[str]:
-    return [
-        row["channel"] for row in tx.rows(f"SELECT DISTINCT channel FROM messages WHERE {WAITING}")
-    ]
+    """The channels that have a message which will be tried again by itself."""
+    sql = f"""
+        SELECT channel FROM messages WHERE {WAITING}
+        UNION SELECT channel FROM messages WHERE {STRANDED}
+    """
+    return [row["channel"] for row in tx.rows(sql)]
+
+
+def channels_to_probe(tx: Transaction) -> list[str]:
+    """The channels that were down, and that it is time to try again."""
+    sql = f"SELECT DISTINCT channel FROM messages WHERE {STRANDED} AND due <= :now"
+    return [row["channel"] for row in tx.rows(sql)]
+
+
+def due_channels(tx: Transaction) -> list[str]:
+    """The channels on which a sender has something to do now."""
+    probed = channels_to_probe(tx)
+    return [name for name in waiting_channels(tx) if name in probed or due(tx, name, 1)]
+
+
+def probe(tx: Transaction, channel: str, settle: float) -> bool:
+    """If the channel was down, make its oldest stranded message due, and any whose time has come.
+
+    Return whether it was down. Their failures still count, so one more parks them again.
+    """
+    sql = f"SELECT MIN(number) AS oldest FROM messages WHERE channel = :channel AND {STRANDED}"
+    oldest = tx.rows(sql, channel=channel)[0]["oldest"]
+    if oldest is None:
+        return False
+    sql = f"{WAKE} AND {STRANDED} AND (number = :oldest OR due <= :now)"
+    tx.change(sql, channel=channel, settled=tx.now - settle, oldest=oldest)
+    return True
+
+
+def end_outage(tx: Transaction, channel: str, settle: float) -> None:
+    """Make all that failed while the channel was down due at once, so that it goes in order."""
+    sql = f"{WAKE} AND ({STRANDED} OR (state = 'pending' AND failures > 0))"
+    tx.change(sql, channel=channel, settled=tx.now - settle)
 
 
 def due(tx: Transaction, channel: str, most: int, by: float | None = None) -> list[Message]:
@@ -169,6 +212,15 @@ def record_outcomes(tx: Transaction, outcomes: list[tuple[Message, Message]]) ->
             for before, after in outcomes
         ],
     )
+
+
+def release_all(tx: Transaction) -> list[Message]:
+    """Retry every message that is parked, or that waits after a failure."""
+    sql = f"""
+        SELECT number FROM messages WHERE {UNDELIVERED}
+        AND (state = 'parked' OR (state = 'pending' AND failures > 0)) ORDER BY number
+    """
+    return [release(tx, f"m{row['number']}", "pending") for row in tx.rows(sql)]
 
 
 def release(tx: Transaction, message_id: str, state: Literal["pending", "dropped"]) -> Message:
