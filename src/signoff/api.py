@@ -14,24 +14,37 @@ from signoff.admission.options import Options, Place
 from signoff.admission.request import require_offered
 from signoff.config.batch import MAX_JOBS, jobs_in
 from signoff.config.home import find_home, home_at
-from signoff.errors import SignoffError, require_count
+from signoff.errors import SignoffError, Unavailable, require_count
 from signoff.files import absolute
 from signoff.git.repo import find_repo
 from signoff.jobs.apply import apply_job
 from signoff.jobs.clean import Removal, clean_job
 from signoff.jobs.clones import ids_of
+from signoff.jobs.comments import LineComment
 from signoff.jobs.patch import exam_patch, latest_tree, require_at_hand
 from signoff.jobs.record import Job, record_of, spec_of
 from signoff.jobs.recovery import find_job, open_job, read_job, recover_all
 from signoff.jobs.sites.choose import choose_site
 from signoff.jobs.spec import AgentMode, Spec
 from signoff.proof.verdict import Reason
+from signoff.service import decisions
+from signoff.service.decided import Decided
+from signoff.service.decisions import UNSEEN, Ruling, Seen
 from signoff.store.db import Store
 from signoff.store.jobs import newest
 from signoff.store.owner import open_store
 from signoff.text import printable
 
-__all__ = ["Job", "Options", "Reason", "Removal", "Signoff", "SignoffError"]
+__all__ = [
+    "Decided",
+    "Job",
+    "LineComment",
+    "Options",
+    "Reason",
+    "Removal",
+    "Signoff",
+    "SignoffError",
+]
 
 LOG_POLL_SECONDS = 0.05
 STORE_PATIENCE = 120
@@ -82,11 +95,39 @@ class Signoff:
         given = {"task": task, "head": head, **options}
         return self._launch(start.planner(self._home, self._folder, given).check())
 
-    def resume(self, job: str, *, message: str | None = None) -> Job:
-        """Start another round from the edits of the last, and return at once."""
+    def resume(
+        self,
+        job: str,
+        *,
+        message: str | None = None,
+        comments: Sequence[LineComment] = (),
+        by: str | None = None,
+    ) -> Job:
+        """Start another round from the edits of the last, and return at once.
+
+        This sends work in review back, gated or not, and answers an agent's question. If a goal can
+        start no job now, the error says why, and the message waits with the job's todo.
+        """
         with open_job(self._home, job) as (store, row, _):
-            start.resume(self._home, store, row, message)
+            sent = decisions.send_back(self._home, store, row.id, by, message, UNSEEN, comments)
+            if not sent.has_started:
+                raise Unavailable("held-back", sent.text)
             return read_job(self._home, store, row.id)
+
+    def approve(
+        self, job: str, *, note: str = "", by: str | None = None, snapshot: str | None = None
+    ) -> Decided:
+        """Approve work in review. A goal's work starts to land, and any other can now be merged.
+
+        `by` is who decides, or else the local user. With `snapshot`, any other work is refused.
+        """
+        return self._decide(job, "approved", note, by, snapshot)
+
+    def reject(
+        self, job: str, *, note: str = "", by: str | None = None, snapshot: str | None = None
+    ) -> Decided:
+        """Like `approve`, but say no. In a goal, a note sends the work back to its agent."""
+        return self._decide(job, "rejected", note, by, snapshot)
 
     def wait(
         self, job: str, *, timeout: float | None = None, watch: Callable[[Job], None] | None = None
@@ -182,6 +223,13 @@ class Signoff:
         """Remove a job's work and branch. Without `force`, only if you have that work elsewhere."""
         with open_job(self._home, job) as (store, row, _):
             return clean_job(self._home, store, row, force=force)
+
+    def _decide(
+        self, job: str, ruling: Ruling, note: str, by: str | None, snapshot: str | None
+    ) -> Decided:
+        with open_store(self._home) as store:
+            seen = Seen(snapshot=snapshot)
+            return decisions.decide(self._home, store, job, ruling, by, note, seen)
 
     def _plan(self, given: dict[str, Any], mode: AgentMode = "implement") -> Spec:
         return start.plan(self._home, self._folder, mode, given)

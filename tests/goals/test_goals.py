@@ -11,6 +11,7 @@ import pytest
 from signoff.errors import Unavailable
 from signoff.goals import claims, gates, monitors, status, todos
 from signoff.goals import goal as goals
+from signoff.goals.answers import answers_for
 from signoff.store import budgets
 from signoff.store.jobs import Lease
 from support.nights import spec_for, store_job
@@ -185,9 +186,9 @@ def test_an_agent_is_told_the_answers_that_bear_on_its_todo(goal, store):
             gates.answer(tx, gate, "approved", note)
     cli("gate", "approve", cli("gate", "open", "g", "At all?")["id"])
     with store.reading() as tx:
-        assert gates.answers_for(tx, todos.find(tx, mine)) == [
-            "A person was asked: At all? They approved.",
+        assert answers_for(tx, todos.find(tx, mine)) == [
             "A person was asked: Blue? They approved. Navy",
+            "A person was asked: At all? They approved.",
         ]
 
 

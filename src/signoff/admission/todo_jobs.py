@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from signoff.admission import start
 from signoff.config.home import Home
 from signoff.errors import SignoffError, Unavailable
-from signoff.goals import gates
+from signoff.goals.answers import answers_for, without_quotes
 from signoff.goals.goal import Goal
 from signoff.goals.todos import Todo
 from signoff.jobs.asked import hand_exam_on, split_message
@@ -30,7 +30,7 @@ NOT_OPTIONS = {"accept", "evidence", "expect", "message", "step"}  # these only 
 def plan(home: Home, store: Store, goal: Goal, todo: Todo) -> Spec:
     """The spec of a new job for the todo. One that is only to mend red CI keeps the last exam."""
     with store.reading() as tx:
-        answers = gates.answers_for(tx, todo)
+        answers = [without_quotes(each) for each in answers_for(tx, todo)]
     details = json.loads(todo.details)
     details.pop("step", None)
     said, red_checks = split_message(details.pop("message", None))
@@ -74,8 +74,8 @@ def news_for(tx: Transaction, todo: Todo, row: jobs.JobRow) -> str | None:
     Saying something twice would renew the job's exam for nothing.
     """
     messages = [each.message or "" for each in jobs.rounds(tx, row.id)]
-    told = "\n".join([*spec_of(row).evidence, *messages])
-    news = [answer for answer in gates.answers_for(tx, todo) if answer not in told]
+    told = without_quotes("\n".join([*spec_of(row).evidence, *messages]))
+    news = [answer for answer in answers_for(tx, todo) if without_quotes(answer) not in told]
     if not todo.evidence:  # otherwise an earlier turn at this todo gave its message
         news.append(json.loads(todo.details).get("message"))
     return "\n\n".join(filter(None, news)) or None

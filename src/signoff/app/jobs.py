@@ -5,8 +5,9 @@ from msgspec import Struct
 from signoff.app.session import reading, up_to_date_store, writing
 from signoff.config.home import Home
 from signoff.jobs import evidence, stats
+from signoff.jobs.decisions import set_aside
 from signoff.jobs.record import Job, record_of
-from signoff.jobs.recovery import open_job, read_job
+from signoff.jobs.recovery import read_job
 from signoff.store import gates, jobs, summaries
 from signoff.store.db import Row, Transaction
 from signoff.store.owner import open_store
@@ -64,11 +65,11 @@ def search(home: Home, words: str, filters: dict[str, str], most: int, before: i
 
 def review_of(home: Home, job: Job) -> Review:
     with reading(home) as tx:
-        gate = gates.open_for_job(tx, job.goal or "", job.id)
+        gate = gates.of_round(tx, jobs.Lease(job.id, len(job.rounds)))
         return Review(
             details=evidence.read_details(tx, job),
             is_waiting=summaries.is_waiting(tx, job.id),
-            gate=gate.id if gate else None,
+            gate=gate.id if gate and gate.state == "open" else None,
         )
 
 
@@ -78,17 +79,16 @@ def scorecards(home: Home, repo_ids: list[str] | None = None) -> list[stats.Scor
         return stats.scorecards(store, repo_ids)
 
 
-def dismiss(home: Home, job: str) -> None:
-    """Take a job off the list of those that wait for a person's review."""
+def dismiss(home: Home, job: str, by: str | None = None) -> bool:
+    """Take a job off the list of those that wait for a review. False if it was not on it."""
     with writing(home) as tx:
-        summaries.dismiss(tx, job)
+        return set_aside(tx, job, "dismissed", by)
 
 
 def resume(home: Home, job: str, message: str | None) -> None:
-    from signoff.admission import start  # late: `stats` has no use for the planner
+    from signoff.app.decisions import send_back  # late: `stats` has no use for the planner
 
-    with open_job(home, job) as (store, row, _):
-        start.resume(home, store, row, message)
+    send_back(home, job, message)
 
 
 def cancel(home: Home, job: str) -> None:

@@ -1,9 +1,9 @@
-from typing import Any
-
 import click
 
 from signoff.app import gates
+from signoff.app.decisions import Decided
 from signoff.cli import options
+from signoff.cli.decided import print_decided
 from signoff.cli.output import answer
 from signoff.config.home import find_home
 
@@ -43,7 +43,7 @@ def open_gate(goal: str, question: str, blocks: tuple[str, ...], as_json: bool) 
 @note
 @options.as_json
 def approve(gate: str, note: str | None, as_json: bool) -> None:
-    """Release what a gate blocks. Reviewed work then lands.
+    """Release what a gate blocks. Reviewed work then lands, and an agent that asked carries on.
 
     \b
     Example:
@@ -58,6 +58,9 @@ def approve(gate: str, note: str | None, as_json: bool) -> None:
 @options.as_json
 def reject(gate: str, note: str | None, as_json: bool) -> None:
     """Keep what a gate blocks blocked.
+
+    At a review or an agent's question, a note sends the work back to the agent. Without one, its
+    todo waits for you to retry or drop it.
 
     \b
     Example:
@@ -79,5 +82,6 @@ def reopen(gate: str, as_json: bool) -> None:
     _print(gates.reopen(find_home(), gate), as_json)
 
 
-def _print(view: dict[str, Any], as_json: bool) -> None:
-    answer(view, as_json, f"{view['id']} is {view['state']}.")
+def _print(decided: Decided, as_json: bool) -> None:
+    view = gates.read(find_home(), str(decided.gate))
+    print_decided(decided, view, as_json=as_json)

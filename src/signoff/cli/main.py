@@ -16,6 +16,7 @@ from signoff.text import printable
 
 COMMANDS = [
     *("run", "check", "jobs", "show", "diff", "logs", "wait", "cancel", "resume", "apply", "demo"),
+    *("approve", "reject"),
     *("init", "doctor", "allow", "login"),
     *("scout", "split", "batch", "find", "clean", "sweep", "capacity", "roles", "mcp", "connect"),
     *("goal", "todo", "gate", "should-run", "status", "serve", "send", "outbox", "store", "pr"),

@@ -13,6 +13,8 @@ from signoff.cli.follow import see_through
 def command(job: str, message: str, detach: bool, as_json: bool) -> int:
     """Carry a job on from its edits, and judge it again.
 
+    This sends work in review back, gated or not, and answers an agent that has asked a question.
+
     \b
     Example:
       signoff resume 4k7tq2mz --message "Also cover the empty list"

@@ -44,7 +44,8 @@ TODOS = """
     SELECT number, substr(text, 1, 500) AS text, scopes, priority, state, expires, not_before,
         poll_at, (
             SELECT MAX(gates.state) FROM blocks JOIN gates ON gates.number = gate
-            WHERE todo = todos.number AND gates.state IN ('open', 'rejected')
+            WHERE todo = todos.number
+            AND (gates.state = 'open' OR gates.state = 'rejected' AND gates.job IS NULL)
         ) AS gate
     FROM todos WHERE goal = :goal
 """

@@ -1,4 +1,9 @@
-"""Gates: questions that only a person may answer."""
+"""Gates: questions that only a person may answer.
+
+A gate that has a job asks about that job: may its work land, or what its agent wants to know. To
+reject such a gate with a note sends the work back, and to reject it without one fails its todo.
+Any other rejected gate goes on blocking until it is reopened.
+"""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -6,14 +11,14 @@ from typing import Literal
 from signoff.errors import SignoffError
 from signoff.goals import goal as goals
 from signoff.goals import todos
+from signoff.goals.todos import Todo
+from signoff.store import decisions, jobs, outbox
 from signoff.store import gates as stored_gates
-from signoff.store import outbox
 from signoff.store.db import Transaction
+from signoff.store.decisions import Action
 from signoff.store.gates import Gate, Kind
-from signoff.words import cut
 
 Answer = Literal["approved", "rejected", "open"]  # `open` takes a rejection back
-ANSWERS_TOLD = 5
 
 
 def open_gate(
@@ -29,10 +34,17 @@ def open_gate(
     goals.require_unfinished(goals.find(tx, goal))
     question = goals.checked_text(question, "question")
     blocked = None if blocks is None else {todos.find(tx, each, goal).number for each in blocks}
-    number = stored_gates.add(tx, goal, kind, question, job, blocked)
-    text = f"Goal {goal} needs you: {question}\nNext: signoff gate approve g{number}, or reject"
-    outbox.report(tx, "gate", f"gate:{goal}:{number}", text)
-    return find(tx, f"g{number}")
+    lease = jobs.get(tx, job).lease if job else None
+    gate = find(tx, f"g{stored_gates.add(tx, goal, kind, question, lease, blocked)}")
+    text = f"Goal {goal} needs you: {question}\nNext: {next_step(gate)}, or reject"
+    outbox.report(tx, "gate", f"gate:{goal}:{gate.number}", text)
+    return gate
+
+
+def next_step(gate: Gate) -> str:
+    """The command that answers an open gate."""
+    note = ' --note "YOUR ANSWER"' if gate.is_agents_question else ""
+    return f"signoff gate approve {gate.id}{note}"
 
 
 def find(tx: Transaction, gate_id: str) -> Gate:
@@ -43,30 +55,77 @@ def find(tx: Transaction, gate_id: str) -> Gate:
     return gate
 
 
-def answer(tx: Transaction, gate_id: str, state: Answer, note: str | None = None) -> Gate:
+def action_for(gate: Gate, state: Answer, note: str | None) -> Action:
+    """What this answer does at this gate."""
+    if state == "open":
+        return "reopened"
+    if state == "approved" and gate.is_agents_question:
+        return "answered"
+    return "sent-back" if state == "rejected" and gate.job and note else state
+
+
+def is_repeat(tx: Transaction, gate: Gate, state: Answer, note: str | None) -> bool:
+    """Whether the gate has this answer already, and the note adds nothing."""
+    notes = [each.note for each in decisions.at_gate(tx, gate.number)]
+    return gate.state == state and (not note or notes[-1:] == [note])
+
+
+def answer(
+    tx: Transaction, gate_id: str, state: Answer, note: str | None = None, by: str | None = None
+) -> Gate:
     """Record a person's answer. Repeating it is harmless, and only a rejection can be undone."""
     gate = find(tx, gate_id)
-    if gate.state == state:
+    note = goals.checked_text(note or "", "") or None
+    if is_repeat(tx, gate, state, note):
         return gate
-    required_state = "rejected" if state == "open" else "open"
-    if gate.state != required_state:
-        message = f"The gate {gate.id} is already {gate.state}."
-        if gate.state == "rejected":
-            message += f" To change that, run `signoff gate reopen {gate.id}`."
-        raise SignoffError("gate-answered", message)
-    stored_gates.set_answer(tx, gate, state, note and goals.checked_text(note, ""))
-    if gate.kind == "stall" and state == "approved":
-        goals.update(tx, gate.goal, idle_turns=0)
+    if gate.state not in (state, "rejected" if state == "open" else "open"):
+        raise _answered(tx, gate)
+    record(tx, gate, state, note, by)
     return find(tx, gate_id)
 
 
-def answers_for(tx: Transaction, todo: todos.Todo) -> list[str]:
-    """The latest approvals that bear on a todo, worded for its agents' briefs."""
-    approved = stored_gates.approved_for_todo(tx, todo.goal, todo.number, ANSWERS_TOLD)
-    return [_worded(gate) for gate in approved if gate.kind == "question" or gate.answer]
+def record(tx: Transaction, gate: Gate, state: Answer, note: str | None, by: str | None) -> None:
+    """Store an answer whatever the gate's state, and move the todo whose work it is about."""
+    action = action_for(gate, state, note)
+    if state == "open":
+        goals.require_unfinished(goals.find(tx, gate.goal))
+    if gate.job and not (gate.state == state == "approved"):
+        _move_todo(tx, gate, action, by)
+    stored_gates.set_answer(tx, gate, state, note or gate.answer)
+    decisions.add(tx, action, by, note, job=gate.job, round_=gate.round, gate=gate.number)
+    if gate.kind == "stall" and state == "approved":
+        goals.update(tx, gate.goal, idle_turns=0)
 
 
-def _worded(gate: Gate) -> str:
-    """A review's own question is left out. It describes work, which an examiner must not see."""
-    question = "May an earlier try land?" if gate.kind == "review" else cut(gate.question, 500)
-    return f"A person was asked: {question} They approved. {gate.answer or ''}".strip()
+def waiting_todo(tx: Transaction, gate: Gate) -> Todo | None:
+    """The todo whose job the gate asks about, unless that job or that todo has moved on."""
+    todo = todos.undone_of_job(tx, gate.job) if gate.job else None
+    if not todo or todo.state not in ("review", "open", "failed"):
+        return None
+    row = jobs.get(tx, str(gate.job))
+    return todo if row.round == gate.round and not row.cleaned else None
+
+
+def _move_todo(tx: Transaction, gate: Gate, action: Action, by: str | None) -> None:
+    todo = waiting_todo(tx, gate)
+    if not todo:
+        if gate.state == "open":  # it holds nothing back, so the answer is only recorded
+            return
+        raise _answered(tx, gate)
+    if action == "rejected":
+        what = "the work" if gate.kind == "review" else "the question"
+        evidence = f"{by or 'A person'} rejected {what} of job {gate.job}."
+        todos.move(tx, todo, "failed", resume=0, evidence=evidence)
+    elif action == "sent-back" or gate.is_agents_question:
+        todos.move(tx, todo, "open", resume=1)
+    elif todo.state != "review":
+        todos.move(tx, todo, "review", evidence=f"Job {gate.job} needs review.")
+
+
+def _answered(tx: Transaction, gate: Gate) -> SignoffError:
+    message = f"The gate {gate.id} is already {gate.state}."
+    if gate.job and not waiting_todo(tx, gate):
+        message += f" Its work has moved on: see `signoff show {gate.job}`."
+    elif gate.state == "rejected":
+        message += f" To change that, run `signoff gate reopen {gate.id}`."
+    return SignoffError("gate-answered", message)

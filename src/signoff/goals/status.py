@@ -11,7 +11,7 @@ from signoff.git.run import Git
 from signoff.goals import goal as goals
 from signoff.goals import todos, watches
 from signoff.goals.goal import Goal
-from signoff.store import budgets, fleet, outbox
+from signoff.store import budgets, decisions, fleet, outbox
 from signoff.store import gates as stored_gates
 from signoff.store.db import Row, Transaction
 from signoff.store.gates import Gate
@@ -135,7 +135,17 @@ def gate_view(tx: Transaction, gate: Gate) -> Row:
     """A gate as `--json` shows it."""
     plain = ("id", "goal", "kind", "question", "state", "answer", "job")
     blocks = None if gate.whole else stored_gates.blocked_ids(tx, gate)
-    return {name: getattr(gate, name) for name in plain} | {"blocks": blocks}
+    history = [
+        {"action": each.action, "by": each.person, "at": iso(each.at), "note": each.note}
+        for each in decisions.at_gate(tx, gate.number)
+    ]
+    last = history[-1] if history and gate.state in ("approved", "rejected") else {}
+    return {name: getattr(gate, name) for name in plain} | {
+        "blocks": blocks,
+        "answered_by": last.get("by"),
+        "answered_at": last.get("at"),
+        "history": history,
+    }
 
 
 def _card(tx: Transaction, goal: Goal, tips: dict[str, str]) -> Card:

@@ -161,7 +161,7 @@ def move(tx: Transaction, todo: Todo, state: str, **values: object) -> None:
         tx.change(sql, todo=todo.number)
     if state in CLOSED:
         update(tx, todo, poll_at=None)
-    if todo.state == "review":
+    if todo.state == "review" or state in CLOSED:
         stored_gates.withdraw_for_job(tx, todo.goal, todo.job)
 
 
@@ -284,7 +284,8 @@ def ready_to_land(tx: Transaction) -> list[Todo]:
     sql = f"""
         SELECT * FROM todos WHERE {LIVE} AND state = 'review' AND NOT EXISTS (
             SELECT 1 FROM blocks JOIN gates ON gates.number = gate
-            WHERE todo = todos.number AND gates.state IN ('open', 'rejected')
+            WHERE todo = todos.number
+            AND (gates.state = 'open' OR gates.state = 'rejected' AND gates.job IS NULL)
         )
     """
     return _todos(tx.rows(sql))

@@ -12,6 +12,7 @@ from signoff.git.repo import NOBODY, Repo
 from signoff.git.snapshot import edited_paths, ignore_rules, snapshot_working_tree
 from signoff.git.vault import Difference, Vault
 from signoff.jobs.clones import ids_of
+from signoff.jobs.decisions import set_aside
 from signoff.jobs.folder import JobFolder
 from signoff.jobs.patch import latest_tree, still_running
 from signoff.jobs.record import Job, spec_of
@@ -20,7 +21,7 @@ from signoff.jobs.spec import Spec
 from signoff.proof.verdict import ACCEPTED
 from signoff.sandbox.choose import choose_sandbox
 from signoff.sandbox.toolchain import dependency_folders
-from signoff.store import jobs, summaries
+from signoff.store import jobs
 from signoff.store.db import Store
 from signoff.words import few
 
@@ -57,7 +58,7 @@ def apply_job(
         vault.export_lfs(repo, merged, now)
         worktree.write_files(vault, repo, merged, differences)
     with store.transaction() as tx:
-        summaries.dismiss(tx, row.id)
+        set_aside(tx, row.id, "applied")
     return [difference.path for difference in differences]
 
 

@@ -6,6 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from signoff.config.project import Check
+from signoff.goals.answers import without_quotes
 from signoff.jobs.record import Result, result_of, spec_of
 from signoff.jobs.spec import Spec
 from signoff.proof.asked.records import Asked, Exam, Files
@@ -29,7 +30,7 @@ def split_message(message: str | None) -> tuple[str, str]:
 
 def messages_in(rounds: list[jobs.RoundRow]) -> tuple[str, ...]:
     """What people have added to the task since the job began."""
-    said = (split_message(row.message)[0] for row in rounds)
+    said = (without_quotes(split_message(row.message)[0]) for row in rounds)
     return tuple(filter(None, said))
 
 

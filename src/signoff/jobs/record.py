@@ -9,12 +9,19 @@ from msgspec.structs import replace
 from signoff.agents.report import Report
 from signoff.code.citations import Finding
 from signoff.config.batch import BatchJob
+from signoff.jobs.decisions import (
+    Decision,
+    PastDecision,
+    history_of,
+    needs_review,
+    standing_decision,
+)
 from signoff.jobs.sites.choose import choose_site
 from signoff.jobs.spec import Spec
 from signoff.proof.lines.status import FileLines
 from signoff.proof.verdict import Checker, Criterion, Reason, Verdict
 from signoff.relay.usage import Usage, total
-from signoff.store import jobs
+from signoff.store import decisions, jobs
 from signoff.store.db import Transaction
 from signoff.words import iso
 
@@ -151,6 +158,9 @@ class Job(Struct, frozen=True, kw_only=True):
     context_saved: int | None  # an estimate in tokens; below zero, a loss
     subtasks: list[BatchJob]
     members: list[Member]
+    decision: Decision | None  # a person's, about this snapshot
+    decisions: list[PastDecision]  # all that people have decided about the job, oldest first
+    needs_review: bool  # its verdict is `review`, and nobody has dealt with it
     goal: str | None
     landed: str | None
     cleaned: bool  # its work and branch are gone
@@ -204,8 +214,15 @@ def record_of(tx: Transaction, row: jobs.JobRow) -> Job:
         del result[private]
     result["criteria"] = result["criteria"] or [Criterion(text) for text in spec.accept]
     result["warnings"] = spec.warnings + result["warnings"]
+    results = {each.number: result_of(each) for each in rows}
+    snapshots = {number: each.snapshot for number, each in results.items()}
+    history = history_of(decisions.of_job(tx, row.id), snapshots)
+    is_in_review = row.verdict == "review"
     return Job(
         **result,
+        decision=standing_decision(history, rows, latest.snapshot) if is_in_review else None,
+        decisions=history,
+        needs_review=needs_review(tx, row, spec, history),
         id=row.id,
         cleaned=bool(row.cleaned),
         mode=row.mode,
@@ -217,7 +234,7 @@ def record_of(tx: Transaction, row: jobs.JobRow) -> Job:
         goal=spec.goal,
         task=spec.task,
         agent=spec.agent,
-        agents=_agents(spec, [result_of(each) for each in rows]),
+        agents=_agents(spec, list(results.values())),
         commands=spec.commands,
         must=must_of(spec, latest),
         sandbox=spec.sandbox,

@@ -143,7 +143,8 @@ async def resume(
 ) -> object:
     """Give a finished job another round, from its edits."""
     since = time.monotonic()
-    return await _poll(context, await call(Signoff().resume, job, message=message), wait, since)
+    resumed = await call(Signoff().resume, job, message=message, by="a coordinator")
+    return await _poll(context, resumed, wait, since)
 
 
 @tool()

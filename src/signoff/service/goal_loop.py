@@ -19,6 +19,7 @@ from signoff.goals.todos import Todo
 from signoff.jobs.recovery import find_job
 from signoff.service.upkeep import tidy_up
 from signoff.store.db import Row, Store
+from signoff.store.gates import withdraw_all
 
 POLL_SECONDS = 0.2
 RETRY_SECONDS = 5
@@ -119,6 +120,7 @@ def drop_all_todos(home: Home, store: Store, name: str) -> None:
 def finish_goal(home: Home, store: Store, name: str, summary: str | None) -> None:
     with store.transaction() as tx:
         goals.update(tx, goals.find(tx, name).name, state="finished", problem=None)
+        withdraw_all(tx, name)
         if summary:
             goals.add_note(tx, name, f"Finished: {summary}")
     drop_all_todos(home, store, name)

@@ -20,6 +20,7 @@ from signoff.goals import goal as goals
 from signoff.goals import monitors, todos, watches
 from signoff.goals.goal import Goal
 from signoff.service.goal_loop import RETRY_SECONDS, advance
+from signoff.service.presence import serving
 from signoff.service.threads import Threads, log
 from signoff.service.upkeep import tidy_up
 from signoff.service.watch.watch import Watch
@@ -47,9 +48,10 @@ class Server:
         self._stuck: dict[str, float] = {}
 
     def run(self) -> None:
-        while not self.stopping.is_set():
-            self.threads.call("serve", self._serve_one_store)
-            self.stopping.wait(LOOK_SECONDS)
+        with serving(self.home):
+            while not self.stopping.is_set():
+                self.threads.call("serve", self._serve_one_store)
+                self.stopping.wait(LOOK_SECONDS)
         for watcher in self._watchers.values():
             watcher.poller.stopping.set()
         self.threads.wait(STOP_SECONDS)

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from signoff.store.db import Row, Transaction, numbered
+from signoff.store.jobs import Lease
 
 Kind = Literal["question", "review", "stall", "publish"]
 
@@ -15,18 +16,28 @@ class Gate(Struct, frozen=True):
     kind: Kind
     question: str
     whole: int  # 1 if it blocks the whole goal
-    job: str | None  # the job whose work is under review
+    job: str | None  # the job whose work is under review, or whose agent asks
+    round: int | None  # of that job
     state: str  # open, approved, rejected or withdrawn
-    answer: str | None  # the person's note
+    answer: str | None  # the latest note; `decisions.py` has all of them
     opened_at: float
 
     @property
     def id(self) -> str:
         return f"g{self.number}"
 
+    @property
+    def is_agents_question(self) -> bool:
+        return self.kind == "question" and bool(self.job)
+
 
 def add(
-    tx: Transaction, goal: str, kind: Kind, question: str, job: str | None, blocks: set[int] | None
+    tx: Transaction,
+    goal: str,
+    kind: Kind,
+    question: str,
+    job: Lease | None,
+    blocks: set[int] | None,
 ) -> int:
     """Store an open gate, and return its number. With None for `blocks`, it blocks the goal."""
     number = tx.next_number("gates")
@@ -37,7 +48,8 @@ def add(
         kind=kind,
         question=question,
         whole=int(blocks is None),
-        job=job,
+        job=job.job if job else None,
+        round=job.round if job else None,
         state="open",
         opened_at=tx.now,
     )
@@ -58,6 +70,11 @@ def withdraw_for_job(tx: Transaction, goal: str, job: str | None) -> None:
 def withdraw_of_kind(tx: Transaction, goal: str | None, kind: Kind) -> None:
     """Withdraw the goal's open gates of one kind."""
     tx.update("gates", {"goal": goal, "kind": kind, "state": "open"}, {"state": "withdrawn"})
+
+
+def withdraw_all(tx: Transaction, goal: str) -> None:
+    """Withdraw every open gate of the goal."""
+    tx.update("gates", {"goal": goal, "state": "open"}, {"state": "withdrawn"})
 
 
 def lookup(tx: Transaction, gate_id: str) -> Gate | None:
@@ -83,10 +100,22 @@ def answerable_ids(tx: Transaction) -> list[str]:
     return [f"g{row['number']}" for row in rows]
 
 
-def open_for_job(tx: Transaction, goal: str, job: str) -> Gate | None:
-    """The open gate that asks about this job's work."""
-    sql = "SELECT * FROM gates WHERE goal = :goal AND state = 'open' AND job = :job"
-    return _gate(tx.row(sql, goal=goal, job=job))
+def of_round(tx: Transaction, lease: Lease) -> Gate | None:
+    """The gate that asks about this round of a job, answered or not."""
+    sql = """
+        SELECT * FROM gates WHERE job = :job AND round = :round AND state <> 'withdrawn'
+        ORDER BY number DESC
+    """
+    return _gate(tx.row(sql, job=lease.job, round=lease.round))
+
+
+def blocking(tx: Transaction, todo: int) -> list[Gate]:
+    """The gates that name this todo and still hold it back."""
+    sql = """
+        SELECT gates.* FROM blocks JOIN gates ON gates.number = gate
+        WHERE todo = :todo AND (state = 'open' OR state = 'rejected' AND job IS NULL) ORDER BY gate
+    """
+    return _gates(tx.rows(sql, todo=todo))
 
 
 def publish_gate(tx: Transaction, goal: str | None) -> Gate | None:
@@ -104,14 +133,24 @@ def has_stall_gate(tx: Transaction, goal: str) -> bool:
     return bool(tx.row(sql, goal=goal))
 
 
-def approved_for_todo(tx: Transaction, goal: str, todo: int, most: int) -> list[Gate]:
-    """The approved gates that blocked this todo or its whole goal, newest first."""
+def answered_for_todo(tx: Transaction, goal: str, todo: int) -> list[Gate]:
+    """The gates that blocked this todo or its whole goal, and are no longer open, oldest first."""
     sql = """
-        SELECT * FROM gates WHERE goal = :goal AND state = 'approved'
+        SELECT * FROM gates WHERE goal = :goal AND state <> 'open'
         AND (whole = 1 OR number IN (SELECT gate FROM blocks WHERE todo = :todo))
-        ORDER BY number DESC LIMIT :most
+        ORDER BY number
     """
-    return _gates(tx.rows(sql, goal=goal, todo=todo, most=most))
+    return _gates(tx.rows(sql, goal=goal, todo=todo))
+
+
+def reviews_before(tx: Transaction, todo: int) -> list[Gate]:
+    """The approved reviews of the todos that this one waits for, oldest first."""
+    sql = """
+        SELECT gates.* FROM dependencies
+        JOIN blocks ON blocks.todo = needs JOIN gates ON gates.number = gate
+        WHERE dependencies.todo = :todo AND kind = 'review' AND state = 'approved' ORDER BY gate
+    """
+    return _gates(tx.rows(sql, todo=todo))
 
 
 def blocked_ids(tx: Transaction, gate: Gate) -> list[str]:

@@ -1,0 +1,61 @@
+"""The history of what people have decided. Entries are only ever added."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from signoff.store.db import Row, Transaction
+
+# `answered` is for an agent's question. `dismissed` and `applied` end a review with no ruling.
+Action = Literal[
+    "approved", "rejected", "sent-back", "reopened", "answered", "dismissed", "applied"
+]
+
+
+class Entry(Struct, frozen=True):
+    number: int
+    job: str | None  # with `round`, the work that it is about
+    round: int | None
+    gate: int | None  # the gate that it answered
+    action: Action
+    person: str | None  # these two are None if release 0.1 stored the answer
+    at: float | None
+    note: str | None
+
+
+def add(
+    tx: Transaction,
+    action: Action,
+    person: str | None,
+    note: str | None,
+    *,
+    job: str | None,
+    round_: int | None,
+    gate: int | None = None,
+) -> None:
+    tx.insert(
+        "decisions",
+        number=tx.next_number("decisions"),
+        job=job,
+        round=round_,
+        gate=gate,
+        action=action,
+        person=person,
+        at=tx.now,
+        note=note,
+    )
+
+
+def of_job(tx: Transaction, job: str) -> list[Entry]:
+    """Oldest first."""
+    return _entries(tx.rows("SELECT * FROM decisions WHERE job = :job ORDER BY number", job=job))
+
+
+def at_gate(tx: Transaction, gate: int) -> list[Entry]:
+    """Oldest first."""
+    sql = "SELECT * FROM decisions WHERE gate = :gate ORDER BY number"
+    return _entries(tx.rows(sql, gate=gate))
+
+
+def _entries(rows: list[Row]) -> list[Entry]:
+    return [Entry(**row) for row in rows]
