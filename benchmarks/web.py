@@ -22,19 +22,25 @@ from signoff.store import outbox
 from signoff.store.budgets import Limits
 from signoff.store.owner import open_store
 from signoff.web.server import start
-from support.nights import spec_for, store_job
+from support.nights import amend, spec_for, store_job
 
 SIZES, RUNS = (1000, 100_000 * SCALE), 15
 DIFF_LINES, LOG_MB, GOALS, GOAL_JOBS = 50_000, 100, 10, 40
+LARGE, FINDINGS = "src/large.py", 20
 PAGES = ["/", "/jobs", "/jobs?before=500", "/jobs?verdict=review&agent=codex", "/jobs?q=config"]
 PAGES += ["/jobs?q=absent", "/jobs?q=even+odd", "/jobs/JOB", "/goals", "/goals/g0", "/agents"]
+PAGES += [
+    "/jobs?q=abc",
+    "/jobs?q=分页错误",
+    "/jobs?agent=codex&model=unknown&repo=r",
+]
 PAGES += ["/outbox", "/jobs/JOB/diff", f"/jobs/JOB/diff?start={DIFF_LINES - 400}", "/jobs/JOB/log"]
 
 
 def run(folder):
     make_repository(folder / "repo", env := environment(folder), 1)
     code = (f"value_{n} = compute({n}, 'text')\n" for n in range(DIFF_LINES))
-    (folder / "repo/src/large.py").write_text("".join(code))
+    (folder / "repo" / LARGE).write_text("".join(code))
     with ExitStack() as stack:
         stack.enter_context(patch.dict(os.environ, env))
         client, sites = stack.enter_context(httpx2.Client(trust_env=False, timeout=60)), []
@@ -76,7 +82,9 @@ def _fill(home, repo, size):
             goals.create(tx, goals.Goal(f"g{number}", "Measure", "/", goals.Terms()), Limits())
             gates.open_gate(tx, f"g{number}", "May it?")
         for number in range(size - 1):
-            task = " ".join([*chance.sample(WORDS, 8), ("even", "odd")[number % 2], str(number)])
+            task = " ".join(
+                [*chance.sample(WORDS, 8), ("even", "odd 分页错误")[number % 2], str(number)]
+            )
             spec = spec_for(task, agent=chance.choice(["codex", "claude", "gemini", "local"]))
             verdict = chance.choice(["proven", "proven", "review", "rejected"])
             reasons = [Reason("no-witness", "No test fails without it.")] * (verdict != "proven")
@@ -90,6 +98,8 @@ def _fill(home, repo, size):
         tx.change("DELETE FROM events")
     signoff = Signoff(repo, home=home.state)
     job = signoff.wait(signoff.check(test="true").id).id
+    lines = range(1, DIFF_LINES, DIFF_LINES // FINDINGS)
+    amend(job, home, reasons=[Reason("unrun-lines", "No test runs it.", LARGE, n) for n in lines])
     with (home.job(job) / "log").open("w") as log:
         log.writelines(f"{'.' * 63}\n" * 2**14 for _ in range(LOG_MB))
     return job

@@ -2,13 +2,16 @@
 
 import pytest
 
+from signoff.app.search import search
 from signoff.git.repo import find_repo
 from signoff.jobs.ending import end_job
+from signoff.jobs.folder import job_folder
 from signoff.jobs.record import Result
-from signoff.jobs.stats import scorecards, terms_for
+from signoff.jobs.search_terms import terms_of_search
+from signoff.jobs.stats import scorecards
 from signoff.proof.verdict import Reason
 from signoff.store import jobs, summaries
-from support.nights import spec_for, store_job
+from support.nights import add_round, spec_for, store_job
 from support.stores import cli, words
 
 
@@ -16,7 +19,7 @@ def found(tx, text="", **filters):
     """Through every page."""
     ids, before = [], summaries.NEWEST
     while before:
-        rows, before = summaries.search(tx, terms_for(text, filters), 3, before)
+        rows, before = summaries.search(tx, terms_of_search(text, filters), 3, before)
         ids += [row["job"] for row in rows]
     return ids
 
@@ -43,6 +46,29 @@ def test_pages_of_a_search_add_up_to_every_match(store, monkeypatch):
         assert found(tx, "größe", verdict="review") == every(6)
         assert found(tx, "src/part7.py") == found(tx, ids[7]) == [ids[7]]
         assert found(tx, "absent") == found(tx, agent="\0") == []
+
+
+def test_a_job_is_found_by_all_that_names_it_whether_it_runs_or_not(home, store):
+    files = [f"src/part{number}.py" for number in range(300)]
+    task = "修复pager的分页错误。ページ数 \uff23afe\u0301 " + "and so on " * 300 + "lastly"
+    with store.transaction() as tx:
+        store_job(tx, spec_for("错分 页"))
+        ended = store_job(tx, spec := spec_for(task, goal="night-run"), changed_files=files)
+        add_round(tx, ended, spec, "review", branch=f"signoff/{ended}-2")
+        running = store_job(tx, spec, changed_files=files, branch="signoff/other")
+        jobs.reopen(tx, jobs.Lease(running, 1), "resume", None)
+
+    def ids(text, **filters):
+        page = search(home, text, filters, 9)
+        return [job.id for job in page.running] + [row["job"] for row in page.summaries]
+
+    with job_folder(home, "r", running).lock():  # or it would be taken for dead
+        for text in ("分页", "误", "分页错误", "pager", "ページ", "café", "lastly", "part299.py"):
+            assert ids(text) == [running, ended], text
+        assert ids("signoff/goal/night-run", agent="codex") == [running, ended]
+        assert ids(ended[:6]) == ids(f"signoff/{ended}-2") == ids(f"{ended[:5]} 分页") == [ended]
+        assert ids(running[:6].upper()) == ids("", verdict="running") == [running]
+        assert ids("页分") == ids("分页", model="large") == []
 
 
 def test_a_resumed_job_counts_once_and_keeps_its_false_claim(store):

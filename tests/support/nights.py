@@ -19,16 +19,24 @@ def spec_for(task="Fix it", **fields):
     return Spec(task=task, head="0" * 40, **place | usual | fields)
 
 
-def store_job(tx, spec, verdict="proven", *, usd=None, says=None, seconds=60, **fields):
+def store_job(tx, spec, verdict="proven", **fields):
     lease = jobs.add(tx, new_job_id(), spec.repo_id, spec.mode, encode(spec))
-    fields = {"usage": Usage(cost_usd=usd), "report": says and Report("done", says)} | fields
-    tx.now += seconds
-    end_job(tx, spec, lease, Result(verdict, **fields))
+    _end(tx, spec, lease, verdict, **fields)
     return lease.job
 
 
-def amend(job, **fields):
+def add_round(tx, job, spec, verdict, message=None, kind="resume", **fields):
+    _end(tx, spec, jobs.reopen(tx, jobs.get(tx, job).lease, kind, message), verdict, **fields)
+
+
+def _end(tx, spec, lease, verdict, *, usd=None, says=None, seconds=60, **fields):
+    fields = {"usage": Usage(cost_usd=usd), "report": says and Report("done", says)} | fields
+    tx.now += seconds
+    end_job(tx, spec, lease, Result(verdict, **fields))
+
+
+def amend(job, home=None, **fields):
     """Change the stored result of a job that has one round."""
-    with open_store(find_home()) as store, store.transaction() as tx:
+    with open_store(home or find_home()) as store, store.transaction() as tx:
         result = encode(replace(result_of(jobs.get(tx, job)), **fields))
         tx.update("rounds", {"job": job}, {"result": result})

@@ -19,16 +19,7 @@ class Overview(Struct, frozen=True):
     reviews: list[Row]  # summaries of the jobs that wait for a person
     running: list[Job]
     recent: list[Row]  # summaries of the jobs that ended last
-
-
-class Found(Struct, frozen=True):
-    """One page of a search."""
-
-    summaries: list[Row]
-    older: int | None  # the `before` of the next page, if there is one
-    running: list[Job]  # only on the first page, and only if nothing was searched for
-    agents: list[str]  # these two are the choices for the filters
-    repos: dict[str, str]  # folders, by repository id
+    roots: list[str]  # the folders of all repositories
 
 
 class Review(Struct, frozen=True):
@@ -48,19 +39,8 @@ def read(home: Home, job: str) -> Job:
 def overview(home: Home, most: int) -> Overview:
     with reading(home) as tx:
         recent, _ = summaries.search(tx, [], RECENT)
-        return Overview(summaries.waiting(tx, most), _running(tx, most), recent)
-
-
-def search(home: Home, words: str, filters: dict[str, str], most: int, before: int = 0) -> Found:
-    """The finished jobs that have all of these words and match the filters, newest first."""
-    terms = stats.terms_for(words, filters)
-    with reading(home) as tx:
-        rows, older = summaries.search(tx, terms, most, before or summaries.NEWEST)
-        running = [] if before or words or filters else _running(tx, most)
-        tallies = summaries.tallies(tx)
-    agents = sorted({row["agent"] for row in tallies})
-    repos = {row["repo"]: row["root"] for row in tallies}
-    return Found(rows, older, running, agents, repos)
+        roots = [row["root"] for row in summaries.tallies(tx)]
+        return Overview(summaries.waiting(tx, most), _running(tx, most), recent, roots)
 
 
 def review_of(home: Home, job: Job) -> Review:

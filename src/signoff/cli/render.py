@@ -136,7 +136,10 @@ def _member(member: Member) -> str:
 
 
 def _rounds(job: Job) -> str:
-    return ", ".join(f"{each.kind} ({each.verdict or 'running'})" for each in job.rounds)
+    return ", ".join(
+        f"{each.kind} ({each.verdict or 'running'}{', a false claim' if each.false_claim else ''})"
+        for each in job.rounds
+    )
 
 
 def _usage(job: Job) -> str:

@@ -11,7 +11,10 @@ from signoff.git.repo import find_repo
 from signoff.jobs.clones import ids_of
 from signoff.jobs.stats import Scorecard
 
-HEADINGS = ("Agent", "Model", "Proven", "95% range", "False claims", "Cost/proven", "Time/proven")
+HEADINGS = (
+    *("Agent", "Model", "Proven", "95% range", "Rounds", "False claims", "Approved", "Merged"),
+    *("Cost/proven", "Time/proven"),
+)
 
 
 @click.command("stats")
@@ -40,7 +43,10 @@ def _cells(each: Scorecard) -> tuple[str, ...]:
         one_line(each.model or "-"),
         f"{each.proven_rate:.0%} ({each.proven} of {each.jobs})",
         "{:.0%} to {:.0%}".format(*each.proven_range),
+        f"{each.rounds} ({each.rejected_rounds} rejected)",
         "-" if rate is None else f"{rate:.0%} ({each.false_claims} of {each.claims})",
+        f"{each.approved} of {each.reviews}" if each.reviews else "-",
+        f"{each.merged} of {each.jobs}",
         "-" if usd is None else f"${usd:.2f} ({each.priced_jobs} priced)",
         "-" if seconds is None else format_duration(seconds),
     )

@@ -5,7 +5,7 @@ from signoff.goals import goal as goals
 from signoff.jobs.account import account_of_round
 from signoff.jobs.record import Result, encode, result_of
 from signoff.jobs.spec import Spec
-from signoff.jobs.stats import summarize
+from signoff.jobs.summary import summarize
 from signoff.proof.verdict import ACCEPTED, rule_for
 from signoff.store import budgets, jobs, outbox
 from signoff.store.db import Transaction

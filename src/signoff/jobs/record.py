@@ -122,6 +122,7 @@ class Round(Struct, frozen=True):
     message: str | None
     verdict: Verdict | None
     reasons: list[Reason]
+    false_claim: bool
     commit: str | None
     branch: str | None
     usage: Usage
@@ -205,7 +206,7 @@ def record_of(tx: Transaction, row: jobs.JobRow) -> Job:
     result = msgspec.structs.asdict(latest)
     deadline = result.pop("deadline")
     rows = jobs.rounds(tx, row.id)
-    rounds = [_round(each) for each in rows]
+    rounds = [_round(each, before) for each, before in zip(rows, [None, *rows], strict=False)]
     used = [each for each in rounds if each.usage != Usage()]
     counted = used[-1:] if spec.members else used  # each round of a batch adds up its members
     result["verdict"] = row.verdict
@@ -276,14 +277,17 @@ def _agents(spec: Spec, results: list[Result]) -> list[AgentUse]:
     ]
 
 
-def _round(row: jobs.RoundRow) -> Round:
+def _round(row: jobs.RoundRow, before: jobs.RoundRow | None) -> Round:
     result = result_of(row)
+    # A repair that changes nothing ends with the result before it, whose claim is not its own.
+    is_copy = row.kind == "repair" and before and result_of(before).snapshot == result.snapshot
     return Round(
         number=row.number,
         kind=row.kind,
         message=row.message,
         verdict=result.verdict if row.finished_at else None,
         reasons=result.reasons,
+        false_claim=result.false_claim and not is_copy,
         commit=result.commit,
         branch=result.branch,
         usage=result.total_usage,

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from signoff.store import summaries
 from signoff.store.db import Row, Transaction
 
 # `answered` is for an agent's question. `dismissed` and `applied` end a review with no ruling.
@@ -44,6 +45,7 @@ def add(
         at=tx.now,
         note=note,
     )
+    summaries.mark_stale(tx, job)
 
 
 def of_job(tx: Transaction, job: str) -> list[Entry]:

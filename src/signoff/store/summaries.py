@@ -6,23 +6,70 @@ summaries, terms and tallies.
 
 from collections.abc import Iterable, Sequence
 
+import msgspec
+from msgspec import Struct
+
 from signoff.store.db import Row, Transaction, insertion
 
 SEARCHED = 1000  # one page of a search looks at this many jobs that have its rarest term
 NEWEST = 2**62
 
 
-def put(tx: Transaction, summary: Row, terms: Iterable[str]) -> None:
-    """Store a job's summary as the newest, in place of any that it had. `terms` will find it."""
+class Score(Struct, frozen=True, omit_defaults=True):
+    """What one job adds to its agent's tally. Each field is a column of `tallies`."""
+
+    jobs: int = 0
+    proven: int = 0
+    rounds: int = 0
+    rejected_rounds: int = 0
+    claims: int = 0
+    false_claims: int = 0
+    priced: int = 0
+    priced_proven: int = 0
+    usd: float = 0
+    seconds: float = 0
+    reviews: int = 0
+    approved: int = 0
+    merged: int = 0
+
+
+def put(tx: Transaction, summary: Row) -> None:
+    """Store a job's summary as the newest, in place of any that it had. `revise` completes it."""
     number = tx.next_number("summaries")
     old = tx.row("SELECT * FROM summaries WHERE job = :job", job=summary["job"])
     if old:
         _tally(tx, old, -1)
         tx.change("DELETE FROM summaries WHERE job = :job", job=summary["job"])
     tx.insert("summaries", number=number, **summary)
-    _tally(tx, summary, 1)
-    rows = [{"term": term, "number": number} for term in terms]
-    tx.database.execute_many("INSERT INTO terms VALUES (:term, :number)", rows)
+
+
+def revise(
+    tx: Transaction, job: str, score: Score, false_round: int | None, terms: Iterable[str]
+) -> None:
+    """Replace a summary's score, and add to the terms that find it."""
+    [old] = tx.rows("SELECT * FROM summaries WHERE job = :job", job=job)
+    new = {"score": msgspec.json.encode(score).decode(), "false_round": false_round, "is_stale": 0}
+    _tally(tx, old, -1)
+    _tally(tx, old | new, 1)
+    tx.update("summaries", {"job": job}, new)
+    rows = [{"term": term, "number": old["number"]} for term in terms]
+    sql = "INSERT INTO terms VALUES (:term, :number) ON CONFLICT DO NOTHING"
+    tx.database.execute_many(sql, rows)
+
+
+def mark_stale(tx: Transaction, job: str | None) -> None:
+    """Note that something which the job's score depends on has changed since it ended."""
+    tx.change("UPDATE summaries SET is_stale = 1 WHERE job = :job", job=job or "")
+
+
+def set_taker(tx: Transaction, job: str, taken_by: str | None) -> None:
+    """Note which job's result, if any, holds this one's work."""
+    tx.update("summaries", {"job": job}, {"taken_by": taken_by, "is_stale": 1})
+
+
+def stale(tx: Transaction, most: int) -> list[Row]:
+    sql = "SELECT * FROM summaries WHERE is_stale = 1 ORDER BY number DESC LIMIT :most"
+    return tx.rows(sql, most=most)
 
 
 def is_waiting(tx: Transaction, job: str) -> bool:
@@ -89,7 +136,8 @@ def search(
 
 
 def tallies(tx: Transaction) -> list[Row]:
-    return tx.rows("SELECT * FROM tallies WHERE jobs > 0")
+    """One for each repository, agent and model that has a summary. An empty name means none."""
+    return tx.rows("SELECT * FROM tallies WHERE listed > 0")
 
 
 def _reach(tx: Transaction, term: str, before: int) -> tuple[int, int]:
@@ -109,12 +157,10 @@ def _reach(tx: Transaction, term: str, before: int) -> tuple[int, int]:
 
 def _tally(tx: Transaction, summary: Row, sign: int) -> None:
     """Add a summary to its agent's running totals, or with a `sign` of -1 take it out."""
-    if not summary["counted"]:
+    if not summary["score"]:
         return
-    proven, priced = summary["verdict"] == "proven", summary["usd"] is not None
-    counts = {"jobs": 1, "proven": proven, "priced": priced, "priced_proven": priced and proven}
-    counts |= {"claims": summary["claimed"], "false_claims": summary["false_claim"]}
-    counts |= {"usd": summary["usd"] or 0.0, "seconds": summary["seconds"]}
+    counts = msgspec.structs.asdict(msgspec.json.decode(summary["score"], type=Score))
+    counts["listed"] = 1
     row = {name: summary[name] or "" for name in ("repo", "agent", "model", "root")}
     row |= {name: sign * count for name, count in counts.items()}
     added = ", ".join(f"{name} = tallies.{name} + excluded.{name}" for name in counts)

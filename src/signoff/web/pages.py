@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from signoff.app import goals as app_goals
 from signoff.app import jobs as app_jobs
 from signoff.app import outbox as app_outbox
+from signoff.app.search import search
 from signoff.app.status import status_of
 from signoff.config.home import Home
 from signoff.errors import SignoffError
 from signoff.jobs.account import account_of
-from signoff.jobs.stats import FILTERS
+from signoff.jobs.search_terms import FILTERS, NO_MODEL
 from signoff.proof.verdict import Side
 from signoff.store.db import Row, numbered
 from signoff.web.reader import DIFF_LINES, diff_page, exam_page, log_page
@@ -29,20 +30,23 @@ def inbox(home: Home, query: Query) -> Row:
         "reviews": overview.reviews,
         "running": overview.running,
         "recent": overview.recent,
+        "roots": overview.roots,
     }
 
 
 def jobs(home: Home, query: Query) -> Row:
     chosen = {name: query[name] for name in ("q", *FILTERS) if query.get(name)}
     filters = {name: value for name, value in chosen.items() if name != "q"}
-    found = app_jobs.search(home, chosen.get("q", ""), filters, ROWS, _number(query, "before"))
+    found = search(home, chosen.get("q", ""), filters, ROWS, _number(query, "before"))
     return {
         "rows": found.summaries,
         "older": found.older,
         "running": found.running,
         "chosen": chosen,
         "agents": found.agents,
+        "models": found.models,
         "repos": found.repos,
+        "roots": list(found.repos.values()),
     }
 
 
@@ -114,7 +118,7 @@ def goal(home: Home, query: Query) -> Row:
 
 
 def agents(home: Home, query: Query) -> Row:
-    return {"scorecards": app_jobs.scorecards(home)}
+    return {"scorecards": app_jobs.scorecards(home), "no_model": NO_MODEL}
 
 
 def outbox(home: Home, query: Query) -> Row:

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import lru_cache
 from itertools import groupby
@@ -111,6 +111,16 @@ def _ago(when: float | str) -> str:
     return f"in {rough}" if seconds < -1 else "just now" if seconds < 60 else f"{rough} ago"
 
 
+def _repo_name(root: str, roots: Iterable[str]) -> str:
+    """The end of a repository's path: as much of it as tells it from the others."""
+    parts = root.split("/")
+    others = [other.split("/") for other in set(roots) - {root}]
+    size = 1
+    while any(other[-size:] == parts[-size:] for other in others):
+        size += 1
+    return "/".join(parts[-size:])
+
+
 def _usd(amount: float | None) -> str:
     return "unknown" if amount is None else dollars(amount)
 
@@ -135,6 +145,7 @@ TEMPLATES.filters |= {
     "account": account_of,
     "cost_by_agent": cost_by_agent,
     "withdrawals_first": withdrawals_first,
+    "repo_name": _repo_name,
     "usd": _usd,
     "prose": _prose,
     "epoch": _epoch,
