@@ -34,6 +34,16 @@ def cut(text: str, most: int) -> str:
     return f"{kept.rstrip()}..."
 
 
+def fair_share(sizes: list[int], room: int) -> int:
+    """The most room that any one thing may take, if those that need less leave theirs to others."""
+    for taken, size in enumerate(sorted(sizes)):
+        share = room // (len(sizes) - taken)
+        if size > share:
+            return share
+        room -= size
+    return max(sizes, default=0)
+
+
 def first_line(text: str) -> str:
     return text.lstrip().partition("\n")[0]
 

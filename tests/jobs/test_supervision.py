@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from signoff.agents.background import Background
 from signoff.agents.brief import Brief
 from signoff.agents.budget import Budget
 from signoff.relay.usage import Usage, total
@@ -157,7 +158,7 @@ def test_a_brief_never_passes_its_budget(limit, guide, findings):
     brief = Brief(
         "Fix it", budget=Budget(limit, 0), guide=("AGENTS.md", "x" * guide), earlier=earlier
     )
-    assert len(brief.fitted()) <= limit
+    assert len(brief.fitted(Background("Aim " * 500, notes=("Note " * 50,) * 40))) <= limit
 
 
 def test_a_cost_that_is_partly_unknown_is_unknown():

@@ -21,9 +21,13 @@ def feature(name, body="1"):
 
 
 def by_brief(**scripts):
-    """An agent that runs the first script whose name is in its brief."""
+    """An agent that runs the first script whose name is in its brief.
+
+    The part about its goal does not count, since that names the other steps.
+    """
     cases = "".join(f"*{word}*) {script}\n;;\n" for word, script in scripts.items())
-    return f'brief=$(cat)\ncase "$brief" in\n{cases}esac\n{says()}'
+    own = "awk '/^# /{ other = /^# The goal that/ } !other'"
+    return f'brief=$({own})\ncase "$brief" in\n{cases}esac\n{says()}'
 
 
 def watch_config(project, service, /, **settings):

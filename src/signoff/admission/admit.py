@@ -15,15 +15,16 @@ from signoff.config.home import Home
 from signoff.config.user import AgentConfig, UserConfig
 from signoff.errors import SignoffError, Unavailable
 from signoff.files import remove
-from signoff.goals import claims
+from signoff.goals import claims, todos
 from signoff.jobs.folder import JobFolder, job_folder, new_job_id
 from signoff.jobs.patch import still_running
 from signoff.jobs.record import encode, result_of, spec_of
 from signoff.jobs.recovery import recover_all
 from signoff.jobs.spec import Spec
-from signoff.store import budgets, jobs
+from signoff.store import budgets, jobs, journal
 from signoff.store.db import Store, Transaction
-from signoff.words import HOUR
+from signoff.text import printable
+from signoff.words import HOUR, first_line
 
 WAIT_FOR = ("at-capacity", "low-memory", "budget-held")  # refusals that pass as other jobs end
 
@@ -112,6 +113,8 @@ def _take(
 ) -> None:
     if spec.lands and spec.goal:
         wanted = spec.todo if lease.round == 1 else None
+        if wanted and printable(todos.find(tx, f"t{wanted}").text) != spec.task:
+            raise Unavailable("busy", f"t{wanted} was edited while its job was being planned.")
         claims.claim_for_job(tx, spec.goal, lease.job, wanted, spec.task)
     for name in spec.agents:
         require_unlimited(tx, name)
@@ -120,6 +123,8 @@ def _take(
         budgets.hold(tx, spec.budgets, lease, spec.agent, hours)
     if limits:
         take_limits(tx, home, config, spec, lease.job, limits)
+    place = f"\nIn the goal {spec.goal}." if spec.goal else ""
+    journal.add(tx, f"STARTED {lease.job}: {first_line(spec.task) or spec.mode}{place}")
 
 
 def _dollars_wanted(agents: list[AgentConfig]) -> float | None:

@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from signoff.admission.background import background_of
 from signoff.admission.intake import intake_for
 from signoff.admission.request import make_request, over, without_blanks
 from signoff.config.home import Home
@@ -39,10 +40,12 @@ def with_goal_options(home: Home, repo: Repo, given: dict[str, Any]) -> tuple[Go
     return goal, over(goal.terms.options, own) | {"base": starting_point(goal)}
 
 
-def joined(spec: Spec, goal: Goal, config: UserConfig) -> Spec:
+def joined(home: Home, spec: Spec, goal: Goal, config: UserConfig) -> Spec:
     """The spec as a job of `goal`: charged to its budget, and landing on its branch."""
     terms = goal.terms
-    spec = replace(spec, goal=goal.name, needs_prices=terms.needs_prices)
+    with open_store(home) as store, store.reading() as tx:
+        background = background_of(tx, goal)
+    spec = replace(spec, goal=goal.name, needs_prices=terms.needs_prices, background=background)
     warning = intake_for(spec).price_warning(config, spec)
     if warning:
         spec = replace(spec, warnings=(*spec.warnings, warning))

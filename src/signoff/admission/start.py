@@ -50,7 +50,7 @@ def plan(home: Home, folder: Path, mode: AgentMode, given: dict[str, Any]) -> Sp
         return planner(home, folder, given).for_agent(mode)
     goal, given = with_goal_options(home, find_repo(folder), with_full_paths(given, folder))
     planning = goal_planner(home, goal, given)
-    return joined(planning.for_agent(mode), goal, planning.config)
+    return joined(home, planning.for_agent(mode), goal, planning.config)
 
 
 def start(

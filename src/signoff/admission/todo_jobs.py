@@ -11,6 +11,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from signoff.admission import start
+from signoff.admission.background import background_of
 from signoff.config.home import Home
 from signoff.errors import SignoffError, Unavailable
 from signoff.goals.answers import answers_for, without_quotes
@@ -21,7 +22,6 @@ from signoff.jobs.record import spec_of
 from signoff.jobs.spec import Spec
 from signoff.store import jobs
 from signoff.store.db import Store, Transaction
-from signoff.words import headline
 
 BAD_OPTION = ("usage", "unknown-agent", "unknown-role", "unknown-check")
 NOT_OPTIONS = {"accept", "evidence", "expect", "message", "step"}  # these only describe the task
@@ -31,12 +31,11 @@ def plan(home: Home, store: Store, goal: Goal, todo: Todo) -> Spec:
     """The spec of a new job for the todo. One that is only to mend red CI keeps the last exam."""
     with store.reading() as tx:
         answers = [without_quotes(each) for each in answers_for(tx, todo)]
+        background = background_of(tx, goal, todo)
     details = json.loads(todo.details)
     details.pop("step", None)
     said, red_checks = split_message(details.pop("message", None))
-    objective = None if goal.terms.watch else goal.objective
     facts = [
-        objective and f"This is one step towards a goal: {headline(objective, 500)}",
         todo.paths and f"Change only these, as others work elsewhere: {', '.join(todo.paths)}",
     ]
     setbacks = [
@@ -45,7 +44,7 @@ def plan(home: Home, store: Store, goal: Goal, todo: Todo) -> Spec:
     ]
     details["evidence"] = [*details.get("evidence", ()), *filter(None, facts), *answers]
     details["setback"] = " ".join(filter(None, setbacks)) or None
-    spec = _plan_with(home, goal, todo, details)
+    spec = replace(_plan_with(home, goal, todo, details), background=background)
     if red_checks and not said and todo.job:
         with store.transaction() as tx:
             hand_exam_on(tx, todo.job, spec)

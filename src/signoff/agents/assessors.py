@@ -4,6 +4,7 @@ import math
 
 from msgspec import Struct
 
+from signoff.agents.background import Background
 from signoff.agents.brief import MAX_GUIDE_CHARACTERS, listed, numbered
 from signoff.agents.budget import Budget
 from signoff.agents.report import FORMAT
@@ -85,6 +86,7 @@ class Commission(Struct, frozen=True):
     is_refactor: bool
     budget: Budget
     persona: str = ""
+    background: Background = Background()
 
     def for_exam(self, guide: tuple[str, str] | None) -> str:
         """`guide` is the name and text of the repository's instructions."""
@@ -118,7 +120,9 @@ class Commission(Struct, frozen=True):
             listed("Already known", self.facts),
         ]
         used = sum(len(section or "") + 2 for section in opening + terms) + 100
-        room = max(0, int(min(most, (self.budget.brief_characters or math.inf) - used)))
+        left = (self.budget.brief_characters or math.inf) - used
+        opening.append(self.background.within(left / 2))  # `text` may be the work to review
+        room = max(0, int(min(most, left - len(opening[-1] or ""))))
         if len(text) > room:
             text = f"{text[:room]}\n\n(Read the rest in the checkout.)"
         quoted = f"# {title}\n\n{text.strip()}" if text.strip() else None

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from msgspec import Struct
 from msgspec.structs import replace
 
+from signoff.agents.background import Background
 from signoff.agents.budget import Budget
 from signoff.agents.report import FORMAT
 
@@ -95,6 +96,7 @@ class Brief(Struct, frozen=True):
     mode: str = "implement"
     persona: str = ""
     guide: tuple[str, str] | None = None  # the repository's instructions: file name and text
+    background: str = ""  # about the job's goal; `fitted` fills it in
     earlier: tuple[str, ...] | None = None  # on a later round, what was found last time
     message: str | None = None
     warnings: tuple[str, ...] = ()
@@ -110,6 +112,7 @@ class Brief(Struct, frozen=True):
             numbered("It is done when", self.accept),
             listed("Already known, so do not look it up again", self.evidence),
             *self._news(),
+            self.background,
             self.guide and f"# From {self.guide[0]}\n\n{self.guide[1].strip()}",
             *([READING, ANSWERS[self.mode]] if self.mode in ANSWERS else self._terms()),
         ]
@@ -142,11 +145,11 @@ class Brief(Struct, frozen=True):
         allowed = [MAY_CHANGE.format(patterns=patterns)] if patterns else []
         return " ".join([DEMANDS[self.expect], *allowed, HONESTY])
 
-    def fitted(self) -> str:
+    def fitted(self, background: Background) -> str:
         """The brief, cut to fit its budget.
 
-        The repository's guide is cut first, and then the earlier round's findings. The user's own
-        words are never cut.
+        The repository's guide is cut first, then the goal's background, and then the earlier
+        round's findings. The task, its criteria and the user's messages are never cut.
         """
         limit = self.budget.brief_characters or math.inf
         name, text = self.guide or ("", "")
@@ -161,6 +164,7 @@ class Brief(Struct, frozen=True):
         brief = replace(self, guide=guide_cut_to(0))
         while brief.earlier and len(str(brief)) > limit:
             brief = replace(brief, earlier=brief.earlier[:-1])
+        brief = replace(brief, background=background.within(limit - len(str(brief)) - 2))
         room = min(MAX_GUIDE_CHARACTERS, limit - len(str(brief)) - 2)
         return str(replace(brief, guide=guide_cut_to(max(0, int(room)))))
 

@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from signoff.app.session import reading, up_to_date_store, writing
 from signoff.config.home import Home
+from signoff.config.user import load_user_config
 from signoff.goals import claims, making
 from signoff.goals import goal as goals
 from signoff.goals.status import Attention, Card, read_details, read_status
@@ -48,7 +49,7 @@ def create(
 
     with writing(home) as tx:
         goal = making.goal_here(folder, name, objective, base, manual=manual)
-        goals.create(tx, goal, budgets.Limits())
+        making.create(tx, goal, load_user_config(home).goals)
         configure(home, tx, name, settings)
         return _card(tx, name)
 
@@ -70,7 +71,8 @@ def attach(
     The agent may lower `limits`, and never raise them. It returns what `show` does.
     """
     with writing(home) as tx:
-        making.attach(tx, making.goal_here(folder, name, objective, None), limits)
+        goal = making.goal_here(folder, name, objective, None)
+        making.attach(tx, goal, limits, load_user_config(home).goals)
         return _card(tx, name), read_details(tx, name, most)
 
 

@@ -1,5 +1,6 @@
 """What needs a person, and how each goal stands."""
 
+import json
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -7,7 +8,7 @@ from msgspec.structs import replace
 from signoff.app.session import reading
 from signoff.config.home import Home
 from signoff.goals.status import Attention, Status, read_status
-from signoff.store import outbox
+from signoff.store import jobs, outbox
 from signoff.store.db import Transaction
 from signoff.store.owner import choose_store
 
@@ -17,7 +18,14 @@ def status_of(home: Home, goal: str | None = None) -> Status:
     with reading(home) as tx:
         status = read_status(tx, goal)
         troubles = [] if goal else list(_troubles(home, tx))
-    return replace(status, attention=[*troubles, *status.attention])
+        running = _running(tx, goal)
+    return replace(status, attention=[*troubles, *status.attention], running=running)
+
+
+def _running(tx: Transaction, goal: str | None) -> int:
+    """How many jobs have not finished, in this goal or anywhere. A batch counts as its members."""
+    rows = [row for row in jobs.unfinished(tx) if row.mode not in ("batch", "attempts")]
+    return sum(not goal or json.loads(row.spec).get("goal") == goal for row in rows)
 
 
 def _troubles(home: Home, tx: Transaction) -> Iterator[Attention]:

@@ -40,6 +40,8 @@ def status_line(status: Status) -> str:
     parts = [f"{n} {reason}" for reason, n in reasons.most_common(3)]
     if len(status.goals) == 1:
         parts = [f"{card.name} {card.reason} {_closed(card)}" for card in status.goals]
+    if status.running:
+        parts.insert(0, f"{status.running} running")
     count = len(status.attention)
     if count:
         parts.insert(0, f"{count} {'needs' if count == 1 else 'need'} you")

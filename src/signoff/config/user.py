@@ -10,6 +10,7 @@ from signoff.config.durations import Seconds
 from signoff.config.home import Home
 from signoff.config.toml import FullPaths
 from signoff.config.watch import WatchConfig
+from signoff.words import DAY
 
 AgentKind = Literal[
     "claude", "codex", "gemini", "opencode", "openclaw", "acp", "builtin", "command"
@@ -93,6 +94,17 @@ class Role(Struct, frozen=True):
     model: str | None = None
 
 
+class GoalDefaults(Struct, frozen=True):
+    """What a new goal starts with. None stands for Signoff's own default."""
+
+    max_jobs: Annotated[int, Meta(ge=0, le=10**9)] | None = None
+    max_usd: Dollars | None = None
+    max_hours: Annotated[float, Meta(ge=0, le=10**9)] | None = None
+    turns: Count | None = None
+    window: Seconds = DAY
+    stall_after: Count | None = None
+
+
 class StoreConfig(Struct, frozen=True):
     url: str = "sqlite"
 
@@ -122,6 +134,7 @@ class UserConfig(Struct, frozen=True):
     container: ContainerConfig = ContainerConfig()
     repos: dict[str, Consent] = {}  # by path
     limits: MachineLimits = MachineLimits()
+    goals: GoalDefaults = GoalDefaults()
     agents: dict[str, AgentConfig] = {}
     roles: dict[str, Role] = {}
     channels: dict[str, ChannelConfig] = {}

@@ -80,6 +80,7 @@ class Status(Struct, frozen=True):
     goals: list[Card]
     watches: list[Row]
     workers: list[fleet.Worker]
+    running: int = 0  # jobs; of a batch, its members
 
 
 def read_status(tx: Transaction, name: str | None = None, *, finished: bool = False) -> Status:

@@ -234,6 +234,21 @@ def in_order(tx: Transaction, goal: str) -> list[Todo]:
     return _todos(tx.rows("SELECT * FROM todos WHERE goal = :goal ORDER BY number", goal=goal))
 
 
+def nearest(tx: Transaction, goal: str, todo: Todo | None, most: int) -> list[Todo]:
+    """The other todos that were added closest to this one, or else last. None is dropped."""
+    sql = """
+        SELECT * FROM todos WHERE goal = :goal AND number <> :here AND state <> 'dropped'
+        ORDER BY ABS(number - :here), number LIMIT :most
+    """
+    return _todos(tx.rows(sql, goal=goal, here=todo.number if todo else 2**31 - 1, most=most))
+
+
+def first_claimed_at(tx: Transaction, todo: Todo) -> float | None:
+    sql = "SELECT MIN(at) AS at FROM turns WHERE goal = :goal AND todo = :todo"
+    at: float | None = tx.rows(sql, goal=todo.goal, todo=todo.number)[0]["at"]
+    return at
+
+
 def unclosed(tx: Transaction, goal: str) -> list[Todo]:
     return _todos(tx.rows(f"SELECT * FROM todos WHERE goal = :goal AND {UNCLOSED}", goal=goal))
 

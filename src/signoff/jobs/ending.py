@@ -7,7 +7,7 @@ from signoff.jobs.record import Result, encode, result_of
 from signoff.jobs.spec import Spec
 from signoff.jobs.summary import summarize
 from signoff.proof.verdict import ACCEPTED, rule_for
-from signoff.store import budgets, jobs, outbox
+from signoff.store import budgets, jobs, journal, outbox
 from signoff.store.db import Transaction
 from signoff.words import cut, few, first_line, flat
 
@@ -32,6 +32,8 @@ def end_job(tx: Transaction, spec: Spec, lease: jobs.Lease, result: Result) -> N
         seconds = sum((row.finished_at or tx.now) - row.started_at for row in rounds)
         key = f"job:{lease.job}:{lease.round}"
         outbox.report(tx, result.verdict, key, _news(spec, lease.job, result), seconds)
+    else:
+        journal.add(tx, _news(spec, lease.job, result))
 
 
 def _has_a_cost(result: Result) -> bool:

@@ -247,6 +247,13 @@ def record_of(tx: Transaction, row: jobs.JobRow) -> Job:
     )
 
 
+def agents_words(tx: Transaction, job: str) -> str:
+    """What the job's author said of its work in all rounds, since a repair tells only a part."""
+    results = map(result_of, jobs.rounds(tx, job))
+    said = (each.summary or (each.report.note if each.report else None) for each in results)
+    return "\n".join(dict.fromkeys(filter(None, said)))
+
+
 def must_of(spec: Spec, result: Result) -> tuple[str, ...]:
     """The job's `--must` commands. A union has those of each member that is not left out."""
     if not spec.union:

@@ -11,6 +11,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from signoff.agents.background import Background
 from signoff.agents.brief import Brief
 from signoff.agents.budget import Budget, ReportLength
 from signoff.agents.drivers import choose_agent
@@ -70,6 +71,7 @@ class Spec(Struct, frozen=True, kw_only=True):
     usd_ceiling: float | None = None  # a coordinator's limit, which can only lower `max_usd`
     evidence: tuple[str, ...] = ()
     setback: str | None = None  # how an earlier job failed at this task; only the author is told
+    background: Background = Background()  # about its goal
     budget: Budget = Budget(None, 0)
     timeout: float = 0
     sandbox: str

@@ -18,24 +18,34 @@ from signoff.words import cut, few, flat, headline
 SHOWN = 4  # items of each list
 MESSAGE_LENGTH = 200
 MAX_BYTES = 1200
+SUMMARY_LENGTHS = range(800, 0, -100)
 
 
 def compact(job: Job) -> dict[str, Any]:
     """What a coordinator needs to decide about a job. Empty fields are left out.
 
-    The lists of evidence are shortened until it fits. Reasons and findings never are.
+    The lists of evidence are shortened until it fits with the start of the agent's summary, which
+    then gets the room that is left. Reasons and findings are never shortened.
     """
     for listed in range(SHOWN, 0, -1):
-        result = _compact(job, listed)
-        if len(json.encode(result)) <= MAX_BYTES:
+        if _size(_compact(job, listed, SUMMARY_LENGTHS[-1])) <= MAX_BYTES:
+            break
+    for length in SUMMARY_LENGTHS:
+        result = _compact(job, listed, length)
+        if _size(result) <= MAX_BYTES:
             break
     return result
 
 
-def _compact(job: Job, listed: int) -> dict[str, Any]:
+def _size(result: dict[str, Any]) -> int:
+    return len(json.encode(result))
+
+
+def _compact(job: Job, listed: int, summary_length: int) -> dict[str, Any]:
     account = account_of(job)
     notes = dict.fromkeys(note.code for note in withdrawals_first(job.notes))
     claims = {**(to_builtins(job.report) or {}), "strict": None, "false": job.false_claim}
+    claims["summary"] = cut(flat(job.summary or ""), summary_length)
     result = {
         "verdict": job.verdict or job.state,
         "reasons": few([_reason(reason) for reason in job.reasons], SHOWN),

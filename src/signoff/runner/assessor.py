@@ -52,6 +52,7 @@ class AssessorAssignment:
             is_refactor=spec.expect == "refactor",
             budget=budget_for(context_window(self.config), None),
             persona=self._assessor.persona,
+            background=spec.background.for_assessors(),
         )
 
     def carry_out(self, checkout: Checkout, prompt: str, lines: str) -> Reply:

@@ -121,7 +121,7 @@ class AuthorAssignment:
             message="\n\n".join(row.message for row in self._rounds if row.message),
             warnings=self._round.recorder.known.warnings,
         )
-        return brief.fitted()
+        return brief.fitted(self._round.spec.background)
 
     def status(self, text: str) -> str | None:
         if self.only_reads:  # never "done": what it had found when it was stopped may be a part

@@ -19,6 +19,7 @@ from signoff.errors import SignoffError
 from signoff.goals import goal as goals
 from signoff.goals import monitors, todos, watches
 from signoff.goals.goal import Goal
+from signoff.service.event_log import EventLog
 from signoff.service.goal_loop import RETRY_SECONDS, advance
 from signoff.service.presence import serving
 from signoff.service.threads import Threads, log
@@ -39,6 +40,7 @@ class Server:
     def __init__(self, home: Home) -> None:
         self.home = home
         self.threads = Threads()
+        self._events = EventLog(home)
         self.stopping = threading.Event()
         self.bell = threading.Event()  # set to have the store looked at again at once
         self._config: tuple[object, UserConfig] | None = None
@@ -68,8 +70,10 @@ class Server:
         with open_store(self.home) as store:
             while not self.stopping.is_set():
                 self.bell.clear()
+                self._events.catch_up(store)
                 self._look(store)
                 self.bell.wait(LOOK_SECONDS)
+            self._events.catch_up(store)
 
     def _look(self, store: Store) -> None:
         tidy_up(self.home, store)

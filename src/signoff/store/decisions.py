@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from signoff.store import summaries
+from signoff.store import journal, summaries
 from signoff.store.db import Row, Transaction
 
 # `answered` is for an agent's question. `dismissed` and `applied` end a review with no ruling.
@@ -46,6 +46,8 @@ def add(
         note=note,
     )
     summaries.mark_stale(tx, job)
+    about = " ".join(filter(None, [gate and f"g{gate}", job]))
+    journal.add(tx, f"{action.upper()} {about}, by {person or 'someone'}\n{note or ''}")
 
 
 def of_job(tx: Transaction, job: str) -> list[Entry]:

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from signoff.config.channels import Event
 from signoff.errors import SignoffError
-from signoff.store import pauses
+from signoff.store import journal, pauses
 from signoff.store.db import Row, Transaction, numbered
 
 State = Literal["pending", "sending", "delivered", "parked", "dropped"]
@@ -61,6 +61,7 @@ def report(tx: Transaction, kind: Event, key: str, text: str, seconds: float = 0
     """
     number = tx.next_number("events")
     tx.insert("events", number=number, kind=kind, key=key, text=text, seconds=seconds)
+    journal.add(tx, text)
 
 
 def has_news(tx: Transaction) -> bool:

@@ -8,14 +8,13 @@ import msgspec
 from signoff.admission.admit import WAIT_FOR
 from signoff.errors import SignoffError
 from signoff.goals import goal as goals
-from signoff.goals import todos
+from signoff.goals import making, todos
 from signoff.goals.goal import Goal, Terms
 from signoff.goals.watches import Thread
 from signoff.jobs.record import Job, record_of
 from signoff.service.goal_loop import drop_all_todos, finish_goal
 from signoff.service.watch.visit import Visit
 from signoff.store import gates, jobs
-from signoff.store.budgets import Limits
 from signoff.store.db import Transaction
 from signoff.words import first_line
 
@@ -62,7 +61,7 @@ def begin(
                     quiet=True,
                     watch=(watch.name, visit.row.thread),
                 )
-                goals.create(tx, Goal(name, first_line(task), root, terms), Limits())
+                making.create(tx, Goal(name, first_line(task), root, terms), watch.user.goals)
                 # Goals are worked oldest first. The added fraction of a second orders requests
                 # with the same time by when we saw them.
                 goals.update(tx, name, created_at=age + tx.now % 1e6 / 1e6)

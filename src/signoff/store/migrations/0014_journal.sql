@@ -1,0 +1,5 @@
+-- The latest events, for `serve` to log.
+CREATE TABLE journal (
+    number INTEGER PRIMARY KEY,
+    text TEXT NOT NULL
+);
