@@ -164,3 +164,32 @@ def test_a_finished_goal_withdraws_its_gates(home, gated):
     cli("goal", "finish", "g")
     assert [gate["state"] for gate in cli("goal", "show", "g")["gates"]] == ["withdrawn"] * 2
     assert not cli("show", gated)["needs_review"]
+
+
+@ONLY_SQLITE
+def test_status_lists_lone_jobs_until_they_are_decided(home, store):
+    waiting, decided = lone_review(store), lone_review(store)
+    assert f"signoff approve {decided}" in words("show", decided)
+    cli("reject", decided, "--note", "Too slow.\nFar too slow.")
+    assert [(each["kind"], each["id"]) for each in cli("status")["attention"]] == [
+        ("review", waiting)
+    ]
+    shown = words("show", decided)
+    assert "rejected by" in shown and "| Far too slow." in shown and "signoff approve" not in shown
+
+
+@ONLY_SQLITE
+def test_a_box_is_for_the_agent_only_if_one_will_read_it(home, store, gated):
+    def readers(job):
+        return jobs.review_of(home, jobs.read(home, job)).agent_reads
+
+    assert readers(lone_review(store)) == ["send_back"]
+    assert readers(lone_review(store, mode="check", agent=None)) == []
+    assert readers(gated) == ["send_back", "reject"]
+    cli("todo", "add", "g", "Show them", "--after", "t1")
+    assert readers(gated) == ["send_back", "approve", "reject"]
+    cli("gate", "open", "g", "Not yet?", "--blocks", "t1")
+    approved = cli("approve", gated, "--note", "Keep the name", exits=1)["outcome"]
+    assert "also held back by g2" in approved["waits"]
+    assert "also held back by g2" in jobs.review_of(home, jobs.read(home, gated)).not_landed
+    assert told(store, "t2") == ["A person approved an earlier step, and said: Keep the name"]

@@ -46,3 +46,21 @@ def test_a_comment_on_a_line_sends_gated_work_back_at_once(project, monkeypatch)
     with open_store(home) as store, store.reading() as tx:
         [for_the_examiner] = messages_in(jobs.rounds(tx, job))
     assert "ADD_A_TEST" in for_the_examiner and "per_page" not in for_the_examiner
+
+
+@pytest.mark.slow
+def test_an_approval_that_meets_a_conflict_says_so_and_cleaning_ends_a_review(project, monkeypatch):
+    monkeypatch.chdir(project.root)
+    project.agent('grep -o "NOTE_[A-Z]*" > notes.md')
+    cli("goal", "new", "g", "--test", "true")
+    one, two, three = (cli("run", f"NOTE_{x}", "--goal", "g", exits=3)["id"] for x in "ABC")
+    assert cli("approve", one)["outcome"]["has_landed"]
+    again = cli("approve", one)
+    assert again["outcome"]["is_repeat"] and again["decision"]["action"] == "approved"
+    waits = cli("approve", two, exits=1)["outcome"]["waits"]
+    assert waits.startswith("It did not land") and "notes.md" in waits
+    cli("clean", three, "--force")
+    shown = cli("goal", "show", "g")
+    assert [gate["state"] for gate in shown["gates"]] == ["withdrawn", "approved", "approved"]
+    assert [todo["state"] for todo in shown["todos"]] == ["open", "failed", "done"]
+    assert shown["todos"][0]["evidence"].startswith("It was approved, but could not land.")

@@ -2,9 +2,11 @@
 
 import pytest
 
+from signoff.app.gates import read as read_gate
 from signoff.channels.sources import Words
 from signoff.config.user import load_user_config
 from signoff.goals import gates, watches
+from signoff.service.presence import serving
 from signoff.service.watch import commands, work
 from signoff.service.watch.visit import visiting
 from signoff.service.watch.watch import Watch
@@ -65,7 +67,7 @@ def test_lists_show_only_this_watch(team):
     assert not any(hidden in status for hidden in ("theirs", "PAY-1", team.token[:10]))
 
 
-def test_only_this_watch_s_gates_and_tickets_obey(team):
+def test_only_this_watch_s_gates_and_tickets_obey(home, team):
     ours, theirs = team.gates["ours"], team.gates["theirs"]
     unknown = team.say("approve g99")
     for verb in ("approve", "reject"):
@@ -73,5 +75,9 @@ def test_only_this_watch_s_gates_and_tickets_obey(team):
     assert team.say("stop PAY-1") == "I am not working on exactly one ticket PAY-1."
     assert team.state(gates.find, theirs) == "open"
     assert team.state(watches.thread, "theirs", "PAY-1") == "working"
-    assert team.say(f"approve {ours} Yes") == f"{ours} is approved."
+    note = "Yes,\n" + "if it is short. " * 200 + "Is it?"
+    with serving(home):
+        assert team.say(f"approve {ours}\n{note}") == f"{ours} is approved."
+    gate = read_gate(home, ours)
+    assert (gate["answered_by"], gate["answer"]) == ("ana", note)
     assert team.say("stop APP-1") == "I have stopped APP-1."

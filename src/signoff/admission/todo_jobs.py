@@ -30,7 +30,7 @@ NOT_OPTIONS = {"accept", "evidence", "expect", "message", "step"}  # these only 
 def plan(home: Home, store: Store, goal: Goal, todo: Todo) -> Spec:
     """The spec of a new job for the todo. One that is only to mend red CI keeps the last exam."""
     with store.reading() as tx:
-        answers = [without_quotes(each) for each in answers_for(tx, todo)]
+        answers = answers_for(tx, todo)
         background = background_of(tx, goal, todo)
     details = json.loads(todo.details)
     details.pop("step", None)
@@ -41,8 +41,10 @@ def plan(home: Home, store: Store, goal: Goal, todo: Todo) -> Spec:
     setbacks = [
         todo.evidence and f"An earlier try failed. {todo.evidence}",
         red_checks and f"{red_checks}. Make them pass.",
+        *(each for each in answers if each != without_quotes(each)),
     ]
-    details["evidence"] = [*details.get("evidence", ()), *filter(None, facts), *answers]
+    details["evidence"] = [*details.get("evidence", ()), *filter(None, facts)]
+    details["evidence"] += map(without_quotes, answers)
     details["setback"] = " ".join(filter(None, setbacks)) or None
     spec = replace(_plan_with(home, goal, todo, details), background=background)
     if red_checks and not said and todo.job:

@@ -15,7 +15,8 @@ MAX_GUIDE_CHARACTERS = 64_000
 LISTED_FILES = 50
 
 SETTING = """\
-You are working unattended in a checkout of the repository, so nobody can answer a question. \
+You are working unattended in a checkout of the repository, so settle small doubts yourself. If \
+only a person can decide something, report `blocked` with your question under NOT_DONE. \
 There is no network, and git is read-only: leave your edits in the working tree. Files that git \
 ignores are not kept."""
 

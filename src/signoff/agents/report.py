@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from signoff.text import printable
+from signoff.words import cut
 
 FORMAT = """\
 STATUS: done | partial | blocked
@@ -36,6 +37,7 @@ PLACEHOLDER = re.compile(r"<(?:path>|the test,|what is wrong>)")  # the format, 
 SAYS_NONE = re.compile(r"(?i)(?:none|n/a)\W*$|none *[-(,;.\u2013\u2014] ")
 LAST_LINES = 200
 FIELD_LENGTH = 500
+QUESTION_LENGTH = 20_000  # only a command's raw output is ever longer
 
 
 class Report(Struct, frozen=True):
@@ -85,6 +87,27 @@ def summary_of(text: str, words: int) -> str | None:
     lines = [line for line in lines if not (FIELD.match(line.strip()) or ABOVE.match(line))]
     found = re.match(rf"(?:\s*\S{{1,200}}){{0,{words}}}", "\n".join(lines))
     return (found and found[0].strip()) or None
+
+
+def question_in(text: str) -> str:
+    """All that a blocked agent said: its report's own words first, and then what stood above."""
+    above: list[str] = []
+    reported: list[str] = []
+    current = above
+    for line in text.strip().splitlines()[-LAST_LINES:]:
+        found = FIELD.match(line.strip())
+        if found and found.lastgroup == "status":
+            above, reported = [*above, *reported], []
+            current = reported
+        elif found and current is reported:
+            said = line.strip()[found.end() :].strip(" \t*_")
+            if found.lastgroup != "tests" and said.lower().strip(" .()<>-`") not in NOTHING:
+                reported.append(said)
+        elif not ABOVE.match(line):
+            current.append(line)
+    parts = ("\n".join(lines).strip() for lines in (reported, above))
+    said = cut(printable("\n\n".join(filter(None, parts))), QUESTION_LENGTH)
+    return said or "The agent is blocked, and did not say why. How should it go on?"
 
 
 def claims_in(text: str) -> dict[int, list[str]]:

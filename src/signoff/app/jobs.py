@@ -4,10 +4,13 @@ from msgspec import Struct
 
 from signoff.app.session import reading, up_to_date_store, writing
 from signoff.config.home import Home
+from signoff.goals.answers import Verb, notes_read_at
 from signoff.jobs import evidence, stats
 from signoff.jobs.decisions import set_aside
 from signoff.jobs.record import Job, record_of
 from signoff.jobs.recovery import read_job
+from signoff.service.decided import why_not_landed
+from signoff.service.hold_ups import landing_hold_up
 from signoff.store import gates, jobs, summaries
 from signoff.store.db import Row, Transaction
 from signoff.store.owner import open_store
@@ -28,6 +31,8 @@ class Review(Struct, frozen=True):
     details: evidence.Details | None
     is_waiting: bool  # it is on the list of those that wait for a person
     gate: str | None  # the id of the open gate that holds its work back
+    agent_reads: list[Verb]  # the decisions whose note an agent will read
+    not_landed: str | None  # why its work has not landed, though a person approved it
 
 
 def read(home: Home, job: str) -> Job:
@@ -46,10 +51,15 @@ def overview(home: Home, most: int) -> Overview:
 def review_of(home: Home, job: Job) -> Review:
     with reading(home) as tx:
         gate = gates.of_round(tx, jobs.Lease(job.id, len(job.rounds)))
+        gate = gate if gate and gate.state == "open" else None
+        has_author = job.agent and not (job.members or job.cleaned)
+        readers: list[Verb] = ["send_back"] if has_author else []
         return Review(
             details=evidence.read_details(tx, job),
             is_waiting=summaries.is_waiting(tx, job.id),
-            gate=gate.id if gate and gate.state == "open" else None,
+            gate=gate.id if gate else None,
+            agent_reads=readers + (notes_read_at(tx, gate) if gate else []),
+            not_landed=why_not_landed(job) or landing_hold_up(home, tx, job),
         )
 
 

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from signoff.app.session import reading
 from signoff.config.home import Home
-from signoff.goals.status import Attention, Status, read_status
-from signoff.store import jobs, outbox
-from signoff.store.db import Transaction
+from signoff.goals.status import LISTED, Attention, Status, read_status
+from signoff.store import jobs, outbox, summaries
+from signoff.store.db import Row, Transaction
 from signoff.store.owner import choose_store
 
 
@@ -26,6 +26,23 @@ def _running(tx: Transaction, goal: str | None) -> int:
     """How many jobs have not finished, in this goal or anywhere. A batch counts as its members."""
     rows = [row for row in jobs.unfinished(tx) if row.mode not in ("batch", "attempts")]
     return sum(not goal or json.loads(row.spec).get("goal") == goal for row in rows)
+
+
+def with_reviews(home: Home, status: Status) -> Status:
+    """Add the jobs outside any goal that wait for a review, newest first."""
+    with reading(home) as tx:
+        rows = summaries.waiting(tx, LISTED + 1)
+    items = [_review(row) for row in rows[:LISTED]]
+    if rows[LISTED:]:
+        text = "Older jobs wait too. They are listed as you decide on these."
+        items.append(Attention("review", None, None, text, None))
+    return replace(status, attention=[*status.attention, *items])
+
+
+def _review(summary: Row) -> Attention:
+    job = summary["job"]
+    text = f"{summary['title']} (in {summary['root']}). {summary['reason'] or ''}".strip()
+    return Attention("review", job, None, text, f"signoff show {job}", job)
 
 
 def _troubles(home: Home, tx: Transaction) -> Iterator[Attention]:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from signoff.cli.output import one_line, print_fields, say
+from signoff.cli.output import decision_lines, one_line, print_fields, say
 from signoff.goals.status import Card, Spend, Status
 from signoff.goals.todos import CLOSED
 from signoff.store.db import Row
@@ -20,7 +20,13 @@ def print_status(status: Status) -> None:
     for item in status.attention:
         place = " ".join(filter(None, [item.goal, item.id]))
         prefix = f"{place}: " if place else ""
-        say(f"  {item.kind:<11}{prefix}{one_line(item.text[:400])}")
+        is_question = item.kind in ("gate", "stalled")
+        first, *rest = item.text.split("\n") if is_question else [item.text[:400]]
+        say(f"  {item.kind:<11}{prefix}{one_line(first)}")
+        for line in rest:
+            say(f"  {'':<11}| {one_line(line)}".rstrip())
+        if item.holds_back:
+            say(f"  {'':<11}It holds back {item.holds_back}.")
         if item.next:
             say(f"  {'':<11}{item.next}")
     for worker in status.workers:
@@ -60,11 +66,22 @@ def print_card(card: Card) -> None:
 
 def print_details(details: Row) -> None:
     todos = [_todo_line(todo) for todo in details["todos"]]
-    gates = [
-        f"{g['id']:<5} {g['state']:<8} {headline(g['question'], 200)}" for g in details["gates"]
-    ]
+    gates = [line for gate in details["gates"] for line in _gate_lines(gate)]
     notes = [note["text"] for note in details["notes"]]
-    print_fields([("Todos", todos), ("Gates", gates), ("Notes", notes)], 100)
+    print_fields([("Todos", todos)], 100)
+    print_fields([("Gates", gates)], len(gates))
+    print_fields([("Notes", notes)], 100)
+
+
+def _gate_lines(gate: Row) -> list[str]:
+    """The whole question, what waits for it, and every answer."""
+    first, *rest = gate["question"].split("\n")
+    more = [f"| {line}" for line in rest]
+    if gate["holds_back"]:
+        more.append(f"It holds back {gate['holds_back']}.")
+    for each in gate["history"]:
+        more += decision_lines(each["action"], each["by"], each["at"], each["note"])
+    return [f"{gate['id']:<5} {gate['state']:<8} {first}", *(f"{'':<15}{line}" for line in more)]
 
 
 def _todo_line(todo: Row) -> str:

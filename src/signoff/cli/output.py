@@ -47,6 +47,13 @@ def print_fields(fields: Iterable[tuple[str, list[str]]], most: int = 10) -> Non
             say(f"  {'' if number else label:<11}{one_line(value)}")
 
 
+def decision_lines(action: str, by: str | None, at: str | None, note: str | None) -> list[str]:
+    """Who decided what and when, with the whole note below."""
+    words = [action.replace("-", " "), by and f"by {by}", at and f"at {at}"]
+    quoted = [f"| {line}" for line in note.split("\n")] if note else []
+    return [" ".join(filter(None, words)), *quoted]
+
+
 def start_logging() -> None:
     import logging
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import msgspec
 
 from signoff.api import Job, Reason
-from signoff.cli.output import one_line, print_fields, print_json, say
+from signoff.cli.output import decision_lines, one_line, print_fields, print_json, say
 from signoff.code.citations import Finding
 from signoff.config.durations import format_duration
 from signoff.jobs.account import Account, account_of, cost_by_agent, withdrawals_first
@@ -34,9 +34,20 @@ def print_job(job: Job, *, as_json: bool, next_steps: bool = True) -> None:
         say(f"  {account.checked_by}")
     _print_criteria(account)
     print_fields(_details(job, account))
+    _print_people(job)
     if next_steps:
         exam = [f"signoff diff --exam {job.id}"] if account.has_exam else []
         print_fields([("Exam", exam), ("Next", [f"signoff {step}" for step in _next_steps(job)])])
+
+
+def _print_people(job: Job) -> None:
+    """What the agent asks of a person and what people have decided, none of it cut."""
+    asked = job.question.split("\n") if job.question else []
+    decided = []
+    for each in job.decisions:
+        heading, *note = decision_lines(each.action, each.by, each.at, each.note)
+        decided += [f"round {each.round}: {heading}" if job.rounds[1:] else heading, *note]
+    print_fields([("Asks", asked), ("Decisions", decided)], len(asked) + len(decided))
 
 
 def print_verdict(job: Job, verdict: str, reasons: list[Reason], opening: str = "") -> None:
@@ -157,12 +168,17 @@ def _next_steps(job: Job) -> list[str]:
         return ["check --base REF   # to judge the commits since REF"]
     if job.mode in ("check", "scout", "split") or (job.verdict in ACCEPTED and not job.branch):
         return [] if job.verdict == "proven" else [f"logs {job.id}"]
+    if job.question:
+        return [f'resume {job.id} --message "YOUR ANSWER"']
+    if job.needs_review:
+        steps = ["diff", "approve", "reject"]
+        return [*(f"{step} {job.id}" for step in steps), f'resume {job.id} --message "..."']
     if job.goal and job.branch:
         return [f"status {job.goal}"]
     if job.verdict == "proven":
         return [f"apply {job.id}"]
     if job.verdict == "review":
-        return [f"diff {job.id}", f"apply {job.id}"]
+        return [f"merge {job.id}"] if job.decision and job.decision.action == "approved" else []
     return [f"logs {job.id}", f'resume {job.id} --message "..."']
 
 

@@ -1,6 +1,6 @@
 import click
 
-from signoff.app.status import status_of
+from signoff.app.status import status_of, with_reviews
 from signoff.cli import options
 from signoff.cli.cards import print_status, status_line
 from signoff.cli.output import print_json, say
@@ -18,7 +18,8 @@ def command(goal: str | None, line: bool, as_json: bool) -> None:
     Example:
       signoff status --line
     """
-    status = status_of(find_home(), goal)
+    home = find_home()
+    status = status_of(home, goal) if goal else with_reviews(home, status_of(home))
     if as_json:
         print_json({"line": status_line(status)} if line else status)
     elif line:

@@ -1,5 +1,8 @@
 """What people have said at gates, worded for agents. Nothing is cut, and nothing is left out."""
 
+from typing import Literal
+
+from signoff.goals import goal as goals
 from signoff.goals.todos import Todo
 from signoff.store import decisions
 from signoff.store import gates as stored_gates
@@ -8,6 +11,7 @@ from signoff.store.decisions import Entry
 from signoff.store.gates import Gate
 from signoff.words import flat
 
+Verb = Literal["approve", "reject", "send_back"]
 # A line that starts with one of these quotes the author, so an examiner must not see it. Stored
 # messages have them, so they must not change.
 QUOTED_LINE = "That line reads: "
@@ -28,6 +32,15 @@ def answers_for(tx: Transaction, todo: Todo) -> list[str]:
         notes = [each.note for each in entries if each.action == "approved" and each.note]
         told += [f"A person approved an earlier step, and said: {note}" for note in notes]
     return told
+
+
+def notes_read_at(tx: Transaction, gate: Gate) -> list[Verb]:
+    """The answers at an open gate whose note an agent is sure to be given."""
+    if gate.kind == "publish" or (not gate.job and goals.find(tx, gate.goal).terms.manual):
+        return []
+    if gate.kind != "review":
+        return ["approve", "reject"] if gate.job else ["approve"]
+    return ["approve", "reject"] if stored_gates.has_later_steps(tx, gate) else ["reject"]
 
 
 def without_quotes(text: str) -> str:

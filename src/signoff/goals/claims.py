@@ -12,7 +12,7 @@ from signoff.goals import gates, todos
 from signoff.goals import goal as goals
 from signoff.goals.decision import CLOCK_SLACK, LAST_TURN
 from signoff.goals.todos import Todo
-from signoff.store import budgets, outbox
+from signoff.store import budgets, decisions, jobs, outbox
 from signoff.store import gates as stored_gates
 from signoff.store.db import Transaction, numbered
 from signoff.words import cut, first_line, headline, iso
@@ -101,12 +101,37 @@ def job_ended(tx: Transaction, job: str, outcome: Outcome, evidence: str) -> Non
         tidy(tx, todo.goal)
         if outcome == "landed":
             todos.close(tx, todo, evidence)
+        elif goals.find(tx, todo.goal).state == "finished":  # nobody is left to ask
+            todos.move(tx, todo, "dropped", evidence=evidence)
         elif outcome == "review":
             todos.move(tx, todo, "review", evidence=evidence)
             question = f"May this land? {todo.id} {headline(todo.text)}. {evidence}"
+            if _was_approved(tx, job):
+                question += " You approved it, but with the goal's newer work it has new reasons."
             gates.open_gate(tx, todo.goal, question, [todo.id], kind="review", job=job)
+        elif _was_approved(tx, job):
+            _fail(tx, todo, outcome, f"It was approved, but could not land. {evidence}")
         else:
             _fail(tx, todo, outcome, evidence)
+
+
+def job_asked(tx: Transaction, job: str, question: str) -> None:
+    """End a job's claim with its agent's question. That uses no try, and is no idle turn."""
+    for todo in todos.claimed_by_job(tx, job):
+        evidence = f"Job {job} asked a question."
+        if goals.find(tx, todo.goal).state == "finished":
+            todos.move(tx, todo, "dropped", evidence=evidence)
+        else:
+            todos.move(tx, todo, "open", resume=1, evidence=evidence)
+            gates.open_gate(tx, todo.goal, question, [todo.id], job=job)
+
+
+def work_removed(tx: Transaction, job: str) -> None:
+    """Stop asking for a review of work that has been cleaned away. Its todo stays in view."""
+    todo = todos.undone_of_job(tx, job)
+    if todo and todo.state == "review" and stored_gates.blocking(tx, todo.number):
+        evidence = f"The work of job {job} was cleaned away before anyone approved it."
+        todos.move(tx, todo, "failed", resume=0, evidence=evidence)
 
 
 def refuse(tx: Transaction, todo: Todo, why: str) -> None:
@@ -169,6 +194,12 @@ def _held(tx: Transaction, todo_id: str, lease: str) -> Todo:
         )
         raise Unavailable("stale-lease", f"{message} Nothing was changed. Claim again.")
     return todo
+
+
+def _was_approved(tx: Transaction, job: str) -> bool:
+    """Whether the job's latest round was started to land work that a person had approved."""
+    kinds = [row.kind for row in jobs.rounds(tx, job) if row.kind in ("resume", "land")]
+    return kinds[-1:] == ["land"] and any(each.gate for each in decisions.of_job(tx, job))
 
 
 def _fail(tx: Transaction, todo: Todo, outcome: Outcome, evidence: str) -> None:

@@ -36,7 +36,8 @@ def open_gate(
     blocked = None if blocks is None else {todos.find(tx, each, goal).number for each in blocks}
     lease = jobs.get(tx, job).lease if job else None
     gate = find(tx, f"g{stored_gates.add(tx, goal, kind, question, lease, blocked)}")
-    text = f"Goal {goal} needs you: {question}\nNext: {next_step(gate)}, or reject"
+    asker = f"job {job} asks: " if gate.is_agents_question else ""
+    text = f"Goal {goal} needs you: {asker}{question}\nNext: {next_step(gate)}, or reject"
     outbox.report(tx, "gate", f"gate:{goal}:{gate.number}", text)
     return gate
 
@@ -103,7 +104,8 @@ def waiting_todo(tx: Transaction, gate: Gate) -> Todo | None:
     if not todo or todo.state not in ("review", "open", "failed"):
         return None
     row = jobs.get(tx, str(gate.job))
-    return todo if row.round == gate.round and not row.cleaned else None
+    is_gone = row.cleaned and gate.kind == "review"
+    return todo if row.round == gate.round and not is_gone else None
 
 
 def _move_todo(tx: Transaction, gate: Gate, action: Action, by: str | None) -> None:

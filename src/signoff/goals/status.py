@@ -10,12 +10,14 @@ from msgspec.structs import replace
 from signoff.git.run import Git
 from signoff.goals import goal as goals
 from signoff.goals import todos, watches
+from signoff.goals.answers import Verb, notes_read_at
+from signoff.goals.gates import next_step
 from signoff.goals.goal import Goal
 from signoff.store import budgets, decisions, fleet, outbox
 from signoff.store import gates as stored_gates
 from signoff.store.db import Row, Transaction
 from signoff.store.gates import Gate
-from signoff.words import headline, iso
+from signoff.words import few, headline, iso
 
 # Hides the secrets in text before it is cut. Text for the user's own screen is left as it is.
 Redact = Callable[[str], str]
@@ -42,6 +44,8 @@ class Attention(Struct, frozen=True):
     text: str
     next: str | None  # the command that deals with it
     job: str | None = None
+    holds_back: str | None = None  # these two are a gate's: what waits for it, in words,
+    agent_reads: list[Verb] = []  # and the answers whose note an agent will read
 
 
 class Spend(Struct, frozen=True):
@@ -146,7 +150,18 @@ def gate_view(tx: Transaction, gate: Gate) -> Row:
         "answered_by": last.get("by"),
         "answered_at": last.get("at"),
         "history": history,
+        "holds_back": _holds_back(tx, gate) if gate.state == "open" else None,
+        "agent_reads": notes_read_at(tx, gate) if gate.state == "open" else [],
     }
+
+
+def _holds_back(tx: Transaction, gate: Gate) -> str | None:
+    """What waits for an open gate, in words."""
+    if gate.kind == "publish":
+        return "its pull request"
+    if gate.whole:
+        return "the whole goal"
+    return ", ".join(few(stored_gates.held_back(tx, gate), 10)) or None
 
 
 def _card(tx: Transaction, goal: Goal, tips: dict[str, str]) -> Card:
@@ -192,8 +207,8 @@ def _attention(tx: Transaction, card: Card, redact: Redact = str) -> Iterator[At
     name = card.name
     for gate in stored_gates.unanswered(tx, name, LISTED):
         kind = "stalled" if gate.kind == "stall" else "gate"
-        step = f"signoff gate approve {gate.id}"
-        yield Attention(kind, gate.id, name, gate.question, step, gate.job)
+        item = Attention(kind, gate.id, name, gate.question, next_step(gate), gate.job)
+        yield replace(item, holds_back=_holds_back(tx, gate), agent_reads=notes_read_at(tx, gate))
     if card.problem and card.reason != "done":
         yield Attention("problem", None, name, f"No job can start. {card.problem}", None)
     if card.reason == "exhausted" and not card.leases:

@@ -9,6 +9,7 @@ from signoff.config.home import Home
 from signoff.errors import Declined, SignoffError
 from signoff.files import remove
 from signoff.git.merged import integrated_into
+from signoff.goals import claims
 from signoff.jobs.folder import JobFolder, job_folder
 from signoff.jobs.patch import latest_tree, require_at_hand, still_running
 from signoff.jobs.record import result_of, spec_of
@@ -96,6 +97,7 @@ def _remove_work(
         repo.git.run("update-ref", "--no-deref", "-d", f"refs/heads/{name}", tip)
     with store.transaction() as tx:
         jobs.mark_cleaned(tx, row.id)
+        claims.work_removed(tx, row.id)
         transfers.delete_packs(tx, row.id)
     remove(folder.checkout.folder)
     remove(folder.exam_drafts)

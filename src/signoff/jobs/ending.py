@@ -24,7 +24,9 @@ def end_job(tx: Transaction, spec: Spec, lease: jobs.Lease, result: Result) -> N
         results = [result_of(row) for row in rounds[first_round - 1 :]]
         known = any(map(_has_a_cost, results))
         budgets.charge(tx, lease.job, sum(each.charge for each in results) if known else None)
-    if spec.lands:
+    if spec.lands and result.question:
+        claims.job_asked(tx, lease.job, result.question)
+    elif spec.lands:
         claims.job_ended(tx, lease.job, _outcome(result), _evidence(spec, lease.job, result))
     if spec.goal and spec.checks_tip and spec.checks and result.verdict in ACCEPTED:
         goals.update(tx, spec.goal, checked=spec.checks_tip)

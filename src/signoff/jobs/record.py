@@ -72,6 +72,7 @@ class Result(Struct, frozen=True):
     branch: str | None = None
     tests_passed: int = 0
     summary: str | None = None
+    question: str | None = None  # all that the author said, if it reported `blocked`
     findings: list[Finding] = []
     unsupported: list[Finding] = []
     context_saved: int | None = None
@@ -154,6 +155,7 @@ class Job(Struct, frozen=True, kw_only=True):
     branch: str | None
     tests_passed: int
     summary: str | None  # the agent's words, too
+    question: str | None  # what the agent asks, if it reported `blocked`
     findings: list[Finding]  # a scout's or a split's, with the cited lines
     unsupported: list[Finding]
     context_saved: int | None  # an estimate in tokens; below zero, a loss

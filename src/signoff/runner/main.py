@@ -54,7 +54,8 @@ def run_round(
             result = _broken_off(round_, error)
         result = replace(result, times=round_.times())
         if result.verdict not in ACCEPTED:
-            round_.author.end_conversation()
+            if not result.question:  # the answer carries the conversation on
+                round_.author.end_conversation()
             if is_full(home.state):
                 result = _blame_the_disk(round_, result)
         lost_the_store = any(reason.code == "store-unavailable" for reason in result.reasons)

@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from signoff.agents.base import Reply
-from signoff.agents.report import Report, claims_in, parse_report, summary_of
+from signoff.agents.report import Report, claims_in, parse_report, question_in, summary_of
 from signoff.code.secrets import ScannerDown
 from signoff.git.merge import MARKS
 from signoff.jobs.asked import all_asked, messages_in
@@ -52,9 +52,11 @@ def prove(round_: Round, snapshot: str, reply: Reply) -> Result:
         evidence.objections.append(Reason("work-left", message))
     round_.recorder.save(claims=_earlier_claims(round_) | claims_in(said))
     result = _judge(round_, snapshot, evidence, reply.text)
+    is_asking = report and report.status == "blocked" and not reply.failure
     return replace(
         result,
         report=report,
+        question=question_in(said) if is_asking and result.verdict == "incomplete" else None,
         summary=summary_of(said, round_.spec.budget.summary_words),
         false_claim=bool(report and report.tests == "pass" and evidence.failures),
     )

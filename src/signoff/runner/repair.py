@@ -5,7 +5,7 @@ from collections import Counter
 from msgspec.structs import replace
 
 from signoff.agents.base import Reply
-from signoff.agents.report import Report, claims_in, parse_report, summary_of
+from signoff.agents.report import Report, claims_in, parse_report, question_in, summary_of
 from signoff.errors import Unavailable
 from signoff.jobs.record import Result
 from signoff.proof.asked.criteria import SEPARATOR
@@ -24,7 +24,7 @@ def repair(round_: Round, result: Result) -> Result:
     """Run repair rounds for as long as they are allowed and could help. Return the result."""
     allowed = round_.author_config.repair_rounds
     used: Counter[str] = Counter()
-    while allowed and round_.author.has_time:
+    while allowed and round_.author.has_time and not result.question:
         earned = _earned(round_, result)
         due = {kind for kind in earned if used[kind] < (allowed if kind == USUAL else 1)}
         if not due:
@@ -80,6 +80,8 @@ def _with_answer(round_: Round, result: Result, reply: Reply) -> Result:
     """Put the author's words beside an objection for which it chose to change nothing."""
     said = round_.recorder.redactor.redact(reply.text)
     report = parse_report(said) or Report()
+    if report.status == "blocked" and result.verdict not in ACCEPTED and not reply.failure:
+        return replace(result, question=question_in(said))
     parts = [summary_of(said, ANSWER_WORDS), report.not_done, report.note]
     answer = flat(" ".join(filter(None, parts)))
     objections = [each for each in result.reasons if rule_for(each).repair == "its own"]

@@ -24,7 +24,7 @@ from signoff.jobs.record import record_of, result_of, spec_of
 from signoff.jobs.recovery import find_job
 from signoff.service.decided import Decided
 from signoff.service.goal_loop import PASSING, advance
-from signoff.service.hold_ups import hold_up_of, unserved
+from signoff.service.hold_ups import hold_up_after, hold_up_of, other_gates, unserved
 from signoff.service.presence import is_served
 from signoff.store import decisions, jobs, summaries
 from signoff.store import gates as stored_gates
@@ -229,7 +229,7 @@ def _go_on(home: Home, store: Store, gate: Gate, decided: Decided) -> Decided:
         return decided
     if not gate.job:
         with store.reading() as tx:
-            return replace(decided, waits=hold_up_of(home, tx, gate.goal))
+            return replace(decided, waits=hold_up_after(home, tx, gate))
     waits = _start_round(home, store, gate)
     row = find_job(home, store, gate.job)
     if row.round == gate.round:
@@ -249,11 +249,11 @@ def _start_round(home: Home, store: Store, gate: Gate) -> str | None:
             return None
         row = jobs.get(tx, str(gate.job))
         news = todo_jobs.news_for(tx, todo, row)
-        held = [each.id for each in stored_gates.blocking(tx, todo.number)]
+        held = other_gates(tx, todo)
     if held:
-        return f"{todo.id} is also held back by {', '.join(held)}. Answer that too."
+        return held
     later = "" if is_served(home) else f" {unserved(goal)}"
-    if goal.terms.watch:  # its watcher must look at the ticket first
+    if goal.terms.watch or row.cleaned:  # its watcher, or the goal's loop, has more to do first
         with store.reading() as tx:
             return hold_up_of(home, tx, goal.name, todo.number)
     try:

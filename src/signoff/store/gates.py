@@ -153,6 +153,28 @@ def reviews_before(tx: Transaction, todo: int) -> list[Gate]:
     return _gates(tx.rows(sql, todo=todo))
 
 
+def has_later_steps(tx: Transaction, gate: Gate) -> bool:
+    """Whether an open todo waits for one of those that the gate names."""
+    sql = """
+        SELECT 1 FROM blocks JOIN dependencies ON needs = blocks.todo
+        JOIN todos ON todos.number = dependencies.todo WHERE gate = :gate AND state = 'open' LIMIT 1
+    """
+    return bool(tx.row(sql, gate=gate.number))
+
+
+def held_back(tx: Transaction, gate: Gate) -> list[str]:
+    """The ids of the unclosed todos that the gate names, and of all that wait for those."""
+    sql = """
+        WITH RECURSIVE held (number) AS (
+            SELECT todo FROM blocks WHERE gate = :gate
+            UNION SELECT todo FROM dependencies JOIN held ON needs = held.number
+        )
+        SELECT number FROM held JOIN todos USING (number)
+        WHERE state NOT IN ('done', 'dropped') ORDER BY number
+    """
+    return [f"t{row['number']}" for row in tx.rows(sql, gate=gate.number)]
+
+
 def blocked_ids(tx: Transaction, gate: Gate) -> list[str]:
     """The ids of the todos that the gate names."""
     rows = tx.rows("SELECT todo FROM blocks WHERE gate = :gate ORDER BY todo", gate=gate.number)

@@ -12,7 +12,7 @@ from signoff.errors import SignoffError
 from signoff.goals import watches
 from signoff.jobs.folder import new_job_id
 from signoff.jobs.record import Job, record_of, spec_of
-from signoff.service.watch import commands, pulls, work
+from signoff.service.watch import commands, pulls, questions, work
 from signoff.service.watch.visit import Visit
 from signoff.service.watch.watch import Watch
 from signoff.store import jobs
@@ -49,25 +49,35 @@ def converse(visit: Visit) -> None:
         ]
     for words, heard_at in waiting:
         command = commands.parse(words.text)
+        with visit.store.reading() as tx:
+            is_answer = _is_answer(tx, visit.row, heard_at)
         if words.id != visit.row.asking and command != ("stop", "") and visit.is_muted():
             with visit.change() as tx:
                 visit.mark(tx, [words.id])
         elif command:
             commands.obey(visit, words, *command)
+        elif is_answer:
+            questions.take_answer(visit, [words])
         elif CHANGE.match(words.text):
             _change(visit, words)
         elif visit.row.asking in (None, words.id):
             _answer(visit, words, heard_at)
 
 
-def is_due(tx: Transaction, row: watches.Thread, words: Words) -> bool:
+def is_due(tx: Transaction, row: watches.Thread, words: Words, heard_at: float) -> bool:
     """Whether these words can be taken further now."""
-    if commands.parse(words.text):
+    if commands.parse(words.text) or _is_answer(tx, row, heard_at):
         return True
     if CHANGE.match(words.text):
         return row.state not in ("working", "publishing")
     job = jobs.find(tx, row.job) if row.asking else None
     return row.asking in (None, words.id) and (not job or job.state == "finished")
+
+
+def _is_answer(tx: Transaction, row: watches.Thread, heard_at: float) -> bool:
+    """Whether the thread's agent waits for an answer, and had asked by the time `heard_at`."""
+    gate = questions.open_question(tx, row)
+    return gate is not None and heard_at > gate.opened_at
 
 
 def _change(visit: Visit, words: Words) -> None:

@@ -15,7 +15,8 @@ from signoff.errors import SignoffError
 from signoff.goals import gates, watches
 from signoff.goals import goal as goals
 from signoff.goals.status import attention_for_watch
-from signoff.service.watch import work
+from signoff.service.decisions import answer_gate
+from signoff.service.watch import questions, work
 from signoff.service.watch.visit import Visit, visiting
 from signoff.service.watch.watch import Watch
 from signoff.store import gates as stored_gates
@@ -25,9 +26,9 @@ from signoff.words import few, headline
 
 COMMAND = re.compile(
     r"(?i)\s*/?(?:(help|status|pending|tickets)(?: tickets)?|(stop)(?: +(\S*\d+))?"
-    r"|(model)(?: +((?:chat +)?\S+?))?|(approve|reject) +(g\d+\b.*?))?[.?!\s]*",
-    re.DOTALL,
+    r"|(model)(?: +((?:chat +)?\S+?))?)?[.?!\s]*"
 )
+ANSWER = re.compile(r"(?i)\s*/?(approve|reject) +(g\d+)\b(?:[.?!:,]+(?!\S))?")  # a note may follow
 HELP = """\
 Ask a question, and I answer from the code, with citations that I have checked.
 Start with a verb such as fix or add, or with "do:", and I make the change and prove it.
@@ -37,6 +38,9 @@ LISTED = 15
 
 def parse(text: str) -> tuple[str, str] | None:
     """The command's name and its argument, or None if the text is no command."""
+    found = ANSWER.match(text)
+    if found:
+        return found[1].lower(), f"{found[2]} {text[found.end() :].strip()}".strip()
     found = COMMAND.fullmatch(text) if len(text) <= 2000 else None
     if not found:
         return None
@@ -48,6 +52,8 @@ def obey(visit: Visit, words: Words, name: str, argument: str) -> None:
     if name == "stop":
         return reply(visit, words, _stop(visit, argument))
     try:
+        if name in ("approve", "reject"):
+            return reply(visit, words, _answer_gate(visit, words.author, name, argument))
         with visit.change() as tx:
             visit.mark(tx, [words.id])
             visit.say(tx, f"reply:{words.id}", _carry_out(visit, tx, name, argument))
@@ -65,8 +71,6 @@ def reply(visit: Visit, words: Words, text: str, **fields: Any) -> None:
 
 
 def _carry_out(visit: Visit, tx: Transaction, name: str, argument: str) -> str:
-    if name in ("approve", "reject"):
-        return _answer_gate(visit, tx, "approved" if name == "approve" else "rejected", argument)
     if name == "model":
         return _model(visit, tx, argument.split())
     if name == "help":
@@ -74,14 +78,16 @@ def _carry_out(visit: Visit, tx: Transaction, name: str, argument: str) -> str:
     return _status(visit.watch, tx, only_tickets=name != "status")
 
 
-def _answer_gate(visit: Visit, tx: Transaction, state: gates.Answer, argument: str) -> str:
+def _answer_gate(visit: Visit, person: str, verb: str, argument: str) -> str:
     """Answer one of this watch's gates. Any other gets the same reply as one that is unknown."""
     gate_id, _, note = argument.partition(" ")
-    gate = stored_gates.lookup(tx, gate_id)
-    if not (gate and watches.owns(visit.watch.name, goals.find(tx, gate.goal))):
+    with visit.store.reading() as tx:
+        gate = stored_gates.lookup(tx, gate_id)
+        is_ours = gate and watches.owns(visit.watch.name, goals.find(tx, gate.goal))
+    if not is_ours:
         return f"I have no gate `{gate_id}`. `status` lists my open ones."
-    answered = gates.answer(tx, gate_id, state, note or None)
-    return f"{answered.id} is {answered.state}."
+    state: gates.Answer = "approved" if verb == "approve" else "rejected"
+    return answer_gate(visit.watch.home, visit.store, gate_id, state, person, note).text
 
 
 def _status(watch: Watch, tx: Transaction, *, only_tickets: bool) -> str:
@@ -96,6 +102,8 @@ def _status(watch: Watch, tx: Transaction, *, only_tickets: bool) -> str:
 
 
 def _doing(tx: Transaction, row: watches.Thread) -> str:
+    if questions.open_question(tx, row):
+        return "waiting for an answer"
     states = {"publishing": "waiting for leave to publish", "review": "in review"}
     return states.get(row.state) or work.todo_progress(tx, row) or row.state
 

@@ -11,7 +11,7 @@ from signoff.channels.sources import Chat, Ticket, Tracker, Words
 from signoff.goals import watches
 from signoff.goals.watches import Thread
 from signoff.service.threads import Threads
-from signoff.service.watch import chat, commands, pulls, tickets
+from signoff.service.watch import chat, commands, pulls, questions, tickets
 from signoff.service.watch.visit import visiting
 from signoff.service.watch.watch import Watch
 from signoff.store import outbox
@@ -150,6 +150,11 @@ class Poller:
     def _pulls(self, store: Store) -> None:
         with store.reading() as tx:
             rows = watches.active(tx, self.watch.name)
+            asking = [row for row in rows if row.pull and questions.open_question(tx, row)]
+        for thread in (row.thread for row in asking):
+            with self._part(f"pull request of {thread}"), visiting(self.watch, store, thread) as it:
+                if not self.watch.is_limited:
+                    pulls.take_answer(it)
         for thread in (row.thread for row in rows if row.state == "review"):
             with self._part(f"pull request of {thread}"), visiting(self.watch, store, thread) as it:
                 if it.row.state == "review" and not self.watch.is_limited:

@@ -14,7 +14,7 @@ from signoff.jobs.account import account_of
 from signoff.jobs.asked import RED_CHECKS, split_message
 from signoff.service.goal_loop import finish_goal
 from signoff.service.publish import Proposal, goal_proposal, publish, push
-from signoff.service.watch import work
+from signoff.service.watch import questions, work
 from signoff.service.watch.visit import Visit
 from signoff.service.watch.watch import Watch
 from signoff.store import gates as stored_gates
@@ -93,6 +93,16 @@ def follow_up(visit: Visit, asked: list[Words]) -> None:
             lines.append(RED_CHECKS + names)
             heard.append(red)
         _begin_follow_up(visit, "\n\n".join(lines), heard, on_pull=not asked)
+
+
+def take_answer(visit: Visit) -> None:
+    """Give new comments on the pull request to an agent that has asked a question."""
+    forge = visit.watch.forge
+    with visit.store.reading() as tx:
+        branch = goals.find(tx, str(visit.row.goal)).branch
+    pull = forge.find_pull(branch) if forge else None
+    if forge and pull:
+        questions.take_answer(visit, visit.unheard(forge.feedback(pull)))
 
 
 def _begin_follow_up(visit: Visit, message: str, heard: list[str], *, on_pull: bool) -> None:

@@ -2,10 +2,12 @@
 
 import hashlib
 
+from msgspec.structs import replace
+
 from signoff.channels.checklists import criteria_in, without_ticks
 from signoff.channels.sources import Ticket, Words
 from signoff.goals.watches import Stage, Thread
-from signoff.service.watch import pulls, work
+from signoff.service.watch import pulls, questions, work
 from signoff.service.watch.visit import Visit
 from signoff.text import printable
 
@@ -72,7 +74,7 @@ def _while_unfinished(visit: Visit, ticket: Ticket, giver: str) -> None:
         has_landed = work.todo_progress(tx, row) == "landed"
     if ticket.stage == "review" and "review" not in (row.seen, row.stage) and not has_landed:
         work.stop(visit)  # a person has moved it on
-    elif not _is_edited(visit, ticket):
+    elif _took_answer(visit, ticket) or not _is_edited(visit, ticket):
         visit.save(revision=_revision(visit, ticket))
     else:
         if row.state == "working" and not row.follow_ups:
@@ -80,6 +82,18 @@ def _while_unfinished(visit: Visit, ticket: Ticket, giver: str) -> None:
         if visit.row.state == "paused":
             _begin(visit, ticket, giver)
     visit.save(seen=ticket.stage)
+
+
+def _took_answer(visit: Visit, ticket: Ticket) -> bool:
+    """Give new comments to an agent that has asked, unless the ticket was edited as well."""
+    with visit.store.reading() as tx:
+        if not questions.open_question(tx, visit.row):
+            return False
+    new = visit.unheard(ticket.comments)
+    before = replace(ticket, comments=[each for each in ticket.comments if each not in new])
+    if _is_edited(visit, before) and not visit.row.follow_ups:
+        return False
+    return questions.take_answer(visit, new, revision=_revision(visit, ticket))
 
 
 def _begin(visit: Visit, ticket: Ticket, giver: str) -> None:

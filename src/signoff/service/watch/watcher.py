@@ -12,7 +12,7 @@ from signoff.errors import SignoffError
 from signoff.goals import watches
 from signoff.goals.watches import Thread
 from signoff.service.threads import Threads
-from signoff.service.watch import chat, pulls, tickets, work
+from signoff.service.watch import chat, pulls, questions, tickets, work
 from signoff.service.watch.polling import Poller
 from signoff.service.watch.visit import Visit, visiting
 from signoff.service.watch.watch import Watch
@@ -57,8 +57,8 @@ class Watcher:
             self.threads.run(f"watch {name}", self.poller.poll)
         with store.reading() as tx:
             due = {row.thread for row in watches.active(tx, name) if self._is_due(tx, row)}
-            for words, _ in watches.unhandled(tx, name):
-                if chat.is_due(tx, watches.thread(tx, name, words.thread), words):
+            for words, heard_at in watches.unhandled(tx, name):
+                if chat.is_due(tx, watches.thread(tx, name, words.thread), words, heard_at):
                     due.add(words.thread)
         for thread in (each for each in due if now >= self.retry_at.get(each, 0)):
             self.threads.run(f"watch {name} {thread}", partial(self._step, thread))
@@ -77,6 +77,8 @@ class Watcher:
     def _is_due(self, tx: Transaction, row: Thread) -> bool:
         if row.state == "publishing":
             return pulls.may_publish(tx, self.watch, row)
+        if questions.unposted(tx, row):
+            return True
         progress = work.todo_progress(tx, row)
         return progress in ("landed", "failed") or tickets.stage_for(row, progress) != row.moved
 
@@ -89,6 +91,7 @@ class Watcher:
                 pulls.deliver(visit)
             elif progress == "failed":
                 work.end_without_change(visit)
+            questions.post(visit)
             if visit.row.is_ticket:
                 tickets.move(visit, tickets.stage_for(visit.row, progress))
             else:

@@ -151,6 +151,7 @@ def end_without_change(visit: Visit) -> None:
             visit.set(stage="review")
         if not goal.tip:
             goals.update(tx, todo.goal, state="finished")
+            gates.withdraw_all(tx, todo.goal)
 
 
 def stop(visit: Visit, problem: str | None = None) -> None:
