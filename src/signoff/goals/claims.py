@@ -6,6 +6,7 @@ Only this module writes the table of turns.
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from signoff.errors import Unavailable
 from signoff.goals import gates, todos
@@ -110,7 +111,9 @@ def job_ended(tx: Transaction, job: str, outcome: Outcome, evidence: str) -> Non
                 question += " You approved it, but with the goal's newer work it has new reasons."
             gates.open_gate(tx, todo.goal, question, [todo.id], kind="review", job=job)
         elif _was_approved(tx, job):
-            _fail(tx, todo, outcome, f"It was approved, but could not land. {evidence}")
+            # Even a todo that was made for one job is kept, now that a person wants its work.
+            kept = replace(todo, tries_left=todo.tries_left or todos.TRIES)
+            _fail(tx, kept, outcome, f"It was approved, but could not land. {evidence}")
         else:
             _fail(tx, todo, outcome, evidence)
 
