@@ -30,6 +30,8 @@ from signoff.proof.verdict import Reason
 from signoff.service import decisions
 from signoff.service.decided import Decided
 from signoff.service.decisions import UNSEEN, Ruling, Seen
+from signoff.service.goal_loop import take_target_in
+from signoff.service.merging import Merged, merge_work
 from signoff.store.db import Store
 from signoff.store.jobs import newest
 from signoff.store.owner import open_store
@@ -39,6 +41,7 @@ __all__ = [
     "Decided",
     "Job",
     "LineComment",
+    "Merged",
     "Options",
     "Reason",
     "Removal",
@@ -92,8 +95,7 @@ class Signoff:
         It takes those options that the command `check` has.
         """
         require_offered(options, Place.CHECK, "a check")
-        given = {"task": task, "head": head, **options}
-        return self._launch(start.planner(self._home, self._folder, given).check())
+        return self._launch(self._plan_check(task, head, options))
 
     def resume(
         self,
@@ -102,14 +104,20 @@ class Signoff:
         message: str | None = None,
         comments: Sequence[LineComment] = (),
         by: str | None = None,
+        update: bool = False,
     ) -> Job:
         """Start another round from the edits of the last, and return at once.
 
         This sends work in review back, gated or not, and answers an agent's question. If a goal can
         start no job now, the error says why, and the message waits with the job's todo.
+
+        `update` first merges the work with the commit that is checked out.
         """
+        onto = find_repo(self._folder) if update else None
         with open_job(self._home, job) as (store, row, _):
-            sent = decisions.send_back(self._home, store, row.id, by, message, UNSEEN, comments)
+            sent = decisions.send_back(
+                self._home, store, row.id, by, message, UNSEEN, comments, onto
+            )
             if not sent.has_started:
                 raise Unavailable("held-back", sent.text)
             return read_job(self._home, store, row.id)
@@ -207,17 +215,20 @@ class Signoff:
         first, and `watch` sees that check. `force` takes work that was not accepted, and judges
         nothing. Nothing overwrites an uncommitted edit.
         """
-
-        def judge(spec: Spec) -> Job:
-            check = self._launch(spec)
-            try:
-                return self.wait(check.id, watch=watch)
-            finally:
-                self.cancel(check.id)  # if we were interrupted
-
+        judge = partial(self._judge, watch=watch)
         with open_job(self._home, job) as (store, row, folder):
             paths = apply_job(store, folder, row, find_repo(self._folder), judge, force=force)
             return [printable(path) for path in paths]
+
+    def merge(self, work: str, *, watch: Callable[[Job], None] | None = None) -> Merged:
+        """Merge a goal's or a job's work into the branch that is checked out.
+
+        The work must be proven or approved. If that branch has moved, the merge is judged first,
+        and `watch` sees that check. If this raises, the branch and the files are as they were.
+        """
+        repo = find_repo(self._folder)
+        with open_store(self._home) as store:
+            return merge_work(self._home, store, repo, work, partial(self._judge, watch=watch))
 
     def clean(self, job: str, *, force: bool = False) -> list[Removal]:
         """Remove a job's work and branch. Without `force`, only if you have that work elsewhere."""
@@ -232,7 +243,21 @@ class Signoff:
             return decisions.decide(self._home, store, job, ruling, by, note, seen)
 
     def _plan(self, given: dict[str, Any], mode: AgentMode = "implement") -> Spec:
+        if given.get("goal") and mode == "implement":
+            with open_store(self._home) as store:
+                take_target_in(self._home, store, str(given["goal"]))
         return start.plan(self._home, self._folder, mode, given)
+
+    def _plan_check(self, task: str, head: str | None, options: Mapping[str, Any]) -> Spec:
+        given = {"task": task, "head": head, **options}
+        return start.planner(self._home, self._folder, given).check()
+
+    def _judge(self, spec: Spec, watch: Callable[[Job], None] | None) -> Job:
+        check = self._launch(spec)
+        try:
+            return self.wait(check.id, watch=watch)
+        finally:
+            self.cancel(check.id)  # if we were interrupted
 
     def _launch(self, spec: Spec) -> Job:
         with open_store(self._home) as store:

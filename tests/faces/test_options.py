@@ -106,7 +106,7 @@ def limit_of(spec):
         ("split", Place.SCOUT, "objective detach"),
         ("check", Place.CHECK, "head task sarif"),
         ("todo add", Place.TODO, "goal text priority after scopes plan not_before watch every"),
-        ("goal set", Place.GOAL, "name max_turns window jobs usd hours stall_after"),
+        ("goal set", Place.GOAL, "name base max_turns window jobs usd hours stall_after"),
     ],
 )
 def test_a_command_has_the_declared_options_and_no_others(path, place, its_own):

@@ -192,7 +192,7 @@ def test_a_branch_that_is_checked_out_lags_and_a_persons_commits_are_kept(projec
     cli("todo", "add", "g", "BETA"), cli("goal", "run", "g")
     assert project.git("rev-parse", BRANCH) == mine
     project.git("switch", "-q", "main")
-    assert cli("status")["attention"][0]["next"] == f"git merge {BRANCH}"
+    assert cli("status")["attention"][0]["next"] == "signoff merge g"
     assert {"mine.md", "alpha.py", "beta.py"} <= files_on(project)
 
 

@@ -15,7 +15,7 @@ from signoff.config.home import Home
 from signoff.config.user import AgentConfig, UserConfig
 from signoff.errors import SignoffError, Unavailable
 from signoff.files import remove
-from signoff.goals import claims, todos
+from signoff.goals import claims, todos, updates
 from signoff.jobs.folder import JobFolder, job_folder, new_job_id
 from signoff.jobs.patch import still_running
 from signoff.jobs.record import encode, result_of, spec_of
@@ -37,15 +37,19 @@ def admit(
     recover_all(home, store)
     job_id = job_id or new_job_id()
     intake = intake_for(spec)
-    limits = intake.limits(home, config, spec)
+    limits = [] if spec.is_update else intake.limits(home, config, spec)
     folder = job_folder(home, spec.repo_id, job_id)
     with _lock(folder) as lock:
         try:
             with store.transaction() as tx:
                 if jobs.find(tx, job_id):  # its id was chosen ahead, and another was first
                     raise still_running(job_id)
-                lease = jobs.add(tx, job_id, spec.repo_id, spec.mode, encode(spec))
-                _take(tx, home, config, spec, lease, limits)
+                kind = "take-in" if spec.is_update else "first"
+                lease = jobs.add(tx, job_id, spec.repo_id, spec.mode, encode(spec), kind)
+                if spec.is_update:
+                    updates.begin(tx, str(spec.goal), job_id, str(spec.checks_tip), str(spec.onto))
+                else:
+                    _take(tx, home, config, spec, lease, limits)
                 intake.enqueue(tx, spec, lease)
         except SignoffError as error:
             if error.code != "still-running":
@@ -71,6 +75,8 @@ def readmit(
             lease = jobs.reopen(tx, row.lease, kind, message)
             if not lease:
                 raise still_running(row.id)
+            if spec.onto:
+                jobs.set_spec(tx, lease, row.spec)
             if kind == "land":  # no agent runs, so it takes nothing else
                 claims.claim_to_land(tx, row.id)
             else:

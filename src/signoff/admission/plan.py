@@ -88,12 +88,15 @@ class Planner:
         self.warnings.append(warning)
         return self._finished(spec)
 
-    def check(self) -> Spec:
-        """The spec of a check. It always runs on this machine."""
+    def check(self, since: str | None = None) -> Spec:
+        """The spec of a check. It always runs on this machine.
+
+        `since` is the commit that the work shares with the base, if the caller knows it.
+        """
         spec = self._spec(agent=None, origin=None)
         head = self.repo.commit(self.request["head"] or "HEAD")
         work = self._tree(head).commit if self.request["head"] else self._working_tree(head)
-        spec = self._merged(spec, head, work)
+        spec = self._merged(spec, work, since or self.repo.git.maybe("merge-base", spec.base, head))
         config, snapshot = self._config_for_check(spec.base, Tree(self.vault, str(spec.snapshot)))
         spec = replace(self._with_checks(spec, config), snapshot=snapshot)
         if self.request["examiner"] or self.request["reviewer"]:
@@ -112,9 +115,8 @@ class Planner:
         layers = [shared, local] if config.roles else [None, None]
         return config, layered_roles([read_source(self.home.config), *layers])
 
-    def _merged(self, spec: Spec, head: str, work: str) -> Spec:
+    def _merged(self, spec: Spec, work: str, since: str | None) -> Spec:
         """The spec with what the base would be after the work is merged into it."""
-        since = self.repo.git.maybe("merge-base", spec.base, head)
         if since is None:
             self.warnings.append(
                 "This clone has no history that the work and its base share, so their files are "
@@ -122,9 +124,10 @@ class Planner:
             )
         if since in (None, spec.base):
             return replace(spec, snapshot=self.vault.tree(work))
-        self.warnings.append(
-            f"`{self.request['base']}` has moved on, so the merge with it is judged."
-        )
+        if not self.target:
+            self.warnings.append(
+                f"`{self.request['base']}` has moved on, so the merge with it is judged."
+            )
         merged = merge(
             self.vault, self._tree(str(since)).commit, self._tree(spec.base).commit, work
         )

@@ -3,17 +3,20 @@
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from signoff.admission.admit import admit, readmit
 from signoff.admission.admitted import Admitted
 from signoff.admission.intake import intake_for
 from signoff.admission.join import joined, with_goal_options
+from signoff.admission.onto import spec_to_resume
 from signoff.admission.plan import Planner
 from signoff.admission.preflight import require_outside
 from signoff.admission.request import make_request, require_short, with_full_paths
 from signoff.config.home import Home
 from signoff.config.user import load_user_config
 from signoff.errors import SignoffError
-from signoff.git.repo import find_repo
+from signoff.git.repo import Repo, find_repo
 from signoff.goals.branch import repo_of, target_of
 from signoff.goals.goal import Goal
 from signoff.jobs.patch import require_at_hand, require_uncleaned
@@ -38,9 +41,14 @@ def planner(home: Home, folder: Path, given: dict[str, Any], target: str | None 
     return Planner(home, config, repo, request, repo.inside(folder), target)
 
 
-def goal_planner(home: Home, goal: Goal, given: dict[str, Any]) -> Planner:
-    """A planner for a goal's jobs, which do not depend on what the user has checked out."""
-    planning = planner(home, repo_of(goal).root, given, target_of(goal))
+def goal_planner(
+    home: Home, goal: Goal, given: dict[str, Any], target: str | None = None
+) -> Planner:
+    """A planner for a goal's jobs, which do not depend on what the user has checked out.
+
+    They are judged by the settings of the commit `target`, or else by those of the goal's target.
+    """
+    planning = planner(home, repo_of(goal).root, given, target or target_of(goal))
     planning.folder = goal.terms.folder
     return planning
 
@@ -77,7 +85,9 @@ def resume(
     kind: str = "resume",
     *,
     asked_at: float | None = None,
+    onto: Repo | None = None,
 ) -> None:
+    """Start another round. With `onto`, it first merges the work with that repository's HEAD."""
     require_short(message or "", "message")
     require_uncleaned(row)
     require_at_hand(home, row)
@@ -90,6 +100,9 @@ def resume(
     launcher = intake.launcher(home, store)
     if kind != "land":
         intake.require_startable(home, config, spec)
+        spec = spec_to_resume(home, store, row, onto)
+    if spec.onto:
+        row = replace(row, spec=encode(spec))
     with readmit(home, store, config, row, kind, message and printable(message)) as admitted:
         _note_time(store, admitted, asked_at)
         launcher.launch(admitted)

@@ -106,11 +106,13 @@ def _begin(
     lease = row.lease
     kinds = [each.kind for each in jobs.rounds(tx, row.id)[attempt.round - 1 :]]
     is_to_run = row.state == "queued" or not (
-        result_of(row).commit or kinds[0] == "land" or kinds.count("takeover") >= MOST_TAKEOVERS
+        result_of(row).commit
+        or kinds[0] in jobs.AGENTLESS
+        or kinds.count("takeover") >= MOST_TAKEOVERS
     )
     if is_to_run:
         jobs.release_holds(tx, row.id)
-        if limits and kinds[0] != "land":
+        if limits and kinds[0] not in jobs.AGENTLESS:
             take_limits(tx, home, config, spec_of(row), row.id, limits)
     if row.state == "queued":  # its time in the queue is not charged
         budgets.restart_clock(tx, row.id)

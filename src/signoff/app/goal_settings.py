@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
 from signoff.admission.request import (
@@ -48,7 +47,7 @@ def configure(home: Home, tx: Transaction, name: str, given: dict[str, Any]) -> 
     terms = replace(goal.terms, options=over(goal.terms.options, given), needs_prices=needs_prices)
     if given.keys() & EVIDENCE:
         _require_evidence(home, replace(goal, terms=terms), given)
-    goals.update(tx, name, **columns, terms=msgspec.json.encode(terms).decode())
+    goals.update(tx, name, **columns, terms=terms)
 
 
 def todo_options(home: Home, goal: str, given: dict[str, Any]) -> dict[str, Any]:

@@ -51,16 +51,29 @@ def create(
         goal = making.goal_here(folder, name, objective, base, manual=manual)
         making.create(tx, goal, load_user_config(home).goals)
         configure(home, tx, name, settings)
-        return _card(tx, name)
+    return show(home, name, most=0)[0]
 
 
-def change(home: Home, name: str, settings: dict[str, Any]) -> Card:
-    """Change a goal's limits, or the options of its later jobs. A None leaves a value as it is."""
+def change(home: Home, name: str, settings: dict[str, Any], *, base: str | None = None) -> Card:
+    """Change a goal's limits, its target or its later jobs' options. None leaves a value as is."""
     from signoff.app.goal_settings import configure
 
     with writing(home) as tx:
+        if base:
+            making.retarget(tx, goals.find(tx, name), base)
         configure(home, tx, name, settings)
-        return _card(tx, name)
+    return show(home, name, most=0)[0]
+
+
+def move(home: Home, name: str, folder: Path) -> Card:
+    """Follow the goal's repository to a new folder, with all of its other goals and its jobs."""
+    from signoff.jobs.moves import follow_move
+
+    with reading(home) as tx:
+        goal = goals.find(tx, name)
+    repo = making.moved_repo(goal, folder)
+    follow_move(home, Path(goal.root), repo.root)
+    return show(home, name, most=0)[0]
 
 
 def attach(
@@ -167,7 +180,10 @@ def run(
 
     seen_jobs: set[str | None] = set()
 
-    def watch(todos: list[Todo]) -> None:
+    def watch(todos: list[Todo], update: str | None) -> None:
+        if update and update not in seen_jobs:
+            on_job(read_job(home, store, update))
+            seen_jobs.add(update)
         for todo in todos:
             if todo.state == "claimed" and todo.job not in seen_jobs:
                 on_job(read_job(home, store, str(todo.job)))

@@ -108,6 +108,15 @@ def _fields(card: Card) -> Iterator[tuple[str, list[str]]]:
     yield "Evidence", [card.last_evidence or ""]
     ready = " (ready to promote)" if card.ready_to_promote else ""
     yield "Branch", [f"{card.branch or ''}{ready}"]
+    yield "Target", [_target(card)] if card.target else []
+
+
+def _target(card: Card) -> str:
+    if card.updating:
+        return f"{card.target} (job {card.updating} is taking it in)"
+    if card.merged:
+        return f"{card.target} (it has all of the work)"
+    return f"{card.target} (it has moved on)" if card.behind else str(card.target)
 
 
 def _spend(spend: Spend) -> str:

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 import msgspec
@@ -14,6 +14,9 @@ from signoff.config.home import find_home
 from signoff.goals.status import Card
 from signoff.goals.todos import Todo
 from signoff.words import headline
+
+if TYPE_CHECKING:
+    from signoff.api import Job
 
 name = click.argument("name", shell_complete=options.GOALS)
 COUNT = click.IntRange(1, 10**9)
@@ -44,7 +47,7 @@ def command() -> None:
 @options.text("--objective", default="", help="What it is all for.")
 @options.together(LIMITS)
 @options.of_a_job(Place.GOAL)
-@click.option("--base", metavar="REF", help="Where its branch begins.  [default: this branch]")
+@click.option("--base", metavar="REF", help="The branch that it is for.  [default: this one]")
 @click.option("--manual", is_flag=True, help="Your own loop works it, so `serve` does not.")
 @options.as_json
 def new(
@@ -64,15 +67,30 @@ def new(
 @name
 @options.together(LIMITS)
 @options.of_a_job(Place.GOAL)
+@click.option("--base", metavar="BRANCH", help="The branch that it is for.")
 @options.as_json
-def change(name: str, as_json: bool, **given: Any) -> None:
-    """Change a goal's limits, or how its later jobs run.
+def change(name: str, base: str | None, as_json: bool, **given: Any) -> None:
+    """Change a goal's limits, its target, or how its later jobs run.
 
     \b
     Example:
       signoff goal set export --max-jobs 60
     """
-    _print(goals.change(find_home(), name, given), as_json)
+    _print(goals.change(find_home(), name, given, base=base), as_json)
+
+
+@command.command()
+@name
+@click.argument("folder", type=click.Path(path_type=Path), default=".")
+@options.as_json
+def move(name: str, folder: Path, as_json: bool) -> None:
+    """Follow a goal's repository to its new folder, with its other goals and jobs.
+
+    \b
+    Example:
+      signoff goal move export ~/code/shop
+    """
+    _print(goals.move(find_home(), name, folder), as_json)
 
 
 @command.command("list")
@@ -184,7 +202,7 @@ def poll(name: str, as_json: bool) -> None:
 @name
 @options.as_json
 def check(name: str, as_json: bool) -> int:
-    """Run the check on a goal's branch, after you have added commits to it.
+    """Judge a goal's work merged with its target, as after you have added commits.
 
     \b
     Example:
@@ -220,8 +238,13 @@ def run(name: str, as_json: bool) -> int:
             remark(f"{todo.id}  {todo.job}  {headline(line, 200)}")
         last_lines[todo.job] = line
 
+    def show_start(job: "Job") -> None:
+        warn(job, warned)
+        if [each.kind for each in job.rounds] == ["take-in"]:
+            remark(f"{job.id}  {headline(job.task)}")
+
     home = find_home()
-    is_done = goals.run(home, name, lambda job: warn(job, warned), show_change)
+    is_done = goals.run(home, name, show_start, show_change)
     status = status_of(home, name)
     if as_json:
         print_json(status.goals[0])

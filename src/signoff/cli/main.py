@@ -15,8 +15,8 @@ from signoff.errors import Interrupted, SignoffError, bug, explain
 from signoff.text import printable
 
 COMMANDS = [
-    *("run", "check", "jobs", "show", "diff", "logs", "wait", "cancel", "resume", "apply", "demo"),
-    *("approve", "reject"),
+    *("run", "check", "jobs", "show", "diff", "logs", "wait", "cancel", "resume", "approve"),
+    *("reject", "merge", "apply", "demo"),
     *("init", "doctor", "allow", "login"),
     *("scout", "split", "batch", "find", "clean", "sweep", "capacity", "roles", "mcp", "connect"),
     *("goal", "todo", "gate", "should-run", "status", "serve", "send", "outbox", "store", "pr"),

@@ -26,15 +26,15 @@ def text(name: str, metavar: str = "TEXT", **settings: Any) -> Callable[[F], F]:
     return click.option(name, metavar=metavar, type=checked, **settings)
 
 
-def ids(kind: str) -> Callable[[object, object, str], list[str]]:
-    """A function for shell completion that offers stored ids of one kind, such as "job"."""
+def ids(*kinds: str) -> Callable[[object, object, str], list[str]]:
+    """A function for shell completion that offers stored ids of these kinds, such as "job"."""
 
     def complete(_context: object, _parameter: object, start: str) -> list[str]:
         from signoff.app.completion import ids_starting_with  # late: only a shell asks
         from signoff.config.home import find_home
 
         with suppress(SignoffError, OSError):
-            return ids_starting_with(find_home(), kind, start)
+            return [each for kind in kinds for each in ids_starting_with(find_home(), kind, start)]
         return []
 
     return complete
@@ -42,6 +42,7 @@ def ids(kind: str) -> Callable[[object, object, str], list[str]]:
 
 JOBS = ids("job")
 GOALS = ids("goal")
+JOBS_AND_GOALS = ids("job", "goal")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 detach = click.option("--detach", is_flag=True, help="Print the record at once, and do not wait.")
 job = click.argument("job", shell_complete=JOBS)

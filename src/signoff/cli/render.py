@@ -108,6 +108,7 @@ def _details(job: Job, account: Account) -> Iterator[tuple[str, list[str]]]:
     yield "Sandbox", ["none"] if job.sandbox == "none" else []
     if job.branch:
         yield "Branch", [f"{job.branch} (cleaned)" if job.cleaned else job.branch]
+    yield "Merged into", [job.merged.into] if job.merged else []
     yield "Landed on", [f"signoff/goal/{job.goal}"] if job.landed else []
 
 
@@ -166,17 +167,17 @@ def _next_steps(job: Job) -> list[str]:
         return [f"show {member.id}" for member in job.members if member.verdict != "proven"][:1]
     if job.mode == "check" and not job.changed_files:
         return ["check --base REF   # to judge the commits since REF"]
-    if job.mode in ("check", "scout", "split") or (job.verdict in ACCEPTED and not job.branch):
+    if job.mode in ("check", "scout", "split") or (job.verdict in ACCEPTED and not job.commit):
         return [] if job.verdict == "proven" else [f"logs {job.id}"]
     if job.question:
         return [f'resume {job.id} --message "YOUR ANSWER"']
     if job.needs_review:
         steps = ["diff", "approve", "reject"]
         return [*(f"{step} {job.id}" for step in steps), f'resume {job.id} --message "..."']
-    if job.goal and job.branch:
+    if job.goal and (job.branch or job.landed):
         return [f"status {job.goal}"]
     if job.verdict == "proven":
-        return [f"apply {job.id}"]
+        return [f"merge {job.id}", f"apply {job.id}   # or this, to commit it yourself"]
     if job.verdict == "review":
         return [f"merge {job.id}"] if job.decision and job.decision.action == "approved" else []
     return [f"logs {job.id}", f'resume {job.id} --message "..."']

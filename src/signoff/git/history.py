@@ -92,6 +92,13 @@ def write_history(vault: Vault, repo: Repo, history: History, folder: Path) -> N
         git.run("update-index", "--assume-unchanged", "-z", "--stdin", stdin=paths)
 
 
+def default_branch(repo: Repo) -> str | None:
+    """The name of the repository's main branch, as a ref that exists here."""
+    refs = repo.git.text("for-each-ref", "--format=%(refname)").split("\n")
+    name = _default_branch(repo.git, dict.fromkeys(refs, ""))
+    return name if not name or f"refs/heads/{name}" in refs else f"origin/{name}"
+
+
 def _reading(repo: Repo) -> Git:
     return repo.git.using(GIT_NO_REPLACE_OBJECTS=1)  # a replacement can lead to later commits
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from pathlib import Path
 
 from msgspec import Struct
@@ -127,6 +128,13 @@ class Repo(Struct, frozen=True):
         """Whether git would count a file at this path as part of the working tree."""
         inside = path.is_relative_to(self.root) and not path.is_relative_to(self.shared)
         return inside and self.git.maybe("check-ignore", "--", str(path)) is None
+
+
+def short_name(ref: str) -> str:
+    """A ref or a commit as people call it: `main` for refs/heads/main."""
+    if re.fullmatch(r"[0-9a-f]{40,}", ref):
+        return ref[:12]
+    return re.sub(r"^refs/(heads|remotes|tags)/", "", ref)
 
 
 def find_repo(folder: Path) -> Repo:

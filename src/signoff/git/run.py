@@ -5,6 +5,7 @@ import re
 import subprocess
 from collections.abc import Iterable
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from msgspec import Struct
 
@@ -45,13 +46,12 @@ class Git(Struct, frozen=True):
 
     def run(self, *args: str, stdin: bytes = b"", fine: int = 0) -> bytes:
         """Run git and return its output. Raise unless it exits with 0, or with the code `fine`."""
-        options = [part for setting in (*QUIET, *self.config) for part in ("-c", setting)]
         try:
             done = subprocess.run(
-                ["git", "-C", self.cwd, *options, *args],
+                self._command(args),
                 input=stdin,
                 capture_output=True,
-                env={**scrubbed_environment(), **FIXED, **self.env},
+                env=self._environment(),
                 timeout=self.timeout,
             )
         except FileNotFoundError:
@@ -60,10 +60,22 @@ class Git(Struct, frozen=True):
             raise GitError("git-failed", f"`git {args[0]}` hung in {self.cwd}.") from None
         if done.returncode in (0, fine):
             return done.stdout
-        problem = done.stderr.decode(errors="replace").strip()
-        if any(sign in problem for sign in FULL) or ("write" in problem and is_full(self.cwd)):
-            raise disk_full(self.cwd)
-        raise GitError("git-failed", f"`git {args[0]}` failed in {self.cwd}: {problem[:2000]}")
+        raise self._failure(args[0], done.stderr)
+
+    def finish(self, *args: str) -> None:
+        """Run git so that neither Ctrl-C nor the end of this process stops it halfway."""
+        with TemporaryFile() as output:
+            git = subprocess.Popen(
+                self._command(args),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                env=self._environment(),
+                start_new_session=True,
+            )
+            if git.wait():
+                output.seek(0)
+                raise self._failure(args[0], output.read())
 
     def text(self, *args: str, stdin: bytes = b"") -> str:
         return os.fsdecode(self.run(*args, stdin=stdin)).removesuffix("\n")
@@ -78,6 +90,19 @@ class Git(Struct, frozen=True):
             return self.text(*args)
         except GitError:
             return None
+
+    def _command(self, args: tuple[str, ...]) -> list[str | Path]:
+        options = [part for setting in (*QUIET, *self.config) for part in ("-c", setting)]
+        return ["git", "-C", self.cwd, *options, *args]
+
+    def _environment(self) -> dict[str, str]:
+        return {**scrubbed_environment(), **FIXED, **self.env}
+
+    def _failure(self, verb: str, output: bytes) -> SignoffError:
+        problem = output.decode(errors="replace").strip()
+        if any(sign in problem for sign in FULL) or ("write" in problem and is_full(self.cwd)):
+            return disk_full(self.cwd)
+        return GitError("git-failed", f"`git {verb}` failed in {self.cwd}: {problem[:2000]}")
 
 
 def read_objects(git: Git, objects: Iterable[str]) -> dict[str, bytes]:

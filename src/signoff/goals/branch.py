@@ -11,6 +11,7 @@ from pathlib import Path
 from signoff.config.home import Home
 from signoff.errors import SignoffError
 from signoff.files import locked
+from signoff.git.history import default_branch
 from signoff.git.origin import Origin
 from signoff.git.repo import Repo, find_repo
 from signoff.goals import goal as goals
@@ -18,35 +19,53 @@ from signoff.goals.goal import Goal
 from signoff.store.db import Store
 
 
+class Stranded(SignoffError):
+    """A goal cannot go on until a person has run the command `mend`."""
+
+    def __init__(self, code: str, cause: str, mend: str) -> None:
+        super().__init__(code, f"{cause} Run `{mend}`.")
+        self.cause = cause
+        self.mend = mend
+
+
+def folder_gone(goal: Goal) -> Stranded:
+    return Stranded(
+        "no-folder",
+        f"The repository of the goal `{goal.name}` is no longer in {goal.root}.",
+        f"signoff goal move {goal.name} NEW-FOLDER",
+    )
+
+
 def repo_of(goal: Goal) -> Repo:
-    if not Path(goal.root).is_dir():
-        message = (
-            f"The goal `{goal.name}` is in {goal.root}, which is gone. Put it back, or finish it."
-        )
-        raise SignoffError("no-folder", message)
+    if not (Path(goal.root) / ".git").exists():
+        raise folder_gone(goal)
     return find_repo(Path(goal.root))
 
 
 def starting_point(goal: Goal) -> str:
-    """Where the goal's next job starts: its tip, or its base while it has none."""
-    return _tip(goal, repo_of(goal)) or goal.terms.base
+    """Where the goal's next job starts: its tip, or its target while it has no work."""
+    return newest_commit(goal, repo_of(goal)) or target_of(goal)
 
 
 def target_of(goal: Goal) -> str:
-    """The newest commit of the branch that the goal is for. If that is gone, the goal's own."""
+    """The newest commit of the branch that the goal is for."""
     repo = repo_of(goal)
-    return repo.find_commit(goal.terms.base) or repo.commit(starting_point(goal))
+    commit = repo.find_commit(goal.terms.base)
+    if commit:
+        return commit
+    raise Stranded(
+        "target-gone",
+        f"The goal `{goal.name}` is for {goal.target_name}, which is gone.",
+        f"signoff goal set {goal.name} --base {default_branch(repo) or 'BRANCH'}",
+    )
 
 
 def catch_up(home: Home, store: Store, name: str) -> None:
     """Move the branch to the tip, if it lags and may be moved."""
-    with _current(home, store, name) as (goal, repo):
-        seen = repo.find_commit(f"refs/heads/{goal.branch}")
-        if (
-            goal.tip
-            and _tip(goal, repo) == goal.tip
-            and repo.set_branch(goal.branch, goal.tip, seen)
-        ):
+    with locked_goal(home, store, name) as (goal, repo):
+        seen = repo.find_commit(goal.ref)
+        is_newest = goal.tip and newest_commit(goal, repo) == goal.tip
+        if is_newest and repo.set_branch(goal.branch, str(goal.tip), seen):
             with store.transaction() as tx:
                 goals.update(tx, name, published=goal.tip)
 
@@ -54,25 +73,25 @@ def catch_up(home: Home, store: Store, name: str) -> None:
 def tip_to_land_on(home: Home, store: Store, name: str) -> str | None:
     """The goal's tip, with any commits that a person has added to its branch.
 
-    The caller must hold the goal's turn to land.
+    While it has no work, that is its target. The caller must hold the goal's turn to land.
     """
     catch_up(home, store, name)
-    with _current(home, store, name) as (goal, repo):
-        tip = _tip(goal, repo)
+    with locked_goal(home, store, name) as (goal, repo):
+        tip = newest_commit(goal, repo)
         if tip != goal.tip:
             with store.transaction() as tx:
                 goals.update(tx, name, tip=tip, published=tip)
-        return tip
+        return tip or (repo.find_commit(goal.terms.base) if goal.takes_in else None)
 
 
-def _tip(goal: Goal, repo: Repo) -> str | None:
+def newest_commit(goal: Goal, repo: Repo) -> str | None:
     """The goal's newest commit: the branch's if a person has moved it, or else the stored tip.
 
     If both have moved, the person is asked to merge them.
     """
-    seen = repo.find_commit(f"refs/heads/{goal.branch}")
+    seen = repo.find_commit(goal.ref)
     if goal.tip:
-        Origin(repo).bring(goal.tip)  # if a worker made it
+        _require_tip(goal, repo, goal.tip)
     if seen is None or seen in (goal.tip, goal.published):
         return goal.tip
     if goal.tip is None or goal.tip == goal.published or repo.is_ancestor(goal.tip, seen):
@@ -80,16 +99,31 @@ def _tip(goal: Goal, repo: Repo) -> str | None:
     was_reset = goal.published is not None and not repo.is_ancestor(goal.published, seen)
     if repo.is_ancestor(seen, goal.tip) and not was_reset:
         return goal.tip
-    undo = " Then `git revert` the commits that you took off." if was_reset else ""
-    raise SignoffError(
+    undo = " Afterwards, `git revert` the commits that you took off." if was_reset else ""
+    raise Stranded(
         "goal-diverged",
-        f"Work landed on {goal.branch} while you were changing it. Join the two: with it checked "
-        f"out, run `git merge {goal.tip[:12]}`.{undo}",
+        f"Work landed on {goal.branch} while you were changing it, so the two must be joined."
+        f"{undo}",
+        f"git switch {goal.branch} && git merge {goal.tip[:12]}",
     )
 
 
+def _require_tip(goal: Goal, repo: Repo, tip: str) -> None:
+    if repo.find_commit(tip):
+        return
+    if "origin" not in repo.git.text("remote").split():
+        raise Stranded(
+            "work-gone",
+            f"The work of the goal `{goal.name}`, the commit {tip[:12]}, is no longer in "
+            f"{goal.root}. Fetch it from another clone if you have one, or else end the goal.",
+            f"signoff goal finish {goal.name}",
+        )
+    Origin(repo).bring(tip)  # a worker may have made it
+
+
 @contextmanager
-def _current(home: Home, store: Store, name: str) -> Iterator[tuple[Goal, Repo]]:
+def locked_goal(home: Home, store: Store, name: str) -> Iterator[tuple[Goal, Repo]]:
+    """The goal as it is now, and its repository. No other process moves its branch meanwhile."""
     with locked(home.state / "branches.lock"):  # `git branch` cannot compare and swap
         with store.reading() as tx:
             goal = goals.find(tx, name)

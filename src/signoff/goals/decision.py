@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     Rows = Callable[..., list[Row]]
 
 CLOCK_SLACK = 60
+OVERDUE = "A monitor is overdue. Run `signoff serve` or `signoff goal poll`."
 # With `- n` after it, this gives the time of the goal's nth turn, counting back from its latest.
 TURN = "SELECT at FROM turns WHERE goal = name AND number = goals.turns + 1"
 LAST_TURN = f"({TURN} - 1)"
@@ -81,7 +82,7 @@ def decide(goal: Row, taken: list[Row], queue: Iterable[Row], now: float) -> Row
     if not reason:
         reason, todo, wake_at = _for_the_todos(held, lapsed, queue, now)
     if reason == "waiting" and wake_at and wake_at < now - CLOCK_SLACK:
-        warnings.append("A monitor is overdue. Run `signoff serve` or `signoff goal poll`.")
+        warnings.append(OVERDUE)
     decision = {
         "run": reason == "ready",
         "reason": reason,

@@ -8,6 +8,7 @@ from msgspec.structs import asdict, replace
 
 from signoff.config.toml import suggest
 from signoff.errors import Declined, SignoffError
+from signoff.git.repo import short_name
 from signoff.goals.decision import read_decision
 from signoff.store import budgets
 from signoff.store.budgets import Limits
@@ -17,12 +18,13 @@ from signoff.words import DAY
 NAME = re.compile(r"(?!.*\.\.)[A-Za-z0-9](?:[\w.-]{0,62}\w)?(?<!\.lock)", re.ASCII)
 MAX_TEXT_BYTES = 100_000
 STALL_AFTER = 8
+AS_JSON = ("terms", "standing", "last_update")
 
 
 class Terms(Struct, frozen=True, omit_defaults=True):
     """How a goal's todos become jobs."""
 
-    # The branch that the goal is for. Its checks apply, and jobs start from it until work lands.
+    # The target: the branch that the goal is for. Its checks apply, and the goal follows it.
     base: str = "HEAD"
     folder: str = ""  # where the goal was made, relative to the repository's root
     options: dict[str, str | float | bool] = {}  # as for any job: agent, test and the like
@@ -32,6 +34,37 @@ class Terms(Struct, frozen=True, omit_defaults=True):
     budgets: tuple[str, ...] = ()  # other budgets that its jobs are charged to
     watch: tuple[str, str] | None = None  # the watch and the thread that made it, if any
     quiet: bool = False  # its jobs send no news, because its watcher reports them
+
+
+class Refs(Struct, frozen=True):
+    """The commits that a goal's standing depends on."""
+
+    tip: str | None = None  # the stored one
+    branch: str | None = None
+    target: str | None = None
+
+
+class Standing(Struct, frozen=True):
+    """How a goal stood to its target at the last look."""
+
+    seen: Refs = Refs()
+    tip: str | None = None  # with any commits that a person has added
+    since: str | None = None  # the newest commit of the work that the target has
+    is_behind: bool = False  # it has work, and that lacks some of the target
+    is_merged: bool = False  # it had work, and all of that is in the target
+    machine: str | None = None  # the one that last found its folder
+    trouble: str | None = None  # why the look failed, in which case the rest is older
+    mend: str | None = None  # the command that ends the trouble
+
+
+class Update(Struct, frozen=True):
+    """A job that set out to merge a goal's target into its work."""
+
+    job: str
+    tip: str
+    target: str
+    turn: int  # how many turns the goal had taken by then
+    in_a_row: int  # how many updates have held up a todo since the last turn
 
 
 class Goal(Struct, frozen=True):
@@ -48,12 +81,47 @@ class Goal(Struct, frozen=True):
     tip: str | None = None  # the newest commit that has landed
     published: str | None = None  # where its branch was last seen; it lags while checked out
     checked: str | None = None  # the last tip on which the check passed
+    checked_on: str | None = None  # the target that it was merged with for that, if it lacked it
+    standing: Standing = Standing()
+    last_update: Update | None = None
     problem: str | None = None  # why its next job could not start
     created_at: float = 0
 
     @property
     def branch(self) -> str:
         return f"signoff/goal/{self.name}"
+
+    @property
+    def ref(self) -> str:
+        return f"refs/heads/{self.branch}"
+
+    @property
+    def target_name(self) -> str:
+        return short_name(self.terms.base)
+
+    @property
+    def takes_in(self) -> bool:
+        """Whether Signoff merges the target into its branch.
+
+        A stored base such as `HEAD~1` moves with the user's checkout, and is no branch to follow.
+        """
+        is_relative = re.match(r"(HEAD|@)(?![\w/.-])", self.terms.base)
+        return not (self.terms.watch or self.terms.manual or is_relative)
+
+    @property
+    def needs_a_look(self) -> bool:
+        """Whether work has landed since its standing was found."""
+        return self.standing.seen.tip != self.tip and not (
+            self.standing.trouble or self.terms.watch
+        )
+
+    @property
+    def is_proven(self) -> bool:
+        """Whether the judge has accepted all of its work on the target, as of the last look."""
+        standing = self.standing
+        is_current = not (self.needs_a_look or standing.trouble)
+        is_on_target = not standing.is_behind or self.checked_on == standing.seen.target
+        return is_current and is_on_target and bool(self.checked) and self.checked == standing.tip
 
     @property
     def scope(self) -> str:
@@ -68,7 +136,7 @@ def create(tx: Transaction, goal: Goal, limits: Limits) -> Goal:
         message = f"The goal `{goal.name}` exists. See `signoff goal show`, or choose another name."
         raise SignoffError("goal-exists", message)
     goal = replace(goal, objective=checked_text(goal.objective, ""), created_at=tx.now)
-    tx.insert("goals", **asdict(goal) | {"terms": msgspec.json.encode(goal.terms).decode()})
+    tx.insert("goals", **_columns(asdict(goal)))
     set_limits(tx, goal, limits)
     return goal
 
@@ -97,6 +165,15 @@ def unfinished(tx: Transaction) -> list[Goal]:
     return [_goal(row) for row in tx.rows(sql)]
 
 
+def followed(tx: Transaction) -> list[Goal]:
+    """The goals whose standing matters: all but those that have ended with no work to offer."""
+    sql = """
+        SELECT * FROM goals
+        WHERE (state <> 'finished' OR checked IS NOT NULL) AND terms NOT LIKE :of_a_watch
+    """
+    return [_goal(row) for row in tx.rows(sql, of_a_watch='%"watch":[%')]
+
+
 def lagging(tx: Transaction) -> list[Goal]:
     """The goals whose branches have not yet been moved to the work that has landed."""
     sql = "SELECT * FROM goals WHERE tip <> COALESCE(published, '') ORDER BY created_at, name"
@@ -104,13 +181,14 @@ def lagging(tx: Transaction) -> list[Goal]:
 
 
 def with_work(tx: Transaction) -> list[Goal]:
-    """The goals that have a todo which is open, claimed or in review."""
+    """The goals that have a todo which is open, claimed or in review, or a target to take in."""
     sql = """
         SELECT * FROM goals
         WHERE name IN (SELECT goal FROM todos WHERE state IN ('open', 'claimed', 'review'))
+            OR (state = 'active' AND standing LIKE :behind)
         ORDER BY created_at, name
     """
-    return [_goal(row) for row in tx.rows(sql)]
+    return [_goal(row) for row in tx.rows(sql, behind='%"is_behind":true%')]
 
 
 def newest_names(tx: Transaction, most: int) -> list[str]:
@@ -128,7 +206,7 @@ def decision(tx: Transaction, name: str, only: int | None = None) -> Row:
 
 
 def update(tx: Transaction, name: str, **values: object) -> None:
-    tx.update("goals", {"name": name}, values)
+    tx.update("goals", {"name": name}, _columns(values))
 
 
 def limits_of(tx: Transaction, goal: Goal) -> Limits:
@@ -182,5 +260,12 @@ def checked_text(text: str, required_as: str) -> str:
     return text.strip()
 
 
+def _columns(values: Row) -> Row:
+    records = {key: values[key] for key in AS_JSON if values.get(key) is not None}
+    return values | {key: msgspec.json.encode(each).decode() for key, each in records.items()}
+
+
 def _goal(row: Row) -> Goal:
-    return msgspec.convert(row | {"terms": msgspec.json.decode(row["terms"])}, Goal)
+    plain = {key: value for key, value in row.items() if key not in AS_JSON}
+    records = {key: msgspec.json.decode(row[key]) for key in AS_JSON if row[key]}
+    return msgspec.convert(plain | records, Goal)

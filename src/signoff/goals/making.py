@@ -6,9 +6,10 @@ from typing import Any
 import msgspec
 
 from signoff.config.user import GoalDefaults
-from signoff.errors import Declined
+from signoff.errors import Declined, SignoffError
 from signoff.git.repo import Repo, find_repo
 from signoff.goals import goal as goals
+from signoff.goals.branch import repo_of
 from signoff.goals.goal import Goal, Terms
 from signoff.store.budgets import Limits
 from signoff.store.db import Transaction
@@ -24,6 +25,41 @@ def goal_here(folder: Path, name: str, objective: str, base: str | None, **terms
         repo.commit(base)
     target = _lasting_name(repo, base or "HEAD")
     return Goal(name, objective, str(repo.root), Terms(target, repo.inside(folder), **terms))
+
+
+def retarget(tx: Transaction, goal: Goal, base: str) -> None:
+    """Make another branch the goal's target."""
+    if goal.terms.watch:
+        raise SignoffError(
+            "usage", f"The goal `{goal.name}` is for the branch that its watch follows."
+        )
+    repo = repo_of(goal)
+    repo.commit(base)
+    terms = msgspec.structs.replace(goal.terms, base=_lasting_name(repo, base))
+    if terms.base == goal.ref:
+        raise SignoffError(
+            "usage", f"{goal.branch} is the goal's own branch. Name the one it is for."
+        )
+    goals.update(tx, goal.name, terms=terms, problem=None)
+
+
+def moved_repo(goal: Goal, folder: Path) -> Repo:
+    """The repository around `folder`, provided that it can be the goal's, moved there."""
+    if not folder.is_dir():
+        raise SignoffError(
+            "usage", f"{folder} is no folder. Name the one that the repository is in."
+        )
+    repo = find_repo(folder)
+    if str(repo.root) != goal.root and not goal.standing.trouble:
+        message = f"The repository of the goal `{goal.name}` is still in {goal.root}."
+        raise SignoffError("not-moved", f"{message} Move that folder first.")
+    known = [each for each in (goal.tip, goal.standing.since, goal.standing.seen.target) if each]
+    if not any(map(repo.find_commit, known or [goal.terms.base])):
+        message = f"{repo.root} has none of the commits of the goal `{goal.name}`."
+        raise SignoffError(
+            "other-repository", f"{message} Name the folder that {goal.root} became."
+        )
+    return repo
 
 
 def _lasting_name(repo: Repo, ref: str) -> str:

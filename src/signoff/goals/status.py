@@ -1,16 +1,15 @@
 """Reading goals for display: what needs a person, and a card for each goal."""
 
 from collections.abc import Callable, Iterator
-from functools import cache
-from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from signoff.git.run import Git
 from signoff.goals import goal as goals
-from signoff.goals import todos, watches
+from signoff.goals import todos, updates, watches
 from signoff.goals.answers import Verb, notes_read_at
+from signoff.goals.claims import WHY_NOT
+from signoff.goals.decision import OVERDUE
 from signoff.goals.gates import next_step
 from signoff.goals.goal import Goal
 from signoff.store import budgets, decisions, fleet, outbox
@@ -24,6 +23,7 @@ Redact = Callable[[str], str]
 LISTED = 50
 URGENCY = (
     "watch",
+    "stranded",
     "stalled",
     "gate",
     "problem",
@@ -31,6 +31,8 @@ URGENCY = (
     "parked",
     "ticket",
     "failed",
+    "stopped",
+    "unproven",
     "promote",
 )
 
@@ -76,7 +78,11 @@ class Card(Struct, frozen=True, kw_only=True):
     last_evidence: str | None
     problem: str | None
     branch: str | None
-    ready_to_promote: bool
+    ready_to_promote: bool  # every todo is closed, and its work is proven on the target
+    target: str | None  # the branch that it is for
+    behind: bool  # the target has commits that its work lacks
+    updating: str | None  # the job that is taking those in
+    merged: bool  # the target has all of its work
 
 
 class Status(Struct, frozen=True):
@@ -95,9 +101,8 @@ def read_status(tx: Transaction, name: str | None = None, *, finished: bool = Fa
         shown = goals.every(tx)
     else:
         shown = goals.unfinished(tx)
-    tips = cache(_branch_tips)
-    cards = [_card(tx, goal, tips(goal.root) if goal.checked else {}) for goal in shown]
-    items = [item for card in cards for item in _attention(tx, card)]
+    cards = [_card(tx, goal) for goal in shown]
+    items = [item for pair in zip(shown, cards, strict=True) for item in _attention(tx, *pair)]
     watching = [] if name else watches.read_watches(tx)
     if not name:
         items += _parked(outbox.undelivered(tx, LISTED, "parked"))
@@ -108,7 +113,7 @@ def read_status(tx: Transaction, name: str | None = None, *, finished: bool = Fa
 def attention_for_watch(tx: Transaction, watch: str, redact: Redact) -> list[Attention]:
     """What needs a person among one watch's goals, replies and threads, with secrets hidden."""
     own = [goal for goal in goals.unfinished(tx) if watches.owns(watch, goal)]
-    items = [item for goal in own for item in _attention(tx, _card(tx, goal, {}), redact)]
+    items = [item for goal in own for item in _attention(tx, goal, _card(tx, goal), redact)]
     parked = outbox.undelivered(tx, LISTED, "parked")
     items += _parked([each for each in parked if each.key.startswith(f"{watch}:{each.thread}:")])
     watching = [row for row in watches.read_watches(tx) if row["name"] == watch]
@@ -164,13 +169,13 @@ def _holds_back(tx: Transaction, gate: Gate) -> str | None:
     return ", ".join(few(stored_gates.held_back(tx, gate), 10)) or None
 
 
-def _card(tx: Transaction, goal: Goal, tips: dict[str, str]) -> Card:
+def _card(tx: Transaction, goal: Goal) -> Card:
     decision = goals.decision(tx, goal.name)
     budget = budgets.find(tx, goal.scope)
     by_agent = _by_agent(tx, goal)
     known = [spend.usd for spend in by_agent.values() if spend.usd is not None]
     usd = round(sum(known), 6) if known or not by_agent else None
-    is_checked = bool(goal.checked) and tips.get(goal.branch) == goal.checked
+    is_checked = goal.is_proven and goal.standing.seen.branch == goal.checked
     return Card(
         **decision,
         name=goal.name,
@@ -190,7 +195,13 @@ def _card(tx: Transaction, goal: Goal, tips: dict[str, str]) -> Card:
         last_evidence=todos.last_evidence(tx, goal.name),
         problem=goal.problem,
         branch=goal.branch if goal.tip or goal.checked else None,
-        ready_to_promote=decision["reason"] == "done" and is_checked and not goal.terms.watch,
+        ready_to_promote=decision["reason"] == "done" and is_checked,
+        target=None if goal.terms.watch else goal.target_name,
+        behind=goal.standing.is_behind,
+        updating=goal.last_update.job
+        if goal.last_update and updates.is_running(tx, goal)
+        else None,
+        merged=goal.standing.is_merged,
     )
 
 
@@ -203,14 +214,48 @@ def _urgency(item: Attention) -> int:
     return URGENCY.index(item.kind)
 
 
-def _attention(tx: Transaction, card: Card, redact: Redact = str) -> Iterator[Attention]:
+def _attention(tx: Transaction, goal: Goal, card: Card, redact: Redact = str) -> list[Attention]:
+    """What the goal needs of a person. One that cannot go on always needs something."""
+    items = [*_waiting_for_you(tx, card, redact), *_about_target(goal, card)]
+    return items if items or goal.terms.watch else list(_stopped(goal, card))
+
+
+def _about_target(goal: Goal, card: Card) -> Iterator[Attention]:
+    name, standing = goal.name, goal.standing
+    if goal.state == "finished":
+        return
+    if standing.trouble:
+        yield Attention("stranded", None, name, standing.trouble, standing.mend)
+    elif card.problem and (card.reason != "done" or card.behind):
+        yield Attention("problem", None, name, f"No job can start. {card.problem}", None)
+    elif card.reason == "done" and goal.is_proven:
+        text = f"Every todo is closed, and its work is proven on {card.target}."
+        yield Attention("promote", None, name, text, f"signoff merge {name}")
+    elif card.reason == "done" and standing.tip and not card.updating:
+        text = f"Every todo is closed, but its work is not proven on {card.target} as that is now."
+        can_update = goal.takes_in and card.behind and not updates.was_given_up(goal, same_tip=True)
+        step = f"signoff goal {'run' if can_update else 'check'} {name}"
+        yield Attention("unproven", None, name, text, step)
+
+
+def _stopped(goal: Goal, card: Card) -> Iterator[Attention]:
+    """Why a goal with work to do cannot go on, if nothing else has said so."""
+    name = goal.name
+    if card.reason == "paused" and card.progress.keys() - set(todos.CLOSED):
+        yield Attention("stopped", None, name, "It is paused.", f"signoff goal resume {name}")
+    elif card.reason in ("blocked", "stalled", "gated"):
+        text = f"It {WHY_NOT[card.reason].partition('. ')[0]}."
+        yield Attention("stopped", None, name, text, f"signoff goal show {name}")
+    elif OVERDUE in card.warnings:
+        yield Attention("stopped", None, name, OVERDUE, f"signoff goal poll {name}")
+
+
+def _waiting_for_you(tx: Transaction, card: Card, redact: Redact) -> Iterator[Attention]:
     name = card.name
     for gate in stored_gates.unanswered(tx, name, LISTED):
         kind = "stalled" if gate.kind == "stall" else "gate"
         item = Attention(kind, gate.id, name, gate.question, next_step(gate), gate.job)
         yield replace(item, holds_back=_holds_back(tx, gate), agent_reads=notes_read_at(tx, gate))
-    if card.problem and card.reason != "done":
-        yield Attention("problem", None, name, f"No job can start. {card.problem}", None)
     if card.reason == "exhausted" and not card.leases:
         text = " ".join(["Its budget is used up.", *card.warnings])
         yield Attention("exhausted", None, name, text, f"signoff goal set {name} --help")
@@ -219,9 +264,6 @@ def _attention(tx: Transaction, card: Card, redact: Redact = str) -> Iterator[At
             text = f"{headline(redact(todo.text))}. {todo.evidence}"
             step = f"signoff todo retry {todo.id}"
             yield Attention("failed", todo.id, name, text, step, todo.job)
-    if card.ready_to_promote and card.state != "finished":
-        text = "Every todo is closed, and the check passes on its branch."
-        yield Attention("promote", None, name, text, f"git merge {card.branch}")
 
 
 def _parked(messages: list[outbox.Message]) -> Iterator[Attention]:
@@ -238,14 +280,3 @@ def _watch_troubles(
     for thread in threads:
         text = f"{headline(redact(thread.task)) or thread.thread}: {thread.problem}"
         yield Attention("ticket", f"{thread.watch} {thread.slug}", None, text, None)
-
-
-def _branch_tips(root: str) -> dict[str, str]:
-    """The commit of each goal's branch in this repository, by the branch's name."""
-    listing = (
-        "for-each-ref",
-        "--format=%(refname:lstrip=2) %(objectname)",
-        "refs/heads/signoff/goal",
-    )
-    lines = (Git(Path(root)).maybe(*listing) or "").splitlines()
-    return {line.split()[0]: line.split()[1] for line in lines}

@@ -172,7 +172,7 @@ def close(tx: Transaction, todo: Todo, evidence: str | None) -> None:
     goal = goals.find(tx, todo.goal)
     more = tx.row(f"SELECT 1 FROM todos WHERE goal = :goal AND {UNCLOSED} LIMIT 1", goal=goal.name)
     if not (more or goal.terms.quiet or todo.tries_left is None):
-        step = f"git merge {goal.branch}" if goal.tip else f"signoff goal show {goal.name}"
+        step = f"signoff merge {goal.name}" if goal.tip else f"signoff goal show {goal.name}"
         text = f"Goal {goal.name} is done: every todo is closed.\nNext: {step}"
         outbox.report(tx, "goal", f"goal:{goal.name}:{goal.turns}", text)
 

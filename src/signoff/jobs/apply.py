@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from signoff.config.project import LOCAL_FILE, SHARED_FILE
-from signoff.config.user import load_user_config
 from signoff.errors import Declined
 from signoff.files import locked
 from signoff.git import worktree
@@ -11,15 +10,13 @@ from signoff.git.merge import merge
 from signoff.git.repo import NOBODY, Repo
 from signoff.git.snapshot import edited_paths, ignore_rules, snapshot_working_tree
 from signoff.git.vault import Difference, Vault
-from signoff.jobs.clones import ids_of
 from signoff.jobs.decisions import set_aside
 from signoff.jobs.folder import JobFolder
-from signoff.jobs.patch import latest_tree, still_running
+from signoff.jobs.patch import latest_tree
+from signoff.jobs.recheck import recheck, require_finished_here
 from signoff.jobs.record import Job, spec_of
-from signoff.jobs.sites.choose import choose_site
 from signoff.jobs.spec import Spec
 from signoff.proof.verdict import ACCEPTED
-from signoff.sandbox.choose import choose_sandbox
 from signoff.sandbox.toolchain import dependency_folders
 from signoff.store import jobs
 from signoff.store.db import Store
@@ -47,11 +44,11 @@ def apply_job(
     if not paths:
         raise Declined("no-change", f"Job {row.id} changed nothing.")
     with locked(vault.folder / "apply.lock"):  # the next one must be judged with this one's files
-        head, now = _users_files(vault, repo, paths if force else None)
+        head, now = users_files(vault, repo, paths if force else None)
         merged = _merge_into(vault, repo, row, work, head, now)
         differences = vault.differences(now, merged)
-        _require_room(repo, differences)
-        has_moved = _differing(vault, spec.base, now) - {SHARED_FILE, LOCAL_FILE}
+        require_room(repo, differences)
+        has_moved = differing(vault, spec.base, now) - {SHARED_FILE, LOCAL_FILE}
         if has_moved and not force:
             _require_accepted(row.id, judge(_combination(folder, row, repo, head, now, merged)))
             _require_unmoved(vault, repo, head, now, differences)
@@ -63,15 +60,7 @@ def apply_job(
 
 
 def _require_applicable(row: jobs.JobRow, repo: Repo, *, force: bool) -> None:
-    if row.state != "finished":
-        raise still_running(row.id)
-    if row.repo not in ids_of(repo):
-        spec = spec_of(row)
-        raise Declined(
-            "other-repository",
-            f"Job {row.id} belongs to {choose_site(spec).repo_name(spec)}. Go there, or run "
-            f"`signoff diff {row.id} | git apply`.",
-        )
+    require_finished_here(row, repo)
     if row.verdict not in ACCEPTED and not force:
         raise Declined(
             "not-accepted",
@@ -79,7 +68,7 @@ def _require_applicable(row: jobs.JobRow, repo: Repo, *, force: bool) -> None:
         )
 
 
-def _users_files(vault: Vault, repo: Repo, only: set[str] | None) -> tuple[str, str]:
+def users_files(vault: Vault, repo: Repo, only: set[str] | None) -> tuple[str, str]:
     """The user's HEAD commit, and a tree of their working files.
 
     With `only`, HEAD's tree stands for the working files unless one of those paths is edited.
@@ -101,38 +90,39 @@ def _merge_into(vault: Vault, repo: Repo, row: jobs.JobRow, work: str, head: str
         raise Declined("already-applied", message)
     if merged.conflicts:  # one cause is a file where a folder must go, which has a plainer message
         _require_no_obstacle(repo, vault.differences(base, work))
-    touched = _differing(vault, base, work) | _differing(vault, now, merged.tree)
+    touched = differing(vault, base, work) | differing(vault, now, merged.tree)
     # Edits that the job started from are not in its way.
-    edited = touched & _differing(vault, head, now) & _differing(vault, base, now)
+    edited = touched & differing(vault, head, now) & differing(vault, base, now)
     if edited:
         raise Declined(
             "uncommitted-edits",
-            f"Nothing was applied: you have uncommitted edits in {_some(edited)}. "
+            f"Nothing was applied: you have uncommitted edits in {some_paths(edited)}. "
             "Commit or stash them first.",
         )
     if merged.conflicts:
         raise Declined(
             "does-not-apply",
             f"Nothing was applied: you and job {row.id} have both changed "
-            f"{_some({each.path for each in merged.conflicts})}. Merge its branch, and settle the "
-            "conflict there.",
+            f"{some_paths({each.path for each in merged.conflicts})}. Commit your files, and run "
+            f"`signoff resume {row.id} --update` to have its agent settle that.",
         )
     return merged.tree
 
 
-def _require_no_obstacle(repo: Repo, differences: list[Difference]) -> None:
+def _require_no_obstacle(repo: Repo, differences: list[Difference], done: str = "applied") -> None:
     for obstacle in worktree.obstacles(repo.root, differences):
-        raise Declined("in-the-way", f"Nothing was applied: {obstacle} is in the way. Move it.")
+        raise Declined("in-the-way", f"Nothing was {done}: {obstacle} is in the way. Move it.")
 
 
-def _require_room(repo: Repo, differences: list[Difference]) -> None:
-    _require_no_obstacle(repo, differences)
+def require_room(repo: Repo, differences: list[Difference], done: str = "applied") -> None:
+    """Decline if writing these changes would overwrite a file that git does not know of."""
+    _require_no_obstacle(repo, differences, done)
     unknown = set(worktree.unknown_to_git(repo, differences))
     if unknown:
         raise Declined(
             "does-not-apply",
-            f"Nothing was applied: git does not watch your {_some(unknown)}, which is ignored, "
-            "outside your sparse checkout or assumed unchanged. Move it, or merge the branch.",
+            f"Nothing was {done}: git does not watch your {some_paths(unknown)}, which is ignored, "
+            "outside your sparse checkout or assumed unchanged. Move it, or use `git merge`.",
         )
 
 
@@ -141,32 +131,11 @@ def _combination(
 ) -> Spec:
     """The spec of a check of the work on top of the user's files, with the job's own checks."""
     vault = folder.vault
-    spec = spec_of(row)
-    config = load_user_config(folder.home)
     base = head
     if now != vault.tree(head):
         base = vault.commit(now, [head], "Save the files that a job was applied to\n", NOBODY)
         vault.keep(f"{row.id}/{row.round}/applied-to", base)
-    sandbox = choose_sandbox(choose_site(spec).sandbox_for_recheck(config, spec), config.container)
-    return Spec(
-        mode="check",
-        repo_id=row.repo,
-        root=str(repo.root),
-        git_dir=str(repo.shared),
-        base=base,
-        head=head,
-        snapshot=merged,
-        task=spec.task,
-        rechecks=row.id,
-        expect=spec.expect,
-        may_change=spec.may_change,
-        checks=spec.checks,
-        policy=spec.policy,
-        setup=spec.setup,
-        programs=spec.programs,
-        sandbox=sandbox.name,
-        machine=folder.home.machine,
-    )
+    return recheck(folder.home, row.id, spec_of(row), repo, base, head, merged)
 
 
 def _require_accepted(job_id: str, check: Job) -> None:
@@ -185,17 +154,17 @@ def _require_unmoved(
     vault: Vault, repo: Repo, head: str, now: str, differences: list[Difference]
 ) -> None:
     """Judging takes time, and the user may have gone on working."""
-    latest_head, latest = _users_files(vault, repo, None)
+    latest_head, latest = users_files(vault, repo, None)
     paths = {difference.path for difference in differences}
-    if latest_head != head or paths & _differing(vault, now, latest):
+    if latest_head != head or paths & differing(vault, now, latest):
         message = "Nothing was applied: your files changed while the work was judged. Try again."
         raise Declined("uncommitted-edits", message)
-    _require_room(repo, differences)
+    require_room(repo, differences)
 
 
-def _differing(vault: Vault, old: str, new: str) -> set[str]:
+def differing(vault: Vault, old: str, new: str) -> set[str]:
     return {difference.path for difference in vault.differences(old, new)}
 
 
-def _some(paths: set[str]) -> str:
+def some_paths(paths: set[str]) -> str:
     return ", ".join(few(sorted(paths), 10))

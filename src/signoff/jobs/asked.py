@@ -63,6 +63,10 @@ def all_asked(tx: Transaction, job: str, spec: Spec, result: Result) -> list[Ask
     """The tasks that a job's work must do: its own, or those of the jobs that it is made of."""
     if spec.rechecks:
         return _asked_of_job(tx, spec.rechecks)
+    if spec.checks_tip:
+        rows = (jobs.get(tx, step) for step in spec.steps)
+        tasks = (row.id for row in rows if not spec_of(row).is_update)
+        return [each for task in tasks for each in _asked_of_job(tx, task)]
     if not spec.members:
         return [_asked(tx, spec, result, messages_in(jobs.rounds(tx, job)))]
     kept = (member.id for member in result.members if not member.left_out)

@@ -9,13 +9,14 @@ from signoff.config.home import Home
 from signoff.errors import Declined, SignoffError
 from signoff.files import remove
 from signoff.git.merged import integrated_into
+from signoff.git.repo import short_name
 from signoff.goals import claims
 from signoff.jobs.folder import JobFolder, job_folder
 from signoff.jobs.patch import latest_tree, require_at_hand, still_running
 from signoff.jobs.record import result_of, spec_of
 from signoff.jobs.recovery import find_job
 from signoff.jobs.sites.choose import choose_site
-from signoff.store import jobs, transfers
+from signoff.store import jobs, merges, transfers
 from signoff.store.db import Store
 
 
@@ -56,6 +57,11 @@ def _why_safe(store: Store, folder: JobFolder, row: jobs.JobRow) -> str:
     site.fetch_work(store, folder, spec)
     if row.cleaned or spec.mode in ("check", "scout", "split") or is_empty(store, folder, row):
         return "It holds no work."
+    with store.reading() as tx:
+        merge = merges.latest(tx, row.id)
+    commit = merge and merge.merged_as and spec.repo.find_commit(merge.merged_as)
+    if merge and commit and spec.repo.has_merged(commit):
+        return f"Its work is on {short_name(merge.branch)}."
     tree = latest_tree(store, folder, row)
     branch = integrated_into(folder.vault, spec.repo, spec.base, tree, result_of(row).commit)
     if branch:

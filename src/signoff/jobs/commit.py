@@ -43,7 +43,7 @@ def commit_work(
     result = _with_hook_note(spec, result)
     result = replace(result, base=spec.base)
     earlier = last_accepted(store, lease)
-    same_base = earlier.base == spec.base
+    same_base = earlier.base == spec.base and not spec.is_update
     if same_base and (earlier.snapshot, earlier.verdict) == (result.snapshot, result.verdict):
         return replace(result, commit=earlier.commit)
     parents = _parents(spec, earlier, same_base=same_base)
@@ -58,6 +58,8 @@ def commit_work(
 
 def _parents(spec: Spec, earlier: Result, *, same_base: bool) -> list[str]:
     """An earlier round is left out if its history has commits that the new base does not."""
+    if spec.is_update:  # the target comes first, so that merging this keeps its line straight
+        return [spec.base, str(spec.checks_tip)]
     if earlier.commit is None:
         return [spec.base]
     if same_base:
@@ -96,7 +98,7 @@ def conclude(
             if not jobs.save_result(tx, lease, encode(result)):
                 return
         try:
-            result = replace(result, branch=_publish(store, folder, spec, lease, result.commit))
+            result = replace(result, branch=_publish(store, folder, spec, lease, result))
         except (SignoffError, OSError) as error:
             result = unrecorded(result, str(explain(error) or error))
     if spec.goal and result.commit and result.landed == result.commit:
@@ -121,7 +123,7 @@ def clear_away(folder: JobFolder, spec: Spec, result: Result) -> None:
         remove(folder.exam_drafts)
     if not folder.checkout.folder.exists():
         return
-    if result.branch or spec.only_reads or _is_in_store(folder, spec, result):
+    if result.branch or result.landed or spec.only_reads or _is_in_store(folder, spec, result):
         folder.checkout.release()
 
 
@@ -134,10 +136,19 @@ def _is_in_store(folder: JobFolder, spec: Spec, result: Result) -> bool:
     return False
 
 
-def _publish(store: Store, folder: JobFolder, spec: Spec, lease: jobs.Lease, commit: str) -> str:
-    """Put the commit on the job's branch, or on a new one if that is in use. Return its name."""
+def _publish(
+    store: Store, folder: JobFolder, spec: Spec, lease: jobs.Lease, result: Result
+) -> str | None:
+    """Put the commit on the job's branch, or on a new one if that is in use. Return its name.
+
+    A goal has many updates, so one that lands gets no branch, unless it travels on that.
+    """
+    commit = str(result.commit)
     earlier = last_accepted(store, lease)
     folder.vault.export_commit(spec.repo, commit, spec.head)
+    is_needed = earlier.branch or choose_site(spec).pushes_branches
+    if spec.is_update and result.landed and not is_needed:
+        return None
     usual = earlier.branch or f"signoff/{lease.job}"
     for branch in (usual, f"signoff/{lease.job}-{lease.round}"):
         if choose_site(spec).publish_branch(spec, branch, commit, earlier.commit):

@@ -1,8 +1,9 @@
 """All that changes as a job ends, in one transaction: its row, its budgets, its todo, its news."""
 
-from signoff.goals import claims
+from signoff.goals import claims, updates
 from signoff.goals import goal as goals
 from signoff.jobs.account import account_of_round
+from signoff.jobs.doubts import beyond_steps
 from signoff.jobs.record import Result, encode, result_of
 from signoff.jobs.spec import Spec
 from signoff.jobs.summary import summarize
@@ -27,15 +28,27 @@ def end_job(tx: Transaction, spec: Spec, lease: jobs.Lease, result: Result) -> N
     if spec.lands and result.question:
         claims.job_asked(tx, lease.job, result.question)
     elif spec.lands:
-        claims.job_ended(tx, lease.job, _outcome(result), _evidence(spec, lease.job, result))
-    if spec.goal and spec.checks_tip and spec.checks and result.verdict in ACCEPTED:
-        goals.update(tx, spec.goal, checked=spec.checks_tip)
+        ending = lease.job, _outcome(result), _evidence(spec, lease.job, result)
+        claims.job_ended(tx, *ending)
+        if spec.is_update:
+            updates.ended(tx, str(spec.goal), *ending)
+    elif spec.checks_tip and result.verdict != "incomplete":
+        is_accepted = result.verdict in ACCEPTED and not beyond_steps(tx, spec, result.reasons)
+        note_goal_check(tx, spec, is_accepted=is_accepted)
     if not (spec.quiet or spec.mode == "check"):
         seconds = sum((row.finished_at or tx.now) - row.started_at for row in rounds)
         key = f"job:{lease.job}:{lease.round}"
         outbox.report(tx, result.verdict, key, _news(spec, lease.job, result), seconds)
     else:
         journal.add(tx, _news(spec, lease.job, result))
+
+
+def note_goal_check(tx: Transaction, spec: Spec, *, is_accepted: bool) -> None:
+    """Record what the check of a goal's tip has shown, if it was merged with the goal's target."""
+    goal = goals.find(tx, str(spec.goal))
+    if (spec.checks_tip, spec.base) == (goal.standing.tip, goal.standing.seen.target):
+        checked = spec.checks_tip if is_accepted else None
+        goals.update(tx, goal.name, checked=checked, checked_on=spec.base)
 
 
 def _has_a_cost(result: Result) -> bool:
@@ -80,7 +93,7 @@ def _news(spec: Spec, job: str, result: Result) -> str:
     if result.landed:
         place, step = f"signoff/goal/{spec.goal}", f"status {spec.goal}"
     elif result.branch:
-        place, step = result.branch, f"{'apply' if result.verdict == 'proven' else 'diff'} {job}"
+        place, step = result.branch, f"{'merge' if result.verdict == 'proven' else 'diff'} {job}"
     else:
         place, step = "", f"show {job}"
     account = account_of_round(spec, result)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from signoff.agents.report import Report
 from signoff.code.citations import Finding
 from signoff.config.batch import BatchJob
+from signoff.git.repo import short_name
 from signoff.jobs.decisions import (
     Decision,
     PastDecision,
@@ -21,7 +22,7 @@ from signoff.jobs.spec import Spec
 from signoff.proof.lines.status import FileLines
 from signoff.proof.verdict import Checker, Criterion, Reason, Verdict
 from signoff.relay.usage import Usage, total
-from signoff.store import decisions, jobs
+from signoff.store import decisions, jobs, merges
 from signoff.store.db import Transaction
 from signoff.words import iso
 
@@ -131,6 +132,14 @@ class Round(Struct, frozen=True):
     finished_at: str | None
 
 
+class Merge(Struct, frozen=True):
+    """Where a job's work went."""
+
+    into: str  # one of the user's branches
+    commit: str  # the first of its commits that was seen to hold the work
+    at: str | None
+
+
 class Job(Struct, frozen=True, kw_only=True):
     """The fields from `verdict` to `branch` describe the latest round, once it has finished."""
 
@@ -166,6 +175,7 @@ class Job(Struct, frozen=True, kw_only=True):
     needs_review: bool  # its verdict is `review`, and nobody has dealt with it
     goal: str | None
     landed: str | None
+    merged: Merge | None  # by `signoff merge`, or as a step of a goal that was merged in any way
     cleaned: bool  # its work and branch are gone
     usage: Usage  # of all rounds and all agents
     agents: list[AgentUse]  # the same, for each agent
@@ -227,6 +237,7 @@ def record_of(tx: Transaction, row: jobs.JobRow) -> Job:
         decisions=history,
         needs_review=needs_review(tx, row, spec, history),
         id=row.id,
+        merged=_merge(merges.latest(tx, row.id)),
         cleaned=bool(row.cleaned),
         mode=row.mode,
         state=row.state,
@@ -284,6 +295,12 @@ def _agents(spec: Spec, results: list[Result]) -> list[AgentUse]:
         )
         for uses in parts.values()
     ]
+
+
+def _merge(attempt: merges.Attempt | None) -> Merge | None:
+    if not (attempt and attempt.merged_as):
+        return None
+    return Merge(short_name(attempt.branch), attempt.merged_as, iso(attempt.at))
 
 
 def _round(row: jobs.RoundRow, before: jobs.RoundRow | None) -> Round:

@@ -1,6 +1,6 @@
 """A job's spec: all that is frozen when the job is admitted. It is stored, and holds no key.
 
-Only landing changes it, by moving its base. A worker also fits it to its own machine.
+Only a merge changes it, by moving its base. A worker also fits it to its own machine.
 """
 
 import shlex
@@ -47,6 +47,7 @@ class Spec(Struct, frozen=True, kw_only=True):
     git_dir: str
     base: str
     head: str  # the newest commit that the user's repository has: the base, unless that is dirty
+    onto: str | None = None  # a newer commit of the user's, which its next round first moves onto
     snapshot: str | None = None  # what a check is to judge
     conflicts: dict[str, Versions] = {}  # by path: what a merge left for an agent to settle
     task: str = ""
@@ -89,7 +90,9 @@ class Spec(Struct, frozen=True, kw_only=True):
     goal: str | None = None
     todo: int | None = None
     lands: Literal["proven", "review"] | None = None  # the worst verdict that its goal accepts
-    checks_tip: str | None = None  # for a check of a goal's branch: the commit that it judges
+    checks_tip: str | None = None  # for a check or an update of a goal: the tip that it judges
+    since: str | None = None  # the newest commit of that work which the target had
+    steps: tuple[str, ...] = ()  # the jobs that landed after that
     budgets: tuple[str, ...] = ()  # the scopes of those that it is charged to
     lane: Literal["work", "reply"] | None = None  # a watcher's job, whose runner stays warm
     needs_prices: bool = False
@@ -143,6 +146,11 @@ class Spec(Struct, frozen=True, kw_only=True):
         """The names of all of the agents that the job runs, the author's first."""
         names = [self.agent, *(assessor.agent for assessor in self.assessors)]
         return list(dict.fromkeys(filter(None, names)))
+
+    @property
+    def is_update(self) -> bool:
+        """Whether its work is all of a goal's, which it merges with the goal's target."""
+        return bool(self.checks_tip and self.lands)
 
     @property
     def only_reads(self) -> bool:

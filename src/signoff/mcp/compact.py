@@ -11,6 +11,7 @@ from signoff.api import Job, Reason
 from signoff.goals.status import Card
 from signoff.goals.todos import CLOSED
 from signoff.jobs.account import Account, account_of, cost_by_agent, withdrawals_first
+from signoff.jobs.head import fit_with_head
 from signoff.jobs.line_account import lines_sentence
 from signoff.store.db import Row
 from signoff.words import cut, few, flat, headline
@@ -27,11 +28,12 @@ def compact(job: Job) -> dict[str, Any]:
     The lists of evidence are shortened until it fits with the start of the agent's summary, which
     then gets the room that is left. Reasons and findings are never shortened.
     """
+    step = _next_step(job)
     for listed in range(SHOWN, 0, -1):
-        if _size(_compact(job, listed, SUMMARY_LENGTHS[-1])) <= MAX_BYTES:
+        if _size(_compact(job, step, listed, SUMMARY_LENGTHS[-1])) <= MAX_BYTES:
             break
     for length in SUMMARY_LENGTHS:
-        result = _compact(job, listed, length)
+        result = _compact(job, step, listed, length)
         if _size(result) <= MAX_BYTES:
             break
     return result
@@ -41,7 +43,7 @@ def _size(result: dict[str, Any]) -> int:
     return len(json.encode(result))
 
 
-def _compact(job: Job, listed: int, summary_length: int) -> dict[str, Any]:
+def _compact(job: Job, next_step: str, listed: int, summary_length: int) -> dict[str, Any]:
     account = account_of(job)
     notes = dict.fromkeys(note.code for note in withdrawals_first(job.notes))
     claims = {**(to_builtins(job.report) or {}), "strict": None, "false": job.false_claim}
@@ -50,7 +52,7 @@ def _compact(job: Job, listed: int, summary_length: int) -> dict[str, Any]:
         "verdict": job.verdict or job.state,
         "reasons": few([_reason(reason) for reason in job.reasons], SHOWN),
         "branch": job.branch,
-        "next": _next_step(job),
+        "next": next_step,
         "id": job.id,
         "now": job.activity,
         "seconds_left": job.seconds_left,
@@ -91,6 +93,8 @@ def compact_goal(card: Card, details: Row) -> dict[str, Any]:
         "limits": card.limits,
         "branch": card.branch,
         "ready_to_promote": card.ready_to_promote,
+        "behind": card.behind and card.target,
+        "merged_into": card.merged and card.target,
         "todos": [[t["id"], t["state"], headline(t["text"]), t["job"]] for t in unclosed],
         "gates": [[g["id"], g["state"], headline(g["question"], 120), g["answer"]] for g in asked],
         "agent_notes": [note["text"][:2000] for note in details["notes"]],
@@ -115,22 +119,35 @@ def _next_step(job: Job) -> str:
         return f"Check the proposal, then pass it to {'goal_todo' if is_a_plan else 'batch'}."
     if job.findings:
         return "show with part=record has the cited lines."
-    if job.goal and job.branch:
+    if job.goal and (job.branch or job.landed):
         return (
             f"It has landed on signoff/goal/{job.goal}."
             if job.landed
             else "A person must approve it."
         )
+    if job.cleaned or job.merged:
+        return "Nothing: it is merged." if job.merged else "Nothing: its work was removed."
     if job.branch:
-        merge = f"git merge {job.branch}, then clean."
-        if job.verdict == "proven":
-            return merge
-        is_disputed = any(reason.code == "examiner-disagrees" for reason in job.reasons)
-        exam = " (show has part=exam)" if is_disputed else ""
-        return f"Weigh the reasons{exam}: resume, or {merge}"
+        return _about_merging(job)
+    if job.mode == "check":
+        return "Nothing." if job.verdict == "proven" else "Mend the reasons, then check again."
     if job.members:
         return "Merge each job's branch; show the others."
     return "Read show with part=log if need be, then resume with a message."
+
+
+def _about_merging(job: Job) -> str:
+    fit = fit_with_head(job)
+    if fit == "merged":
+        return "HEAD has it. Call clean."
+    merge = f"git merge {job.branch}, then clean."
+    if fit == "moved":
+        merge = "resume with update=true before you merge, as HEAD has moved."
+    if job.verdict == "proven":
+        return merge
+    is_disputed = any(reason.code == "examiner-disagrees" for reason in job.reasons)
+    exam = " (show has part=exam)" if is_disputed else ""
+    return f"Weigh the reasons{exam}: resume, or {merge}"
 
 
 def _reason(reason: Reason) -> str:

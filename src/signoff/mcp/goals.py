@@ -42,7 +42,7 @@ def goal(
 @tool()
 @in_thread
 def goal_note(text: str) -> object:
-    """Keep a note on the goal, so that a fresh conversation can carry on."""
+    """Keep a note on the goal, for whoever carries it on."""
     goals.add_note(find_home(), _name(), text)
     return "Noted."
 

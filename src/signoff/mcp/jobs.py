@@ -13,6 +13,7 @@ from signoff.code.find import Kind
 from signoff.code.find import find as search
 from signoff.config.home import find_home
 from signoff.files import absolute
+from signoff.jobs.head import folder_of
 from signoff.jobs.spec import AgentMode
 from signoff.mcp.compact import compact
 from signoff.mcp.options import Coordinator, parsed, takes_options
@@ -21,9 +22,7 @@ from signoff.mcp.tools import call, tool
 LONGEST_POLL = 110  # Claude Code moves a call that takes 120 s to the background
 PROGRESS_SECONDS = 2
 PAGE = 8000  # characters of a diff or a log
-Wait = Annotated[
-    float, Field(description=f"Seconds to wait, up to {LONGEST_POLL}; 0 returns at once")
-]
+Wait = Annotated[float, Field(description=f"Seconds, up to {LONGEST_POLL}; 0 returns at once")]
 
 
 async def _poll(context: Context, job: Job, seconds: float, since: float) -> dict[str, Any]:
@@ -49,8 +48,8 @@ async def run(
     repo: Annotated[str, Field(description="By default, the server's folder")] = ".",
     **options: Any,
 ) -> object:
-    """Start a job in a sandbox. implement: an agent does the task, and its work is judged. scout:
-    it answers a question with checked citations. split: it proposes subtasks for batch."""
+    """Start a job. implement: an agent does the task, and it is judged. scout:
+    it answers a question with checked citations. split: it proposes subtasks."""
     since = time.monotonic()
     signoff = Coordinator(repo)
     given = parsed(options)
@@ -73,12 +72,11 @@ async def batch(
     ],
     union: Annotated[bool, Field(description="Combine accepted jobs on one judged branch")] = False,
     parallel: int = 4,
-    wait: Wait = LONGEST_POLL,
+    wait: float = LONGEST_POLL,
     repo: str = ".",
     **options: Any,
 ) -> object:
-    """Run independent jobs side by side. One failure stops no other. Options are as for run, and
-    apply to each job that lacks its own."""
+    """Run independent jobs side by side. Options are as for run; a job's own come first."""
     since = time.monotonic()
     job = await call(
         Coordinator(repo).batch, jobs, union=union, parallel=parallel, **parsed(options)
@@ -86,9 +84,25 @@ async def batch(
     return await _poll(context, job, wait, since)
 
 
+@tool()
+@takes_options(Place.CHECK)
+async def check(
+    context: Context,
+    task: str = "",
+    head: str = "",
+    wait: float = LONGEST_POLL,
+    repo: str = ".",
+    **options: Any,
+) -> object:
+    """Judge your own change: the commit head, or else the working tree, against base."""
+    since = time.monotonic()
+    job = await call(Coordinator(repo).check, head=head or None, task=task, **parsed(options))
+    return await _poll(context, job, wait, since)
+
+
 @tool(reads=True)
-async def wait(context: Context, job: str, seconds: Wait = LONGEST_POLL) -> object:
-    """Wait for a job's verdict. Call it again while the job is running."""
+async def wait(context: Context, job: str, seconds: float = LONGEST_POLL) -> object:
+    """Wait for a job's verdict. Call it again while it runs."""
     return await _poll(context, await call(Signoff().show, job), seconds, time.monotonic())
 
 
@@ -105,7 +119,7 @@ async def show(
     part: Literal["summary", "record", "diff", "exam", "log"] = "summary",
     page: Annotated[int, Field(description="Of a diff from its start, or a log from its end")] = 1,
 ) -> object:
-    """Inspect a job. The record is complete and much longer than the summary."""
+    """Inspect a job. The whole record is long."""
     signoff = Signoff()
     if part in ("summary", "record"):
         record = await call(signoff.show, job)
@@ -139,11 +153,12 @@ async def cancel(job: str) -> object:
 
 @tool()
 async def resume(
-    context: Context, job: str, message: str = "", wait: Wait = LONGEST_POLL
+    context: Context, job: str, message: str = "", update: bool = False, wait: float = LONGEST_POLL
 ) -> object:
-    """Give a finished job another round, from its edits."""
+    """Carry a finished job on from its edits. update first merges HEAD in."""
     since = time.monotonic()
-    resumed = await call(Signoff().resume, job, message=message, by="a coordinator")
+    signoff = Signoff(folder_of(await call(Signoff().show, job)))
+    resumed = await call(signoff.resume, job, message=message, by="a coordinator", update=update)
     return await _poll(context, resumed, wait, since)
 
 
@@ -167,7 +182,7 @@ async def find(kind: Kind, query: str, path: str = "", limit: int = 20, repo: st
 
 @tool(reads=True)
 async def config(part: Literal["capacity", "roles", "checks"], repo: str = ".") -> object:
-    """Read the agents with their models and free slots, the roles, or the checks."""
+    """Read the agents and their free slots, the roles, or the checks."""
     if part == "capacity":
         return await call(survey.capacity, find_home())
     return await call(

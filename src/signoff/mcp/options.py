@@ -29,6 +29,9 @@ class Coordinator(Signoff):
         task = options.pop("task")
         return super()._plan({"task": task, **restricted(options), **attached}, mode)
 
+    def _plan_check(self, task: str, head: str | None, options: Mapping[str, Any]) -> Spec:
+        return super()._plan_check(task, head, restricted(options))
+
 
 def restricted(options: Mapping[str, Any]) -> dict[str, Any]:
     """A coordinator's options, under the keys of the request that cannot loosen anything."""
@@ -74,9 +77,7 @@ def _parameter(name: str, option: Option, described: bool) -> inspect.Parameter:
         kind, blank = str, ""  # not `str | None`, or the SDK would parse text that looks like JSON
     else:
         kind, blank = option.plain_type | SkipJsonSchema[None], None  # type: ignore[misc]
-    field = Field(
-        description=_description(option) if described else None, json_schema_extra=_hide_default
-    )
+    field = Field(description=_description(option) if described else None)
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=blank, annotation=Annotated[kind, field]
     )
@@ -87,7 +88,3 @@ def _description(option: Option) -> str:
     if option.is_duration and option.default:
         return f"{text} By default, {format_duration(option.default)}."
     return text
-
-
-def _hide_default(schema: dict[str, Any]) -> None:
-    schema.pop("default", None)

@@ -1,19 +1,23 @@
 """The server, and how a function becomes one of its tools."""
 
 import functools
+import inspect
 from collections.abc import Awaitable, Callable
-from typing import Any, ParamSpec, TypeVar
+from typing import Annotated, Any, ParamSpec, TypeVar
 
 import anyio.to_thread
 import msgspec
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
+from pydantic import Field
 
 from signoff.errors import SignoffError, explain
+from signoff.words import flat
 
 P = ParamSpec("P")
 T = TypeVar("T")
+BLANK: tuple[object, ...] = (None, False, "", ".", [])
 INSTRUCTIONS = """\
 Signoff hands coding work to cheaper agents and proves it, so that you need not read it.
 1. Locate code with find. For a question about the code, use run with mode=scout.
@@ -50,9 +54,25 @@ def tool(*, reads: bool = False) -> Callable[[Callable[P, Awaitable[Any]]], None
             return result if isinstance(result, str) else msgspec.json.encode(result).decode()
 
         hints = ToolAnnotations(read_only_hint=True) if reads else None
-        server.add_tool(answer, annotations=hints, structured_output=False)
+        answer.__signature__ = _terse(inspect.signature(function))  # type: ignore[attr-defined]
+        description = flat(function.__doc__ or "")
+        server.add_tool(answer, description=description, annotations=hints, structured_output=False)
 
     return register
+
+
+def _terse(signature: inspect.Signature) -> inspect.Signature:
+    """Clients pay for the tool list in every conversation, so blank defaults are left out."""
+    hidden = Field(json_schema_extra=_hide_default)
+    parameters = []
+    for each in signature.parameters.values():
+        kind = Annotated[each.annotation, hidden] if each.default in BLANK else each.annotation
+        parameters.append(each.replace(annotation=kind))
+    return signature.replace(parameters=parameters)
+
+
+def _hide_default(schema: dict[str, Any]) -> None:
+    schema.pop("default", None)
 
 
 async def call(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:

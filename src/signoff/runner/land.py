@@ -8,9 +8,13 @@ import time
 from msgspec.structs import replace
 
 from signoff.git.merge import Conflict, merge
+from signoff.git.shared import jobs_in
 from signoff.jobs.commit import last_accepted
+from signoff.jobs.doubts import beyond_steps, new_doubts
 from signoff.jobs.record import Result, result_of
 from signoff.jobs.recovery import recover_all
+from signoff.jobs.spec import Spec
+from signoff.jobs.steps import specs_of_steps, with_steps
 from signoff.proof.verdict import ACCEPTED, Reason
 from signoff.relay.usage import Usage
 from signoff.runner.implement import take_snapshot, work
@@ -31,8 +35,7 @@ def land(round_: Round, result: Result) -> Result:
     if not may_land(round_, result):
         return result
     result = _merge_with_tip(round_, result)
-    has_author = round_.spec.agent and round_.admitted_as != "land"
-    if result.verdict in ACCEPTED or not has_author or not round_.author.has_time:
+    if result.verdict in ACCEPTED or not (round_.may_run_author and round_.author.has_time):
         return result
     round_.advance(result, "follow-up")
     reply = work(round_)
@@ -54,38 +57,34 @@ def approved_work(round_: Round) -> Result:
 def may_land(round_: Round, result: Result) -> bool:
     """Whether the work may go onto its goal's branch without a person looking at it first.
 
-    It may if it is proven, if the goal lands work that needs review, or if a person has approved
-    it and saw every reason that it has now.
+    It may if it is proven, if the goal lands work that needs review, or if a person has accepted
+    every reason that it has now.
     """
-    if not round_.spec.lands or result.verdict not in ACCEPTED:
+    spec = round_.spec
+    if not spec.lands or result.verdict not in ACCEPTED:
         return False
-    seen = approved_work(round_).reasons if round_.admitted_as == "land" else []
-    doubts = {(each.code, each.path) for each in result.reasons}
-    return round_.spec.lands == "review" or doubts <= {(each.code, each.path) for each in seen}
+    if spec.lands == "review":
+        return True
+    if round_.admitted_as == "land":
+        return not new_doubts(result.reasons, [approved_work(round_)])
+    with round_.store.reading() as tx:
+        return not beyond_steps(tx, spec, result.reasons)
 
 
-def _merge_with_tip(round_: Round, result: Result) -> Result:
-    """The verdict on the job's work together with all that has landed since it began."""
-    assert result.snapshot and round_.spec.goal
-    _wait_for_turn(round_)
-    tip = round_.site.goal_tip(round_.home, round_.store, round_.spec)
-    if not tip:
-        return result
-    since = _shared_with(round_, tip)
-    if tip == since:
-        return result
-    round_.vault.import_commit(round_.spec.repo, tip)
-    merged = merge(round_.vault, since, tip, result.snapshot)
-    if merged.tree == round_.vault.tree(tip) and not merged.conflicts:
-        return replace(result, landed=tip)  # all of it is there already
+def merge_onto(
+    round_: Round, moved: Spec, sides: tuple[str, str, str], ended: Result | None
+) -> Result | None:
+    """Go on with the spec `moved`, and with the merge of `sides` as the work.
+
+    The sides are as for `merge`. `ended` is as for `Round.move_onto`. If the merge has conflicts,
+    return the result that says so.
+    """
+    merged = merge(round_.vault, *sides)
     # No marks will show whether these were settled, so the judge is told what to look for.
     unmarked = {printable(c.path): c.versions for c in merged.conflicts if not c.is_marked}
-    round_.move_onto(tip, merged.tree, unmarked, result)
-    if merged.conflicts:
-        return replace(
-            round_.recorder.known, reasons=[conflict_reason(each) for each in merged.conflicts]
-        )
-    return prove_merged(round_, merged.tree, result)
+    round_.move_onto(replace(moved, conflicts=moved.conflicts | unmarked), merged.tree, ended)
+    reasons = [conflict_reason(each) for each in merged.conflicts]
+    return replace(round_.recorder.known, reasons=reasons) if reasons else None
 
 
 def conflict_reason(conflict: Conflict) -> Reason:
@@ -95,6 +94,40 @@ def conflict_reason(conflict: Conflict) -> Reason:
         else "Git cannot mark that in this file. The other version, if any, is in HEAD. Join them."
     )
     return Reason("conflict", f"Other work has changed this too. {advice}", conflict.path)
+
+
+def _merge_with_tip(round_: Round, result: Result) -> Result:
+    """The verdict on the job's work together with all that has landed since it began."""
+    assert result.snapshot and round_.spec.goal
+    _wait_for_turn(round_)
+    tip = round_.site.goal_tip(round_.home, round_.store, round_.spec)
+    if not tip:
+        return result
+    since = round_.spec.checks_tip or _shared_with(round_, tip)
+    if tip == since:
+        return result
+    round_.vault.import_commit(round_.spec.repo, tip)
+    merged = merge(round_.vault, since, tip, result.snapshot)
+    if merged.tree == round_.vault.tree(tip) and not merged.conflicts:
+        return replace(result, landed=tip)  # all of it is there already
+    conflicts = merge_onto(round_, _on_tip(round_, tip), (since, tip, result.snapshot), result)
+    return conflicts or prove_merged(round_, merged.tree, result)
+
+
+def _on_tip(round_: Round, tip: str) -> Spec:
+    """The job's spec, for work that holds the goal's tip.
+
+    A step's base moves to the tip. An update's stays on the target, and its work gains the steps.
+    """
+    spec = round_.spec
+    if not spec.is_update:
+        own = round_.site.users_commit(spec, tip) if spec.setup.commands else None
+        if own:
+            round_.vault.import_commit(spec.repo, own)
+        return replace(spec, base=tip, head=tip, own=own)
+    ids = [*spec.steps, *jobs_in(spec.repo, tip, f"^{spec.checks_tip}")]
+    with round_.store.reading() as tx:
+        return with_steps(replace(spec, checks_tip=tip), specs_of_steps(tx, str(spec.goal), ids))
 
 
 def _shared_with(round_: Round, tip: str) -> str:

@@ -1,4 +1,7 @@
-"""A job's runner. `_run_steps` is one round, top to bottom: work, prove, repair, land, commit."""
+"""A job's runner. `_run_steps` is one round, top to bottom.
+
+That is: update, work, prove, repair, land, commit.
+"""
 
 import gc
 import os
@@ -27,6 +30,7 @@ from signoff.runner.prove import prove, prove_tree, warn_of_red_base
 from signoff.runner.reading import judge_reading
 from signoff.runner.repair import repair
 from signoff.runner.round import Round
+from signoff.runner.update import bring_up_to_date
 from signoff.store import jobs
 from signoff.store.owner import open_store
 
@@ -80,19 +84,23 @@ def _run_steps(round_: Round) -> Result:
 
         if round_.admitted_as == "land":  # a person has approved an earlier round's work
             result = approved_work(round_)
-        elif round_.spec.members:  # other jobs do the work
-            result = run_batch(round_)
         else:
-            with examining(round_):
-                if not round_.author.conversation:
-                    warn_of_red_base(round_)
-                reply = work(round_)
-            if has_more_to_spend(round_, reply):
-                reply = work(round_, carries_on=True)
-            result = prove(round_, take_snapshot(round_), reply)
-            result = repair(round_, result)
+            result = bring_up_to_date(round_) or _new_work(round_)
         result = land(round_, result)
     return _commit(round_, result)
+
+
+def _new_work(round_: Round) -> Result:
+    if round_.spec.members:  # other jobs do it
+        return run_batch(round_)
+    with examining(round_):
+        if not round_.author.conversation:
+            warn_of_red_base(round_)
+        reply = work(round_)
+    if has_more_to_spend(round_, reply):
+        reply = work(round_, carries_on=True)
+    result = prove(round_, take_snapshot(round_), reply)
+    return repair(round_, result)
 
 
 def _commit(round_: Round, result: Result) -> Result:

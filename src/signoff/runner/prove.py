@@ -20,6 +20,7 @@ from signoff.proof.asked.records import Claims
 from signoff.proof.asked.uncommitted import uncommitted_tests
 from signoff.proof.change.files import Change, load_change
 from signoff.proof.evidence.leaks import leaks_in_change, leaks_in_report
+from signoff.proof.evidence.merged_tests import weakened_tests
 from signoff.proof.execution.suite import red_base
 from signoff.proof.judge import JudgeSettings, gather
 from signoff.proof.policy import enforce
@@ -93,6 +94,8 @@ def _judge(round_: Round, snapshot: str, evidence: Evidence, said: str) -> Resul
     if not change.files and not any(each.code == "conflict" for each in evidence.unfinished):
         evidence.unfinished.append(Reason("no-change", "Nothing was changed."))
     _scan(evidence, round_, change, said)
+    if spec.is_update:
+        evidence.add(weakened_tests(change, str(spec.since), str(spec.checks_tip)))
     if spec.mode != "check":  # a check commits nothing
         dropped = dropped_edits(round_.folder.dropped())
         evidence.objections += [each for each in dropped if each not in evidence.objections]
@@ -135,8 +138,9 @@ def _gather(round_: Round, evidence: Evidence, change: Change) -> list[Inquiry]:
         asked = all_asked(tx, round_.recorder.lease.job, spec, round_.recorder.known)
     if round_.why_no_exam:
         asked = [replace(each, why_no_exam=round_.why_no_exam) for each in asked]
+    task = "" if spec.checks_tip else spec.task  # the steps' own tasks are in `asked`
     settings = JudgeSettings(
-        spec.checks, spec.policy, spec.task, spec.expect, tuple(asked), spec.may_change
+        spec.checks, spec.policy, task, spec.expect, tuple(asked), spec.may_change
     )
     environment = round_.environment
     inquiries = gather(
@@ -144,7 +148,12 @@ def _gather(round_: Round, evidence: Evidence, change: Change) -> list[Inquiry]:
     )
     for inquiry in inquiries:
         reconsider(round_, inquiry)
-        inquiry.weigh(evidence, has_author=spec.mode != "check" or bool(spec.rechecks))
+        inquiry.weigh(
+            evidence, has_author=spec.mode != "check" or bool(spec.rechecks or spec.steps)
+        )
+    if spec.steps:  # a later step may have been meant to undo what an earlier one had to show
+        evidence.objections += evidence.unmet
+        evidence.unmet = []
     return inquiries
 
 

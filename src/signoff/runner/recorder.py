@@ -80,18 +80,20 @@ class Recorder:
         self.lease = lease
         self.known = Result(warnings=ended.warnings, worker=ended.worker, members=ended.members)
 
-    def merge_round(self, ended: Result, spec: Spec, snapshot: str) -> None:
-        """End this round, and begin one on the new spec's base, with `snapshot` as its work."""
+    def move(self, spec: Spec, snapshot: str, ended: Result | None) -> None:
+        """Go on with a new spec, and with `snapshot` as the work. `ended` ends this round first."""
+        before = ended or self.known
         known = Result(
             snapshot=snapshot,
-            warnings=ended.warnings,
-            members=ended.members,
-            claims=ended.claims,
+            warnings=before.warnings,
+            members=before.members,
+            claims=before.claims,
             worker=self.known.worker,
         )
         with self.store.transaction() as tx:
-            lease = self._advance(tx, ended, "merge")
-            jobs.set_spec(tx, lease, encode(spec))
+            lease = self._advance(tx, ended, "merge") if ended else self.lease
+            if not jobs.set_spec(tx, lease, encode(spec)):
+                raise TAKEN_OVER
             jobs.save_result(tx, lease, encode(known))
         self.lease = lease
         self.known = known

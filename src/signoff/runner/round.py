@@ -5,12 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
-from msgspec.structs import replace
-
 from signoff.config.home import Home
 from signoff.config.user import AgentConfig
 from signoff.git.checkout import Checkout
-from signoff.git.merge import Versions
 from signoff.jobs.folder import job_folder
 from signoff.jobs.losses import filters_of
 from signoff.jobs.record import Part, Result, Times, result_of
@@ -75,7 +72,11 @@ class Round:
     @property
     def has_own_assessors(self) -> bool:
         """Whether it was admitted with its examiner and reviewer, and so may start them."""
-        return bool(self.spec.assessors) and self.admitted_as != "land"
+        return bool(self.spec.assessors) and self.admitted_as not in jobs.AGENTLESS
+
+    @property
+    def may_run_author(self) -> bool:
+        return bool(self.spec.agent) and self.admitted_as not in jobs.AGENTLESS
 
     def seconds_allowed(self, part: Part = "author") -> float:
         """How long an agent that starts now may work: the rest of its time, within the budget."""
@@ -120,23 +121,22 @@ class Round:
         self.recorder.next_round(ended, kind)
         self.author.usage = Usage()
 
-    def move_onto(
-        self, base: str, snapshot: str, conflicts: dict[str, Versions], ended: Result
-    ) -> None:
-        """End this round with its result, and go on to another from a new base.
+    def fetch(self, commit: str) -> None:
+        """Get a commit of the user's repository into the vault."""
+        self.site.fetch_commit(self.spec, commit)
+        self.vault.import_commit(self.spec.repo, commit)
 
-        `snapshot` is the work merged with that base. `conflicts` are those that the merge could
-        not mark in their files.
+    def move_onto(self, spec: Spec, snapshot: str, ended: Result | None) -> None:
+        """Go on from the base of a new spec. `snapshot` is the work merged with that base.
+
+        If this round has a result, `ended`, it ends with that and another begins.
         """
         self.environment.close()
         self.author.end_conversation()
+        keep_snapshot(self.store, self.folder, spec, self.recorder.lease, snapshot, "merged")
         if self.folder.checkout.folder.exists():  # its edits are saved, and are of the old base
             self.folder.checkout.release()
-        old = self.spec
-        own = old.own or (old.base if old.setup.commands else None)
-        spec = replace(old, base=base, head=base, own=own, conflicts=old.conflicts | conflicts)
-        keep_snapshot(self.store, self.folder, spec, self.recorder.lease, snapshot, "merged")
-        self.recorder.merge_round(ended, spec, snapshot)
+        self.recorder.move(spec, snapshot, ended)
         self.author.usage = Usage()
         self.spec = spec
         self.environment = self._new_environment()

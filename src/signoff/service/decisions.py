@@ -11,13 +11,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from signoff.admission import start, todo_jobs
+from signoff.admission.onto import require_movable
 from signoff.config.home import Home
 from signoff.config.utf8 import require_utf8
 from signoff.errors import Declined, SignoffError
+from signoff.git.repo import Repo
 from signoff.goals import gates
 from signoff.goals import goal as goals
 from signoff.jobs.comments import LineComment, message_with
 from signoff.jobs.decisions import local_user
+from signoff.jobs.ending import note_goal_check
 from signoff.jobs.folder import job_folder
 from signoff.jobs.patch import require_uncleaned, still_running
 from signoff.jobs.record import record_of, result_of, spec_of
@@ -80,13 +83,17 @@ def send_back(
     note: str | None,
     seen: Seen,
     comments: Sequence[LineComment] = (),
+    onto: Repo | None = None,
 ) -> Decided:
     """Have the job's agent carry on from its edits, with a note and comments on lines.
 
     If the agent has asked a question, this answers it. Work that a gate holds is sent back even if
     no job can start now, and the note waits with its todo. For other work that is an error.
+    With `onto`, the work is first merged with that repository's HEAD.
     """
     row = find_job(home, store, job)
+    if onto:
+        require_movable(row, onto)
     by = by or local_user()
     note = require_utf8(note or "", "The message").strip()
     if _was_sent(store, row, note, comments, seen):
@@ -108,7 +115,7 @@ def send_back(
     if gate and todo and message:
         return _go_on(home, store, gate, decided)
     try:
-        start.resume(home, store, row, message or news)
+        start.resume(home, store, row, message or news, onto=onto)
     except SignoffError:
         if not _was_sent(store, find_job(home, store, row.id), note, comments, seen):
             raise
@@ -213,6 +220,8 @@ def _store(
         return gates.action_for(gate, ruling, note)
     decisions.add(tx, ruling, by, note, job=row.id, round_=row.round)
     summaries.dismiss(tx, row.id)
+    if spec_of(row).checks_tip and row.mode == "check":
+        note_goal_check(tx, spec_of(row), is_accepted=ruling == "approved")
     return ruling
 
 

@@ -1,23 +1,22 @@
 """Working a goal. This only chooses the next job: each job lands its own work and ends its turn."""
 
-import json
 import time
 from collections.abc import Callable
 
-from msgspec.structs import replace
-
-from signoff.admission import start, todo_jobs
+from signoff.admission import goal_jobs, start, todo_jobs
 from signoff.admission.admit import WAIT_FOR
 from signoff.admission.cancel import cancel_job
-from signoff.admission.options import Place, offered
 from signoff.config.home import Home
-from signoff.errors import SignoffError, Unavailable
-from signoff.goals import claims, monitors, todos
+from signoff.errors import SignoffError, Unavailable, explain
+from signoff.goals import claims, monitors, todos, updates
 from signoff.goals import goal as goals
-from signoff.goals.branch import repo_of, starting_point
+from signoff.goals.branch import target_of
+from signoff.goals.goal import Goal
+from signoff.goals.target import look_at_targets
 from signoff.goals.todos import Todo
 from signoff.jobs.recovery import find_job
 from signoff.service.upkeep import tidy_up
+from signoff.store import jobs
 from signoff.store.db import Row, Store
 from signoff.store.gates import withdraw_all
 
@@ -25,12 +24,14 @@ POLL_SECONDS = 0.2
 RETRY_SECONDS = 5
 # Errors that pass by themselves: other jobs fill the limits, or another process was quicker.
 PASSING = (*WAIT_FOR, *claims.WHY_NOT, "still-running")
+Watch = Callable[[list[Todo], str | None], None]
 
 
-def run_goal(home: Home, store: Store, name: str, watch: Callable[[list[Todo]], None]) -> Row:
+def run_goal(home: Home, store: Store, name: str, watch: Watch) -> Row:
     """Start jobs until no more may start and all have ended, and return the last decision.
 
-    At each look, `watch` gets the todos whose jobs are running or have just ended.
+    At each look, `watch` gets the todos whose jobs are running or have just ended, and the
+    id of any update that is running.
     """
     looked_at = 0.0
     tried_at = 0.0
@@ -41,11 +42,14 @@ def run_goal(home: Home, store: Store, name: str, watch: Callable[[list[Todo]], 
         with store.reading() as tx:
             decision = goals.decision(tx, name)
             moved = todos.recently_worked(tx, name, since=looked_at - 1)
-            has_work = decision["run"] or any(t.goal == name for t in todos.ready_to_land(tx))
+            goal = goals.find(tx, name)
+            is_updating = updates.is_running(tx, goal)
+            may_start = (decision["run"] and not is_updating) or updates.is_due(tx, goal)
+            has_work = may_start or any(t.goal == name for t in todos.ready_to_land(tx))
         running = [todo for todo in moved if todo.state == "claimed"]
         looked_at = tx.now
-        watch(moved)
-        if not (has_work or running):
+        watch(moved, goal.last_update.job if goal.last_update and is_updating else None)
+        if not (has_work or running or is_updating or goal.needs_a_look):
             return decision
         if has_work and (running != tried_with or time.monotonic() > tried_at + RETRY_SECONDS):
             is_full = not advance(home, store, name)
@@ -65,29 +69,51 @@ def advance(home: Home, store: Store, name: str, *, only_land: bool = False) -> 
                 _begin_again(store, todo)
         while not only_land and _start_next(home, store, name):
             pass
-    except SignoffError as error:
-        if error.code in PASSING and not _is_stuck(store, name, error):
-            return False
+    except (SignoffError, OSError) as raised:
+        error = explain(raised) or SignoffError("os-error", f"{raised}.")
+        is_passing = error.code in PASSING and not _is_stuck(store, name, error)
         with store.transaction() as tx:
-            goals.update(tx, name, problem=error.message)
-        raise
+            # Memory comes free as jobs end, unless there are none.
+            if not is_passing or (error.code == "low-memory" and not jobs.unfinished(tx)):
+                goals.update(tx, name, problem=error.message)
+        if is_passing:
+            return False
+        raise error from None
     return True
 
 
+def take_target_in(home: Home, store: Store, name: str) -> None:
+    """Before a job joins a goal: wait until the goal holds its target. Raise if it cannot."""
+    while True:
+        tidy_up(home, store)
+        with store.reading() as tx:
+            goal = goals.find(tx, name)
+            is_updating = updates.is_running(tx, goal)
+            todo = updates.unsettled(tx, goal)
+            may_settle = todo and goals.decision(tx, name, todo.number)["run"]
+        if is_updating:
+            time.sleep(POLL_SECONDS)
+        elif todo and may_settle:
+            _start_todo(home, store, goal, todo)
+        elif todo:
+            message = (
+                f"The goal `{name}` must first take {goal.target_name} in, which is {todo.id}."
+            )
+            raise Unavailable("goal-behind", f"{message} See `signoff status {name}`.")
+        elif updates.is_due_for_todo(goal):
+            _start_update(home, store, goal)
+        else:
+            return
+
+
 def start_check(home: Home, store: Store, name: str) -> str:
-    """Judge all of the goal's branch. If its check passes, the job records that."""
+    """Judge all of the goal's work, merged with its target. The job records what it finds."""
+    look_at_targets(home, store, name)
     with store.reading() as tx:
         goal = goals.find(tx, name)
-        done = [json.loads(todo.details) for todo in todos.done(tx, name)]
-    repo = repo_of(goal)
-    tip = repo.commit(starting_point(goal))
-    base = repo.git.maybe("merge-base", "--end-of-options", goal.terms.base, tip) or tip
-    wanted = offered(Place.CHECK).keys() - {"examiner", "reviewer"}  # those are for one task
-    given = {key: value for key, value in goal.terms.options.items() if key in wanted}
-    may_change = [pattern for options in done for pattern in options.get("may_change", ())]
-    own = {"base": base, "head": tip, "may_change": may_change}
-    spec = start.goal_planner(home, goal, {**given, **own}).check()
-    return start.start(home, store, replace(spec, goal=name, checks_tip=tip))
+    target = target_of(goal)
+    work = goal_jobs.work_beyond(store, goal, target)
+    return start.start(home, store, goal_jobs.plan_check(home, goal, work, target))
 
 
 def poll_monitors(store: Store, name: str | None, *, early: bool = False) -> None:
@@ -132,24 +158,51 @@ def _cancel_job_of(home: Home, store: Store, todo: Todo) -> None:
 
 
 def _start_next(home: Home, store: Store, name: str) -> bool:
-    """Start a job for the goal's next todo. False if the goal may take no turn now."""
+    """Start the goal's next job: an update, or else a todo's. False if none may start now."""
+    look_at_targets(home, store, name)
     with store.reading() as tx:
-        decision = goals.decision(tx, name)
-        if not decision["run"]:
-            return False
         goal = goals.find(tx, name)
-        todo = todos.find(tx, decision["todo"]["id"])
-    if not (todo.resume and _carry_on(home, store, todo, "resume")):
-        try:
-            spec = todo_jobs.plan(home, store, goal, todo)
-        except SignoffError as error:
-            if not todo_jobs.is_its_own_fault(home, goal, todo, error):
-                raise
-            with store.transaction() as tx:
-                claims.refuse(tx, todo, error.message)
-        else:
-            start.start(home, store, spec, asked_at=todo.changed_at)
+        decision = goals.decision(tx, name)
+        is_updating = updates.is_running(tx, goal)
+        is_due = updates.is_due(tx, goal)
+        first = updates.unsettled(tx, goal)
+        todo = todos.find(tx, decision["todo"]["id"]) if decision["run"] else None
+    if is_due:
+        _start_update(home, store, goal)
+    elif not todo or (is_updating and not first):
+        return False
+    elif first and first.number != todo.number:
+        with store.transaction() as tx:
+            todos.depend(tx, todos.find(tx, todo.id), [first.id])
+    elif not goal.needs_a_look:
+        _start_todo(home, store, goal, todo)
     return True
+
+
+def _start_update(home: Home, store: Store, goal: Goal) -> None:
+    target = str(goal.standing.seen.target)
+    work = goal_jobs.work_beyond(store, goal, target)
+    start.start(home, store, goal_jobs.plan_update(home, goal, work, target))
+
+
+def _start_todo(home: Home, store: Store, goal: Goal, todo: Todo) -> None:
+    is_update = bool(goal.last_update and goal.last_update.job == todo.job)
+    if (todo.resume or is_update) and _carry_on(home, store, todo, "resume"):
+        return
+    if is_update:  # its job was cleaned away, so another update starts afresh
+        with store.transaction() as tx:
+            todos.drop(tx, todo)
+            goals.update(tx, goal.name, last_update=None)
+        return
+    try:
+        spec = todo_jobs.plan(home, store, goal, todo)
+    except SignoffError as error:
+        if not todo_jobs.is_its_own_fault(home, goal, todo, error):
+            raise
+        with store.transaction() as tx:
+            claims.refuse(tx, todo, error.message)
+    else:
+        start.start(home, store, spec, asked_at=todo.changed_at)
 
 
 def _carry_on(home: Home, store: Store, todo: Todo, kind: str) -> bool:

@@ -17,7 +17,7 @@ from signoff.delivery.post import route
 from signoff.delivery.sender import drain
 from signoff.errors import SignoffError
 from signoff.goals import goal as goals
-from signoff.goals import monitors, todos, watches
+from signoff.goals import monitors, todos, updates, watches
 from signoff.goals.goal import Goal
 from signoff.service.event_log import EventLog
 from signoff.service.goal_loop import RETRY_SECONDS, advance
@@ -31,6 +31,7 @@ from signoff.store.db import Store, Transaction
 from signoff.store.owner import open_store
 
 LOOK_SECONDS = 1
+LOOKS_PER_TARGET = 5  # a look at the goals' targets starts a git
 STOP_SECONDS = 20
 AFTER_A_PROBLEM = 10  # seconds before a goal is tried again
 AFTER_A_BUDGET = 60  # the same, when its watch's budget is used up
@@ -48,6 +49,7 @@ class Server:
         self._watchers: dict[str, Watcher] = {}
         self._watched: set[str] | None = None
         self._stuck: dict[str, float] = {}
+        self._looks = 0
 
     def run(self) -> None:
         with serving(self.home):
@@ -76,7 +78,8 @@ class Server:
             self._events.catch_up(store)
 
     def _look(self, store: Store) -> None:
-        tidy_up(self.home, store)
+        self._looks += 1
+        tidy_up(self.home, store, with_targets=self._looks % LOOKS_PER_TARGET == 1)
         config = self._read_config()
         self.threads.call("drop", lambda: " ".join(take_dropped(self.home, store)) or None)
         self._route(store, config)
@@ -148,7 +151,7 @@ class Server:
         for goal in goals.with_work(tx):
             if self._stuck.get(goal.name, 0) > time.monotonic() or not Path(goal.root).is_dir():
                 continue
-            if goal.name in landing:
+            if goal.name in landing or updates.is_due(tx, goal):
                 ranked.append((-1, goal))
             elif not goal.terms.manual:
                 todo = goals.decision(tx, goal.name)["todo"]

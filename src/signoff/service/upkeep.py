@@ -7,12 +7,16 @@ from signoff.errors import SignoffError
 from signoff.goals import claims
 from signoff.goals import goal as goals
 from signoff.goals.branch import catch_up
+from signoff.goals.target import look_at_targets
 from signoff.store import jobs
 from signoff.store.db import Store
 
 
-def tidy_up(home: Home, store: Store) -> None:
-    """Record what has happened by itself: dead runners, lapsed leases, branches free to move."""
+def tidy_up(home: Home, store: Store, *, with_targets: bool = True) -> None:
+    """Record what has happened by itself: dead runners, lapsed leases, branches that have moved.
+
+    Looking at the goals' targets starts a git, so a loop may leave that out of most of its turns.
+    """
     with store.reading() as tx:
         has_jobs = bool(jobs.unfinished(tx))
         untidy = claims.untidy(tx)
@@ -27,3 +31,5 @@ def tidy_up(home: Home, store: Store) -> None:
     for goal in lagging:
         with suppress(SignoffError):
             catch_up(home, store, goal.name)
+    if with_targets:
+        look_at_targets(home, store)

@@ -27,6 +27,7 @@ class Database(Protocol):
     """
 
     name: str  # for messages, so it holds no password
+    is_shared: bool  # whether other machines can use it too
 
     def transaction(self, write: bool) -> AbstractContextManager[float]:
         """Begin a transaction, and give the database's time.

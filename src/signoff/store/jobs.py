@@ -9,6 +9,7 @@ CURRENT = """
     SELECT jobs.*, rounds.result, rounds.finished_at
     FROM jobs JOIN rounds ON rounds.job = jobs.id AND rounds.number = jobs.round
 """
+AGENTLESS = ("land", "take-in")  # the kinds of round that run no agent, and so take no limits
 HELD = "id = :job AND round = :round AND state <> 'finished'"
 
 
@@ -50,7 +51,7 @@ class RoundRow(Struct, frozen=True):
     finished_at: float | None
 
 
-def add(tx: Transaction, job: str, repo: str, mode: str, spec: str) -> Lease:
+def add(tx: Transaction, job: str, repo: str, mode: str, spec: str, kind: str = "first") -> Lease:
     tx.change(
         "INSERT INTO jobs (id, repo, mode, spec, state, round, created_at) "
         "VALUES (:job, :repo, :mode, :spec, 'queued', 1, :now)",
@@ -59,7 +60,7 @@ def add(tx: Transaction, job: str, repo: str, mode: str, spec: str) -> Lease:
         mode=mode,
         spec=spec,
     )
-    return _add_round(tx, Lease(job, 1), "first", None)
+    return _add_round(tx, Lease(job, 1), kind, None)
 
 
 def reopen(tx: Transaction, ended: Lease, kind: str, message: str | None) -> Lease | None:

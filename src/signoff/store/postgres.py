@@ -27,6 +27,8 @@ TYPES = {"INTEGER": "BIGINT", "TEXT": 'TEXT COLLATE "C"'}  # what SQLite means b
 
 
 class Postgres:
+    is_shared = True
+
     def __init__(self, url: str, name: str, patience: float) -> None:
         """`patience` is how long a transaction waits for a server that is away."""
         self.name, self._patience = name, patience

@@ -14,6 +14,8 @@ BUSY_SECONDS = 60
 
 
 class SQLite:
+    is_shared = False
+
     def __init__(self, path: Path) -> None:
         self.path, self.name = path, str(path)
         if not path.exists():

@@ -86,7 +86,7 @@ class Site(Protocol):
         """Make the branch, or move it on from `earlier`. False if it is someone else's now."""
 
     def fetch_commit(self, spec: Spec, commit: str) -> None:
-        """Make sure that the spec's repository has a commit that the job has published."""
+        """Make sure that the spec's repository has a commit that has been published."""
 
     def bring_home(
         self, home: Home, store: Store, spec: Spec, near: Path, branch: str | None, tips: list[str]
@@ -98,6 +98,9 @@ class Site(Protocol):
 
     def goal_tip(self, home: Home, store: Store, spec: Spec) -> str | None:
         """The commit to land on, if the job's goal has one. The spec's repository will have it."""
+
+    def users_commit(self, spec: Spec, tip: str) -> str | None:
+        """The spec's `own` once its base has moved to a goal's tip."""
 
     def move_goal_branch(self, home: Home, store: Store, goal: str) -> None:
         """Move a goal's branch to the tip that the store has for it."""

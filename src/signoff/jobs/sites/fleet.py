@@ -117,5 +117,9 @@ class FleetSite:
             clones.clone_with(home, str(spec.origin), tip)
         return tip
 
+    def users_commit(self, spec: Spec, tip: str) -> str | None:
+        """A worker's clone does not have the user's branches, so the first base decides."""
+        return spec.own or spec.base
+
     def move_goal_branch(self, home: Home, store: Store, goal: str) -> None:
         """A worker has no branch of the goal's. The machine that serves the goal moves it."""

@@ -83,5 +83,9 @@ class LocalSite:
     def goal_tip(self, home: Home, store: Store, spec: Spec) -> str | None:
         return tip_to_land_on(home, store, str(spec.goal))
 
+    def users_commit(self, spec: Spec, tip: str) -> str | None:
+        own = spec.repo.users_own(tip)
+        return None if own == tip else own
+
     def move_goal_branch(self, home: Home, store: Store, goal: str) -> None:
         catch_up(home, store, goal)

@@ -107,7 +107,7 @@ def prepare(visit: Visit) -> None:
     theirs = watch.origin.tip(goal.branch) if row.pull else None
     with visit.change() as tx:
         terms = msgspec.structs.replace(goal.terms, base=base, options=options)
-        goals.update(tx, goal.name, terms=msgspec.json.encode(terms).decode())
+        goals.update(tx, goal.name, terms=terms)
         todo = todos.find(tx, str(row.todo))
         is_ahead = (
             theirs and goal.tip and theirs != goal.tip and watch.repo.is_ancestor(goal.tip, theirs)

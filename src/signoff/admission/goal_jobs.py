@@ -1,0 +1,91 @@
+"""Planning the jobs that judge a goal's work as a whole, merged with another branch."""
+
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from signoff.admission.join import joined
+from signoff.admission.onto import send_commit
+from signoff.admission.options import Place, offered
+from signoff.admission.request import over
+from signoff.admission.start import goal_planner
+from signoff.config.home import Home
+from signoff.git.shared import jobs_in, shared_commit
+from signoff.goals.branch import repo_of, starting_point
+from signoff.goals.goal import Goal
+from signoff.jobs.spec import Spec
+from signoff.jobs.steps import specs_of_steps, with_steps
+from signoff.store.db import Store
+from signoff.words import few, headline
+
+LISTED_STEPS = 20
+TASK = """\
+Bring the work up to date with {target}
+
+Your checkout holds a goal's work, merged with the newest commit of {target}. Make the two work \
+together. Keep what each of them meant, with its tests, and add nothing else.
+
+The goal's work:
+{steps}"""
+
+
+class GoalWork(Struct, frozen=True):
+    """What a goal has that another commit lacks."""
+
+    tip: str
+    since: str  # the newest of its commits that the other has
+    steps: dict[str, Spec]  # the jobs that have landed after that, oldest first
+
+    @property
+    def tasks(self) -> list[Spec]:
+        return [step for step in self.steps.values() if not step.is_update]
+
+
+def work_beyond(store: Store, goal: Goal, commit: str) -> GoalWork:
+    repo = repo_of(goal)
+    tip = repo.commit(starting_point(goal))
+    since = shared_commit(repo, tip, commit)
+    ids = jobs_in(repo, tip, f"^{since}", f"^{commit}")
+    with store.reading() as tx:
+        return GoalWork(tip, since, specs_of_steps(tx, goal.name, ids))
+
+
+def plan_check(home: Home, goal: Goal, work: GoalWork, commit: str) -> Spec:
+    """A check of the goal's work merged with `commit`, by the checks that the commit has."""
+    wanted = offered(Place.CHECK).keys() - {"examiner", "reviewer"}  # those are for one task
+    given = {key: value for key, value in goal.terms.options.items() if key in wanted}
+    planner = goal_planner(home, goal, {**given, "base": commit, "head": work.tip}, commit)
+    spec = _with_a_check(planner.check(work.since), work)
+    return with_steps(replace(spec, goal=goal.name, checks_tip=work.tip), work.steps)
+
+
+def plan_update(home: Home, goal: Goal, work: GoalWork, target: str) -> Spec:
+    """A job whose work is the goal's, and whose first round moves that onto the target.
+
+    Its agent is the goal's, or else the last step's, and runs only if the merge needs mending.
+    """
+    inherited: dict[str, Any] = {}
+    if work.tasks and not goal.terms.options.keys() & {"agent", "role"}:
+        inherited = {"agent": work.tasks[-1].agent, "model": work.tasks[-1].model}
+    titles = few([headline(step.task) for step in work.tasks], LISTED_STEPS)
+    steps = "\n".join(f"- {title}" for title in titles or ["commits by a person"])
+    own = {
+        "task": TASK.format(target=goal.target_name, steps=steps),
+        "subject": f"Merge {goal.target_name} with the goal {goal.name}",
+        "base": target,
+        "examiner": "none",  # the steps' own exams speak for it
+    }
+    planner = goal_planner(home, goal, over(inherited, goal.terms.options) | own, target)
+    spec = _with_a_check(joined(home, planner.for_agent("implement"), goal, planner.config), work)
+    send_commit(home, spec, work.tip)
+    spec = replace(spec, base=work.since, head=work.since, onto=target, checks_tip=work.tip)
+    return with_steps(replace(spec, since=work.since, quiet=True), work.steps)
+
+
+def _with_a_check(spec: Spec, work: GoalWork) -> Spec:
+    """A goal may leave it to each todo to give a check. The last step's then judges the whole."""
+    if spec.checks or not work.tasks:
+        return spec
+    last = work.tasks[-1]
+    return replace(spec, checks=last.checks, programs=last.programs, warnings=())

@@ -1,0 +1,145 @@
+"""How each goal stands to its target, the branch that it is for.
+
+A look reads the branches and stores what it finds, so that all else needs only the store.
+"""
+
+from collections import defaultdict
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from signoff.config.home import Home
+from signoff.errors import SignoffError, explain
+from signoff.git.repo import Repo
+from signoff.git.run import Git, GitError, line_separated
+from signoff.git.shared import jobs_in, shared_commit
+from signoff.git.vault import Vault
+from signoff.goals import goal as goals
+from signoff.goals import todos, updates
+from signoff.goals.branch import Stranded, folder_gone, locked_goal, newest_commit, target_of
+from signoff.goals.goal import Goal, Refs, Standing
+from signoff.store import merges
+from signoff.store.db import Store, Transaction
+
+
+def look_at_targets(home: Home, store: Store, name: str | None = None) -> None:
+    """Bring the standing of one goal, or of all, up to date. It is quick if no branch has moved."""
+    with store.reading() as tx:
+        followed = [goals.find(tx, name)] if name else goals.followed(tx)
+    by_root = defaultdict(list)
+    for goal in followed:
+        if not goal.terms.watch:
+            by_root[goal.root].append(goal)
+    for root, own in by_root.items():
+        commits = _commits_in(Path(root), own)
+        for goal in own:
+            if commits is None:
+                _note_lost_folder(home, store, goal)
+            elif goal.standing.trouble or goal.standing.seen != _refs(goal, commits):
+                _look_again(home, store, goal.name)
+
+
+def _commits_in(root: Path, own: list[Goal]) -> dict[str, str] | None:
+    """The commit of each goal's branch and target, by name. None if the repository is not there."""
+    if not (root / ".git").exists():
+        return None
+    names = [name for goal in own for name in (goal.ref, goal.terms.base)]
+    asked = line_separated([f"{name}^0" for name in names])
+    try:
+        answers = Git(root).text("cat-file", "--batch-check=%(objectname)", stdin=asked)
+    except GitError:  # a linked worktree, whose repository has moved
+        return None
+    found = zip(names, answers.split("\n"), strict=True)
+    return {name: commit for name, commit in found if commit.isalnum()}
+
+
+def _refs(goal: Goal, commits: dict[str, str]) -> Refs:
+    return Refs(goal.tip, commits.get(goal.ref), commits.get(goal.terms.base))
+
+
+def _note_lost_folder(home: Home, store: Store, goal: Goal) -> None:
+    """A store on a server also has the goals of other machines, whose folders were never here."""
+    if store.database.is_shared and goal.standing.machine != home.machine:
+        return
+    _store_trouble(store, goal, folder_gone(goal))
+
+
+def _store_trouble(store: Store, goal: Goal, error: SignoffError) -> None:
+    standing = replace(goal.standing, trouble=error.message, mend=None)
+    if isinstance(error, Stranded):
+        standing = replace(standing, trouble=error.cause, mend=error.mend)
+    if standing != goal.standing:
+        with store.transaction() as tx:
+            goals.update(tx, goal.name, standing=standing)
+
+
+def _look_again(home: Home, store: Store, name: str) -> None:
+    try:
+        with locked_goal(home, store, name) as (goal, repo):
+            _restore_branch(home, goal, repo)
+            standing = _standing(home, goal, repo)
+            is_all_in = bool(standing.tip) and standing.tip == standing.since
+            steps = jobs_in(repo, standing.since) if standing.since else []
+            with store.transaction() as tx:
+                if goals.find(tx, name).tip == goal.tip:  # or else work has just landed
+                    _record_merges(tx, goal, steps, standing)
+                    _settle(tx, goal, standing, is_all_in=is_all_in)
+    except (SignoffError, OSError) as error:
+        known = explain(error)
+        if not known or known.code == "store-unavailable":
+            raise
+        with store.reading() as tx:
+            goal = goals.find(tx, name)
+        _store_trouble(store, goal, known)
+
+
+def _restore_branch(home: Home, goal: Goal, repo: Repo) -> None:
+    """Bring back the commits of a goal whose branch was deleted, if git has removed them since."""
+    vault = Vault(home.repo(repo.id))
+    if not goal.tip or repo.find_commit(goal.tip) or not vault.git_dir.exists():
+        return
+    if vault.git.maybe("cat-file", "-e", goal.tip) is not None:
+        target = target_of(goal)
+        vault.import_commit(repo, target)
+        vault.export_commit(repo, goal.tip, target)
+
+
+def _standing(home: Home, goal: Goal, repo: Repo) -> Standing:
+    target = target_of(goal)
+    tip = newest_commit(goal, repo)
+    since = shared_commit(repo, tip, target) if tip else None
+    branch = repo.find_commit(goal.ref)
+    if tip and tip != since and not branch:
+        repo.set_branch(goal.branch, tip, None)
+        branch = tip
+    return Standing(
+        seen=Refs(goal.tip, branch, target),
+        tip=tip,
+        since=since,
+        is_behind=bool(tip) and not repo.is_ancestor(target, str(tip)),
+        is_merged=goal.standing.is_merged and not tip,
+        machine=home.machine,
+    )
+
+
+def _record_merges(tx: Transaction, goal: Goal, steps: list[str], standing: Standing) -> None:
+    """`steps` are the jobs, of any goal, whose commits the target has."""
+    own = {todo.job for todo in todos.done(tx, goal.name)}
+    for job in own.intersection(steps):
+        merges.record(tx, str(job), goal.terms.base, str(standing.seen.target))
+
+
+def _settle(tx: Transaction, goal: Goal, standing: Standing, *, is_all_in: bool) -> None:
+    """Store the standing. A goal whose work is all in the target starts afresh from there."""
+    if is_all_in:
+        goals.update(tx, goal.name, tip=None, published=standing.seen.branch, checked=None)
+        seen = replace(standing.seen, tip=None)
+        standing = Standing(seen, is_merged=True, machine=standing.machine)
+    elif (
+        standing.is_behind and goal.state == "finished" and goal.checked_on != standing.seen.target
+    ):
+        goals.update(tx, goal.name, checked=None)  # so that it is looked at no more
+    problem = None if goal.standing.trouble else goal.problem  # it was that trouble
+    goals.update(tx, goal.name, standing=standing, problem=problem)
+    if not standing.is_behind:
+        updates.call_off(tx, goal)

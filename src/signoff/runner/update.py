@@ -1,0 +1,67 @@
+"""The update step of a round: moving the job's work onto a newer commit of the user's."""
+
+from msgspec.structs import replace
+
+from signoff.jobs.record import Result, result_of
+from signoff.proof.verdict import ACCEPTED, rule_for
+from signoff.runner.land import merge_onto
+from signoff.runner.prove import prove_merged
+from signoff.runner.round import Round
+
+
+def bring_up_to_date(round_: Round) -> Result | None:
+    """Merge the work with the spec's `onto`, if it has one, and judge that.
+
+    Return the result if it stands. Return None if the author has work to do, as in any other round.
+    """
+    spec = round_.spec
+    if not (spec.onto or spec.is_update):
+        return None
+    if spec.is_update:
+        round_.fetch(str(spec.since))
+        round_.fetch(str(spec.checks_tip))
+    *earlier, this = round_.recorder.rounds()
+    last = result_of(earlier[-1]) if earlier else Result()
+    work = _work_so_far(round_, [result_of(row) for row in earlier])
+    if spec.onto:
+        work, conflicts = _move(round_, spec.onto, work)
+        if conflicts and not spec.members:  # a batch merges its members' work anew
+            return _unless_mendable(round_, conflicts)
+    if spec.members or this.message or _has_work_left(round_, last, has_moved=bool(spec.onto)):
+        return None
+    return _unless_mendable(round_, prove_merged(round_, work, last))
+
+
+def _work_so_far(round_: Round, earlier: list[Result]) -> str:
+    if round_.folder.checkout.folder.exists():  # a round that broke off may have left newer edits
+        return round_.folder.snapshot()
+    snapshots = (result.snapshot for result in reversed(earlier))
+    return next(filter(None, snapshots), round_.spec.checks_tip or round_.spec.base)
+
+
+def _move(round_: Round, onto: str, work: str) -> tuple[str, Result | None]:
+    """The merged tree, and the round's result if that has conflicts."""
+    spec = round_.spec
+    round_.recorder.announce("land", f"Merging with {onto[:12]}")
+    round_.fetch(onto)
+    moved = replace(spec, base=onto, head=onto, onto=None)
+    conflicts = merge_onto(round_, moved, (spec.base, onto, work), ended=None)
+    return str(round_.recorder.known.snapshot), conflicts
+
+
+def _has_work_left(round_: Round, last: Result, *, has_moved: bool) -> bool:
+    """Whether the author is needed whatever the judge would now say."""
+    if not round_.may_run_author or last.verdict in ACCEPTED:
+        return False
+    if not round_.spec.is_update:  # its own task is not done
+        return True
+    # An update may only have been interrupted, or the target may have mended what failed.
+    return not has_moved and any(rule_for(reason).fault == "work" for reason in last.reasons)
+
+
+def _unless_mendable(round_: Round, result: Result) -> Result | None:
+    """The result, or None after handing one that is not accepted to the author."""
+    if result.verdict in ACCEPTED or not round_.may_run_author:
+        return result
+    round_.advance(result, "follow-up")
+    return None
