@@ -14,7 +14,7 @@ from signoff.web.export import page_of
 from signoff.web.patch import Patch
 from support.browsing import PHONE, look
 from support.nights import amend
-from support.projects import BUGGY, FIXED, HONEST, made_up_token
+from support.projects import BUGGY, FIXED, HONEST, WITNESS, eventually, made_up_token, writes
 from support.stores import cli, words
 
 TWINS = """class TestGone:
@@ -148,3 +148,35 @@ def test_a_cleaned_job_keeps_its_tabs_and_names_its_files(project, site, page, m
     expect(page.locator("#diff")).to_contain_text("pager.py")
     look(page, "cleaned")
     assert site.get(f"/jobs/{job}/log").is_success
+
+
+@pytest.mark.slow
+def test_evidence_outlasts_a_resume_and_a_cancel(project, site, page, monkeypatch):
+    spare = writes(HONEST | {"pager.py": f"{FIXED}\n\ndef spare(n):\n    return n + 1\n"})
+    job = project.run(writes({"pager.py": BUGGY.replace("//", "%")}))["id"]
+    monkeypatch.chdir(project.root)
+    project.agent(spare)
+    cli("resume", job, exits=None)
+    project.agent("sed -i '1i # started' pager.py; echo Edited >&2; sleep 600")
+    project.json("resume", job, "--detach")
+    try:
+        eventually(lambda: "Edited" in project.log({"id": job}))
+    finally:
+        cli("cancel", job, exits=None)
+    page.set_viewport_size(PHONE)
+    page.goto(f"{site.root}/jobs/{job}")
+    earlier = page.locator("#earlier")
+    expect(earlier).to_contain_text("round 2 ended in review")
+    expect(earlier.locator(".excerpt .target").first).to_contain_text("def spare")
+    expect(earlier.locator("#tests2")).to_contain_text(f"{WITNESS} witness")
+    expect(page.locator("#rounds tr", has_text="false claim")).to_contain_text("1. first")
+    look(page, "earlier")
+    earlier.get_by_role("link", name="pager.py:5").first.click()
+    expect(page.locator(".target")).to_contain_text("def spare")
+    expect(page.locator("#diff")).not_to_contain_text("# started")
+    look(page, "earlier-diff")
+    assert site.get(f"/jobs/{job}/diff?round=9").status_code == 404
+    assert "round 2 ended in review" in page_of(find_home(), job)
+    assert "first (rejected, a false claim)" in words("show", job)
+    [card] = cli("stats")
+    assert (card["jobs"], card["rounds"], card["false_claims"]) == (1, 2, 1)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from signoff.agents.report import Report
 from signoff.code.citations import Finding
 from signoff.config.batch import BatchJob
+from signoff.errors import SignoffError
 from signoff.git.repo import short_name
 from signoff.jobs.decisions import (
     Decision,
@@ -209,6 +210,18 @@ def spec_of(row: jobs.JobRow) -> Spec:
 
 def result_of(row: jobs.JobRow | jobs.RoundRow) -> Result:
     return msgspec.json.decode(row.result or "{}", type=Result)
+
+
+def row_after(tx: Transaction, row: jobs.JobRow, number: int) -> jobs.JobRow:
+    """The job's row as if it had ended with this round."""
+    ended = {each.number: each for each in jobs.rounds(tx, row.id) if each.finished_at}
+    if number not in ended:
+        raise SignoffError("unknown-round", f"Job {row.id} has not finished a round {number}.")
+    last = ended[number]
+    verdict = result_of(last).verdict
+    return replace(
+        row, round=number, verdict=verdict, result=last.result, finished_at=last.finished_at
+    )
 
 
 def record_of(tx: Transaction, row: jobs.JobRow) -> Job:

@@ -20,6 +20,8 @@ def page_of(home: Home, job: str) -> str:
     redactor = outgoing(home)
     record = view["job"] = redactor.redact_record(view["job"])
     view["details"] = view["details"] and redactor.redact_record(view["details"])
+    view["earlier"] = view["earlier"] and redactor.redact_record(view["earlier"])
+    view["earlier_diff"] = None  # only the latest work is searched for secrets
     view["log"] = _end_of(redactor.redact(log_page(home, record.id).text))
     view["no_diff"] = redactor.redact(view["no_diff"] or "")
     code = whole_diff(home, record.id) if view["diff"] else ""

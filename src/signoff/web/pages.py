@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from signoff.app import goals as app_goals
 from signoff.app import jobs as app_jobs
 from signoff.app import outbox as app_outbox
+from signoff.app.rounds import after_round, last_judged
 from signoff.app.search import search
 from signoff.app.status import status_of
 from signoff.config.home import Home
@@ -57,9 +58,13 @@ def job(home: Home, query: Query) -> Row:
 def job_view(home: Home, job_id: str, diff_lines: int) -> Row:
     record = app_jobs.read(home, job_id)
     review = app_jobs.review_of(home, record)
+    earlier = last_judged(home, record)
+    has_own_details = not earlier or earlier.job.snapshot != record.snapshot
     view: Row = {
         "job": record,
-        "details": review.details,
+        "details": review.details if has_own_details else None,
+        "earlier": earlier,
+        "earlier_diff": None,
         "waits": review.is_waiting,
         "gate": review.gate,
         "log": log_page(home, record.id, most=LOG_TAIL),
@@ -71,6 +76,8 @@ def job_view(home: Home, job_id: str, diff_lines: int) -> Row:
     if record.verdict:  # while it runs, each look at its diff would take a snapshot
         try:
             view["diff"] = diff_page(home, record.id, most=diff_lines)
+            if earlier:
+                view["earlier_diff"] = diff_page(home, record.id, most=0, round_=earlier.round)
         except SignoffError as error:
             view["no_diff"] = error.message
     if account_of(record).has_exam:
@@ -82,15 +89,16 @@ def job_view(home: Home, job_id: str, diff_lines: int) -> Row:
 
 
 def diff(home: Home, query: Query) -> Row:
-    record, path = app_jobs.read(home, query["id"]), query.get("path", "")
+    record, round_ = app_jobs.read(home, query["id"]), _number(query, "round") or None
+    if round_:
+        record = after_round(home, record, round_).job
+    start, path, line = _number(query, "start"), query.get("path", ""), _number(query, "line")
     side: Side = "old" if query.get("side") == "old" else "new"
+    view: Row = {"job": record, "round": round_, "asked": path}
     try:
-        page = diff_page(
-            home, record.id, _number(query, "start"), path, _number(query, "line"), side
-        )
+        return view | {"diff": diff_page(home, record.id, start, path, line, side, round_=round_)}
     except SignoffError as error:
-        return {"job": record, "diff": None, "no_diff": error.message}
-    return {"job": record, "diff": page, "asked": path}
+        return view | {"diff": None, "no_diff": error.message}
 
 
 def exam(home: Home, query: Query) -> Row:

@@ -15,7 +15,7 @@ from signoff.files import temporary
 from signoff.git.run import read_objects
 from signoff.git.vault import Vault, list_tree, regular_files
 from signoff.jobs.patch import exam_patch, latest_tree
-from signoff.jobs.record import result_of, spec_of
+from signoff.jobs.record import result_of, row_after, spec_of
 from signoff.jobs.recovery import open_job
 from signoff.proof.verdict import Side
 from signoff.text import printable
@@ -52,9 +52,13 @@ def diff_page(
     line: int = 0,
     side: Side = "new",
     most: int = DIFF_LINES,
+    round_: int | None = None,
 ) -> Page:
-    """A page of the diff from `start` or, given a `path`, from just before its `line`."""
-    with _work(home, job) as (patch, places):
+    """A page of the diff from `start` or, given a `path`, from just before its `line`.
+
+    It is of the latest work, unless an earlier round is named.
+    """
+    with _work(home, job, round_) as (patch, places):
         target = None
         if path in patch.files:
             rows = patch.spans()[path]
@@ -69,7 +73,7 @@ def abridged_diff(home: Home, job: str, most: int, may_quote: Callable[[str], bo
 
     An unchanged line is added only from a file whose whole text `may_quote` allows.
     """
-    with _work(home, job, may_quote) as (patch, places):
+    with _work(home, job, None, may_quote) as (patch, places):
         excerpts, spans = _excerpts(patch, places), patch.spans()
         wishes = {
             path: min(len(rows), LOCK_FILE_ROWS) if _is_lock_file(path) else len(rows)
@@ -127,13 +131,18 @@ def _line_start(log: IO[bytes], place: int) -> int:
 
 @contextmanager
 def _work(
-    home: Home, job: str, may_quote: Callable[[str], bool] = lambda text: True
+    home: Home, job: str, round_: int | None, may_quote: Callable[[str], bool] = lambda text: True
 ) -> Iterator[tuple[Patch, list[Place]]]:
     """The job's patch, widened to show each of its findings, and their places."""
     with open_job(home, job) as (store, row, folder), temporary(folder.vault.folder / "tmp") as tmp:
         base, tree = spec_of(row).base, latest_tree(store, folder, row)
-        folder.vault.git.run("diff-tree", "-r", "-p", f"--output={tmp / 'patch'}", base, tree)
         result = result_of(row)
+        if round_:
+            with store.reading() as tx:
+                result = result_of(row_after(tx, row, round_))
+            base = result.base or base
+            tree = result.snapshot or base
+        folder.vault.git.run("diff-tree", "-r", "-p", f"--output={tmp / 'patch'}", base, tree)
         findings = [each for each in (*result.reasons, *result.notes) if each.path]
         places = [(str(each.path), each.side, each.line or 0) for each in findings]
         with (tmp / "patch").open("r+b") as file:
