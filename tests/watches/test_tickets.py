@@ -22,7 +22,7 @@ from support.serving import (
     watch_config,
 )
 from support.speeds import slow
-from support.stores import cli, error_of
+from support.stores import cli, error_of, words
 
 
 @pytest.fixture
@@ -154,8 +154,8 @@ def test_follow_ups_that_change_nothing_or_fail_say_so_and_add_up_to_no_stall(pr
     with serving():
         replies(hub, ticket)
         number = hub.pulls()[0]["number"]
-        for count, words in enumerate(["Thanks", *["Break"] * STALL_AFTER, "Finally"], 1):
-            hub.api("owner", "POST", f"issues/{number}/comments", body=words)
+        for count, comment in enumerate(["Thanks", *["Break"] * STALL_AFTER, "Finally"], 1):
+            hub.api("owner", "POST", f"issues/{number}/comments", body=comment)
             said = replies(hub, number, count)
     assert said[0].startswith("No code was changed") and "Comment here" in said[-2]
     assert said[-1].startswith("I have updated") and troubles() == ""
@@ -347,5 +347,6 @@ def test_a_pull_request_by_hand(project, forge):
     assert error_of("pr", "g", exits=1)["code"] == "not-accepted"
     cli("run", "Fix it", "--goal", "g"), cli("pr", "g")
     assert [each["title"] for each in forge.pulls()] == ["Page well", job["task"]]
+    assert forge.pulls()[0]["body"].strip() == words("show", "g", "--markdown").strip()
     project.git("remote", "set-url", "origin", f"{forge.url}/owner/other.git")
     assert error_of("pr", "g", "--channel", "it")["code"] == "other-origin"

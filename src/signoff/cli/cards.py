@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from signoff.cli.output import decision_lines, one_line, print_fields, say
-from signoff.goals.status import Card, Spend, Status
+from signoff.goals.status import Attention, Card, Spend, Status
 from signoff.goals.todos import CLOSED
 from signoff.store.db import Row
 from signoff.words import few, headline
@@ -13,11 +13,25 @@ COLORS = {"ready": "cyan", "busy": "cyan", "done": "green", "stalled": "red", "b
 
 
 def print_status(status: Status) -> None:
-    if status.attention:
+    print_attention(status.attention)
+    for worker in status.workers:
+        load = f"{len(worker.jobs)} of {worker.max_jobs} jobs, with {', '.join(worker.agents)}"
+        say(one_line(f"Worker {worker.name} is {worker.state}: {load}."))
+    for watch in status.watches:
+        threads = few([f"{slug} {state}" for slug, state in watch["threads"].items()], 10)
+        poll = f"Watch {watch['name']} was last polled at {watch['polled_at']}."
+        say(one_line(f"{poll} {', '.join(threads)}").strip())
+    for card in status.goals:
+        say()
+        print_card(card)
+
+
+def print_attention(attention: list[Attention]) -> None:
+    if attention:
         say("Needs you", color="yellow")
     else:
         say("Nothing needs you.")
-    for item in status.attention:
+    for item in attention:
         place = " ".join(filter(None, [item.goal, item.id]))
         prefix = f"{place}: " if place else ""
         is_question = item.kind in ("gate", "stalled")
@@ -29,16 +43,6 @@ def print_status(status: Status) -> None:
             say(f"  {'':<11}It holds back {item.holds_back}.")
         if item.next:
             say(f"  {'':<11}{item.next}")
-    for worker in status.workers:
-        load = f"{len(worker.jobs)} of {worker.max_jobs} jobs, with {', '.join(worker.agents)}"
-        say(one_line(f"Worker {worker.name} is {worker.state}: {load}."))
-    for watch in status.watches:
-        threads = few([f"{slug} {state}" for slug, state in watch["threads"].items()], 10)
-        poll = f"Watch {watch['name']} was last polled at {watch['polled_at']}."
-        say(one_line(f"{poll} {', '.join(threads)}").strip())
-    for card in status.goals:
-        say()
-        print_card(card)
 
 
 def status_line(status: Status) -> str:

@@ -9,7 +9,7 @@ from signoff.jobs.account import account_of
 
 
 @click.command("merge")
-@click.argument("what", metavar="JOB|GOAL", shell_complete=options.JOBS_AND_GOALS)
+@options.job_or_goal
 @options.as_json
 def command(what: str, as_json: bool) -> None:
     """Merge a job's or a goal's work into the branch that you are on.

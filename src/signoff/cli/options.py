@@ -46,6 +46,7 @@ JOBS_AND_GOALS = ids("job", "goal")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 detach = click.option("--detach", is_flag=True, help="Print the record at once, and do not wait.")
 job = click.argument("job", shell_complete=JOBS)
+job_or_goal = click.argument("what", metavar="JOB|GOAL", shell_complete=JOBS_AND_GOALS)
 goal = click.argument("goal", shell_complete=GOALS)
 
 

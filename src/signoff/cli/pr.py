@@ -1,5 +1,3 @@
-from typing import Any
-
 import click
 
 from signoff.app.pulls import publish
@@ -8,12 +6,8 @@ from signoff.cli.output import answer
 from signoff.config.home import find_home
 
 
-def _names(*asked: Any) -> list[str]:
-    return options.GOALS(*asked) + options.JOBS(*asked)
-
-
 @click.command("pr")
-@click.argument("what", metavar="JOB|GOAL", shell_complete=_names)
+@options.job_or_goal
 @click.option("--channel", metavar="NAME", help="The forge.  [default: the one that origin is on]")
 @click.option("--base", metavar="BRANCH", help="To merge into.  [default: the default branch]")
 @options.as_json

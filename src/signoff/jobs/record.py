@@ -273,6 +273,16 @@ def record_of(tx: Transaction, row: jobs.JobRow) -> Job:
     )
 
 
+def accepted_record(tx: Transaction, job: str) -> Job | None:
+    """The job's record as of its last round that made a commit, or None if no round did."""
+    for each in reversed(jobs.rounds(tx, job)):
+        result = result_of(each)
+        if result.branch:
+            row = jobs.get(tx, job)
+            return record_of(tx, replace(row, result=each.result, verdict=result.verdict))
+    return None
+
+
 def agents_words(tx: Transaction, job: str) -> str:
     """What the job's author said of its work in all rounds, since a repair tells only a part."""
     results = map(result_of, jobs.rounds(tx, job))

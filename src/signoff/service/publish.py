@@ -21,12 +21,13 @@ from signoff.git.repo import Repo
 from signoff.goals import goal as goals
 from signoff.goals import todos
 from signoff.goals.branch import repo_of, starting_point
+from signoff.jobs.goal_markdown import goal_markdown
+from signoff.jobs.goal_report import GoalReport, report_of
 from signoff.jobs.markdown import markdown_of
 from signoff.jobs.patch import require_uncleaned
-from signoff.jobs.record import Job, record_of, result_of, spec_of
+from signoff.jobs.record import Job, accepted_record, spec_of
 from signoff.jobs.recovery import find_job
 from signoff.jobs.sites.choose import choose_site
-from signoff.store import jobs
 from signoff.store.db import Store, Transaction
 from signoff.words import headline
 
@@ -45,6 +46,7 @@ class Proposal(Struct, frozen=True):
     jobs: list[Job]
     doubt: str = ""  # Markdown: why it is a draft, whatever its jobs' verdicts
     footer: str = ""
+    report: GoalReport | None = None  # shown in place of the jobs, since it holds their evidence
 
     @property
     def is_draft(self) -> bool:
@@ -58,7 +60,9 @@ def publish(
     pull = forge.find_pull(proposal.branch)
     if pull and pull.state != "open":
         return pull
-    shown = outgoing(home).redact_record(proposal)
+    shown = outgoing(home).redact_record(
+        replace(proposal, jobs=[]) if proposal.report else proposal
+    )
     content = headline(shown.title, MAX_TITLE), _body(shown), proposal.is_draft
     push(home, origin, proposal)
     if not pull:
@@ -84,7 +88,9 @@ def _require_no_secret(home: Home, repo: Repo, job: Job) -> None:
 
 
 def _body(proposal: Proposal) -> str:
-    """The evidence of as many jobs as fit."""
+    """The goal's report, or else the evidence of as many jobs as fit."""
+    if proposal.report:
+        return "\n\n".join(filter(None, [proposal.doubt, goal_markdown(proposal.report)]))
     parts = [proposal.doubt, *map(markdown_of, proposal.jobs)]
     while len(parts) > 1 and sum(map(len, parts)) > MAX_BODY:
         parts.pop()
@@ -120,11 +126,13 @@ def goal_proposal(tx: Transaction, goal: goals.Goal) -> Proposal:
     if not goal.tip:
         raise Declined("not-accepted", f"Nothing has landed on the goal `{goal.name}` yet.")
     done = todos.done(tx, goal.name)
-    landed = [_accepted(tx, job) for job in dict.fromkeys(todo.job for todo in done) if job]
+    landed = [accepted_record(tx, job) for job in dict.fromkeys(todo.job for todo in done) if job]
     tip = starting_point(goal)
     doubt = "" if tip == goal.checked else "Its newest commits have not been through the check."
     title = goal.objective or goal.name
-    return Proposal(goal.branch, tip, title, list(filter(None, landed)), doubt)
+    # A ticket's goal is only a means to its one task, and what it needs is said on the ticket.
+    report = None if goal.terms.watch else report_of(tx, goal.name)
+    return Proposal(goal.branch, tip, title, list(filter(None, landed)), doubt, report=report)
 
 
 def forge_for(config: UserConfig, repo: Repo) -> str:
@@ -156,7 +164,7 @@ def _job_proposal(home: Home, store: Store, job_id: str) -> tuple[Repo, Proposal
     row = find_job(home, store, job_id)
     require_uncleaned(row)
     with store.reading() as tx:
-        job = _accepted(tx, row.id)
+        job = accepted_record(tx, row.id)
     if not (job and job.branch and job.commit):
         raise Declined(
             "not-accepted", f"Job {row.id} is {row.verdict or row.state}, and has no branch."
@@ -167,16 +175,6 @@ def _job_proposal(home: Home, store: Store, job_id: str) -> tuple[Repo, Proposal
     spec = site.with_repo_here(home, spec, Path.cwd())
     site.fetch_commit(spec, job.commit)
     return spec.repo, Proposal(job.branch, job.commit, title, [job])
-
-
-def _accepted(tx: Transaction, job: str) -> Job | None:
-    """The job's record as of its last round that made a commit, or None if no round did."""
-    for each in reversed(jobs.rounds(tx, job)):
-        result = result_of(each)
-        if result.branch:
-            row = jobs.get(tx, job)
-            return record_of(tx, replace(row, result=each.result, verdict=result.verdict))
-    return None
 
 
 def _could_be(url: str, forge: ChannelConfig) -> bool:

@@ -122,6 +122,15 @@ def charge(tx: Transaction, job: str, usd: float | None) -> None:
         _warn(tx, before, _recount(tx, charge["scope"]))
 
 
+def spent_by_job(tx: Transaction, scope: str) -> list[Row]:
+    """For each `job`: its ended `turns`, how many of those are `priced`, and their `usd`."""
+    sql = """
+        SELECT job, COUNT(*) AS turns, COUNT(usd) AS priced, SUM(usd) AS usd FROM charges
+        WHERE scope = :scope AND held = 0 GROUP BY job
+    """
+    return tx.rows(sql, scope=scope)
+
+
 def spent_by_agent(tx: Transaction, scope: str) -> list[Row]:
     """For each `agent`: how many `jobs` it has begun, and the `usd` and `hours` of those ended."""
     sql = """

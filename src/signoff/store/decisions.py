@@ -46,7 +46,7 @@ def add(
         note=note,
     )
     summaries.mark_stale(tx, job)
-    about = " ".join(filter(None, [gate and f"g{gate}", job]))
+    about = " ".join(filter(None, [f"g{gate}" if gate else None, job]))
     journal.add(tx, f"{action.upper()} {about}, by {person or 'someone'}\n{note or ''}")
 
 
@@ -59,6 +59,15 @@ def at_gate(tx: Transaction, gate: int) -> list[Entry]:
     """Oldest first."""
     sql = "SELECT * FROM decisions WHERE gate = :gate ORDER BY number"
     return _entries(tx.rows(sql, gate=gate))
+
+
+def in_goal(tx: Transaction, goal: str, most: int) -> list[Entry]:
+    """The latest about the goal's gates and its todos' jobs, oldest first."""
+    sql = """
+        SELECT * FROM decisions WHERE gate IN (SELECT number FROM gates WHERE goal = :goal)
+        OR job IN (SELECT job FROM todos WHERE goal = :goal) ORDER BY number DESC LIMIT :most
+    """
+    return _entries(tx.rows(sql, goal=goal, most=most))[::-1]
 
 
 def _entries(rows: list[Row]) -> list[Entry]:
