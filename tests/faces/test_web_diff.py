@@ -8,8 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 
+from signoff.app.session import writing
 from signoff.config.home import find_home
 from signoff.proof.verdict import Reason
+from signoff.store import merges
 from signoff.web.export import page_of
 from signoff.web.patch import Patch
 from support.browsing import PHONE, look
@@ -77,6 +79,7 @@ def test_every_finding_is_drawn_once_wherever_it_is(project, site, page):
     }
     reasons = [Reason(f"[{k}]", "Odd.", path, n, side) for k, (path, side, n) in places.items()]
     reasons += [Reason("[past-end]", "Odd.", "a.txt", 900), Reason("[no-file]", "Odd.", "b.txt")]
+    reasons.append(Reason("[too]", "Odd.", "a.txt", 102))
     amend(job, reasons=reasons, notes=[])
     page.goto(f"{site.root}/jobs/{job}")
     assert page.locator("#diff .finding").count() == len(reasons)
@@ -85,7 +88,7 @@ def test_every_finding_is_drawn_once_wherever_it_is(project, site, page):
         assert under(page, f"[{code}]") == (path, side, str(line))
     expect(page.locator("#diff [data-path='a.txt'][data-line='82']")).to_contain_text("row 80")
     expect(page.locator("#diff tr:first-child.finding")).to_contain_text(["past-end", "no-file"])
-    assert page.locator(".excerpt").count() == len(places)
+    assert page.locator(".excerpt").count() == len(places)  # two on one line share their lines
     look(page, "findings")
     assert "is not in this diff" in site.get(f"/jobs/{job}/diff?path=absent.txt").text
 
@@ -148,6 +151,10 @@ def test_a_cleaned_job_keeps_its_tabs_and_names_its_files(project, site, page, m
     expect(page.locator("#diff")).to_contain_text("pager.py")
     look(page, "cleaned")
     assert site.get(f"/jobs/{job}/log").is_success
+    with writing(find_home()) as tx:
+        merges.record(tx, job, "refs/heads/main", "c" * 40)
+    page.reload()
+    expect(page.locator("#diff")).to_contain_text("The work was merged into main")
 
 
 @pytest.mark.slow

@@ -7,10 +7,10 @@ import pytest
 
 from signoff.app.search import search
 from signoff.config.home import find_home
-from signoff.jobs.record import Member, record_of
+from signoff.jobs.record import Member, encode, record_of
 from signoff.jobs.stats import scorecards
 from signoff.proof.verdict import Reason
-from signoff.store import decisions, jobs
+from signoff.store import decisions, jobs, merges, summaries
 from signoff.store.owner import open_store
 from support.nights import add_round, spec_for, store_job
 from support.paths import TESTS
@@ -85,6 +85,28 @@ def test_what_people_decide_is_credited_to_the_agent(store):
         decide(tx, unread, "dismissed")
         decide(tx, best, "approved")
     assert figures(store, "jobs", "reviews", "approved", "merged") == (5, 4, 2, 0)
+    with store.transaction() as tx:
+        merges.record(tx, best, "refs/heads/main", "c")
+        merges.record(tx, mended, "refs/heads/main", "c")
+        merges.record_misfit(tx, unread, "refs/heads/main")
+    assert figures(store, "merged") == (2,)
+    with store.transaction() as tx:
+        add_round(tx, mended, SPEC, "incomplete", **because("cancelled"))
+    assert figures(store, "approved", "merged") == (2, 2)
+
+
+def test_a_merge_is_no_work_of_the_agents(store):
+    with store.transaction() as tx:
+        update = store_job(tx, SPEC)  # of a goal, from its target
+        tx.update(
+            "jobs", {"id": update}, {"spec": encode(spec_for(checks_tip="t", lands="proven"))}
+        )
+        summaries.mark_stale(tx, update)
+        job = store_job(tx, SPEC, "review", snapshot="a", base="old", says="pass")
+        add_round(tx, job, SPEC, "review", snapshot="b", base="new", says="pass")
+        add_round(tx, job, SPEC, "rejected", snapshot="c", says="pass")
+        add_round(tx, job, SPEC, "proven", kind="follow-up", snapshot="d", base="newer")
+    assert figures(store, "jobs", "proven", "rounds", "rejected_rounds") == (1, 1, 2, 0)
 
 
 def test_the_jobs_of_a_release_are_counted_and_found_anew():

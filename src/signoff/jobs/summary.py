@@ -5,7 +5,7 @@ from signoff.jobs.record import Job, record_of, result_of, spec_of
 from signoff.jobs.search_terms import terms_of_job
 from signoff.jobs.spec import Spec
 from signoff.relay.usage import total
-from signoff.store import decisions, jobs, summaries
+from signoff.store import decisions, jobs, merges, summaries
 from signoff.store.db import Store, Transaction
 from signoff.store.summaries import Score
 from signoff.words import headline
@@ -67,7 +67,7 @@ def _work_out(tx: Transaction, row: jobs.JobRow, job: Job, taken_by: str | None)
     """Give a summary its score and its terms."""
     spec = spec_of(row)
     score = Score()
-    if job.mode == "implement" and job.agent:
+    if job.mode == "implement" and job.agent and not spec.is_update:  # that only merges
         score = _score(tx, spec, job.id, taken_by)
     false_round = next((each.number for each in job.rounds if each.false_claim), None)
     summaries.revise(tx, job.id, score, false_round, terms_of(tx, row, job))
@@ -101,7 +101,7 @@ def _score(tx: Transaction, spec: Spec, job: str, taken_by: str | None) -> Score
         seconds=sum((each.finished_at or tx.now) - each.started_at for each in paid),
         reviews=len(rulings),
         approved=rulings.count("approved"),
-        merged=0,
+        merged=int(any(merges.was_merged(tx, owner) for owner in owners)),
     )
 
 

@@ -18,6 +18,7 @@ def record(tx: Transaction, job: str, branch: str, commit: str) -> None:
     if not (known and known.merged_as):
         _put(tx, job, branch, commit)
         summaries.dismiss(tx, job)
+        summaries.mark_stale(tx, job)
 
 
 def record_misfit(tx: Transaction, job: str, branch: str) -> None:
@@ -38,6 +39,11 @@ def latest(tx: Transaction, job: str) -> Attempt | None:
 def is_merged(tx: Transaction, job: str) -> bool:
     known = latest(tx, job)
     return bool(known and known.merged_as)
+
+
+def was_merged(tx: Transaction, job: str) -> bool:
+    """Whether the work of any of the job's rounds was merged."""
+    return bool(tx.row("SELECT 1 FROM merges WHERE job = :job AND merged_as IS NOT NULL", job=job))
 
 
 def _put(tx: Transaction, job: str, branch: str, commit: str | None) -> None:
