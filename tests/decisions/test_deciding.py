@@ -11,6 +11,7 @@ from signoff.errors import SignoffError
 from signoff.goals import todos
 from signoff.goals.answers import answers_for
 from signoff.jobs.record import Result
+from signoff.mcp.compact import compact
 from signoff.service.presence import serving
 from support.reviews import IN_REVIEW, another_round, goal_job, lone_review
 from support.stores import cli, error_of, words
@@ -193,3 +194,21 @@ def test_a_box_is_for_the_agent_only_if_one_will_read_it(home, store, gated):
     assert "also held back by g2" in approved["waits"]
     assert "also held back by g2" in jobs.review_of(home, jobs.read(home, gated)).not_landed
     assert told(store, "t2") == ["A person approved an earlier step, and said: Keep the name"]
+
+
+@ONLY_SQLITE
+def test_words_are_a_repeat_only_if_the_agent_got_those_very_words(home, store):
+    job = lone_review(store)
+    another_round(store, job, replace(IN_REVIEW, snapshot="b" * 40), "Add a note")
+    assert decisions.send_back(home, job, "Add a note", seen=Seen(1)).is_repeat
+    with pytest.raises(SignoffError, match="gone on since"):
+        decisions.send_back(home, job, "no", seen=Seen(1))
+
+
+@ONLY_SQLITE
+def test_a_coordinator_is_told_of_a_question_and_of_a_rejection(home, store):
+    asking, rejected = lone_review(store, Result(question="Why?")), lone_review(store)
+    decisions.reject(home, rejected, "Too slow")
+    assert compact(jobs.read(home, asking))["agent_asks"] == "Why?"
+    shown = compact(jobs.read(home, rejected))
+    assert shown["decision"]["note"] == "Too slow" and "do not merge" in shown["next"]

@@ -10,7 +10,9 @@ from signoff.goals import goal as goals
 from signoff.goals import todos
 from signoff.jobs.record import Result
 from signoff.proof.verdict import Reason
-from support.projects import eventually, says
+from support import chat_server
+from support.chat_server import chats, serve_chat, shell
+from support.projects import DONE, eventually, says
 from support.reviews import goal_job
 from support.services import github, slack
 from support.serving import by_brief, in_review, serving, watch_config
@@ -93,17 +95,24 @@ def test_a_ticket_is_asked_and_its_next_comment_is_the_answer(
 
 
 @pytest.mark.slow
-def test_a_conversation_is_asked_and_its_next_message_is_the_answer(request, project, monkeypatch):
+def test_an_answer_in_chat_carries_the_agent_s_conversation_on(request, project, monkeypatch):
     monkeypatch.chdir(project.root)
-    with slack.serve(request, monkeypatch) as chat:
+    script = {
+        "ANSWER": [shell("mv draft.md prices.md"), chat_server.say(DONE)],
+        "Add prices": [shell("echo draft > draft.md"), chat_server.say(BLOCKED)],
+    }
+    with slack.serve(request, monkeypatch) as chat, serve_chat(script) as model:
 
         def posts():
             return [text for where, text in chat.posts() if where == thread]
 
-        project.agent(AGENT, watch_config(project, chat, allow=[chat.owner], publish=False))
+        agent = f'[agents.local]\nkind = "builtin"\nbase_url = "{model.url}"\nmodel = "m"\n'
+        watch = watch_config(project, chat, allow=[chat.owner], publish=False)
+        project.configure(f'examiner = "none"\n{watch}{agent}')
         with serving():
             thread = chat.say(chat.owner, "Add prices")
             assert QUESTION in eventually(posts)[0]
             chat.say(chat.owner, "Make it euros. ANSWER", thread=thread)
             assert "The work is in" in eventually(lambda: posts()[1:])[0]
     assert [job["changed_files"] for job in cli("jobs")] == [["prices.md"]]
+    assert "echo draft" in str(chats(model)[-1]["messages"])

@@ -30,7 +30,7 @@ def goal_job(store, todo=1, result=IN_REVIEW):
     return lease.job
 
 
-def another_round(store, job, result, **fields):
+def another_round(store, job, result, message=None, **fields):
     with store.transaction() as tx:
-        lease = jobs.reopen(tx, jobs.get(tx, job).lease, "resume", None)
+        lease = jobs.reopen(tx, jobs.get(tx, job).lease, "resume", message)
         end_job(tx, spec_for(**fields), lease, result)

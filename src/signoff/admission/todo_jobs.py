@@ -14,7 +14,7 @@ from signoff.admission import start
 from signoff.admission.background import background_of
 from signoff.config.home import Home
 from signoff.errors import SignoffError, Unavailable
-from signoff.goals.answers import answers_for, without_quotes
+from signoff.goals.answers import answers_for, has_lines, without_quotes
 from signoff.goals.goal import Goal
 from signoff.goals.todos import Todo
 from signoff.jobs.asked import hand_exam_on, split_message
@@ -76,7 +76,7 @@ def news_for(tx: Transaction, todo: Todo, row: jobs.JobRow) -> str | None:
     """
     messages = [each.message or "" for each in jobs.rounds(tx, row.id)]
     told = without_quotes("\n".join([*spec_of(row).evidence, *messages]))
-    news = [answer for answer in answers_for(tx, todo) if without_quotes(answer) not in told]
+    news = [each for each in answers_for(tx, todo) if not has_lines(told, without_quotes(each))]
     if not todo.evidence:  # otherwise an earlier turn at this todo gave its message
         news.append(json.loads(todo.details).get("message"))
     return "\n\n".join(filter(None, news)) or None

@@ -43,6 +43,8 @@ def print_attention(attention: list[Attention]) -> None:
             say(f"  {'':<11}It holds back {item.holds_back}.")
         if item.next:
             say(f"  {'':<11}{item.next}")
+        if item.kind == "failed":
+            say(f"  {'':<11}signoff todo drop {item.id}")
 
 
 def status_line(status: Status) -> str:

@@ -49,6 +49,11 @@ def without_quotes(text: str) -> str:
     return "\n".join(line for line in text.split("\n") if not line.startswith(quotes))
 
 
+def has_lines(text: str, lines: str) -> bool:
+    """Whether the text has these lines, whole and in a row."""
+    return f"\n{lines}\n" in f"\n{text}\n"
+
+
 def _worded(gate: Gate, entry: Entry) -> str | None:
     """One answer, or None if it tells an agent nothing.
 
@@ -60,7 +65,7 @@ def _worded(gate: Gate, entry: Entry) -> str | None:
     if gate.is_agents_question:
         said = entry.note or "Go ahead, as you think best."
         said = said if is_yes else f"No. {said}"
-        return f"The answer at {gate.id}: {said}\n{QUOTED_QUESTION}{flat(gate.question)}"
+        return f"The answer at {gate.id}:\n{said}\n{QUOTED_QUESTION}{flat(gate.question)}"
     if entry.action == "sent-back" or (gate.kind == "review" and not is_yes):
         return f"The work was sent back at {gate.id}, with this comment:\n{entry.note}"
     # A review's own question describes work, which an examiner must not see.

@@ -202,7 +202,8 @@ def _held(tx: Transaction, todo_id: str, lease: str) -> Todo:
 def _was_approved(tx: Transaction, job: str) -> bool:
     """Whether the job's latest round was started to land work that a person had approved."""
     kinds = [row.kind for row in jobs.rounds(tx, job) if row.kind in ("resume", "land")]
-    return kinds[-1:] == ["land"] and any(each.gate for each in decisions.of_job(tx, job))
+    actions = [each.action for each in decisions.of_job(tx, job)]
+    return kinds[-1:] == ["land"] and actions[-1:] == ["approved"]
 
 
 def _fail(tx: Transaction, todo: Todo, outcome: Outcome, evidence: str) -> None:

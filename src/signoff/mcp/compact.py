@@ -67,6 +67,8 @@ def _compact(job: Job, next_step: str, listed: int, summary_length: int) -> dict
         "cost_usd": job.usage.cost_usd,
         "cost_by_agent": ", ".join(cost_by_agent(job)),
         "jobs": [[m.id, m.verdict, m.left_out or m.branch] for m in job.members],
+        "agent_asks": job.question,
+        "decision": job.decision and _without_blanks(to_builtins(job.decision)),
         "agent_claims": _without_blanks(claims),
         "claims_with_checked_citations": [
             finding.claim for finding in job.findings if not job.subtasks
@@ -119,6 +121,10 @@ def _next_step(job: Job) -> str:
         return f"Check the proposal, then pass it to {'goal_todo' if is_a_plan else 'batch'}."
     if job.findings:
         return "show with part=record has the cited lines."
+    if job.question:
+        return "The agent asks a question. Answer it with resume, or leave it to a person."
+    if job.decision and job.decision.action == "rejected":
+        return "A person has rejected it, so do not merge it."
     if job.goal and (job.branch or job.landed):
         return (
             f"It has landed on signoff/goal/{job.goal}."

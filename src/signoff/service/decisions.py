@@ -18,6 +18,7 @@ from signoff.errors import Declined, SignoffError
 from signoff.git.repo import Repo
 from signoff.goals import gates
 from signoff.goals import goal as goals
+from signoff.goals.answers import has_lines
 from signoff.jobs.comments import LineComment, message_with
 from signoff.jobs.decisions import local_user
 from signoff.jobs.ending import note_goal_check
@@ -172,7 +173,7 @@ def _was_sent(
         rounds = jobs.rounds(tx, row.id)
     words = [printable(each) for each in (note, *(comment.text.strip() for comment in comments))]
     resumes = [each for each in rounds if each.kind == "resume"]
-    if not resumes or not all(each in (resumes[-1].message or "") for each in words):
+    if not resumes or not all(has_lines(resumes[-1].message or "", each) for each in words if each):
         return False
     if seen == UNSEEN:
         return any(words) and row.state != "finished"
