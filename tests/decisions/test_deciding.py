@@ -103,6 +103,7 @@ def test_a_bare_rejection_leaves_the_todo_in_view_to_be_retried(home, store, gat
     assert "t1 waits for you to retry or drop it" in words("reject", gated)
     [item] = [each for each in cli("status")["attention"] if each["id"] == "t1"]
     assert (item["kind"], item["next"]) == ("failed", "signoff todo retry t1")
+    assert "signoff todo drop t1" in words("status")
     assert cli("show", gated)["decision"]["action"] == "rejected"
     assert cli("gate", "reopen", "g1")["answered_by"] is None
     record = cli("show", gated)
@@ -119,6 +120,7 @@ def test_a_comment_that_cannot_start_a_round_waits_and_says_why(home, store, gat
     sent = decisions.reject(home, gated, "Call it evicted_count", by="ann", seen=Seen(1))
     assert (sent.action, sent.gate, sent.has_started) == ("sent-back", "g1", False)
     assert sent.waits.startswith("It cannot go on yet.")
+    assert "needs review" not in cli("goal", "show", "g")["last_evidence"]
     assert decisions.send_back(home, gated, "Call it evicted_count", seen=Seen(1)).is_repeat
     assert error_of("resume", gated, "--message", "And test it", exits=4)["code"] == "held-back"
     assert [each.rpartition("\n")[2] for each in told(store)] == [

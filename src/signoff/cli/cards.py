@@ -82,7 +82,7 @@ def print_details(details: Row) -> None:
 def _gate_lines(gate: Row) -> list[str]:
     """The whole question, what waits for it, and every answer."""
     first, *rest = gate["question"].split("\n")
-    more = [f"| {line}" for line in rest]
+    more = [f"| {line}".rstrip() for line in rest]
     if gate["holds_back"]:
         more.append(f"It holds back {gate['holds_back']}.")
     for each in gate["history"]:

@@ -108,7 +108,7 @@ def _details(job: Job, account: Account) -> Iterator[tuple[str, list[str]]]:
     yield "Sandbox", ["none"] if job.sandbox == "none" else []
     if job.branch:
         yield "Branch", [f"{job.branch} (cleaned)" if job.cleaned else job.branch]
-    yield "Merged into", [job.merged.into] if job.merged else []
+    yield "Merged", [f"into {job.merged.into}"] if job.merged else []
     yield "Landed on", [f"signoff/goal/{job.goal}"] if job.landed else []
 
 

@@ -118,8 +118,10 @@ def _move_todo(tx: Transaction, gate: Gate, action: Action, by: str | None) -> N
         what = "the work" if gate.kind == "review" else "the question"
         evidence = f"{by or 'A person'} rejected {what} of job {gate.job}."
         todos.move(tx, todo, "failed", resume=0, evidence=evidence)
-    elif action == "sent-back" or gate.is_agents_question:
-        todos.move(tx, todo, "open", resume=1)
+    elif action == "sent-back":
+        todos.move(tx, todo, "open", resume=1, evidence=f"Job {gate.job} was sent back.")
+    elif gate.is_agents_question:
+        todos.move(tx, todo, "open", resume=1, evidence=f"Job {gate.job} asked a question.")
     elif todo.state != "review":
         todos.move(tx, todo, "review", evidence=f"Job {gate.job} needs review.")
 
