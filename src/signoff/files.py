@@ -84,12 +84,26 @@ def _unlock(path: str) -> None:
 
 
 def remove(folder: Path) -> None:
-    """Delete a folder, even one that was left read-only or nested thousands deep."""
+    """Delete a file or a folder, even one that was left read-only or nested thousands deep."""
     with suppress(RecursionError):
         shutil.rmtree(folder, ignore_errors=True)
     if os.path.lexists(folder):
         script = '[ -L "$0" ] || chmod -R u+rwx "$0"; rm -rf "$0"'
         subprocess.run(["/bin/sh", "-c", script, folder.absolute()], capture_output=True, env={})
+
+
+def size_of(*paths: Path) -> int:
+    """The bytes that these files and folders take on the disk. A hard link counts once."""
+    blocks: dict[int, int] = {}
+    pending = [str(path) for path in paths]
+    while pending:
+        path = pending.pop()
+        with suppress(OSError):
+            status = os.lstat(path)
+            blocks[status.st_ino] = status.st_blocks
+            if stat.S_ISDIR(status.st_mode):
+                pending += (entry.path for entry in os.scandir(path))
+    return 512 * sum(blocks.values())
 
 
 def is_full(folder: Path) -> bool:

@@ -1,8 +1,10 @@
-"""Child processes that never outlive their owner."""
+"""Child processes that never outlive their owner, and one way to start one that does."""
 
 import os
 import signal
 import subprocess
+import sys
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from subprocess import DEVNULL, PIPE
@@ -106,3 +108,16 @@ def contained(
         with remover.stdin:
             os.write(remover.stdin.fileno(), b"%d\n" % client.pid)
             yield client
+
+
+def start_detached(module: str, *arguments: object) -> None:
+    """Run one of Signoff's modules in a process that nobody waits for."""
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-m", module, *map(str, arguments)],
+        stdin=DEVNULL,
+        stdout=DEVNULL,
+        stderr=DEVNULL,
+        cwd="/",
+        start_new_session=True,
+    )
+    threading.Thread(target=process.wait, daemon=True).start()  # leave no zombie

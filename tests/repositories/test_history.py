@@ -132,3 +132,20 @@ def test_describe_gives_what_the_users_clone_gives(project, seed):
             "describe", "--always", *options
         )
     git("fsck", "--no-dangling")
+
+
+def test_bases_share_their_packs_and_none_gets_anothers_work(project):
+    project.commit({"large.txt": random.Random(0).randbytes(200_000).hex()})
+    fork = project.commit({"fork.txt": "x"})
+    bases = []
+    for name in ("one", "two"):
+        project.git("switch", "-qc", name, fork)
+        bases += [project.commit({f"{name}.txt": f"{name} {step}"}) for step in range(2)]
+    for base in [*reversed(bases), fork]:
+        git = view_of(project, base)
+        git("fsck")
+        present = git("cat-file", "--batch-all-objects", "--batch-check=%(objectname)").split()
+        ancestors = project.git("rev-list", "--objects", "--no-object-names", base).split()
+        assert sorted(present) == sorted(ancestors)
+    packs = project.home.glob("vault/views/*/objects/pack/*.pack")
+    assert len({pack.stat().st_ino for pack in packs if pack.stat().st_size > 100_000}) == 1

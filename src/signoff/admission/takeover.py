@@ -95,6 +95,7 @@ def keep_edits(store: Store, folder: JobFolder, row: jobs.JobRow) -> None:
 
 def discard(folder: JobFolder) -> None:
     """Remove what an earlier runner left here. The store must have the newest edits."""
+    folder.shelf.clear()
     for path in (folder.checkout.folder, folder.scratch, folder.conversation):
         remove(path)
 

@@ -13,6 +13,7 @@ def command(job: str, force: bool, as_json: bool) -> None:
     """Remove a job's work and its branch, once you have merged it.
 
     A cherry-pick or a squash counts too. The record and the log stay.
+    Of a job that was rejected for a secret, the log and every copy of the secret go too.
 
     \b
     Example:

@@ -16,8 +16,8 @@ from signoff.cli.follow import progress
 from signoff.cli.output import print_json, remark, say
 from signoff.cli.render import print_job, print_verdict
 from signoff.files import temporary
+from signoff.git.bare import NO_USER_CONFIG
 from signoff.git.run import Git
-from signoff.git.vault import NO_USER_CONFIG
 from signoff.sandbox import bubblewrap
 from signoff.sandbox.toolchain import mounts_for_program
 

@@ -10,9 +10,9 @@ from signoff.jobs.sweep import sweep
 @click.option("--dry-run", is_flag=True, help="Only say what would be removed.")
 @options.as_json
 def command(dry_run: bool, as_json: bool) -> None:
-    """Remove jobs that changed nothing, dead sandboxes and old caches.
+    """Remove jobs that changed nothing, dead sandboxes, old logs and old caches.
 
-    It covers every repository, and never removes work.
+    It covers every repository, and never removes work. All but the first also happens by itself.
 
     \b
     Example:

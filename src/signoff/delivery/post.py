@@ -1,9 +1,6 @@
 """Making messages: from a person's words, and from stored news. Secrets are hidden first."""
 
 import secrets
-import subprocess
-import sys
-import threading
 from contextlib import suppress
 
 from signoff.channels.choose import choose_channel, known_channels
@@ -12,6 +9,7 @@ from signoff.config.channels import ChannelConfig
 from signoff.config.home import Home
 from signoff.config.user import UserConfig, load_user_config
 from signoff.errors import SignoffError
+from signoff.process import start_detached
 from signoff.store import outbox
 from signoff.store.db import Row, Store
 from signoff.words import cut, headline
@@ -84,15 +82,7 @@ def hand_over_news(home: Home, store: Store) -> None:
 
 
 def _start_sender(home: Home) -> None:
-    process = subprocess.Popen(
-        [sys.executable, "-P", "-m", "signoff.delivery.sender", home.config, home.state],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        cwd="/",
-        start_new_session=True,
-    )
-    threading.Thread(target=process.wait, daemon=True).start()  # leave no zombie
+    start_detached("signoff.delivery.sender", home.config, home.state)
 
 
 def _unrouted(store: Store, config: UserConfig) -> list[Row]:

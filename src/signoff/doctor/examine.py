@@ -20,6 +20,7 @@ from signoff.doctor.channels import look_at_channel
 from signoff.doctor.findings import Diagnosis, Level, Tell, caught
 from signoff.doctor.trial import try_checks
 from signoff.errors import SignoffError
+from signoff.files import size_of
 from signoff.git.repo import Repo, find_repo
 from signoff.git.run import Git
 from signoff.git.vault import Vault
@@ -93,7 +94,8 @@ def _git() -> Iterator[Diagnosis]:
 def _disk(home: Home) -> Iterator[Diagnosis]:
     home.create()
     free = shutil.disk_usage(home.state).free // 2**20
-    message = f"{free:,} MB are free for {home.state}."
+    used = size_of(home.state) / 2**20
+    message = f"{home.state} takes {used:,.1f} MB, and {free:,} MB are free."
     if free >= LOW_MB:
         yield Diagnosis("disk", "ok", message)
     else:

@@ -8,9 +8,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from signoff.files import temporary
+from signoff.git.bare import NO_USER_CONFIG, create_bare
 from signoff.git.repo import Repo
 from signoff.git.run import Git, nul_separated
-from signoff.git.vault import NO_USER_CONFIG, Vault, create_bare
+from signoff.git.vault import Vault
 
 ATTRIBUTE_FILES = ":(glob)**/.gitattributes"
 NO_FILTER = ("unspecified", "unset", "set")
@@ -64,7 +65,7 @@ def filters_for(
             GIT_DIR=git_dir,
             GIT_OBJECT_DIRECTORY=vault.git_dir / "objects",
         )
-        git.run("read-tree", tree)
+        vault.git.mending(lambda: git.run("read-tree", tree))
         asked = nul_separated(list(paths))
         answer = git.run("check-attr", "--cached", "-z", "--stdin", "filter", stdin=asked)
     fields = os.fsdecode(answer).split("\0")[:-1]

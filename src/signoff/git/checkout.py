@@ -32,14 +32,13 @@ class Checkout(Struct, frozen=True):
     @property
     def git(self) -> Git:
         places = {"GIT_WORK_TREE": self.tree, "GIT_INDEX_FILE": self.folder / "index"}
-        git = self.vault.git.using("core.bare=false", **places)
-        return Git(self.tree, git.env, git.config)
+        return replace(self.vault.git.using("core.bare=false", **places), cwd=self.tree)
 
-    def create(self, tree: str) -> None:
+    def create(self, tree: str, start: str | None = None) -> None:
         """Create the checkout with this tree's files.
 
         It appears whole or not at all. A spare checkout is reused if there is one, which is much
-        cheaper than writing every file.
+        cheaper than writing every file. With `start`, the files count as edits of that tree.
         """
         draft = Checkout(self.vault, self.folder.with_suffix(".draft"))
         remove(draft.folder)
@@ -48,6 +47,10 @@ class Checkout(Struct, frozen=True):
                 spare.rename(draft.folder)
                 break
         draft.reset(tree)
+        if start:
+            shown = self.vault.with_contents(start)
+            draft.git.run("read-tree", "--reset", shown)
+            draft._note_trees(start, shown)
         draft.folder.rename(self.folder)
 
     @property
@@ -60,6 +63,9 @@ class Checkout(Struct, frozen=True):
         """Make it hold exactly `tree`, whatever ran in it. LFS files get their content."""
         shown = self.vault.with_contents(tree)
         self._fill(shown)
+        self._note_trees(tree, shown)
+
+    def _note_trees(self, tree: str, shown: str) -> None:
         if shown == tree:
             (self.folder / "trees").unlink(missing_ok=True)
         else:
@@ -113,11 +119,19 @@ class Checkout(Struct, frozen=True):
         """Give the checkout up: keep it as a spare, or delete it if there are enough of those."""
         spares = self.vault.spares
         remove(self.folder / "nested")
-        with suppress(OSError):
-            spares.mkdir(exist_ok=True)
-            if len(list(spares.iterdir())) < MAX_SPARES:
-                self.folder.rename(spares / uuid.uuid4().hex)
-        remove(self.folder)
+        for place in range(MAX_SPARES):
+            with suppress(OSError):  # a rename onto a place that is taken fails
+                spares.mkdir(exist_ok=True)
+                self.folder.rename(spares / str(place))
+                return
+        self.delete()
+
+    def delete(self) -> None:
+        """It is renamed first, since half a checkout would look like an agent's deletions."""
+        draft = self.folder.with_suffix(".draft")
+        remove(draft)
+        with suppress(FileNotFoundError):
+            remove(self.folder.rename(draft))
 
     def _trees(self) -> list[str]:
         """The ids of its tree as git stores it and as it is shown, if those differ."""

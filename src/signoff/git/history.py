@@ -3,13 +3,17 @@
 import hashlib
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec import Struct
 
+from signoff.git.bare import HISTORY, NO_USER_CONFIG, create_bare, shallow_commits
+from signoff.git.layers import link_shared, pack_rest
 from signoff.git.repo import Repo
 from signoff.git.run import Git, line_separated, nul_separated
-from signoff.git.vault import HISTORY, NO_USER_CONFIG, Vault, create_bare, shallow_commits
+from signoff.git.vault import Vault
 
 USUAL_BRANCHES = ("main", "master", "trunk", "develop")
 REMOTES = ("origin", "upstream")
@@ -21,6 +25,8 @@ DESCRIBE = ((), ("--tags",), ("--tags", "--match=*[0-9]*"), ("--tags", "--match=
 # series is kept if it is within this many commits.
 SERIES_REACH = 1000
 WHOLE_REACH = 10_000  # the most commits that are copied just so that history is not shallow
+SHARED_REACH = 1000  # the packs of older commits are not shared, so that they go in the end
+LAYER_DEPTHS = (32, 4, 1, 0)  # commits before the base
 Graph = dict[str, list[str]]  # each commit's parents, with children first
 
 
@@ -77,7 +83,10 @@ def write_history(vault: Vault, repo: Repo, history: History, folder: Path) -> N
     git = Git(folder, {**NO_USER_CONFIG, "GIT_DIR": str(folder)})
     if ends:
         (folder / "shallow").write_bytes(line_separated(sorted(ends)))
-    _copy_objects(git, [vault.git_dir, repo.shared], list(refs.values()))
+    recent = set(list(graph)[:SHARED_REACH])
+    linked = link_shared(vault.folder.glob("views/history-*"), recent, folder)
+    with _borrowing(folder, [vault.git_dir, repo.shared]):
+        pack_rest(git, linked, _layer_commits(history, graph, kept), list(refs.values()))
     # One file, since a repository may have thousands of tags.
     (folder / "packed-refs").write_bytes(line_separated([f"{refs[r]} {r}" for r in sorted(refs)]))
     git.run("symbolic-ref", "HEAD", f"refs/heads/{history.branch}")
@@ -194,14 +203,23 @@ def _last_tags(git: Git, history: History, place: dict[str, int]) -> set[str]:
     return described | set(series.values())
 
 
-def _copy_objects(git: Git, sources: list[Path], tips: list[str]) -> None:
-    """Copy everything that `tips` lead to from the source repositories.
+def _layer_commits(history: History, graph: Graph, kept: set[str]) -> list[str]:
+    """The commits at which to divide the view's objects into packs, oldest first.
 
-    Those are listed as alternates only during the copy, so that the result does not depend on them.
+    Most objects then lie in the pack of an old commit, which other branches descend from too.
     """
-    alternates = git.cwd / "objects/info/alternates"
+    line = [history.head]
+    while len(line) <= max(LAYER_DEPTHS) and kept.intersection(graph[line[-1]][:1]):
+        line.append(graph[line[-1]][0])
+    chosen = {line[min(depth, len(line) - 1)] for depth in LAYER_DEPTHS}
+    chosen.update(history.branches.values())
+    return [commit for commit in reversed(line) if commit in chosen]
+
+
+@contextmanager
+def _borrowing(folder: Path, sources: list[Path]) -> Iterator[None]:
+    """List other repositories as alternates, but only while objects are copied from them."""
+    alternates = folder / "objects/info/alternates"
     alternates.write_bytes(line_separated([os.fspath(each / "objects") for each in sources]))
-    # A partial clone lacks old files, and still has the commits that `git describe` counts.
-    pack = ("pack-objects", "-q", "--revs", "--missing=allow-any", "--no-use-bitmap-index")
-    git.run(*pack, "--compression=1", "objects/pack/pack", stdin=line_separated(tips))
+    yield
     alternates.unlink()

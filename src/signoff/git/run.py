@@ -3,15 +3,18 @@
 import os
 import re
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from tempfile import TemporaryFile
+from typing import TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from signoff.errors import SignoffError, disk_full
 from signoff.files import is_full
 
+T = TypeVar("T")
 QUIET = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false")
 # The GIT_* variables that git may inherit. The others are dropped: when Signoff is started by a git
 # hook, they would point at another index or repository.
@@ -25,6 +28,14 @@ FIXED = {
     "LC_ALL": "C",
 }
 FULL = ("No space left", "Out of diskspace", "quota exceeded")
+# What git may say of a repository whose files are missing or damaged.
+DAMAGE = re.compile(
+    r"corrupt|not a git repo|cannot change to|bad (object|tree|config|shallow|ref|revision|file)"
+    r"|unable to (read|unpack|parse|access|resolve)|could not (read|parse)|not a (valid|tree)"
+    r"|(invalid|missing) (object|blob|tree|shallow)|is empty|inflate|packfile|broken|cannot read"
+    r"|did not send all|unknown revision|failed to (read|unpack)|unresolved delta|missing$",
+    re.IGNORECASE,
+)
 
 
 class GitError(SignoffError):
@@ -38,14 +49,33 @@ class Git(Struct, frozen=True):
     env: dict[str, str] = {}
     config: tuple[str, ...] = ()
     timeout: float = 1800
+    # Is called when the repository seems damaged, before the command is tried once more. It returns
+    # the error to raise if that fails too, or None if nothing was damaged.
+    mend: Callable[[], SignoffError | None] | None = None
 
     def using(self, *config: str, **env: object) -> "Git":
         """A copy with more settings, each as `name=value`, and more environment variables."""
         more = {name: str(value) for name, value in env.items()}
-        return Git(self.cwd, {**self.env, **more}, (*self.config, *config), self.timeout)
+        return replace(self, env={**self.env, **more}, config=(*self.config, *config))
 
     def run(self, *args: str, stdin: bytes = b"", fine: int = 0) -> bytes:
         """Run git and return its output. Raise unless it exits with 0, or with the code `fine`."""
+        return self.mending(lambda: self._run(args, stdin, fine))
+
+    def mending(self, attempt: Callable[[], T]) -> T:
+        """The attempt's result. If it meets damage, that is mended and it is made again."""
+        try:
+            return attempt()
+        except GitError as error:
+            if not (self.mend and DAMAGE.search(error.message.partition(": ")[2])):
+                raise
+        damage = self.mend()
+        try:
+            return attempt()
+        except GitError as error:
+            raise damage or error from None
+
+    def _run(self, args: tuple[str, ...], stdin: bytes, fine: int) -> bytes:
         try:
             done = subprocess.run(
                 self._command(args),
@@ -87,7 +117,7 @@ class Git(Struct, frozen=True):
     def maybe(self, *args: str) -> str | None:
         """The command's output, or None if it fails."""
         try:
-            return self.text(*args)
+            return replace(self, mend=None).text(*args)
         except GitError:
             return None
 
@@ -109,11 +139,30 @@ def read_objects(git: Git, objects: Iterable[str]) -> dict[str, bytes]:
     wanted = list(dict.fromkeys(objects))
     if not wanted:
         return {}
+    return git.mending(lambda: _read_objects(replace(git, mend=None), wanted))
+
+
+def object_sizes(git: Git, objects: list[str]) -> list[int]:
+    def ask() -> list[int]:
+        command = ("cat-file", "--batch-check=%(objectsize)")
+        listing = replace(git, mend=None).run(*command, stdin=line_separated(objects))
+        return [_size(line) for line in listing.splitlines()]
+
+    return git.mending(ask)
+
+
+def _size(answer: bytes) -> int:
+    if not answer.isdigit():
+        raise GitError("git-failed", f"`git cat-file` failed: {os.fsdecode(answer)}")
+    return int(answer)
+
+
+def _read_objects(git: Git, wanted: list[str]) -> dict[str, bytes]:
     stream = git.run("cat-file", "--batch=%(objectsize)", stdin=line_separated(wanted))
     contents, position = {}, 0
     for object_id in wanted:
         start = stream.index(b"\n", position) + 1
-        end = start + int(stream[position:start])
+        end = start + _size(stream[position : start - 1])
         contents[object_id], position = stream[start:end], end + 1
     return contents
 

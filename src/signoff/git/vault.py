@@ -9,29 +9,27 @@ from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from signoff.errors import SignoffError
 from signoff.files import locked, remove, temporary, write_private
+from signoff.git.bare import (
+    SETTINGS,
+    bare_git,
+    create_unfiltered,
+    fetch,
+    present,
+    set_shallow_commits,
+    shallow_commits,
+)
 from signoff.git.lfs import LfsStore, pointers_in, store_of
+from signoff.git.mend import SOURCE, mend
 from signoff.git.repo import Repo
-from signoff.git.run import Git, GitError, line_separated, nul_separated, read_objects
+from signoff.git.run import Git, GitError, line_separated, nul_separated, object_sizes, read_objects
 
-HISTORY = 50  # commits before a base that are copied, and that its agent can read
 SUBMODULE, SYMLINK, FILE = "160000", "120000", "100644"
 CONTENTS = "contents.json"
 CACHES = ("tmp", "spare", "views", "runs", "builds", "installed")  # folders that hold no work
-NO_USER_CONFIG = {
-    "GIT_CONFIG_GLOBAL": os.devnull,
-    "GIT_CONFIG_NOSYSTEM": "1",
-    "GIT_CONFIG_COUNT": "0",
-}
-SETTINGS = (
-    *("core.attributesFile=/dev/null", "core.excludesFile=/dev/null", "core.safecrlf=false"),
-    *("core.fsync=loose-object", "core.fsyncMethod=batch", "core.compression=1"),
-)
-# These override a tree's own attributes, so that only line ends can differ between a file and its
-# blob.
-ATTRIBUTES = "* -filter -ident -working-tree-encoding\n"
 
 
 class Entry(Struct, frozen=True):
@@ -64,14 +62,38 @@ class Vault(Struct, frozen=True):
 
     @property
     def git(self) -> Git:
-        return Git(self.folder, {**NO_USER_CONFIG, "GIT_DIR": str(self.git_dir)}, SETTINGS)
+        return replace(bare_git(self.git_dir), mend=self._explain_damage)
+
+    def mend(self) -> bool:
+        """Mend any damage, and return whether there was some."""
+        was_damaged = mend(self.git_dir)
+        contents = self.lfs_contents()
+        here = set(present(bare_git(self.git_dir), list(contents.values())))
+        self.forget_lfs_contents({pointer for pointer in contents if contents[pointer] not in here})
+        return was_damaged
+
+    def _explain_damage(self) -> SignoffError | None:
+        """Mend any damage, and return the error for a command that fails all the same."""
+        if not self.mend():
+            return None
+        fix = f"Run `signoff resume {self.jobs[0].name}`." if self.jobs else "Try again."
+        message = f"Signoff's vault, {self.folder}, was damaged. All that was left is saved. {fix}"
+        return SignoffError("vault-damaged", message)
 
     @property
     def spares(self) -> Path:
         """Checkouts that wait to be reused."""
         return self.folder / "spare"
 
+    def lock_of(self, cache: Path) -> Path:
+        """The lock under which an entry of one of its caches is made or taken."""
+        kind = cache.relative_to(self.folder).parts[0]
+        if kind == "installed":
+            return cache.parent / "locks" / cache.name
+        return self.folder / f"{kind}.lock"
+
     def drop_spares(self) -> None:
+        (self.folder / "tmp").mkdir(parents=True, exist_ok=True)
         with suppress(OSError):  # renamed first, so that nobody takes one that is half gone
             remove(self.spares.rename(self.folder / "tmp" / uuid.uuid4().hex))
 
@@ -85,28 +107,44 @@ class Vault(Struct, frozen=True):
         with locked(self.folder / "lock"):
             self.add_lfs_contents(old.lfs_contents())
             ends = {*shallow_commits(self.git_dir), *shallow_commits(old.git_dir)}
-            if ends:
-                write_private(self.git_dir / "shallow", "".join(f"{end}\n" for end in ends))
-            caches = shutil.ignore_patterns("*.lock", "lock", *CACHES)
+            set_shallow_commits(self.git_dir, ends)
+            caches = shutil.ignore_patterns("*.lock", "lock", SOURCE, *CACHES)
             shutil.copytree(
                 old.folder, self.folder, ignore=caches, copy_function=_link, dirs_exist_ok=True
             )
         remove(old.folder)
+
+    def use_for(self, repo: Repo) -> None:
+        """Wait until no garbage is being collected, and note where to mend the vault from."""
+        link = self.folder / SOURCE
+        with locked(self.folder / "lock"):
+            if repo.shared.exists() and link.resolve() != repo.shared:
+                link.unlink(missing_ok=True)
+                link.symlink_to(repo.shared)
+
+    def can_compare(self, base: str, tree: str) -> bool:
+        """Whether the vault has all of both, and can read each file in which they differ."""
+        listing = ("rev-list", "--objects", "--quiet", f"{base}^{{tree}}", f"{tree}^{{tree}}")
+        reading = ("diff-tree", "-r", "--shortstat", base, tree)
+        return all(self.git.maybe(*command) is not None for command in (listing, reading))
 
     def import_commit(self, repo: Repo, commit: str) -> None:
         """Copy a commit and its recent history from the user's repository, creating the vault
         first.
         """
         ref = f"refs/bases/{commit}"
+        self.use_for(repo)
         with locked(self.folder / "lock"):
-            if not self.git_dir.exists():
+            if not os.path.lexists(self.git_dir):
                 with temporary(self.folder / "tmp") as scratch:
-                    create_bare(scratch / "new", like=commit)
-                    (scratch / "new/info").mkdir()
-                    (scratch / "new/info/attributes").write_text(ATTRIBUTES)
+                    create_unfiltered(scratch / "new", like=commit)
                     (scratch / "new").rename(self.git_dir)
-            if self.git.maybe("rev-parse", "-q", "--verify", ref):
+            if self.git.maybe("rev-parse", "-q", "--verify", ref) == commit:
+                with suppress(FileNotFoundError):
+                    os.utime(self.git_dir / ref)  # so that it is not reclaimed as unused
                 return
+            if not self.git_dir.is_dir():
+                self.mend()
             for stale in ("shallow", ref):
                 (self.git_dir / f"{stale}.lock").unlink(missing_ok=True)
             try:
@@ -161,6 +199,17 @@ class Vault(Struct, frozen=True):
     def add_lfs_contents(self, contents: dict[str, str]) -> None:
         _add_to_map(self.folder / CONTENTS, contents)
 
+    def forget_lfs_contents(self, pointers: set[str]) -> None:
+        file = self.folder / CONTENTS
+        if pointers & self.lfs_contents().keys():
+            with locked(file.with_suffix(".lock")):
+                kept = {k: v for k, v in _read_map(file).items() if k not in pointers}
+                write_private(file, json.dumps(kept))
+
+    def job_contents(self) -> dict[str, str]:
+        """For each encrypted file that these jobs wrote, the blob that holds its plain content."""
+        return {k: v for job in self.jobs for k, v in _read_map(job / CONTENTS).items()}
+
     def add_job_content(self, stored: str, content: str) -> None:
         """Note the plain content of a file that the agent wrote and that is stored encrypted.
 
@@ -170,10 +219,7 @@ class Vault(Struct, frozen=True):
 
     def contents(self) -> dict[str, str]:
         """For each pointer or ciphertext whose content is known, the blob that holds it."""
-        found = self.lfs_contents()
-        for job in self.jobs:
-            found |= _read_map(job / CONTENTS)
-        return found
+        return self.lfs_contents() | self.job_contents()
 
     def with_contents(self, tree: str) -> str:
         """The tree as a checkout shows it, with content in place of pointers and ciphertext."""
@@ -223,9 +269,7 @@ class Vault(Struct, frozen=True):
     def sizes(self, blobs: Iterable[str]) -> dict[str, int]:
         """The size of what `read` gives for each blob."""
         sources = self._sources(blobs)
-        asked = line_separated(list(sources.values()))
-        listing = self.git.text("cat-file", "--batch-check=%(objectsize)", stdin=asked)
-        return dict(zip(sources, map(int, listing.split()), strict=True))
+        return dict(zip(sources, object_sizes(self.git, list(sources.values())), strict=True))
 
     def read(self, blobs: Iterable[str]) -> dict[str, bytes]:
         """Each blob's content as tests see it. `read_stored` gives a pointer or ciphertext."""
@@ -256,25 +300,6 @@ class Vault(Struct, frozen=True):
             return git.text("write-tree")
 
 
-def create_bare(folder: Path, like: str) -> None:
-    """An empty repository whose ids are as long as the one given."""
-    kind = "sha256" if len(like) == 64 else "sha1"
-    git = Git(folder.parent, NO_USER_CONFIG)
-    git.run("init", "-q", "--bare", "--template=", f"--object-format={kind}", str(folder))
-
-
-def fetch(git: Git, source: Path, commit: str, ref: str) -> None:
-    command = [
-        *("fetch", "-q", "--keep", "--no-tags", "--no-write-fetch-head", "--update-head-ok"),
-        "--upload-pack=git -c 'safe.directory=*' -c pack.compression=1 upload-pack",
-        *(str(source), f"+{commit}:{ref}"),
-    ]
-    try:
-        git.run(*command, f"--depth={HISTORY}")
-    except GitError:  # a partial clone has no old files to give
-        git.run(*command, "--depth=1")
-
-
 def pack_objects(source: Git, tip: str, known: str) -> bytes:
     wanted = line_separated([tip, f"^{known}"])
     return source.run("pack-objects", "-q", "--revs", "--stdout", stdin=wanted)
@@ -294,19 +319,16 @@ def regular_files(entries: dict[str, Entry]) -> dict[str, Entry]:
     return {path: e for path, e in entries.items() if e.mode not in (SYMLINK, SUBMODULE)}
 
 
-def shallow_commits(git_dir: Path) -> list[str]:
-    """The commits at which a repository's history is cut off."""
-    file = git_dir / "shallow"
-    return file.read_text().split() if file.exists() else []
-
-
 def _link(source: str, target: str) -> None:
     with suppress(FileExistsError):
         os.link(source, target)
 
 
 def _read_map(file: Path) -> dict[str, str]:
-    return dict(json.loads(file.read_bytes())) if file.exists() else {}
+    try:
+        return dict(json.loads(file.read_bytes()))
+    except (FileNotFoundError, ValueError):  # a damaged one is filled again, like a missing one
+        return {}
 
 
 def _add_to_map(file: Path, more: dict[str, str]) -> None:

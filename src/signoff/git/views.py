@@ -10,16 +10,15 @@ from functools import partial
 from pathlib import Path
 
 from signoff.files import is_plain, locked, read_untrusted, remove, temporary
+from signoff.git.bare import NO_USER_CONFIG, create_bare
 from signoff.git.history import read_history, write_history
 from signoff.git.lfs import pointers_among, store_of
 from signoff.git.repo import NOBODY, Repo, find_repo
 from signoff.git.run import Git
 from signoff.git.vault import (
-    NO_USER_CONFIG,
     SUBMODULE,
     Entry,
     Vault,
-    create_bare,
     list_tree,
     regular_files,
 )
@@ -140,11 +139,15 @@ def _cached(vault: Vault, name: str, build: Callable[[Path], None]) -> Path:
         if not (views / name).exists():
             views.mkdir(exist_ok=True)
             _forget_unused(views)
-            with temporary(vault.folder / "tmp") as scratch:
-                build(scratch / "view")
-                (scratch / "view").rename(views / name)
+            vault.git.mending(partial(_build, vault, build, views / name))
         os.utime(views / name)
     return views / name
+
+
+def _build(vault: Vault, build: Callable[[Path], None], view: Path) -> None:
+    with temporary(vault.folder / "tmp") as scratch:
+        build(scratch / "view")
+        (scratch / "view").rename(view)
 
 
 def _forget_unused(views: Path) -> None:

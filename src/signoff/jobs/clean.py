@@ -13,11 +13,19 @@ from signoff.git.repo import short_name
 from signoff.goals import claims
 from signoff.jobs.folder import JobFolder, job_folder
 from signoff.jobs.patch import latest_tree, require_at_hand, still_running
+from signoff.jobs.purge import find_traces, held_a_secret, purge
 from signoff.jobs.record import result_of, spec_of
 from signoff.jobs.recovery import find_job
+from signoff.jobs.restore import require_whole
 from signoff.jobs.sites.choose import choose_site
 from signoff.store import jobs, merges, transfers
 from signoff.store.db import Store
+
+GONE = "No copy is left here. If it is real, revoke it."
+STILL_HELD = (
+    "Another job has the same file, or began from it: clean that one too. If it came from a commit, "
+    "it goes a day after that. If it is real, revoke it."
+)
 
 
 class Removal(Struct, frozen=True):
@@ -28,7 +36,7 @@ class Removal(Struct, frozen=True):
 def clean_job(home: Home, store: Store, row: jobs.JobRow, *, force: bool) -> list[Removal]:
     """Remove a job's checkout, snapshots and branches, and those of its attempts.
 
-    Its record and its log stay.
+    Its record and its log stay. With `force`, or if it held a secret, no copy of its files is left.
     """
     folder = job_folder(home, row.repo, row.id)
     spec = spec_of(row)
@@ -40,10 +48,17 @@ def clean_job(home: Home, store: Store, row: jobs.JobRow, *, force: bool) -> lis
         if find_job(home, store, row.id) != row:
             raise still_running(row.id)
         why = "It was forced." if force else _why_safe(store, folder, row)
+        with store.reading() as tx:
+            results = [result_of(each) for each in jobs.rounds(tx, row.id)]
+        traces = find_traces(folder, row, results) if force or held_a_secret(results) else None
         removals = [Removal(f"job {row.id}", why), *_remove_work(store, folder, row, force=force)]
     for member in spec.members if spec.mode == "attempts" else ():
         with suppress(SignoffError):  # it may never have started
             removals += clean_job(home, store, find_job(home, store, member), force=True)
+    if traces:  # only now, since an attempt has the same files as the job that chose it
+        is_gone = purge(store, folder, row, results, traces)
+        if held_a_secret(results):
+            removals.append(Removal(f"the secret in job {row.id}", GONE if is_gone else STILL_HELD))
     if spec.mode == "batch":
         removals[0] = Removal(removals[0].what, f"{why} Its members are cleaned one by one.")
     return removals
@@ -76,9 +91,12 @@ def _why_safe(store: Store, folder: JobFolder, row: jobs.JobRow) -> str:
 def is_empty(store: Store, folder: JobFolder, row: jobs.JobRow) -> bool:
     """Whether every snapshot of the job, and its checkout, is the same as its base."""
     with store.reading() as tx:
-        trees = {result_of(each).snapshot for each in jobs.rounds(tx, row.id)} - {None}
-    trees.add(folder.snapshot() if folder.checkout.folder.exists() else None)
-    return trees <= {None, folder.vault.tree(spec_of(row).base)}
+        results = [result_of(each) for each in jobs.rounds(tx, row.id)]
+    spec = spec_of(row)
+    require_whole(folder, spec, results, spec.base)
+    trees = {result.snapshot for result in results}
+    trees.add(folder.snapshot() if folder.has_edits else None)
+    return trees <= {None, folder.vault.tree(spec.base)}
 
 
 def _remove_work(
@@ -105,8 +123,10 @@ def _remove_work(
         jobs.mark_cleaned(tx, row.id)
         claims.work_removed(tx, row.id)
         transfers.delete_packs(tx, row.id)
-    remove(folder.checkout.folder)
-    remove(folder.exam_drafts)
+    folder.checkout.delete()
+    folder.shelf.clear()
+    for path in (folder.exam_drafts, folder.scratch):
+        remove(path)
     if folder.vault.git_dir.exists():
         folder.vault.forget(row.id)
     return [Removal(f"branch {name}", f"It was at {tip[:12]}.") for name, tip in present.items()]

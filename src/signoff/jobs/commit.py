@@ -18,6 +18,7 @@ from signoff.jobs.commit_message import commit_message
 from signoff.jobs.ending import end_job
 from signoff.jobs.folder import JobFolder, job_folder
 from signoff.jobs.losses import filters_of
+from signoff.jobs.reclaim_soon import reclaim_soon
 from signoff.jobs.record import Result, encode, result_of
 from signoff.jobs.sites.choose import choose_site
 from signoff.jobs.spec import Spec
@@ -108,6 +109,7 @@ def conclude(
     with store.transaction() as tx:
         end_job(tx, spec, lease, result)
     send_soon(home, store)
+    reclaim_soon(home)
 
 
 def unrecorded(result: Result, cause: str) -> Result:
@@ -117,14 +119,15 @@ def unrecorded(result: Result, cause: str) -> Result:
 
 
 def clear_away(folder: JobFolder, spec: Spec, result: Result) -> None:
-    """Remove the agent's scratch, and its checkout unless that is the only copy of its edits."""
+    """Remove the agent's scratch and checkout. Edits that exist nowhere else are shelved."""
     remove(folder.conversation)
     if result.branch:
         remove(folder.exam_drafts)
-    if not folder.checkout.folder.exists():
-        return
-    if result.branch or result.landed or spec.only_reads or _is_in_store(folder, spec, result):
+    is_spent = result.branch or result.landed or spec.only_reads
+    if folder.checkout.folder.exists() and (is_spent or _is_in_store(folder, spec, result)):
         folder.checkout.release()
+    # The sandbox of a runner that was killed may take a moment to end.
+    folder.shelve(spec.base, spec.head, may_reuse=result.verdict != "incomplete")
 
 
 def _is_in_store(folder: JobFolder, spec: Spec, result: Result) -> bool:

@@ -4,7 +4,7 @@ import json
 import secrets
 import time
 from collections.abc import Iterable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -16,6 +16,7 @@ from signoff.errors import SignoffError, explain
 from signoff.files import locked, try_lock, write_private
 from signoff.git.checkout import Checkout
 from signoff.git.filters import FilterRules, Filters
+from signoff.git.shelf import Shelf
 from signoff.git.vault import Vault
 from signoff.git.views import is_edited_submodule
 
@@ -52,16 +53,54 @@ class JobFolder(Struct, frozen=True):
 
     @property
     def checkout(self) -> Checkout:
-        """The agent's checkout. It exists from the start of work until that is on a branch."""
+        """The agent's checkout. Between rounds it is shelved, unless its work is on a branch."""
         return Checkout(self.vault, self.path / "checkout")
+
+    @property
+    def shelf(self) -> Shelf:
+        return Shelf(self.checkout)
+
+    @property
+    def has_edits(self) -> bool:
+        """Whether `snapshot` has something to give: the checkout, or its shelf."""
+        return self.checkout.folder.exists() or self.shelf.record.exists()
 
     @property
     def exam_drafts(self) -> Path:
         """The examiner's checkout, until its exam is stored."""
         return self.path / "exam"
 
+    def shelves(self) -> list[Shelf]:
+        """The shelves, full or empty, of the author's checkout and of the examiner's."""
+        drafts = {path.with_suffix("") for path in self.exam_drafts.glob("*")}
+        return [self.shelf, *(Shelf(Checkout(self.vault, draft)) for draft in sorted(drafts))]
+
+    def shelve(self, base: str, head: str, *, may_reuse: bool) -> None:
+        """Shelve the job's checkouts. One stays if a shelf could not hold all of its edits.
+
+        Pass `may_reuse` only if nothing can still be writing in them.
+        """
+        for shelf in self.shelves():
+            checkout = shelf.checkout
+            if not checkout.folder.exists():
+                continue
+            with suppress(SignoffError, OSError):
+                is_authors = checkout == self.checkout
+                tree = self.snapshot() if is_authors else checkout.snapshot(b"")
+                if is_authors and self.dropped():
+                    continue
+                self.vault.keep(f"{self.path.name}/shelved/{checkout.folder.name}", tree)
+                shelf.put(tree, head, [base, *self.vault.job_contents().values()])
+                if may_reuse:
+                    checkout.release()
+                else:
+                    checkout.delete()
+
     def snapshot(self, *, in_use: bool = False) -> str:
         """The agent's edits as a tree. If they cannot be taken, the error says where they are."""
+        shelved = self.shelf.read()
+        if shelved:
+            return shelved.tree
         try:
             return self.snapshot_of(self.checkout, in_use=in_use)
         except (SignoffError, OSError) as error:

@@ -4,9 +4,11 @@ from signoff.config.home import Home
 from signoff.errors import SignoffError, Unavailable
 from signoff.jobs.asked import exams_of
 from signoff.jobs.folder import JobFolder
-from signoff.jobs.record import result_of, spec_of
+from signoff.jobs.record import Result, result_of, spec_of
 from signoff.jobs.recovery import runs_here
+from signoff.jobs.restore import require_whole
 from signoff.jobs.sites.choose import choose_site
+from signoff.jobs.spec import Spec
 from signoff.proof.asked.records import laid_over
 from signoff.store import jobs
 from signoff.store.db import Store
@@ -36,13 +38,23 @@ def latest_tree(store: Store, folder: JobFolder, row: jobs.JobRow) -> str:
     require_uncleaned(row)
     require_at_hand(folder.home, row)
     with store.reading() as tx:
-        snapshots = [result_of(each).snapshot for each in jobs.rounds(tx, row.id)]
+        results = [result_of(each) for each in jobs.rounds(tx, row.id)]
     spec = spec_of(row)
     site = choose_site(spec)
     site.fetch_work(store, folder, spec)
-    if not (snapshots[-1] or site.keeps_work_in_store) and folder.checkout.folder.exists():
-        return folder.snapshot(in_use=row.state != "finished")
-    return next(filter(None, reversed(snapshots)), spec.snapshot or spec.base)
+    if results[-1].snapshot or site.keeps_work_in_store or not folder.has_edits:
+        tree = last_snapshot(spec, results)
+    else:
+        require_whole(folder, spec, results, spec.base)
+        tree = folder.snapshot(in_use=row.state != "finished")
+    require_whole(folder, spec, results, tree)
+    return tree
+
+
+def last_snapshot(spec: Spec, results: list[Result]) -> str:
+    """The newest tree that a round has recorded, or else the one that the job began with."""
+    snapshots = (result.snapshot for result in reversed(results))
+    return next(filter(None, snapshots), spec.snapshot or spec.base)
 
 
 def exam_patch(store: Store, folder: JobFolder, row: jobs.JobRow) -> bytes:
@@ -56,6 +68,7 @@ def exam_patch(store: Store, folder: JobFolder, row: jobs.JobRow) -> bytes:
             "no-exam", f"Job {row.id} has no exam. `signoff show {row.id}` has more."
         )
     choose_site(spec).fetch_work(store, folder, spec)
+    require_whole(folder, spec, [], spec.base)
     vault = folder.vault
     base = vault.tree(spec.base)
     return b"".join(vault.patch(base, laid_over(vault, base, exam.files)) for exam in exams)

@@ -126,7 +126,7 @@ def salvage(store: Store, folder: JobFolder, row: jobs.JobRow) -> Result:
     is_newest = choose_site(spec).has_newest_checkout(folder.home, result.worker)
     # If this fails the checkout stays, and `diff` tries again and says what is wrong.
     with suppress(SignoffError, OSError):
-        if is_newest and folder.checkout.folder.exists():
+        if is_newest and folder.has_edits:
             tree = folder.snapshot()
             changed = keep_snapshot(store, folder, spec, row.lease, tree)
             salvaged = replace(result, snapshot=tree, changed_files=changed)

@@ -14,6 +14,7 @@ from signoff.agents.report import claims_in, parse_report, withdrawals_in
 from signoff.errors import SignoffError
 from signoff.files import remove
 from signoff.git.checkout import Checkout
+from signoff.git.shelf import Shelf
 from signoff.git.snapshot import ignore_rules
 from signoff.git.tree import Tree
 from signoff.jobs.asked import exam_id, load_exam, messages_in, save_exam
@@ -165,6 +166,7 @@ def _examiners_checkout(round_: Round, stored_as: str) -> Checkout:
     """A checkout of the base. One that a killed examiner left for this exam is used as it is."""
     drafts = round_.folder.exam_drafts
     checkout = Checkout(round_.vault, drafts / f"{stored_as}-{round_.spec.base[:12]}")
+    Shelf(checkout).take()
     if not checkout.folder.exists():
         remove(drafts)
         drafts.mkdir()

@@ -242,7 +242,8 @@ def warn_of_red_base(round_: Round) -> None:
         run = round_.environment.executor.baseline(check, base)
         need = ignored.needed_by(check, run)
         warnings.append(need.reason.message if need else red_base(check, run))
-    recorder.save(warnings=tuple(recorder.redactor.redact(text) for text in warnings if text))
+    found = (recorder.redactor.redact(text) for text in warnings if text)
+    recorder.save(warnings=(*recorder.known.warnings, *found))
     recorder.log.write("".join(f"{warning}\n" for warning in recorder.known.warnings))
 
 

@@ -10,8 +10,10 @@ from signoff.config.user import AgentConfig
 from signoff.git.checkout import Checkout
 from signoff.jobs.folder import job_folder
 from signoff.jobs.losses import filters_of
+from signoff.jobs.patch import last_snapshot
 from signoff.jobs.record import Part, Result, Times, result_of
 from signoff.jobs.recovery import keep_snapshot
+from signoff.jobs.restore import restore, work_lost
 from signoff.jobs.sites.choose import choose_site
 from signoff.jobs.spec import Spec
 from signoff.relay.usage import Usage
@@ -109,6 +111,7 @@ class Round:
         self.recorder.save(worker=self.site.worker_name(self.home))
         if self.admitted_as == "resume":  # the last verdict has already named the dropped edits
             self.folder.forget_dropped()
+        self._take_up_work()
         self._prepare_filters()
 
     def keep(self, snapshot: str) -> None:
@@ -150,6 +153,24 @@ class Round:
         prompted_at = self.author.first_prompted_at or self._began_at
         spans = self._seconds_queued, prompted_at - self._began_at, time.monotonic() - prompted_at
         return Times(*(round(max(span, 0), 3) for span in spans))
+
+    def _take_up_work(self) -> None:
+        """Bring back a shelved checkout, and the job's objects if the vault has lost them."""
+        folder, spec = self.folder, self.spec
+        results = [result_of(row) for row in self.recorder.rounds()]
+        shelved = folder.shelf.read()
+        if shelved:
+            tree = shelved.tree
+        else:
+            tree = spec.base if folder.has_edits else last_snapshot(spec, results)
+        remains = restore(folder, spec, results, tree)
+        if remains:
+            if self.admitted_as != "resume" or spec.snapshot:
+                raise work_lost(folder, spec, remains)
+            self.keep(remains.tree)
+            warning = f"Damage to Signoff's vault has undone {remains.lost}. Make them again."
+            self.recorder.save(warnings=(warning,))
+        folder.shelf.take(remains.tree if remains else None)
 
     def _new_environment(self) -> Environment:
         recorder = self.recorder

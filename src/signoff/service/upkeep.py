@@ -8,6 +8,7 @@ from signoff.goals import claims
 from signoff.goals import goal as goals
 from signoff.goals.branch import catch_up
 from signoff.goals.target import look_at_targets
+from signoff.jobs.reclaim_soon import reclaim_soon
 from signoff.store import jobs
 from signoff.store.db import Store
 
@@ -21,6 +22,7 @@ def tidy_up(home: Home, store: Store, *, with_targets: bool = True) -> None:
         has_jobs = bool(jobs.unfinished(tx))
         untidy = claims.untidy(tx)
         lagging = goals.lagging(tx)
+    reclaim_soon(home)
     if has_jobs:
         from signoff.jobs.recovery import recover_all  # late: `status` must be quick
 

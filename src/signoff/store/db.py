@@ -43,6 +43,9 @@ class Database(Protocol):
     def upgrade(self, scripts: Sequence[Path]) -> int:
         """Run the migrations that it lacks, each whole or not at all, and give its version."""
 
+    def rewrite(self) -> None:
+        """Write its files anew, so that they hold nothing that was deleted or overwritten."""
+
     def close(self) -> None: ...
 
 
@@ -115,6 +118,10 @@ class Store:
             if closed:
                 raise moved(self.database.name, closed["moved_to"])
             yield tx
+
+    def rewrite(self) -> None:
+        with self._turn:
+            self.database.rewrite()
 
     def reading(self) -> AbstractContextManager[Transaction]:
         return self.transaction(write=False)

@@ -79,6 +79,9 @@ class Postgres:
                 self._connection.execute(f"{sql}\n; INSERT INTO versions VALUES ({number})")
             return self._version()
 
+    def rewrite(self) -> None:
+        """The server's files, its log of changes and its backups are its owner's to look after."""
+
     def close(self) -> None:
         if self._connection:
             self._connection.close()

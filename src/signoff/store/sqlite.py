@@ -53,6 +53,11 @@ class SQLite:
                         )
             return self._version()
 
+    def rewrite(self) -> None:
+        with self._explained():
+            self._connection.execute("VACUUM")
+            self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def close(self) -> None:
         self._connection.close()
 

@@ -101,6 +101,10 @@ def relocate(tx: Transaction, job: str, repo: str, root: str) -> None:
     tx.update("terms", term, {"term": f"repo:{repo}"})
 
 
+def forget_terms(tx: Transaction, terms: Iterable[str]) -> None:
+    tx.database.execute_many("DELETE FROM terms WHERE term = :term", [{"term": t} for t in terms])
+
+
 def search(
     tx: Transaction, terms: Sequence[str], most: int, before: int = NEWEST
 ) -> tuple[list[Row], int | None]:

@@ -49,6 +49,21 @@ def save_log(tx: Transaction, lease: jobs.Lease, piece: LogPiece) -> None:
         tx.insert("logs", **key, text=piece.text)
 
 
+def delete_log(tx: Transaction, job: str) -> None:
+    tx.change("DELETE FROM logs WHERE job = :job", job=job)
+
+
+def delete_logs_before(tx: Transaction, ended: float) -> None:
+    """Delete the log of each job that had ended by that time, and has not been resumed."""
+    sql = """
+        DELETE FROM logs WHERE EXISTS (
+            SELECT 1 FROM jobs JOIN rounds ON rounds.job = jobs.id AND rounds.number = jobs.round
+            WHERE jobs.id = logs.job AND state = 'finished' AND finished_at < :ended
+        )
+    """
+    tx.change(sql, ended=ended)
+
+
 def log_from(tx: Transaction, job: str, start: int) -> list[LogPiece]:
     """The pieces that begin at or after the byte `start`, in order."""
     sql = "SELECT start, text FROM logs WHERE job = :job AND start >= :start ORDER BY start"

@@ -126,7 +126,7 @@ class Installer:
 
         Old entries are deleted.
         """
-        with locked(self.folder / "locks" / entry.name):  # jobs that share it wait for one run
+        with locked(self.own.vault.lock_of(entry)):  # jobs that share it wait for one run
             if not entry.exists():
                 with temporary(self.box.scratch) as scratch:
                     self._install(scratch, inputs, online).rename(entry)  # whole or not at all

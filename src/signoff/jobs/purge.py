@@ -1,0 +1,103 @@
+"""Leaving no copy of a cleaned job's files, or of a secret that it was rejected for."""
+
+import os
+import time
+from contextlib import suppress
+
+from msgspec import Struct
+
+from signoff.code.redaction import Redactor
+from signoff.code.secrets import HIDDEN
+from signoff.errors import SignoffError
+from signoff.files import remove
+from signoff.git.bare import present
+from signoff.git.garbage import remove_files
+from signoff.git.vault import SUBMODULE, Difference, Vault
+from signoff.jobs.folder import JobFolder
+from signoff.jobs.needs import collect_garbage, needed_objects
+from signoff.jobs.record import Result, spec_of
+from signoff.jobs.stats import terms_for
+from signoff.store import jobs, scrub, summaries, transfers
+from signoff.store.db import Store
+
+# A command may be about to start a job from objects that it wrote in these last seconds.
+PLANNING_SECONDS = 300
+SHORTEST_SECRET = 8  # a shorter one may well be a plain word elsewhere in the store
+LOG_REMOVED = "[This log was removed with its job's work, which held a secret.]\n"
+
+
+class Traces(Struct, frozen=True):
+    """What to look for once a job's work is gone."""
+
+    blobs: set[str]  # the files that it wrote, in every round
+    leaks: set[str]  # those of them that hold a secret
+    secrets: set[str]
+
+
+def held_a_secret(results: list[Result]) -> bool:
+    return any(
+        each.code == "secret" for result in results for each in result.reasons + result.notes
+    )
+
+
+def find_traces(folder: JobFolder, row: jobs.JobRow, results: list[Result]) -> Traces:
+    """Read the job's work while it is there. What can no longer be read is left out."""
+    vault = folder.vault
+    spec = spec_of(row)
+    trees = {spec.snapshot, *(result.snapshot for result in results)}
+    with suppress(SignoffError, OSError):
+        trees.add(folder.snapshot() if folder.has_edits else None)
+    traces = Traces(set(vault.job_contents().values()), set(), set())
+    scanner = Redactor(folder.home) if held_a_secret(results) else None
+    for tree in filter(None, trees):
+        with suppress(SignoffError):
+            for change in vault.differences(spec.base, tree):
+                _add_traces(traces, vault, change, scanner)
+    return traces
+
+
+def _add_traces(traces: Traces, vault: Vault, change: Difference, scanner: Redactor | None) -> None:
+    if not change.new or change.new.mode == SUBMODULE or change.new.id in traces.blobs:
+        return
+    blob = change.new.id
+    own = {blob, vault.contents().get(blob, blob)}
+    traces.blobs.update(own)
+    if scanner:
+        found = scanner.find(vault.read([blob])[blob]) + scanner.find(os.fsencode(change.path))
+        if change.old and found:  # one that the base has too is the user's own affair
+            old = vault.read([change.old.id])[change.old.id]
+            found = [secret for secret in found if secret.value.encode() not in old]
+        traces.secrets.update(secret.value for secret in found)
+        traces.leaks.update(own if found else ())
+
+
+def purge(
+    store: Store, folder: JobFolder, row: jobs.JobRow, results: list[Result], traces: Traces
+) -> bool:
+    """Remove the traces of a job that has been cleaned. Return whether its secrets are all gone."""
+    vault = folder.vault
+    vault.drop_spares()
+    if held_a_secret(results):
+        _scrub_records(store, folder, row, traces.secrets)
+        remove(vault.folder / "damaged")
+    if not vault.git_dir.exists():
+        return True
+    before = max(time.time() - PLANNING_SECONDS, row.finished_at or 0)
+    collect_garbage(folder.home, store, row.repo, before)
+    remove_files(vault, traces.blobs, needed_objects(folder.home, store, row.repo))
+    return not present(vault.git, sorted(traces.leaks))
+
+
+def _scrub_records(store: Store, folder: JobFolder, row: jobs.JobRow, secrets: set[str]) -> None:
+    """Logs and results hide what the scanner knows. A task, or a secret in pieces, is not hidden."""
+    folder.log.write_text(LOG_REMOVED)
+    for path in (folder.crash_log, folder.conversation):
+        remove(path)
+    folder.forget_dropped()
+    with store.transaction() as tx:
+        transfers.delete_log(tx, row.id)
+        for secret in (each for each in secrets if len(each) >= SHORTEST_SECRET):
+            scrub.replace_everywhere(tx, secret, HIDDEN)
+            words = [word for word in terms_for(secret, {}) if len(word) >= SHORTEST_SECRET]
+            summaries.forget_terms(tx, words)
+    store.rewrite()
