@@ -25,7 +25,8 @@ def run(folder):
     home.mkdir()
     (home / "config.toml").write_text(
         f'[limits]\nmax_jobs = {JOBS_ON_EACH}\n[agents.instant]\nkind = "command"\n'
-        f"repair_rounds = 0\ncommand = {json.dumps(['sh', '-c', AGENT, EDITED])}\n"
+        f"max_concurrent = {JOBS_ON_EACH}\nrepair_rounds = 0\n"
+        f"command = {json.dumps(['sh', '-c', AGENT, EDITED])}\n"
     )
     sizes = []
     for base in range(BASES):

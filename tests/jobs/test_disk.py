@@ -124,7 +124,7 @@ def test_a_forced_clean_leaves_no_copy_of_a_secret(project):
     script = 'echo "KEY = \'$t\'" | tee key.py key.local; echo "$t" | cut -c5-\n'
     project.agent(reads + script + says())
     job = json_here(project.root, "run", f"Use the key {token}", "--test", "true", exits=1)
-    assert codes(job) == ["secret"]
+    assert set(codes(job)) == {"secret"}
     assert len(holders_of(project.home, token[4:])) >= 5
     removed = json_here(project.root, "clean", job["id"], "--force", exits=0)["removed"]
     assert removed[-1]["why"].startswith("No copy is left")

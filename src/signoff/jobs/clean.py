@@ -23,8 +23,8 @@ from signoff.store.db import Store
 
 GONE = "No copy is left here. If it is real, revoke it."
 STILL_HELD = (
-    "Another job has the same file, or began from it: clean that one too. If it came from a commit, "
-    "it goes a day after that. If it is real, revoke it."
+    "A copy is left, in another job or in a commit that was judged. Clean each job that has the "
+    "file; a commit goes a day after its last job. If the secret is real, revoke it."
 )
 
 

@@ -1,10 +1,12 @@
 """Leaving no copy of a cleaned job's files, or of a secret that it was rejected for."""
 
 import os
+import re
 import time
 from contextlib import suppress
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from signoff.code.redaction import Redactor
 from signoff.code.secrets import HIDDEN
@@ -13,16 +15,19 @@ from signoff.files import remove
 from signoff.git.bare import present
 from signoff.git.garbage import remove_files
 from signoff.git.vault import SUBMODULE, Difference, Vault
+from signoff.jobs.asked import load_exam, save_exam
 from signoff.jobs.folder import JobFolder
 from signoff.jobs.needs import collect_garbage, needed_objects
 from signoff.jobs.record import Result, spec_of
-from signoff.jobs.stats import terms_for
-from signoff.store import jobs, scrub, summaries, transfers
-from signoff.store.db import Store
+from signoff.jobs.search_terms import terms_of_search
+from signoff.jobs.spec import Spec
+from signoff.jobs.summary import summarize
+from signoff.store import asked, jobs, scrub, summaries, transfers
+from signoff.store.db import Store, Transaction
 
 # A command may be about to start a job from objects that it wrote in these last seconds.
 PLANNING_SECONDS = 300
-SHORTEST_SECRET = 8  # a shorter one may well be a plain word elsewhere in the store
+SHORTEST_SECRET = 12
 LOG_REMOVED = "[This log was removed with its job's work, which held a secret.]\n"
 
 
@@ -89,15 +94,40 @@ def purge(
 
 
 def _scrub_records(store: Store, folder: JobFolder, row: jobs.JobRow, secrets: set[str]) -> None:
-    """Logs and results hide what the scanner knows. A task, or a secret in pieces, is not hidden."""
+    """Logs and results hide what the scanner knows, but not a task or a secret in pieces."""
     folder.log.write_text(LOG_REMOVED)
     for path in (folder.crash_log, folder.conversation):
         remove(path)
     folder.forget_dropped()
     with store.transaction() as tx:
         transfers.delete_log(tx, row.id)
-        for secret in (each for each in secrets if len(each) >= SHORTEST_SECRET):
+        for secret in (form for each in secrets for form in _forms_of(each)):
             scrub.replace_everywhere(tx, secret, HIDDEN)
-            words = [word for word in terms_for(secret, {}) if len(word) >= SHORTEST_SECRET]
+            words = [word for word in terms_of_search(secret, {}) if len(word) >= SHORTEST_SECRET]
             summaries.forget_terms(tx, words)
+            _scrub_exams(tx, spec_of(row), secret)
+        if jobs.get(tx, row.id).spec != row.spec:  # its title may have cut the secret short
+            summarize(tx, row.id)
     store.rewrite()
+
+
+def _forms_of(secret: str) -> list[str]:
+    """The secret, and its longest parts, such as a token without its prefix.
+
+    One that could be a plain word is left out, since paths and commands may have it too.
+    """
+    parts = sorted(re.findall(r"[A-Za-z0-9]+", secret), key=len, reverse=True)[:3]
+    long = (form for form in dict.fromkeys([secret, *parts]) if len(form) >= SHORTEST_SECRET)
+    return [form for form in long if not re.fullmatch(r"[a-z_-]+", form)]
+
+
+def _scrub_exams(tx: Transaction, spec: Spec, secret: str) -> None:
+    """An examiner may have copied the secret from the task. Its files are not stored as text."""
+    for stored_as in asked.exam_ids(tx, f"{spec.exam_key}-"):
+        exam = load_exam(tx, stored_as)
+        assert exam
+        files = {
+            path: replace(file, data=file.data.replace(secret.encode(), HIDDEN.encode()))
+            for path, file in exam.files.items()
+        }
+        save_exam(tx, stored_as, replace(exam, files=files))

@@ -22,5 +22,10 @@ def save_exam(tx: Transaction, exam_id: str, data: str) -> None:
     tx.change(sql, id=exam_id, data=data)
 
 
+def exam_ids(tx: Transaction, prefix: str) -> list[str]:
+    sql = "SELECT id FROM exams WHERE id >= :low AND id < :high"
+    return [row["id"] for row in tx.rows(sql, low=prefix, high=f"{prefix}~")]
+
+
 def find_exam(tx: Transaction, exam_id: str) -> str | None:
     return (tx.row("SELECT data FROM exams WHERE id = :id", id=exam_id) or {}).get("data")
