@@ -6,7 +6,8 @@ from signoff.code.languages import base
 from signoff.code.languages.table import LANGUAGES, parse
 from signoff.code.syntax import field_text
 from signoff.code.tests import tests_in as find_tests
-from signoff.git.vault import Vault, create_bare
+from signoff.git.bare import create_bare
+from signoff.git.vault import Vault
 from signoff.proof.change.edits import edits_in
 from signoff.proof.change.files import load_change
 from signoff.proof.change.parts import changed_functions, knocked_out, undone

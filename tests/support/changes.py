@@ -1,6 +1,7 @@
 """A change between two sets of files, for tests that run nothing on it."""
 
-from signoff.git.vault import Vault, create_bare
+from signoff.git.bare import create_bare
+from signoff.git.vault import Vault
 from signoff.proof.change.files import load_change
 
 

@@ -1,6 +1,7 @@
 """Small changes in four languages, and the inspection alone to run on them."""
 
-from signoff.git.vault import Vault, create_bare
+from signoff.git.bare import create_bare
+from signoff.git.vault import Vault
 from signoff.proof.change.files import load_change
 from signoff.proof.inspection.findings import inspect_change
 

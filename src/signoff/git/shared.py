@@ -6,9 +6,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from signoff.errors import SignoffError
+from signoff.git.bare import NO_USER_CONFIG, create_bare
 from signoff.git.repo import JOB_TRAILER, Repo
 from signoff.git.run import Git, line_separated
-from signoff.git.vault import NO_USER_CONFIG, create_bare
 
 MOST_STEPS = 50  # of the work's newest commits, each of which may be where a copy ends
 MOST_COPIES = 10  # commits of the branch that are tried for each of those

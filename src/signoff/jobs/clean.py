@@ -38,6 +38,12 @@ def clean_job(home: Home, store: Store, row: jobs.JobRow, *, force: bool) -> lis
 
     Its record and its log stay. With `force`, or if it held a secret, no copy of its files is left.
     """
+    return _clean(home, store, row, force=force, purges=force)
+
+
+def _clean(
+    home: Home, store: Store, row: jobs.JobRow, *, force: bool, purges: bool
+) -> list[Removal]:
     folder = job_folder(home, row.repo, row.id)
     spec = spec_of(row)
     require_at_hand(home, row)
@@ -50,11 +56,12 @@ def clean_job(home: Home, store: Store, row: jobs.JobRow, *, force: bool) -> lis
         why = "It was forced." if force else _why_safe(store, folder, row)
         with store.reading() as tx:
             results = [result_of(each) for each in jobs.rounds(tx, row.id)]
-        traces = find_traces(folder, row, results) if force or held_a_secret(results) else None
+        traces = find_traces(folder, row, results) if purges or held_a_secret(results) else None
         removals = [Removal(f"job {row.id}", why), *_remove_work(store, folder, row, force=force)]
     for member in spec.members if spec.mode == "attempts" else ():
         with suppress(SignoffError):  # it may never have started
-            removals += clean_job(home, store, find_job(home, store, member), force=True)
+            attempt = find_job(home, store, member)
+            removals += _clean(home, store, attempt, force=True, purges=purges)
     if traces:  # only now, since an attempt has the same files as the job that chose it
         is_gone = purge(store, folder, row, results, traces)
         if held_a_secret(results):

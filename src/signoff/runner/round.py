@@ -157,6 +157,9 @@ class Round:
     def _take_up_work(self) -> None:
         """Bring back a shelved checkout, and the job's objects if the vault has lost them."""
         folder, spec = self.folder, self.spec
+        if self.recorder.lease.round == 1:  # its planner has only just filled the vault
+            self.vault.use_for(spec.repo)
+            return
         results = [result_of(row) for row in self.recorder.rounds()]
         shelved = folder.shelf.read()
         if shelved:
