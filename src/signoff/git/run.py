@@ -88,7 +88,9 @@ class Git(Struct, frozen=True):
             raise SignoffError("no-git", "git is not installed. Install 2.38 or later.") from None
         except subprocess.TimeoutExpired:
             raise GitError("git-failed", f"`git {args[0]}` hung in {self.cwd}.") from None
-        if done.returncode in (0, fine):
+        # `git grep` also exits with 1 when it could not read a file.
+        met_damage = self.mend and DAMAGE.search(os.fsdecode(done.stderr))
+        if done.returncode == 0 or (done.returncode == fine and not met_damage):
             return done.stdout
         raise self._failure(args[0], done.stderr)
 
