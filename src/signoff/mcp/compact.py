@@ -121,6 +121,10 @@ def _next_step(job: Job) -> str:
         return f"Check the proposal, then pass it to {'goal_todo' if is_a_plan else 'batch'}."
     if job.findings:
         return "show with part=record has the cited lines."
+    return _about_work(job)
+
+
+def _about_work(job: Job) -> str:
     if job.question:
         return "The agent asks a question. Answer it with resume, or leave it to a person."
     if job.decision and job.decision.action == "rejected":
