@@ -21,3 +21,10 @@ def test_an_upgrade_of_a_runner_or_a_hook_outdates_the_cached_run(project, tmp_p
     for name in ("go.py", "hooks/for_jest.cjs"):
         os.utime(copy / name, (0, 0))
         assert runs_the_base()
+
+
+def test_only_what_a_base_compiled_is_kept_for_later_proofs(project):
+    project.check(HONEST)
+    kept = [file.read_bytes() for file in project.home.glob("repos/**/builds/compiled/python/*")]
+    assert any(b"test_full" in code for code in kept)
+    assert not any(b"test_partial" in code for code in kept)

@@ -119,6 +119,22 @@ func run() {
 		g()
 	}
 }
+func pass() (int, error) {
+	if err := f(); err != nil { // needed
+		return 0, err
+	}
+	if err := f(); err != nil { // needed
+		return -1, fmt.Errorf("reading %s: %w", name, err)
+	}
+	if err := f(); err != nil { // needed
+		return size(), err // needed
+	}
+	if err := f(); err != nil { // needed
+		return 0, errors.New("another") // needed
+	} else {
+		return 0, err // needed
+	}
+}
 """
 
 

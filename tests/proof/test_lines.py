@@ -107,7 +107,7 @@ def test_a_mutant_that_loops_is_held_and_other_tests_are_not_run(shop):
     shop.commit({"test_other.py": other})
     record = shop.check({"shop.py": code, "test_a.py": TEST}, test=f"{PYTEST} -s")
     assert (record["verdict"], statuses(record)) == ("proven", {"held": [2, 3, 6, 7, 8]})
-    in_forks = shop.log(record).partition("one at a time: 4")[2].partition("Breaking")[0]
+    in_forks = shop.log(record).partition("one at a time: 4")[2].partition("\n== ")[0]
     assert in_forks and "OTHER RAN" not in in_forks
 
 
@@ -239,3 +239,39 @@ def test_go(project):
     files = {"shop.go": code, "b_test.go": (test % (3, 6)).replace("TestA", "TestB")}
     record = project.check(files, test="go test ./...")
     assert statuses(record) == {"held": [7], "run": [4], "unrun": [5]}
+
+
+RUST_SHOP = """\
+pub fn price(n: i32) -> i32 {
+    if n < -5 {
+        panic!("low");
+    }
+    n * 2
+}
+"""
+
+
+@pytest.mark.slow
+def test_rust_with_a_report(project):
+    lcov = r"printf 'SF:src/lib.rs\nDA:2,1\nDA:3,0\nDA:5,1\n' > lcov.info"
+    commands = json.dumps(["cargo test --offline --tests", lcov])
+    test = "#[test]\nfn price() { assert_eq!(shop::price(%d), %d); }\n"
+    project.commit(
+        {
+            "Cargo.toml": '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n',
+            "signoff.toml": f"[checks.a]\ncommands = {commands}\ncoverage = ['lcov.info']\n",
+            "src/lib.rs": "pub fn price(n: i32) -> i32 {\n    n\n}\n",
+            "tests/a.rs": test % (0, 0),
+        }
+    )
+    record = project.check({"src/lib.rs": RUST_SHOP, "tests/b.rs": test % (3, 6)}, test=None)
+    assert statuses(record) == {"held": [5], "run": [2], "unrun": [3]}
+
+
+@pytest.mark.slow
+def test_lines_are_traced_and_broken_in_a_container(shop):
+    code = "def price(n):\n    if n < -5:\n        return oops\n    return n * 2\n"
+    record = shop.check({"shop.py": code, "test_a.py": TEST}, "--sandbox", "container")
+    assert record["sandbox"] == "container"
+    assert statuses(record) == {"held": [4], "run": [2], "unrun": [3]}
+    assert "Breaking changed lines, one at a time: 2" in shop.log(record)

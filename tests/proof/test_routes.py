@@ -140,5 +140,40 @@ def test_a_removal_needs_a_witness_while_code_still_uses_what_went(project, judg
     assert codes(judge({"pager.py": BUGGY, "test_legacy.py": None}, *ANY)) == ["no-witness"]
 
 
+GUARD = "    if size < 0:\n        raise ValueError\n"
+GUARDED = "def pages(size):\n" + GUARD + "    return size\n"
+USES_GUARD = (
+    "import pytest, sizes\n\ndef test_guard():\n    pytest.raises(ValueError, sizes.pages, -1)\n"
+)
+
+
+def test_a_test_may_go_with_a_branch_but_not_for_a_changed_one(project, judge):
+    untested = GUARDED.replace("pages", "rows")
+    project.commit({"sizes.py": GUARDED + untested, "test_sizes.py": USES_GUARD})
+    cut = GUARDED.replace(GUARD, "")
+    assert judge({"sizes.py": cut + untested, "test_sizes.py": None}, *ANY)["verdict"] == "proven"
+    assert codes(judge({"sizes.py": cut + untested.replace(GUARD, "")}, *ANY)) == ["no-witness"]
+    changed = GUARDED.replace("size < 0", "size < -1") + untested
+    assert "test-removed" in codes(judge({"sizes.py": changed}, *ANY))
+
+
+def test_a_test_may_go_with_a_data_file_that_did_not_just_move(project, judge):
+    reads = "def test_rates():\n    assert open('rates.csv').read() == '1,2'\n"
+    project.commit({"rates.csv": "1,2", "test_rates.py": reads})
+    files = HONEST | {"rates.csv": None, "test_rates.py": None}
+    assert judge(files, *ANY)["verdict"] == "proven"
+    assert "test-removed" in codes(judge({"moved.csv": "1,2"}, *ANY))
+
+
+def test_an_inherited_test_goes_only_with_what_its_own_class_names(project, judge):
+    mixin = "class Mixin:\n    def test_it(self):\n        assert self.subject\n"
+    tests = "from mixin import Mixin\nfrom pager import legacy, page_count\n"
+    tests += "class TestOld(Mixin):\n    subject = legacy\n"
+    tests += "class TestKept(Mixin):\n    subject = page_count\n"
+    project.commit({"pager.py": BUGGY + LEGACY, "mixin.py": mixin, "test_both.py": tests})
+    (reason,) = judge({"pager.py": BUGGY, "test_both.py": None}, *ANY)["reasons"]
+    assert "TestKept" in reason["message"]
+
+
 def test_a_blank_pattern_is_refused(judge):
     assert "may_change" in judge(HONEST, "--may-change", "", exits=2)["error"]["message"]

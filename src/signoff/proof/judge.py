@@ -17,6 +17,8 @@ from signoff.proof.asked.records import Asked
 from signoff.proof.change.files import Change
 from signoff.proof.change.kinds import changes_code
 from signoff.proof.evidence.changed_lines import LineEvidence
+from signoff.proof.evidence.cuts import Cuts
+from signoff.proof.evidence.earlier import Earlier, earlier_tests
 from signoff.proof.evidence.failures import old_failures, run_checks
 from signoff.proof.evidence.harness import harness_edits
 from signoff.proof.evidence.ignored import IgnoredFiles
@@ -28,7 +30,14 @@ from signoff.proof.evidence.scope import checks_for, uncovered
 from signoff.proof.evidence.shown import demonstrate
 from signoff.proof.evidence.undoing import unnoticed_parts
 from signoff.proof.evidence.unparsable import unparsable_files
-from signoff.proof.evidence.witness import Focus, OutsideTests, find_focus
+from signoff.proof.evidence.witness import (
+    Focus,
+    OutsideTests,
+    Sighting,
+    focus_on,
+    fresh_tests,
+    search,
+)
 from signoff.proof.execution.executor import CheckExecutor
 from signoff.proof.execution.variants import Variants
 from signoff.proof.inspection.findings import inspect_change
@@ -77,19 +86,45 @@ class PassingRun:
         self.may_change = diff.may_change
         self.edited_harness = diff.edited_harness
         self.outside = outside
-        self._changed = diff.lines
         self.variants = variants
         self.evidence = evidence
         self.policy = policy
+        self.cuts = Cuts(variants, diff.lines)
+        self.fresh = fresh_tests(variants)
+        self.lines = LineEvidence(diff.lines, variants, self.fresh, outside)
+
+    def start(self) -> None:
+        """Make the runs that wait for no other, side by side. The longest go first."""
+        needs: tuple[Callable[[], object], ...] = (
+            lambda: self.about_lines,
+            lambda: self.on_old_code,
+            lambda: self.earlier,
+            lambda: self.unreported,
+        )
+        self.variants.side_by_side(lambda need: need(), needs)
 
     @cached_property
     def focus(self) -> Focus:
-        """The tests that the change adds, edits or turns green. Finding them costs a run."""
-        return find_focus(self.variants)
+        """The fresh tests, and how to select them."""
+        return focus_on(self.variants, self.fresh)
 
     @cached_property
-    def lines(self) -> LineEvidence:
-        return LineEvidence(self._changed, self.variants, self.focus, self.outside)
+    def on_old_code(self) -> tuple[Focus, Sighting]:
+        if self.evidence.needs_witness:
+            return search(self.variants, self.focus)
+        return self.focus, Sighting()
+
+    @cached_property
+    def about_lines(self) -> list[Reason]:
+        return list(self.lines.gather(self.evidence, self.policy))
+
+    @cached_property
+    def earlier(self) -> Earlier:
+        return earlier_tests(self.variants, self.edited_harness)
+
+    @cached_property
+    def unreported(self) -> list[Reason]:
+        return list(unreported_failure(self.variants, self.fresh))
 
 
 ON_THE_DIFF: list[Callable[[Diff], Iterable[Reason]]] = [
@@ -102,13 +137,13 @@ ON_THE_DIFF: list[Callable[[Diff], Iterable[Reason]]] = [
 ]
 ON_A_PASSING_RUN: list[Callable[[PassingRun], Iterable[Reason]]] = [
     lambda run: flaky_tests(run.variants),
-    lambda run: unreported_failure(run.variants, run.focus),
+    lambda run: run.unreported,
     lambda run: idle_tests(run.variants),
-    lambda run: run.lines.gather(run.evidence, run.policy),
+    lambda run: run.about_lines,
     lambda run: demonstrate(
-        run.evidence, run.variants, run.focus, run.outside, run.lines, run.route, run.policy
+        run.evidence, run.variants, *run.on_old_code, run.outside, run.lines, run.route, run.policy
     ),
-    lambda run: lost_tests(run.evidence, run.variants, run.edited_harness, run.may_change),
+    lambda run: lost_tests(run.evidence, run.variants, run.earlier, run.cuts, run.may_change),
     lambda run: unnoticed_parts(
         run.evidence, run.variants, run.focus, run.outside, run.route, run.policy
     ),
@@ -143,6 +178,7 @@ def gather(
     if evidence.test_by_test and not evidence.failures:
         outside = [tests for inquiry in inquiries for tests in inquiry.outside]
         run = PassingRun(diff, variants, outside, evidence, settings.policy)
+        run.start()
         for step in ON_A_PASSING_RUN:
             evidence.add(step(run))
 

@@ -5,7 +5,7 @@ import posixpath
 from signoff.code.functions import functions_in
 from signoff.code.languages.base import Source
 from signoff.code.outline import definitions
-from signoff.code.syntax import grammar_of, tokens, words
+from signoff.code.syntax import Node, grammar_of, tokens, words
 from signoff.proof.change.data import is_program
 from signoff.proof.change.files import Change
 from signoff.proof.change.kinds import changes_code
@@ -28,17 +28,20 @@ def removed_names(change: Change) -> set[str]:
 
 
 def only_removes(change: Change) -> bool:
-    """Whether production code only loses whole definitions, none of which it still mentions."""
+    """Whether production code only loses text, and mentions no definition that it has lost."""
     for file in filter(changes_code, change.files):
         old, new = file.old_source, file.new_source
-        if not (old and new):
+        if not (old and new and only_loses(old.root, new.root)):
             return False
-        remaining = iter(tokens(old.root))
-        if not all(token in remaining for token in tokens(new.root)):
-            return False
-    if changed_functions(change, set()) or any(changed_values(change)):
+    if any(changed_values(change)):
         return False
     return not any(map(is_program, change.mentioning(change.snapshot, removed_names(change))))
+
+
+def only_loses(old: Node, new: Node) -> bool:
+    """Whether the new version is the old one with some tokens left out."""
+    remaining = iter(tokens(old))
+    return all(token in remaining for token in tokens(new))
 
 
 def _sides(change: Change) -> tuple[list[Source], list[Source]]:

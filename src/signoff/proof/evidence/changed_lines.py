@@ -31,11 +31,18 @@ LIMIT = "The limit of {} mutants (`policy.max_mutants`) left out {} more lines, 
 
 class LineEvidence:
     def __init__(
-        self, changed: ChangedLines, variants: Variants, focus: Focus, outside: list[OutsideTests]
+        self,
+        changed: ChangedLines,
+        variants: Variants,
+        fresh: list[TestResult],
+        outside: list[OutsideTests],
     ) -> None:
         self.changed = changed
-        self.own = TracedTests(variants, focus, Focus(variants.passing, None))
-        self.suites = [self.own, *(TracedTests(t.variants, t.focus, t.focus) for t in outside)]
+        self.own = TracedTests(variants, fresh, Focus(variants.passing, None))
+        self.suites = [
+            self.own,
+            *(TracedTests(t.variants, t.focus.tests, t.focus) for t in outside),
+        ]
         self.excuses = Excuses(variants.change)
         self._unrun: set[Spot] = set()
         self._fates: dict[Statement, Fate] = {}

@@ -34,6 +34,7 @@ class Earlier(Struct, frozen=True):
     losses: list[Loss]
     failures: dict[str, TestResult]  # by id, how the old versions fail on the new code
     unfinished: list[Reason]
+    tree: str  # the base's tests with the new code
 
 
 def earlier_tests(variants: Variants, harness: set[str]) -> Earlier:
@@ -42,7 +43,8 @@ def earlier_tests(variants: Variants, harness: set[str]) -> Earlier:
     `harness` names the edited files that could alter what tests do or report.
     """
     selection = _selection(variants, harness)
-    rerun = _run_old_versions(variants, harness, selection)
+    tree = old_tests(variants, harness)
+    rerun = _run_old_versions(variants, tree, selection)
     shown = _first_shown(variants, rerun, selection)
     ran = [test for test in (shown | variants.before.tests).values() if _ran(test)]
     asked = ran if selection is None else selection.tests
@@ -56,7 +58,8 @@ def earlier_tests(variants: Variants, harness: set[str]) -> Earlier:
     if rerun.breach and not cause:
         cause = f"The run {rerun.breach.message}."
     message = f"The base's tests do not finish on the new code. {cause}"
-    return Earlier(losses, failures, [Reason("expectation-changed", message)] if cause else [])
+    unfinished = [Reason("expectation-changed", message)] if cause else []
+    return Earlier(losses, failures, unfinished, tree)
 
 
 def _first_shown(
@@ -86,10 +89,7 @@ def _selection(variants: Variants, harness: set[str]) -> Selection | None:
     )
 
 
-def _run_old_versions(
-    variants: Variants, harness: set[str], selection: Selection | None
-) -> TestRun:
-    tree = old_tests(variants, harness)
+def _run_old_versions(variants: Variants, tree: str, selection: Selection | None) -> TestRun:
     if tree == variants.change.snapshot:
         return merge_runs([])
     return variants.run("Running the base's tests on the new code", tree, selection)

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from signoff.code.languages.base import Test
-from signoff.code.syntax import tokens, words
+from signoff.code.syntax import Node, field_text, tokens, words
 from signoff.proof.change.files import ChangedFile
 from signoff.proof.change.parts import changed_functions
-from signoff.proof.change.removals import only_removes, removed_names
+from signoff.proof.change.removals import removed_names
 from signoff.proof.evidence import witness
-from signoff.proof.evidence.earlier import NO_SUCH_NAME, Earlier, Loss, earlier_tests, grouped
-from signoff.proof.evidence.undoing import focus_on
+from signoff.proof.evidence.cuts import Cuts
+from signoff.proof.evidence.earlier import NO_SUCH_NAME, Earlier, Loss, grouped
 from signoff.proof.execution.variants import Variants
 from signoff.proof.inspection.snapshots import ENTRY
 from signoff.proof.patterns import matches
@@ -34,13 +34,12 @@ NOT_GONE = "; `--may-change` allows that only if what it tested has gone"
 
 
 def lost_tests(
-    evidence: Evidence, variants: Variants, harness: set[str], patterns: tuple[str, ...]
+    evidence: Evidence, variants: Variants, earlier: Earlier, cuts: Cuts, patterns: tuple[str, ...]
 ) -> Iterator[Reason]:
     """Object to what became of the earlier tests, or only note it where that was intended.
 
-    The witnesses must be in `evidence` by now. `harness` names the edited files of the harness.
+    The witnesses must be in `evidence` by now.
     """
-    earlier = earlier_tests(variants, harness)
     allowed = {
         loss.test.id: loss.test
         for loss in earlier.losses
@@ -49,6 +48,8 @@ def lost_tests(
     intent = _Intent(evidence, variants, earlier)
     gone = {each.id for each in allowed.values() if intent.has_no_subject(each)}
     changed = intent.replaced([each for each in allowed.values() if each.id not in gone])
+    others = [each for each in allowed.values() if each.id not in gone | changed]
+    gone |= cuts.needed_by([each for each in others if intent.went_failing(each)], earlier.tree)
     kept, notes = [], []
     for loss in earlier.losses:
         test = loss.test
@@ -61,7 +62,11 @@ def lost_tests(
             kept.append(loss._replace(said=loss.said + why))
     if notes and not kept:
         _excuse_snapshots(evidence, variants, [loss.test for loss in notes], gone)
-    if gone and only_removes(variants.change):
+    if (
+        gone
+        and evidence.needs_witness
+        and cuts.are_shown_by([allowed[each] for each in sorted(gone)])
+    ):
         evidence.needs_witness = False  # the old tests show it, by failing on the new code
     yield from grouped(variants, kept)
     yield from grouped(variants, notes)
@@ -85,10 +90,17 @@ class _Intent:
         failure = self.earlier.failures.get(test.id)
         if test.id in self.variants.after.tests or not failure:
             return False
-        used = {word for each in self._written(test, new=False) for word in tokens(*each.nodes)}
+        written = [node for each in self._written(test, new=False) for node in each.nodes]
+        used = set(tokens(*(written or self._inheriting_class(test))))
         if failure.outcome == "missing-name":  # it may have reached the name through a helper
             used.update(words(failure.message))
         return failure.outcome in NO_SUCH_NAME and bool(used & self._removed)
+
+    def went_failing(self, test: TestResult) -> bool:
+        """Whether the test is gone, and would fail because of what the new code does."""
+        failure = self.earlier.failures.get(test.id)
+        is_gone = test.id not in self.variants.after.tests
+        return is_gone and failure is not None and failure.outcome in witness.BEHAVIOUR
 
     def replaced(self, tests: list[TestResult]) -> set[str]:
         """The ids of those that fail on the new code, and each have a witness in their place."""
@@ -125,6 +137,15 @@ class _Intent:
         edit = self.variants.edits.get(test.path or "")
         return (edit.new if new else edit.old).get(test.name, []) if edit else []
 
+    def _inheriting_class(self, test: TestResult) -> list[Node]:
+        """For a test that comes from a mixin, the old class that says what it is run on."""
+        edit = self.variants.edits.get(test.path or "")
+        source = edit.file.old_source if edit else None
+        if source is None or source.language.name != "python":
+            return []
+        classes = source.find("class_definition")
+        return [each for each in classes if field_text(each, "name") in words(test.id)]
+
     def _is_looser(self, test: TestResult) -> bool:
         doubts = (r for r in self.evidence.objections if r.code in LOOSER and r.path == test.path)
         lines = [reason.line or 0 for reason in doubts]
@@ -139,7 +160,7 @@ class _Intent:
         known = {test.id for test in tests} & set(self.evidence.witnesses)
         if len(known) == len(tests):
             return known
-        focus = focus_on(self.variants, [test for test in tests if test.id not in known])
+        focus = witness.focus_on(self.variants, [test for test in tests if test.id not in known])
         sighting = witness.on_old_code(self.variants, focus)
         confirmed: set[str] = set()
         if sighting.suspects:

@@ -45,8 +45,8 @@ class Knockouts:
             for part in self.parts:
                 if part.mechanical and part not in self.noticed and not self.noticing(new=True):
                     self._try(part, focus)
-            for part in self._worth_a_run():
-                self._try_undoing(part, focus)
+            survivors = self._worth_a_run()
+            self.variants.side_by_side(lambda part: self._try_undoing(part, focus), survivors)
         tried = len(focus.tests) if is_all_tried else 0
         related = self._related(focus)
         if related:
@@ -202,9 +202,7 @@ def _all_ran(run: TestRun, focus: Focus) -> bool:
 
     Ids can differ from run to run, so it is enough that the run loaded and came to its end.
     """
-    unloaded = any(test.outcome == "not-loaded" for test in run.broken.values())
-    whole = all(test.id in run.tests for test in focus.tests)
-    return whole or bool(run.tests and not (run.breach or run.cut_short or unloaded))
+    return run.is_whole or all(test.id in run.tests for test in focus.tests)
 
 
 def _worth_testing(part: Part) -> bool:

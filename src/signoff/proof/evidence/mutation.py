@@ -38,7 +38,11 @@ class Mutation:
 
     def __init__(self, traced: TracedTests) -> None:
         self.traced, self.variants = traced, traced.variants
-        self._seconds = self.variants.quickest * SLOWDOWN + SPARE_SECONDS
+        self._slowest_control = 0.0
+
+    @property
+    def _seconds(self) -> float:
+        return max(self.variants.quickest, self._slowest_control) * SLOWDOWN + SPARE_SECONDS
 
     def try_all(self, plan: dict[Mutant, list[TestResult]]) -> dict[Mutant, Fate]:
         """`plan` has the tests for each mutant."""
@@ -94,7 +98,7 @@ class Mutation:
         failed = next((run.broken[t.id] for t in selection.tests if t.id in run.broken), None)
         if failed:
             fate = Fate("held", failed.id if failed.outcome == "failed" else None)
-            return fate if self._would_pass(failed, selection) else None
+            return fate if self._would_pass(failed, run, mutant, selection) else None
         if all(test.id in run.passed for test in selection.tests):
             return Fate("run")
         if not (run.breach or run.cut_short or self._fails_to_load(statement, run)):
@@ -102,7 +106,7 @@ class Mutation:
         control = self._control(selection)
         if not all(test.id in control.passed for test in selection.tests):
             return None
-        self._seconds = max(self._seconds, control.seconds * SLOWDOWN + SPARE_SECONDS)
+        self._slowest_control = max(self._slowest_control, control.seconds)
         was_rushed = run.breach and run.breach.limit == "time" and control.seconds * 2 > limit
         return self._selected(mutant, selection) if was_rushed else Fate("held")
 
@@ -113,17 +117,20 @@ class Mutation:
         is_interpreted = statement.spot.language in ("python", "javascript")
         return bool(messages) and is_interpreted and not is_refused
 
-    def _would_pass(self, failed: TestResult, selection: Selection) -> bool:
+    def _would_pass(
+        self, failed: TestResult, run: TestRun, mutant: Mutant, selection: Selection
+    ) -> bool:
         """Whether a test passes without the mutant. It may need others to have run before it."""
-        chosen = set(_ids(selection.tests))
         for test in self.variants.passing:
             if test.id == failed.id:
                 return True  # all that came before it in the whole run did so here
             can_matter = test.path == failed.path or failed.runner not in ISOLATING_RUNNERS
-            if can_matter and test.id not in chosen:
+            if can_matter and test.id not in run.passed:
                 break
         known = self.variants.after.tests[failed.id]
-        return failed.id in self._control(selection if selection.paths else just([known])).passed
+        # Lines whose tests are not known share one selection, and so one run of it serves all.
+        is_shared = selection.paths or not self.traced.is_placed(mutant.statement.spot)
+        return failed.id in self._control(selection if is_shared else just([known])).passed
 
     def _control(self, selection: Selection) -> TestRun:
         whole = Selection(selection.tests, selection.paths)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from signoff.proof.evidence.planted import planted_failure
-from signoff.proof.evidence.witness import Focus
 from signoff.proof.execution import suite
 from signoff.proof.execution.variants import Variants
+from signoff.proof.runners.base import TestResult
 from signoff.proof.verdict import Reason
 
 
@@ -20,9 +20,9 @@ def flaky_tests(variants: Variants) -> Iterator[Reason]:
                 yield suite.about(test, "flaky-test", message)
 
 
-def unreported_failure(variants: Variants, focus: Focus) -> Iterator[Reason]:
+def unreported_failure(variants: Variants, fresh: list[TestResult]) -> Iterator[Reason]:
     """Plant a failure: first in tests that the change turns green, then in those that it adds."""
-    first = sorted(focus.tests, key=lambda test: test.id not in variants.before.broken)
+    first = sorted(fresh, key=lambda test: test.id not in variants.before.broken)
     return planted_failure(variants, first or variants.passing)
 
 

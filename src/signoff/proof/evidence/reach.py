@@ -16,12 +16,12 @@ SMALL_SUITE = 200  # tests
 class TracedTests:
     """One set of passing tests, such as the author's or the examiner's, and what they ran."""
 
-    def __init__(self, variants: Variants, focus: Focus, everything: Focus) -> None:
+    def __init__(self, variants: Variants, fresh: list[TestResult], everything: Focus) -> None:
         self.variants, self.everything = variants, everything
         self.traces = Traces()
         for check_runs in variants.all_runs:
             self.traces.update(check_runs.after.traces)
-        likeliest = {test.id for test in focus.tests}
+        likeliest = {test.id for test in fresh}
         self.tests = sorted(everything.tests, key=lambda test: test.id not in likeliest)
         self._likeliest = likeliest
         self._ids = {test.id for test in self.tests}

@@ -18,17 +18,18 @@ def demonstrate(
     evidence: Evidence,
     variants: Variants,
     focus: Focus,
+    sighting: Sighting,
     outside: list[OutsideTests],
     lines: LineEvidence,
     route: Expect | None,
     policy: Policy,
 ) -> Iterator[Reason]:
-    """Find the witnesses and knock out the changed functions. Both go into `evidence`."""
-    sighting = Sighting()
+    """Find the witnesses and knock out the changed functions. Both go into `evidence`.
+
+    `sighting` is how the tests in `focus` went on the old code.
+    """
     if route == "tests" and not focus.tests and not witness.wider_focus(variants).tests:
         evidence.needs_witness = True  # tests were expected, and none that passes is new
-    if evidence.needs_witness and route is None:
-        focus, sighting = witness.search(variants, focus)
     evidence.fail_without = sighting.witnesses | sighting.suspects
     if route is not None:  # nothing needs a witness, and only a refactor needs knock-outs
         outside = [replace(tests, sighting=Sighting()) for tests in outside]

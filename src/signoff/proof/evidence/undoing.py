@@ -13,10 +13,9 @@ from signoff.proof.change.data import is_program, used_data
 from signoff.proof.change.files import Change, ChangedFile
 from signoff.proof.change.formats import format_of
 from signoff.proof.change.values import Value, changed_values
-from signoff.proof.evidence.witness import Focus, OutsideTests
+from signoff.proof.evidence.witness import Focus, OutsideTests, focus_on
 from signoff.proof.execution.testrun import TestRun
-from signoff.proof.execution.variants import Variants, just
-from signoff.proof.runners.base import TestResult
+from signoff.proof.execution.variants import Variants
 from signoff.proof.verdict import Evidence, Reason
 from signoff.words import few
 
@@ -70,15 +69,22 @@ class _Trial:
             return
         if len(self.unnoticed) > 1:
             run = _run(variants, self.unnoticed, focus)
-            if not focus.failing_in(run) and _is_whole(run):
+            if not focus.failing_in(run) and run.is_whole:
                 return
             focus = _narrowed(variants, focus, run)
         for undo in list(self.unnoticed):
             if undo in self.tried_alone or len(self.tried_alone) < self.limit:
-                self._try_alone(variants, undo, focus)
+                self.tried_alone.add(undo)
             else:
                 self.unnoticed.remove(undo)
                 self.left_out.append(undo)
+        chosen = list(self.unnoticed)
+        runs = variants.side_by_side(lambda undo: _run(variants, [undo], focus), chosen)
+        for undo, run in zip(chosen, runs, strict=True):
+            if focus.failing_in(run):
+                self.unnoticed.remove(undo)
+            elif not run.is_whole:
+                self.unclear.add(undo)
 
     def reasons(self) -> Iterator[Reason]:
         for undo in self.unnoticed:
@@ -97,32 +103,13 @@ class _Trial:
             )
             yield Reason("knockout-limit", message, first.path, first.line)
 
-    def _try_alone(self, variants: Variants, undo: Undo, focus: Focus) -> None:
-        self.tried_alone.add(undo)
-        run = _run(variants, [undo], focus)
-        if focus.failing_in(run):
-            self.unnoticed.remove(undo)
-        elif not _is_whole(run):
-            self.unclear.add(undo)
-
 
 def _narrowed(variants: Variants, focus: Focus, run: TestRun) -> Focus:
     """Of a whole suite, the tests that this run broke."""
     broken = [test for test in focus.tests if test.id in run.broken]
-    if focus.selection is not None or not _is_whole(run) or len(broken) == len(focus.tests):
+    if focus.selection is not None or not run.is_whole or len(broken) == len(focus.tests):
         return focus
     return focus_on(variants, broken)
-
-
-def focus_on(variants: Variants, tests: list[TestResult]) -> Focus:
-    """These tests by themselves, or with the whole suite if they only pass in company."""
-    alone = variants.run("Running some tests alone", variants.change.snapshot, just(tests))
-    return Focus(tests, just(tests) if all(test.id in alone.passed for test in tests) else None)
-
-
-def _is_whole(run: TestRun) -> bool:
-    unloaded = any(test.outcome == "not-loaded" for test in run.broken.values())
-    return bool(run.tests) and not (run.breach or run.cut_short or unloaded)
 
 
 def _run(variants: Variants, undos: list[Undo], focus: Focus) -> TestRun:

@@ -52,10 +52,9 @@ class OutsideTests(Struct, frozen=True):
         return list(dict.fromkeys(self.names.get(each, each) for each in chosen))
 
 
-def find_focus(variants: Variants) -> Focus:
+def fresh_tests(variants: Variants) -> list[TestResult]:
     """The tests that the change adds, edits or turns green."""
-    tests = [t for t in variants.passing if variants.is_fresh(t) or t.id in variants.before.broken]
-    return _controlled(variants, tests)
+    return [t for t in variants.passing if variants.is_fresh(t) or t.id in variants.before.broken]
 
 
 def wider_focus(variants: Variants) -> Focus:
@@ -65,7 +64,7 @@ def wider_focus(variants: Variants) -> Focus:
     if any(e.far_reaching or (e.disturbed and e.file.path not in holders) for e in edits):
         return Focus(variants.passing, None)
     beside = [test for test in variants.passing if test.path in variants.edits]
-    return _controlled(variants, [test for test in beside if not variants.is_fresh(test)])
+    return focus_on(variants, [test for test in beside if not variants.is_fresh(test)])
 
 
 def search(variants: Variants, focus: Focus) -> tuple[Focus, Sighting]:
@@ -119,7 +118,7 @@ def _is_in_code(variants: Variants, test: TestResult) -> bool:
     return not (may_hold_inline_tests(edit.file.path) and test.name in edit.new)
 
 
-def _controlled(variants: Variants, tests: list[TestResult]) -> Focus:
+def focus_on(variants: Variants, tests: list[TestResult]) -> Focus:
     """These tests, with the narrowest selection under which they pass on the snapshot.
 
     A test that depends on its neighbours fails on any code when it runs alone, and would be
@@ -129,7 +128,7 @@ def _controlled(variants: Variants, tests: list[TestResult]) -> Focus:
         return Focus(tests, None if tests else Selection())
     files = Selection(tuple(tests), tuple({test.path for test in tests if test.path}))
     for selection in (just(tests), files):
-        run = variants.run("Running the new tests alone", variants.change.snapshot, selection)
+        run = variants.run("Running some tests alone", variants.change.snapshot, selection)
         if all(test.id in run.passed for test in tests):
             return Focus(tests, selection)
     return Focus(tests, None)

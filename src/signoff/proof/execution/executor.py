@@ -22,6 +22,7 @@ from signoff.git.checkout import Checkout
 from signoff.proof import runners
 from signoff.proof.execution.testrun import TestRun, run_check
 from signoff.proof.runners.base import Selection, Spot
+from signoff.proof.runners.hooked import COMPILED
 from signoff.sandbox.base import Box, Mount, Sandbox
 from signoff.sandbox.run import Write
 from signoff.sandbox.services import NotReady
@@ -57,7 +58,10 @@ class CheckExecutor:
         self._checkouts = [checkout]  # one more for each run that goes beside another
         self._idle = [checkout]
         self._turn = threading.Lock()
-        self._is_crowded = False
+        self._has_run_new_code = False
+        self._width = min(os.cpu_count() or 1, box.limits.max_checks)
+        self._cores = threading.Semaphore(self._width)
+        self._pools: list[ThreadPoolExecutor] = []  # those that are at work
 
     def run(
         self,
@@ -70,8 +74,9 @@ class CheckExecutor:
         more: Sequence[Mount] = (),
         watch: tuple[Spot, ...] = (),
     ) -> TestRun:
+        self._has_run_new_code = True
         box = replace(self.box, mounts=(*self._mounts(tree, variant), *more))
-        with self._slot(), self._logging(purpose) as log:
+        with self._cores, self._slot(), self._logging(purpose) as log:
             try:
                 return self._run_in(box, check, tree, selection, log, watch)
             except NotReady:
@@ -81,21 +86,21 @@ class CheckExecutor:
         return NO_SERVICE
 
     def side_by_side(self, work: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
-        """Do `work`, which makes runs, for each item. Each core takes one at a time.
+        """Do `work`, which makes runs, for each item. Each core takes one run at a time.
 
         Only a sandbox that moves paths gives each run its own ports and temporary files.
         """
         is_isolating = self.sandbox.inside(self.box, self.box.checkout) != self.box.checkout
-        width = min(len(items), os.cpu_count() or 1, self.box.limits.max_checks)
+        width = min(len(items), self._width)
         if width < 2 or not is_isolating:
             return [work(item) for item in items]
         pool = ThreadPoolExecutor(width)
-        self._is_crowded = True
+        self._pools.append(pool)
         try:
             return list(pool.map(work, items))
         finally:
             pool.shutdown(cancel_futures=True)
-            self._is_crowded = False
+            self._pools.remove(pool)
 
     @cached_property
     def unseen(self) -> "CheckExecutor":
@@ -150,7 +155,7 @@ class CheckExecutor:
     @contextmanager
     def _logging(self, purpose: str) -> Iterator[Write]:
         """Runs that go side by side are logged as they end, so that their output is not mixed."""
-        if not self._is_crowded:
+        if not self._pools:
             self.announce(purpose)
             yield self.log
             return
@@ -198,20 +203,20 @@ class CheckExecutor:
                 self._idle.append(checkout)
 
     def _run_base(self, check: Check, tree: str, file: Path) -> TestRun:
+        had_run_new_code = self._has_run_new_code
         run = self.run("Running the check on the base", check, tree)
+        self._has_run_new_code = had_run_new_code
         if not run.breach:
             file.write_bytes(msgspec.json.encode(replace(run, output="")))
             self._keep_builds()
-        for old in list(file.parent.iterdir()):
-            with suppress(OSError):
-                if _expired(old) and old != file:
-                    old.unlink()
+            _drop_expired(file.parent)
         return run
 
     def _keep_builds(self) -> None:
         """What a base's run compiled gives later proofs a warm start. No snapshot's ever does."""
         kept = self.checkout.vault.folder / "builds"
-        if any(self.builds.glob("*/*")):
+        if any(self.builds.glob("*/*")) and not self._has_run_new_code:
+            _drop_expired(self.builds / COMPILED)
             with locked(kept.with_suffix(".lock")), suppress(OSError):
                 remove(kept)
                 _copy(self.builds, kept)
@@ -273,6 +278,16 @@ def _copy(source: Path, target: Path) -> None:
 
 def _expired(file: Path) -> bool:
     return time.time() - file.stat().st_mtime > KEPT_SECONDS
+
+
+def _drop_expired(folder: Path) -> None:
+    """Tests may have written there, so no link is followed."""
+    if folder.is_symlink() or not folder.is_dir():
+        return
+    for entry in walk(folder):
+        with suppress(OSError):
+            if entry.is_file(follow_symlinks=False) and _expired(Path(entry)):
+                Path(entry).unlink()
 
 
 def _cached(file: Path) -> TestRun | None:

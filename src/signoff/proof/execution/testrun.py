@@ -63,6 +63,12 @@ class TestRun(Struct, frozen=True, dict=True):
     def broken(self) -> dict[str, TestResult]:
         return {test.id: test for test in self.tests.values() if test.outcome in BROKEN}
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether all its tests loaded, and it came to its end."""
+        unloaded = any(test.outcome == "not-loaded" for test in self.broken.values())
+        return bool(self.tests) and not (self.breach or self.cut_short or unloaded)
+
 
 def merge_runs(runs: list[TestRun]) -> TestRun:
     """Combine the runs of several checks: all their tests, and the worst run's exit and output."""

@@ -1,5 +1,6 @@
 """A change whose checks pass, and the means to run some of its tests on a variant of it."""
 
+import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 
@@ -28,6 +29,7 @@ class Variants:
         self.flaky = {test.id for each in all_runs for test in each.flaky}
         self.quickest = self.after.seconds  # of all runs so far: about what it costs to start one
         self._on_snapshot: dict[Selection | None, TestRun] = {}
+        self._turns: dict[Selection | None, threading.Lock] = {}
 
     @cached_property
     def before(self) -> TestRun:
@@ -62,24 +64,12 @@ class Variants:
         self, purpose: str, tree: str, selection: Selection | None, seconds: float | None = None
     ) -> TestRun:
         """A selection of None is the whole of every check. `seconds` replaces the usual limit."""
-        is_snapshot = tree == self.change.snapshot
-        if is_snapshot and selection in self._on_snapshot:
-            return self._on_snapshot[selection]
         known = replace(self.after, tests=self._before.tests | self.after.tests)
-        run = self._respelled(self._run(purpose, tree, selection, seconds), known)
-        if run.passed:
-            self.quickest = min(self.quickest, run.seconds)
-        if is_snapshot:
-            self._on_snapshot[selection] = run
-        return run
+        return self._respelled(self._run_once(purpose, tree, selection, seconds), known)
 
     def side_by_side(self, work: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
-        """Do `work` for each item, several at once unless the runs would share something.
-
-        They would share a service, and Cargo's or an unknown runner's build folder.
-        """
-        has_services = any(each.check.services for each in self.all_runs)
-        if has_services or any(test.runner in ("cargo", "junit") for test in self.passing):
+        """Do `work` for each item, several at once unless the runs would share something."""
+        if self._has_shared_parts:
             return [work(item) for item in items]
         return self.executor.side_by_side(work, items)
 
@@ -88,6 +78,15 @@ class Variants:
         runs = [each for each in self.all_runs if each.check == check]
         usual = max((run.seconds for each in runs for run in (each.before, each.after)), default=0)
         return min(check.timeout, usual * SLOWDOWN + START_SECONDS)
+
+    @cached_property
+    def _has_shared_parts(self) -> bool:
+        """A service, or Cargo's build folder. A JUnit report may come from Cargo too."""
+        runners = {test.runner for test in self.passing}
+        if "cargo" in runners or any(each.check.services for each in self.all_runs):
+            return True
+        paths = self.change.entries(self.change.snapshot) if "junit" in runners else ()
+        return any(path.endswith("Cargo.toml") for path in paths)
 
     def _respelled(self, run: TestRun, known: TestRun) -> TestRun:
         """Only a run with unknown ids in the place of doubtful ones is worth the look."""
@@ -104,18 +103,32 @@ class Variants:
     @cached_property
     def _aliases(self) -> Aliases:
         purpose = "Looking for ids that change from run to run"
-        again = self._run(purpose, self.change.snapshot, just(self._doubtful))
+        again = self._run_once(purpose, self.change.snapshot, just(self._doubtful))
         return learn_aliases(self._doubtful, self.after, again)
 
-    def _run(
+    def _run_once(
         self, purpose: str, tree: str, selection: Selection | None, seconds: float | None = None
+    ) -> TestRun:
+        """The snapshot is run once with each selection, however many ask for that at a time."""
+        if tree != self.change.snapshot:
+            return self._run(purpose, tree, selection, seconds)
+        with self._turns.setdefault(selection, threading.Lock()):
+            if selection not in self._on_snapshot:
+                self._on_snapshot[selection] = self._run(purpose, tree, selection, seconds)
+            return self._on_snapshot[selection]
+
+    def _run(
+        self, purpose: str, tree: str, selection: Selection | None, seconds: float | None
     ) -> TestRun:
         runs, variant = [], tree != self.change.snapshot
         for check_runs in filter(lambda each: _holds(each, selection), self.all_runs):
             limit = min(seconds or self.time_limit(check_runs.check), check_runs.check.timeout)
             check = replace(check_runs.check, timeout=limit, env=check_runs.check.env | TESTS_ONLY)
             runs.append(self.executor.run(purpose, check, tree, selection, variant=variant))
-        return merge_runs(runs)
+        run = merge_runs(runs)
+        if run.passed:
+            self.quickest = min(self.quickest, run.seconds)
+        return run
 
 
 def just(tests: Iterable[TestResult]) -> Selection:

@@ -15,6 +15,7 @@ from signoff.text import printable
 
 HOOKS = Path(__file__).with_name("hooks")
 FOLDER = "node_modules"  # where the hooks go: coverage tools leave this name out
+COMPILED = "compiled"  # in the cache: what Python, Node and Jest have compiled
 MAX_STALE = 50_000
 RUNNERS = ("pytest", "unittest", "node", "jest", "vitest")
 SHIMMED = {
@@ -54,7 +55,12 @@ def install(probe: Probe, env: dict[str, str]) -> dict[str, str]:
     if probe.selection:
         (probe.folder / "selecting").touch()
     preload = probe.inside / FOLDER / "preload.cjs"
+    compiled = probe.cache / COMPILED
+    # V8 counts less exactly in cached code, so a run whose coverage matters gets none.
+    for_node = {"NODE_COMPILE_CACHE": f"{compiled}/node"} if probe.selection else {}
     return {
+        **({} if probe.watch else for_node),
+        "SIGNOFF_COMPILED": str(compiled),
         "NODE_OPTIONS": f'--require "{preload}" {env.get("NODE_OPTIONS", "")}',
         "SIGNOFF_PROBE": str(probe.inside),
         "PATH": f"{probe.inside}/bin:{path}",

@@ -3,7 +3,7 @@
 import re
 
 from signoff.code.languages.base import Function, Source
-from signoff.code.syntax import Edit, Node
+from signoff.code.syntax import Edit, Node, field_text, span, statements
 from signoff.proof.lines.dialects.base import Dialect, before, instead_of, is_field, parent_kind
 
 CASES = ("expression_case", "type_case", "default_case", "communication_case")
@@ -14,6 +14,11 @@ DROPPABLE = (
 )
 FUNCTIONS = ("function_declaration", "method_declaration", "func_literal")
 ONLY_ZEROS = re.compile(r'return( *(nil|""|0|false),?)*')
+# Other languages pass an error on with no statement at all. The values beside it are plain.
+PASSES_AN_ERROR_ON = re.compile(
+    r"""(?x) return \s+ (?: (?: [\w.\[\]-]+ (?:\{\})? | "" ) , \s* )*
+        (?: err | fmt\.Errorf\( "[^"]*%w[^"]*" (?: , \s* \w+ )* , \s* err \) )"""
+)
 SYSTEMS = (
     "aix android darwin dragonfly freebsd illumos ios js linux netbsd openbsd plan9 solaris wasip1 "
     "windows zos 386 amd64 arm arm64 loong64 mips mips64 ppc64 ppc64le riscv64 s390x wasm"
@@ -42,7 +47,7 @@ class Go(Dialect):
         heads = [outer.text().partition("{")[0] for outer in statement.ancestors()]
         if any(head.startswith(("func main()", "switch runtime.GO")) for head in heads):
             return True
-        return super().cannot_run(source, statement)
+        return _passes_an_error_on(statement) or super().cannot_run(source, statement)
 
     def tripwire(self, source: Source, statement: Node) -> Edit:
         joint = "else" if is_field(statement, "alternative") else ";"
@@ -62,3 +67,12 @@ class Go(Dialect):
             source, Function("", "", owner, owner, None)
         )
         return before(statement, returns_zeros)
+
+
+def _passes_an_error_on(statement: Node) -> bool:
+    """Whether it is the `return` of `if err != nil { return err }`."""
+    branch = next((each for each in statement.ancestors() if each.kind() == "if_statement"), None)
+    if branch is None or field_text(branch, "condition") != "err != nil":
+        return False
+    is_alone = [span(each) for each in statements(branch.field("consequence"))] == [span(statement)]
+    return is_alone and bool(PASSES_AN_ERROR_ON.fullmatch(statement.text()))

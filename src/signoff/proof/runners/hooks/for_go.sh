@@ -46,6 +46,7 @@ for arg; do
 done
 case ${GOFLAGS-} in *-json*) show=json ;; esac
 [ -s "$probe/names" ] && set -- -run "$(cat "$probe/names")" "$@"
+[ -n "${SIGNOFF_TESTS_ONLY-}" ] && set -- -vet=off "$@"
 
 # Measure the changed packages. If the command measures for itself, only read what that gives.
 if [ -e "$probe/watch-go" ] && [ -z "$profile" ]; then

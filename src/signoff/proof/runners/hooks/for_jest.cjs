@@ -67,11 +67,16 @@ function amend(read) {
   if (journal.selecting) globalConfig.passWithNoTests = true;
   const files = [...journal.files].map((path) => shared.escape(`${journal.root}/${path}`));
   const others = journal.narrow ? [`^(?!(${files.join("|")})$)`] : [];
+  const compiled = process.env.SIGNOFF_COMPILED;
   const configs = read.configs.map((config) => ({
     ...config,
-    ...(journal.watching && /jest-circus/.test(config.testRunner) ? traced(config) : {}),
+    ...(/jest-circus/.test(config.testRunner) ? traced(config) : {}),
+    cacheDirectory: compiled ? `${compiled}/jest` : config.cacheDirectory,
     testLocationInResults: true,
-    testPathIgnorePatterns: [...config.testPathIgnorePatterns, ...others],
+    // The config's JSON is in the key of each compiled file, so it must not show the selection.
+    testPathIgnorePatterns: Object.assign([...config.testPathIgnorePatterns, ...others], {
+      toJSON: () => config.testPathIgnorePatterns,
+    }),
   }));
   return { ...read, globalConfig, configs };
 }

@@ -19,6 +19,10 @@ def hook_pytest(config: Any) -> None:
     config.default_plugins += (f"{PACKAGE}.for_pytest",)
 
 
+def hook_assertions(rewrite: Any) -> None:
+    import_module(f"{PACKAGE}.bytecode").cache_rewrites(rewrite)
+
+
 def hook_unittest(_: Any) -> None:
     if "SIGNOFF_PROBE" in os.environ:
         import_module(f"{PACKAGE}.for_unittest").install()
@@ -30,6 +34,7 @@ def hook_django(runner: Any) -> None:
 
 HOOKS = {
     "_pytest.config": hook_pytest,
+    "_pytest.assertion.rewrite": hook_assertions,
     "unittest": hook_unittest,
     "django.test.runner": hook_django,
 }
@@ -74,6 +79,7 @@ def start(folder: str) -> None:
     sys.meta_path.insert(0, Importer(folder))
     sys.path[:] = [entry for entry in sys.path if entry != folder]
     sys.path += filter(None, os.environ.get("SIGNOFF_SOURCES", "").split(os.pathsep))
+    import_module(f"{PACKAGE}.bytecode").cache_imports()
     probe = folder.rpartition("/")[0]
     if os.access(f"{probe}/watch-python", os.R_OK):
         import_module(f"{PACKAGE}.tracing").start(probe)
