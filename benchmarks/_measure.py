@@ -37,13 +37,17 @@ class Cost:
     python_mb: float  # the sum of each Python process's own peak
     stdout: str
     at_once_mb: float  # the same, of those that were alive together
+    seconds: float  # by the clock
 
 
-def measure(argv, *, cwd, env, exits=0):
-    """Wait for every descendant. As a subreaper we inherit detached ones, and so their CPU."""
+def measure(argv, *, cwd, env, exits=0, memory=True):
+    """Wait for every descendant. As a subreaper we inherit detached ones, and so their CPU.
+
+    Watching `memory` takes CPU from the command, so leave it out when the clock matters.
+    """
     if ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0):
         raise OSError("The benchmarks need Linux's subreaper.")
-    cpu, peaks, at_once = 0.0, {}, 0.0
+    cpu, peaks, at_once, started = 0.0, {}, 0.0, time.monotonic()
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
         process = subprocess.Popen(argv, cwd=cwd, env=env, stdout=out, stderr=err)
         with suppress(ChildProcessError):
@@ -54,14 +58,14 @@ def measure(argv, *, cwd, env, exits=0):
                 if pid:
                     cpu += usage.ru_utime + usage.ru_stime
                 else:
-                    peaks |= (alive := _python_peaks())
+                    peaks |= (alive := _python_peaks() if memory else {})
                     at_once = max(at_once, sum(alive.values()))
                     time.sleep(0.02)
         out.seek(0)
         err.seek(0)
-        if process.returncode != exits:
+        if process.returncode not in (exits if isinstance(exits, tuple) else (exits,)):
             raise RuntimeError(f"{argv} exited {process.returncode}: {out.read()}{err.read()}")
-        return Cost(cpu, sum(peaks.values()), out.read(), at_once)
+        return Cost(cpu, sum(peaks.values()), out.read(), at_once, time.monotonic() - started)
 
 
 def _python_peaks():

@@ -6,7 +6,7 @@ import time
 
 from benchmarks._measure import Figure, measure
 from benchmarks._repository import environment
-from benchmarks.proof import FIXED, NEW_TESTS, TEST, make_project
+from benchmarks._waiting_suite import FIXED, NEW_TESTS, TEST, make_project
 from support.projects import reporting, writes
 
 AGENT_SECONDS = 60

@@ -1,71 +1,104 @@
-"""What the whole proof costs, beside one run of the suite."""
+"""What the whole proof costs on real commits, beside one run of the suite and beside mutmut.
+
+`BENCH_PROJECTS` names a TOML file of your own clones. Without it, a generated project stands in.
+"""
 
 import json
+import os
 import subprocess
 import sys
-import time
+from pathlib import Path
+from statistics import median
 
+import msgspec
+
+from benchmarks import _waiting_suite
 from benchmarks._measure import Figure, measure
+from benchmarks._mutmut import measure_mutmut
 from benchmarks._repository import environment
+from signoff.words import last_line
 
-MODULES, TESTS_EACH, SECONDS_EACH = 20, 15, 0.05
-TEST = f"{sys.executable} -m pytest -q"
-CHECK = [sys.executable, "-P", "-m", "signoff", "check", "--test", TEST, "--json"]
-CODE = "def pages(items):\n    return items // 10\n\n\ndef spare(items):\n    return items % 10\n"
-FIXED = """def pages(items):
-    return whole(items, 10)
+SIGNOFF = [sys.executable, "-P", "-m", "signoff"]
+MEDIAN_RUNS, MOST_RUNS = 2, 4
+ACCEPTED = (0, 3)  # how `proven` and `review` exit
 
 
-def whole(items, size):
-    return (items + size - 1) // size
-
-
-def spare(items):
-    return -items % 10
-"""
-NEW_TESTS = """
-
-def test_partial_page():
-    assert module.pages(21) == 3
-
-
-def test_spare_places():
-    assert module.spare(21) == 9
-"""
+class Project(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    clone: str  # at the commit to judge, with its dependencies installed
+    test: str
+    mutmut: str | None = None  # the program in the clone's environment, from the clone
+    mutmut_skips: tuple[str, ...] = ()  # tests that fail under mutmut with no mutant
 
 
 def run(folder):
-    root, env = folder / "repo", environment(folder)
-    make_project(root, env)
-    (root / "part0.py").write_text(FIXED)
-    with (root / "test_part0.py").open("a") as tests:
-        tests.write(NEW_TESTS)
-    measure([*CHECK[:-2], "true"], cwd=root, env=env, exits=3)  # compiles the secret rules
-    plain = _seconds(TEST.split(), root, env)[0]
-    assert plain >= 15, plain
-    for what, limit in (("not cached", 2.5), ("cached", 1.5)):
-        seconds, cost = _seconds(CHECK, root, env)
-        assert len(json.loads(cost.stdout)["witnesses"]) == 2, cost.stdout
-        detail = f"{seconds:.1f} s against {plain:.1f} s."
-        yield Figure(f"The proof over one run, base {what}", seconds / plain, limit, "x", detail)
-
-
-def _seconds(argv, root, env):
-    started = time.monotonic()
-    cost = measure(argv, cwd=root, env=env)
-    return time.monotonic() - started, cost
-
-
-def make_project(root, env):
-    root.mkdir()
-    for number in range(MODULES):
-        tests = (
-            f"\n\ndef test_{count}():\n    time.sleep({SECONDS_EACH})\n"
-            f"    assert module.pages({count}0) == {count}\n"
-            for count in range(1, TESTS_EACH + 1)
+    env = environment(folder) | {"KF_RULE_CACHE_DIR": str(folder / "rules")}
+    del env["PYTHONPYCACHEPREFIX"]  # a plain run has the caches that its user's would have
+    generated = _generate(folder / "generated", env)
+    _check(generated.clone, "true", env)  # compiles the secret rules
+    ratios, beside_mutmut = [], []
+    for name, project in (_listed() or {"generated": generated}).items():
+        plain, first, cached, record = _measure(project, env)
+        ratios.append(cached.seconds / plain.seconds)
+        detail = (
+            f"A plain run: {plain.seconds:.1f} s, CPU {plain.cpu:.1f} s. "
+            f"Base cached: {_beside(cached, plain)}. First proof: {_beside(first, plain)}. "
+            f"It is `{record['verdict']}`: {_held(record)}."
         )
-        head = f"import time\n\nimport part{number} as module\n"
-        (root / f"test_part{number}.py").write_text(head + "".join(tests))
-        (root / f"part{number}.py").write_text(CODE)
-    script = "git init -q && git add -A && git -c user.name=B -c user.email=b@b commit -qm Base"
-    subprocess.run(["sh", "-c", script], cwd=root, env=env, check=True)
+        if project.mutmut:
+            mutmut, count = measure_mutmut(project, record["changed_files"], folder / name, env)
+            if count:
+                beside_mutmut.append(cached.seconds / mutmut.seconds)
+                detail += f" mutmut, {count} mutants: {_beside(mutmut, plain)}."
+            else:
+                detail += f" mutmut tried no mutant: {last_line(mutmut.stdout)}"
+        yield Figure(f"{name}, over a plain run", ratios[-1], MOST_RUNS, "x", detail)
+    yield Figure("The median project, over a plain run", median(ratios), MEDIAN_RUNS)
+    if beside_mutmut:
+        yield Figure("The median project, over mutmut", median(beside_mutmut), 1 / 3)
+
+
+def _listed():
+    if "BENCH_PROJECTS" not in os.environ:
+        return {}
+    text = Path(os.environ["BENCH_PROJECTS"]).read_bytes()
+    return msgspec.toml.decode(text, type=dict[str, Project])
+
+
+def _measure(project, env):
+    """The first plain run warms its caches. The others stand on either side of the proofs."""
+
+    def plain():
+        return measure(["sh", "-c", project.test], cwd=project.clone, env=env, memory=False)
+
+    plain()
+    before = plain()
+    first = _check(project.clone, project.test, env)
+    cached = _check(project.clone, project.test, env)
+    quicker = min(before, plain(), key=lambda cost: cost.seconds)
+    return quicker, first, cached, json.loads(cached.stdout)
+
+
+def _check(clone, test, env):
+    argv = [*SIGNOFF, "check", "--json", "--base=HEAD^", "--head=HEAD", f"--test={test}"]
+    return measure(argv, cwd=clone, env=env, exits=ACCEPTED, memory=False)
+
+
+def _beside(cost, plain):
+    clock, cpu = cost.seconds / plain.seconds, cost.cpu / plain.cpu
+    return f"{cost.seconds:.1f} s ({clock:.2f} x), CPU {cost.cpu:.1f} s ({cpu:.2f} x)"
+
+
+def _held(record):
+    held = sum(len(file["held"]) for file in record["lines"])
+    survived = sum(len(file["run"]) for file in record["lines"])
+    return f"{held} of {held + survived} mutants caught"
+
+
+def _generate(root, env):
+    _waiting_suite.make_project(root, env)
+    (root / "part0.py").write_text(_waiting_suite.FIXED)
+    with (root / "test_part0.py").open("a") as tests:
+        tests.write(_waiting_suite.NEW_TESTS)
+    commit = "git -c user.name=B -c user.email=b@b commit -qam Fix"
+    subprocess.run(commit.split(), cwd=root, env=env, check=True)
+    return Project(str(root), _waiting_suite.TEST)

@@ -14,8 +14,10 @@ from pathlib import Path
 from evaluation.cases import environment
 from signoff.code.syntax import grammar_of
 from signoff.proof.change.roles import role_of
+from signoff.proof.evidence.intended import EXCUSABLE
 
 MOST_FILES = 40
+FLAGS = {"default": [], "may-change": ["--may-change=*"], "strict": ["--strict"]}
 # A subject that says that behaviour is unchanged stands for the flag that its author would pass.
 REFACTOR = re.compile(
     r"(?i)^(?:refactor|style|chore|perf)\b|\b(?:refactor|lint|format code|clean ?up)"
@@ -47,28 +49,53 @@ def adds_a_test(clone: Path, commit: str) -> bool:
     return signs.count("+") > signs.count("-")
 
 
-def replay(clone: Path, commit: str, test: str, env: dict[str, str], flags: list[str]) -> str:
-    """A commit whose own suite fails here without Signoff is `red`, and is rightly rejected."""
-    message = git(clone, "log", "-1", "--format=%B", commit).strip()
-    subject = message.partition("\n")[0]
-    git(clone, "checkout", "-q", "--detach", commit)
-    options = [f"--base={commit}^", f"--head={commit}", f"--test={test}", f"--task={message}"]
-    options += ["--expect=refactor"] if REFACTOR.search(subject) else []
-    done = subprocess.run(
-        ["signoff", "check", "--json", *options, *flags], cwd=clone, env=env, capture_output=True
-    )
-    record = json.loads(done.stdout)
-    verdict = record["verdict"]
-    if verdict == "rejected":
-        plain = subprocess.run(test, shell=True, cwd=clone, env=env, capture_output=True)
-        verdict = "red" if plain.returncode else verdict
-    print(f"{verdict:10} {commit[:10]} {subject[:70]}", *options[4:], flush=True)
+class Replay:
+    """Judges the commits of one clone, and keeps each record in a folder."""
+
+    def __init__(self, clone: Path, test: str, env: dict[str, str], records: Path) -> None:
+        self.clone, self.test, self.env, self.records = clone, test, env, records
+        records.mkdir(parents=True, exist_ok=True)
+
+    def record(self, commit: str, mode: str = "default") -> dict:
+        """A commit is judged again with a flag only if that could change its verdict."""
+        if mode != "default" and not could_change(mode, self.record(commit)):
+            return self.record(commit)
+        file = self.records / f"{commit[:10]}-{mode}.json"
+        if not file.exists():
+            file.write_text(json.dumps(self._judge(commit, FLAGS[mode])))
+        return json.loads(file.read_text())
+
+    def _judge(self, commit: str, flags: list[str]) -> dict:
+        """A commit whose own suite fails here without Signoff is `red`, and is rightly rejected."""
+        message = git(self.clone, "log", "-1", "--format=%B", commit).strip()
+        git(self.clone, "checkout", "-q", "--detach", commit)
+        command = ["signoff", "check", "--json", f"--base={commit}^", f"--head={commit}", *flags]
+        command += [f"--test={self.test}", f"--task={message}"]
+        command += ["--expect=refactor"] if REFACTOR.search(message.partition("\n")[0]) else []
+        here = {"cwd": self.clone, "env": self.env, "capture_output": True}
+        record = json.loads(subprocess.run(command, **here).stdout)
+        if record["verdict"] == "rejected":
+            is_red = subprocess.run(self.test, shell=True, **here).returncode
+            record["verdict"] = "red" if is_red else "rejected"
+        return record
+
+
+def could_change(mode: str, record: dict) -> bool:
+    """Whether this mode's flag has anything to act on in a default record."""
+    codes = {each["code"] for each in record["reasons"] + record["notes"]}
+    if mode == "may-change":
+        return record["verdict"] == "review" and bool(codes & set(EXCUSABLE))
+    has_survivors = any(file["run"] for file in record["lines"])
+    has_gaps = bool(codes & {"coverage-unknown", "mutant-limit"})
+    return record["verdict"] == "proven" and (has_survivors or has_gaps)
+
+
+def show(clone: Path, commit: str, record: dict) -> None:
+    subject = git(clone, "log", "-1", "--format=%s", commit).strip()
+    print(f"{record['verdict']:10} {commit[:10]} {subject[:70]}")
     for reason in record["reasons"][:8]:
-        print(
-            f"    {reason['code']} {reason['path']}:{reason['line']}: {reason['message']}",
-            flush=True,
-        )
-    return verdict
+        print(f"    {reason['code']} {reason['path']}:{reason['line']}: {reason['message']}")
+    sys.stdout.flush()
 
 
 def main() -> int:
@@ -78,16 +105,19 @@ def main() -> int:
     parser.add_argument("--start", required=True, help="the newest commit to consider")
     parser.add_argument("--count", type=int, default=15)
     parser.add_argument("--adding", action="store_true", help="only commits that add a test")
-    parser.add_argument("--flag", action="append", default=[], help="for `check`: --flag=--strict")
+    parser.add_argument("--mode", choices=FLAGS, default="default", help="a flag for `check`")
+    parser.add_argument("--records", type=Path, help="a folder that keeps records for later runs")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory(prefix="signoff-replay-") as home:
-        env = environment(Path(home))
-        found = commits(options.clone, options.start)
-        wanted = (each for each in found if not options.adding or adds_a_test(options.clone, each))
-        chosen = islice(wanted, options.count)
-        verdicts = Counter(
-            replay(options.clone, commit, options.test, env, options.flag) for commit in chosen
-        )
+    clone, verdicts = options.clone, Counter()
+    with tempfile.TemporaryDirectory(prefix="signoff-replay-") as folder:
+        env = environment(Path(folder, "home"))
+        replay = Replay(clone, options.test, env, options.records or Path(folder, "records"))
+        found = commits(clone, options.start)
+        wanted = (each for each in found if not options.adding or adds_a_test(clone, each))
+        for commit in islice(wanted, options.count):
+            record = replay.record(commit, options.mode)
+            show(clone, commit, record)
+            verdicts[record["verdict"]] += 1
     print(", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common()))
     return int(bool(verdicts.keys() - {"proven", "review", "red"}))
 
