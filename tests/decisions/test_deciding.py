@@ -5,7 +5,7 @@ import getpass
 import pytest
 from msgspec.structs import replace
 
-from signoff.app import decisions, jobs
+from signoff.app import decisions, inbox, jobs
 from signoff.app.decisions import Seen
 from signoff.errors import SignoffError
 from signoff.goals import todos
@@ -47,7 +47,7 @@ def test_a_decision_is_for_its_snapshot_alone_and_leaves_the_verdict(home, store
     assert record["decision"] == {"action": "approved", "by": by, "note": "Tried it.\nTwice."}
     assert (record["verdict"], record["needs_review"]) == ("review", False)
     assert record["outcome"]["next"] == f"signoff merge {job}"
-    assert jobs.overview(home, 9).reviews == []
+    assert inbox.read(home, [], 9).reviews == []
     another_round(store, job, replace(IN_REVIEW, snapshot="b" * 40))
     record = cli("show", job)
     assert (record["decision"], record["needs_review"]) == (None, True)
@@ -184,13 +184,13 @@ def test_status_lists_lone_jobs_until_they_are_decided(home, store):
 @ONLY_SQLITE
 def test_a_box_is_for_the_agent_only_if_one_will_read_it(home, store, gated):
     def readers(job):
-        return jobs.review_of(home, jobs.read(home, job)).agent_reads
+        return jobs.review_of(home, jobs.read(home, job)).choices.read_by_agent
 
-    assert readers(lone_review(store)) == ["send_back"]
+    assert readers(lone_review(store)) == ["send-back"]
     assert readers(lone_review(store, mode="check", agent=None)) == []
-    assert readers(gated) == ["send_back", "reject"]
+    assert readers(gated) == ["send-back", "reject-work"]
     cli("todo", "add", "g", "Show them", "--after", "t1")
-    assert readers(gated) == ["send_back", "approve", "reject"]
+    assert readers(gated) == ["approve-work", "send-back", "reject-work"]
     cli("gate", "open", "g", "Not yet?", "--blocks", "t1")
     approved = cli("approve", gated, "--note", "Keep the name", exits=1)["outcome"]
     assert "also held back by g2" in approved["waits"]

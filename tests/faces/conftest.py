@@ -13,9 +13,11 @@ def site():
     from support.browsing import Site
 
     link, stop = start(find_home(), 0)
-    with (site := Site(link)).http:
+    site = Site(link)
+    site.stop = stop  # a test that starts another server puts its own here
+    with site.http:
         yield site
-    stop()
+    site.stop()
 
 
 @pytest.fixture(scope="module")
@@ -29,11 +31,11 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, site):
+def page(request, browser, site):
     """Any error of a script or of the content policy, and any request elsewhere, fails the test."""
     from support.browsing import DESK
 
-    with browser.new_context(viewport=DESK) as context:
+    with browser.new_context(viewport=getattr(request, "param", DESK)) as context:
         page, faults = context.new_page(), []
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))

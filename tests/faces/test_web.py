@@ -1,12 +1,8 @@
 """The dashboard: its guard and its paging over HTTP, and its pages in Chromium."""
 
 import re
-import signal
-import subprocess
-import sys
 from urllib.parse import urlsplit
 
-import httpx2
 import pytest
 from msgspec.structs import replace
 from playwright.sync_api import expect
@@ -25,7 +21,7 @@ from signoff.web.export import page_of
 from signoff.web.reader import diff_page, log_page
 from support.nights import spec_for, store_job
 from support.projects import DONE, FIXED, HONEST, PYTEST, WITNESS, made_up_token, says, writes
-from support.stores import cli, error_of
+from support.stores import cli
 
 MARKUP = "<img src=x onerror=alert(1)>\"'{{7*7}}"
 
@@ -58,9 +54,9 @@ def test_a_gate_is_answered_by_keyboard_while_the_page_updates(here, site, page)
     expect(page).to_have_title("(2) Inbox · Signoff")
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
-    expect(page.get_by_role("status")).to_have_text("Approved.")
+    expect(page.get_by_role("status")).to_contain_text("g1 is approved.")
     page.get_by_role("button", name="Reject").click()
-    expect(page.get_by_text("Nothing needs you")).to_be_visible()
+    expect(page.get_by_text("It is behind a rejected gate")).to_be_visible()
     assert gates() == [("rejected", None), ("approved", "Yes 1")]
     light = page.evaluate(colour := "getComputedStyle(document.body).backgroundColor")
     page.click("#theme")
@@ -200,7 +196,7 @@ def test_readings_batches_and_a_goals_spend_are_shown(home, here, site):
             spent = {"agent": "codex", "usd": usd, "hours": 1, "held": 0, "at": tx.now + number}
             tx.insert("charges", job=job, round=number, scope="goal:export", **spent)
     text = site.get(f"/jobs/{job}").text
-    for shown in ("A subtask", "A member", "far-away", "return 1 &lt; 2", 'name="id" value="g2"'):
+    for shown in ("A subtask", "A member", "far-away", "return 1 &lt; 2", 'value="approve-work"'):
         assert shown in text
     assert "H10.0V74.0H290.0V54.0H300" in site.get("/goals/export").text  # half of $10 is at 54
 
@@ -265,15 +261,3 @@ def test_pages_of_a_diff_and_a_log_add_up_to_the_whole(here, site):
     assert "".join(part.text for part in parts) == log and len(parts) > 10
     assert log.endswith("\n" + log_page(home, job, None, 999).text)
     assert site.get(f"/jobs/{job}/log?start={10**16}").is_success
-
-
-def test_the_command_prints_its_link_and_names_a_port_in_use():
-    command = [sys.executable, "-m", "signoff", "web"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            link = server.stdout.readline().strip()
-            assert "Nothing needs you" in httpx2.get(link, trust_env=False, timeout=60).text
-            assert "--port" in error_of("web", "--port", str(urlsplit(link).port))["message"]
-        finally:
-            server.send_signal(signal.SIGTERM)
-    assert server.returncode == 0

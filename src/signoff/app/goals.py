@@ -17,6 +17,7 @@ from signoff.goals import claims, making
 from signoff.goals import goal as goals
 from signoff.goals.status import Attention, Card, read_details, read_status
 from signoff.goals.todos import Todo
+from signoff.service.hold_ups import hold_up_of
 from signoff.store import budgets
 from signoff.store.db import Row, Transaction
 
@@ -30,6 +31,7 @@ class Report(Struct, frozen=True):
     card: Card
     details: Row  # its todos, gates and notes
     attention: list[Attention]
+    hold_up: str | None  # why no job starts, though one may
     created_at: float
     spend: dict[str, list[tuple[float, float]]]  # by unit: each job's time, and the total by then
 
@@ -110,6 +112,7 @@ def report(home: Home, name: str, most: int) -> Report:
             card=status.goals[0],
             details=read_details(tx, name, most),
             attention=status.attention,
+            hold_up=hold_up_of(home, tx, name) if status.goals[0].run else None,
             created_at=goal.created_at,
             spend=_running_totals(budgets.ended_charges(tx, goal.scope)),
         )

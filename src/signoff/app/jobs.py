@@ -2,16 +2,16 @@
 
 from msgspec import Struct
 
+from signoff.app.choices import Choices, for_job
 from signoff.app.session import reading, up_to_date_store, writing
 from signoff.config.home import Home
-from signoff.goals.answers import Verb, notes_read_at
 from signoff.jobs import evidence, stats
 from signoff.jobs.decisions import set_aside
 from signoff.jobs.record import Job, record_of
 from signoff.jobs.recovery import read_job
 from signoff.service.decided import why_not_landed
 from signoff.service.hold_ups import landing_hold_up
-from signoff.store import gates, jobs, summaries
+from signoff.store import jobs, summaries
 from signoff.store.db import Row, Transaction
 from signoff.store.owner import open_store
 
@@ -19,7 +19,6 @@ RECENT = 8
 
 
 class Overview(Struct, frozen=True):
-    reviews: list[Row]  # summaries of the jobs that wait for a person
     running: list[Job]
     recent: list[Row]  # summaries of the jobs that ended last
     roots: list[str]  # the folders of all repositories
@@ -29,9 +28,7 @@ class Review(Struct, frozen=True):
     """What a person needs beside a job's record to decide on it."""
 
     details: evidence.Details | None
-    is_waiting: bool  # it is on the list of those that wait for a person
-    gate: str | None  # the id of the open gate that holds its work back
-    agent_reads: list[Verb]  # the decisions whose note an agent will read
+    choices: Choices | None
     not_landed: str | None  # why its work has not landed, though a person approved it
 
 
@@ -45,20 +42,14 @@ def overview(home: Home, most: int) -> Overview:
     with reading(home) as tx:
         recent, _ = summaries.search(tx, [], RECENT)
         roots = [row["root"] for row in summaries.tallies(tx)]
-        return Overview(summaries.waiting(tx, most), _running(tx, most), recent, roots)
+        return Overview(_running(tx, most), recent, roots)
 
 
 def review_of(home: Home, job: Job) -> Review:
     with reading(home) as tx:
-        gate = gates.of_round(tx, jobs.Lease(job.id, len(job.rounds)))
-        gate = gate if gate and gate.state == "open" else None
-        has_author = job.agent and not (job.members or job.cleaned)
-        readers: list[Verb] = ["send_back"] if has_author else []
         return Review(
             details=evidence.read_details(tx, job),
-            is_waiting=summaries.is_waiting(tx, job.id),
-            gate=gate.id if gate else None,
-            agent_reads=readers + (notes_read_at(tx, gate) if gate else []),
+            choices=for_job(tx, job),
             not_landed=why_not_landed(job) or landing_hold_up(home, tx, job),
         )
 
@@ -73,12 +64,6 @@ def dismiss(home: Home, job: str, by: str | None = None) -> bool:
     """Take a job off the list of those that wait for a review. False if it was not on it."""
     with writing(home) as tx:
         return set_aside(tx, job, "dismissed", by)
-
-
-def resume(home: Home, job: str, message: str | None) -> None:
-    from signoff.app.decisions import send_back  # late: `stats` has no use for the planner
-
-    send_back(home, job, message)
 
 
 def cancel(home: Home, job: str) -> None:

@@ -6,10 +6,13 @@ A message is returned as `--json` shows it.
 import time
 from typing import Literal
 
+from msgspec import Struct
+
 from signoff.app.session import reading, up_to_date_store, writing
 from signoff.config.home import Home
 from signoff.delivery import sender
 from signoff.delivery.post import send_soon
+from signoff.delivery.waiting import NO_SENDER, hold_up
 from signoff.goals.watches import read_watches
 from signoff.store import outbox
 from signoff.store.db import Row
@@ -18,6 +21,12 @@ from signoff.store.owner import open_store
 from signoff.words import iso
 
 WAIT_FOR_OTHERS = 2  # seconds that `flush` gives another sender to finish a message
+
+
+class Overview(Struct, frozen=True):
+    messages: list[Message]  # the undelivered ones, and then the latest delivered
+    waits: dict[str, str]  # what each pending one waits for, by its id
+    watches: list[Row]
 
 
 def send(
@@ -34,11 +43,19 @@ def newest(home: Home, most: int) -> list[Row]:
         return [_view(message) for message in reversed(outbox.newest(tx, most))]
 
 
-def overview(home: Home, most: int) -> tuple[list[Message], list[Row]]:
-    """For the dashboard: undelivered messages, then the latest delivered; and the watches."""
+def overview(home: Home, most: int) -> Overview:
     with reading(home) as tx:
+        undelivered = outbox.undelivered(tx, most)
         delivered = [each for each in outbox.newest(tx, most) if each.state == "delivered"]
-        return outbox.undelivered(tx, most) + delivered, read_watches(tx)
+        pending = [each for each in undelivered if each.state == "pending"]
+        waits = {each.id: hold_up(home, tx, each) or NO_SENDER for each in pending}
+        return Overview(undelivered + delivered, waits, read_watches(tx))
+
+
+def hold_up_of(home: Home, message_id: str) -> str | None:
+    """What keeps a sender from taking the message now, if anything does."""
+    with reading(home) as tx:
+        return hold_up(home, tx, outbox.find(tx, message_id))
 
 
 def flush(home: Home) -> tuple[list[Row], list[str]]:

@@ -52,6 +52,13 @@ def _troubles(home: Home, tx: Transaction) -> Iterator[Attention]:
         if choice.warning:
             yield Attention("store", None, None, choice.warning, "signoff store status")
     for row in outbox.delayed_by_channel(tx):
-        why = row["error"] or "No sender has tried."
+        why = row["error"] or _wait_of(home, tx, f"m{row['first']}")
         text = f"{row['count']} pending for {row['channel']}. {why}"
         yield Attention("pending", None, None, text, "signoff outbox flush")
+
+
+def _wait_of(home: Home, tx: Transaction, message_id: str) -> str:
+    from signoff.delivery.waiting import hold_up  # late: `status` must be quick
+
+    why = hold_up(home, tx, outbox.find(tx, message_id))
+    return f"The first is {message_id}. {why}" if why else "No sender has tried."

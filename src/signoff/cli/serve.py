@@ -18,7 +18,7 @@ from signoff.service.threads import log
     "--port",
     type=click.IntRange(0, 65535),
     default=0,
-    help="The dashboard's.  [default: a free one]",
+    help="The dashboard's.  [default: the last one, or a free one]",
 )
 @options.as_json
 def command(install: bool, port: int, as_json: bool) -> None:

@@ -44,12 +44,21 @@ def local_user() -> str:
 def set_aside(
     tx: Transaction, job: str, how: Literal["dismissed", "applied"], by: str | None = None
 ) -> bool:
-    """End a lone job's wait for a review, with no ruling. False if it did not wait."""
-    if not summaries.is_waiting(tx, job):
+    """End a lone job's wait for a review, or for its merge. False if it did not wait."""
+    if not (summaries.is_waiting(tx, job) or waits_for_merge(tx, job)):
         return False
     decisions.add(tx, how, by or local_user(), None, job=job, round_=jobs.get(tx, job).round)
     summaries.dismiss(tx, job)
     return True
+
+
+def waits_for_merge(tx: Transaction, job: str) -> bool:
+    """Whether the last word on a lone job's latest round is an approval."""
+    round_ = jobs.get(tx, job).round
+    return any(
+        (last.action, last.round, last.gate) == ("approved", round_, None)
+        for last in decisions.of_job(tx, job)[-1:]
+    )
 
 
 def history_of(entries: list[Entry], snapshots: dict[int, str | None]) -> list[PastDecision]:

@@ -55,6 +55,24 @@ def of_job(tx: Transaction, job: str) -> list[Entry]:
     return _entries(tx.rows("SELECT * FROM decisions WHERE job = :job ORDER BY number", job=job))
 
 
+def approved_unmerged(tx: Transaction, among: int) -> list[str]:
+    """The jobs outside any goal whose last word is an approval, and that are not merged.
+
+    It looks among that many of the latest decisions, and gives the newest first.
+    """
+    sql = """
+        SELECT jobs.id FROM (SELECT * FROM decisions ORDER BY number DESC LIMIT :among) AS this
+        JOIN jobs ON jobs.id = this.job AND jobs.round = this.round
+        WHERE action = 'approved' AND gate IS NULL AND cleaned = 0
+        AND NOT EXISTS (SELECT 1 FROM decisions WHERE job = this.job AND number > this.number)
+        AND NOT EXISTS (
+            SELECT 1 FROM merges
+            WHERE job = this.job AND merges.round = this.round AND merged_as IS NOT NULL
+        ) ORDER BY this.number DESC
+    """
+    return [row["id"] for row in tx.rows(sql, among=among)]
+
+
 def at_gate(tx: Transaction, gate: int) -> list[Entry]:
     """Oldest first."""
     sql = "SELECT * FROM decisions WHERE gate = :gate ORDER BY number"

@@ -121,6 +121,16 @@ def undelivered(tx: Transaction, limit: int, state: State | None = None) -> list
     return [Message(**row) for row in tx.rows(f"{sql} LIMIT :most", state=state, most=limit)]
 
 
+def ahead_of(tx: Transaction, message: Message) -> Message | None:
+    """The first undelivered message of its thread, if that is an earlier one."""
+    sql = f"""
+        SELECT * FROM messages WHERE channel = :channel AND thread = :thread AND number < :number
+        AND {UNDELIVERED} ORDER BY number LIMIT 1
+    """
+    row = tx.row(sql, channel=message.channel, thread=message.thread, number=message.number)
+    return Message(**row) if row else None
+
+
 def releasable_ids(tx: Transaction, most: int) -> list[str]:
     """The ids of some messages that can be retried or dropped."""
     sql = "SELECT number FROM messages WHERE state IN ('pending', 'parked') LIMIT :most"
@@ -128,9 +138,10 @@ def releasable_ids(tx: Transaction, most: int) -> list[str]:
 
 
 def delayed_by_channel(tx: Transaction) -> list[Row]:
-    """For each `channel`, the `count` of messages that failed or are late, and one `error`."""
+    """For each `channel`, the `count` of failed or late messages, the `first`, and an `error`."""
     sql = f"""
-        SELECT channel, COUNT(*) AS count, MAX(error) AS error FROM messages
+        SELECT channel, COUNT(*) AS count, MIN(number) AS first, MAX(error) AS error
+        FROM messages
         WHERE {WAITING} AND (error IS NOT NULL OR created_at < :now - 300) GROUP BY channel
     """
     return tx.rows(sql)

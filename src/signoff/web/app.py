@@ -4,12 +4,14 @@ The token is the first part of every path. A cookie would be sent to every other
 where an agent's code may be listening.
 """
 
+import hmac
 import re
 import secrets
 from collections.abc import Callable
 from functools import partial
 from urllib.parse import parse_qsl, quote
 
+import msgspec
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.middleware import Middleware
@@ -19,11 +21,14 @@ from starlette.responses import HTMLResponse, PlainTextResponse, RedirectRespons
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from signoff.app.buttons import ACTIONS, Press
+from signoff.app.decisions import LineComment
 from signoff.config.home import Home
 from signoff.errors import Unavailable, explain
 from signoff.store.db import Row
 from signoff.web import pages
-from signoff.web.actions import ACTIONS
+from signoff.web.access import token_of
+from signoff.web.actions import Actions
 from signoff.web.render import STATIC, render
 
 PAGES = {
@@ -54,27 +59,31 @@ HEADERS = {
 class Dashboard:
     def __init__(self, home: Home) -> None:
         self.home = home
-        self.token = secrets.token_hex(16)
-        self.csrf = secrets.token_hex(16)
-        self.root = f"/{self.token}"
+        self.actions = Actions(home)
         routes = [Route(path, partial(self._page, page)) for path, page in PAGES.items()]
         routes += [Route("/act", self._act, methods=["POST"])]
         static = Mount("/static", StaticFiles(directory=STATIC))
         self.app = Starlette(
-            routes=[routes[0], Mount(self.root, routes=[*routes, static])],
+            routes=[routes[0], Mount("/{token}", routes=[*routes, static])],
             middleware=[Middleware(BaseHTTPMiddleware, dispatch=self._guard)],
         )
+
+    @property
+    def root(self) -> str:
+        """The start of every path. The token is read each time, since it can be renewed."""
+        return f"/{token_of(self.home)}"
 
     async def _guard(self, request: Request, proceed: RequestResponseEndpoint) -> Response:
         host = request.headers.get("host", "")
         path = request.scope["path"]
         token = path[1:].partition("/")[0] or request.query_params.get("token", "")
+        request.state.root = self.root
         if not LOOPBACK.fullmatch(host):
             response = _refusal("The dashboard answers only at 127.0.0.1 and localhost.")
         elif request.headers.get("origin") not in (None, f"http://{host}"):
             response = _refusal("The dashboard takes no requests from other sites.")
-        elif not _same(token, self.token):
-            response = _refusal("Open the link that `signoff web` printed. It is new each time.")
+        elif not _same(f"/{token}", request.state.root):
+            response = _refusal("This is not the dashboard's link. `signoff web` prints it.")
         else:
             response = await proceed(request)
         response.headers.update(HEADERS)
@@ -82,44 +91,60 @@ class Dashboard:
 
     def _page(self, page: Callable[[Home, pages.Query], Row], request: Request) -> Response:
         query = {**request.query_params, **request.path_params}
-        here = request.scope["path"].removeprefix(self.root)
+        root = request.state.root
+        here = request.scope["path"].removeprefix(root)
+        frame = {"root": root, "here": here, "csrf": _csrf(root)}
+        frame["notice"] = self.actions.take_notice(query.get("notice", ""))
+        frame |= {"merging": self.actions.merging(), "failed_merges": self.actions.failed_merges()}
         try:
-            view = page(self.home, query) | {"here": here, "done": query.get("done")}
+            view = page(self.home, query)
         except Exception as error:
-            return self._failure(error, here)
-        return HTMLResponse(render(page.__name__, **view, root=self.root, csrf=self.csrf))
+            return _failure(error, frame)
+        return HTMLResponse(render(page.__name__, **view, **frame))
 
     async def _act(self, request: Request) -> Response:
+        root = request.state.root
         body = b""
         async for chunk in request.stream():
             body += chunk
             if len(body) > MAX_FORM:
-                return _refusal("That is over the limit of 1 MB. Go back and shorten it.", 413)
+                return _refusal("That is over the limit of 1 MB. Shorten it.", 413)
         try:
             form = dict(parse_qsl(body.decode(), errors="strict"))
         except UnicodeDecodeError:
             return _refusal("That form is not UTF-8 text. Send it as UTF-8.", 400)
-        if not _same(form.get("csrf", ""), self.csrf):
+        if not _same(form.get("csrf", ""), _csrf(root)):
             return _refusal("That form is not from this dashboard. Load the page again.")
         action = form.get("action", "")
         if action not in ACTIONS:
             return _refusal(f"The action must be one of {', '.join(ACTIONS)}.", 400)
         text = form.get("text", "").replace("\r\n", "\n").strip() or None
         back = f"/{quote(form.get('back', '').lstrip('/'))}"
-        subject = form.get("job" if action == "resume" else "id", "")
         try:
-            await run_in_threadpool(ACTIONS[action], self.home, subject, text)
+            comments = msgspec.json.decode(form.get("comments", "[]"), type=list[LineComment])
+        except msgspec.DecodeError as error:
+            return _refusal(f"The comments on lines cannot be read: {error}.", 400)
+        press = Press(
+            action, form.get("id", ""), form.get("seen"), text, comments, form.get("into")
+        )
+        try:
+            notice = await run_in_threadpool(self.actions.perform, press)
         except Exception as error:
-            return self._failure(error, back, text)
-        return RedirectResponse(f"{self.root}{back}?done={action}", 303)
+            return _failure(error, {"root": root, "here": back, "notice": None}, text)
+        return RedirectResponse(f"{root}{back}?notice={notice}", 303)
 
-    def _failure(self, error: Exception, here: str, typed: str | None = None) -> Response:
-        known = explain(error)
-        if not known:
-            raise error
-        status = 503 if isinstance(known, Unavailable) else 404 if "unknown" in known.code else 409
-        view = {"message": known.message, "typed": typed, "here": here, "done": None}
-        return HTMLResponse(render("error", **view, root=self.root), status)
+
+def _failure(error: Exception, frame: Row, typed: str | None = None) -> Response:
+    known = explain(error)
+    if not known:
+        raise error
+    status = 503 if isinstance(known, Unavailable) else 404 if "unknown" in known.code else 409
+    return HTMLResponse(render("error", **frame, message=known.message, typed=typed), status)
+
+
+def _csrf(root: str) -> str:
+    """It follows from the token, so a form is good for as long as its link is."""
+    return hmac.new(root.encode(), b"csrf", "sha256").hexdigest()
 
 
 def _same(given: str, secret: str) -> bool:

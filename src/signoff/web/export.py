@@ -23,6 +23,7 @@ def page_of(home: Home, job: str) -> str:
     view["earlier"] = view["earlier"] and redactor.redact_record(view["earlier"])
     view["earlier_diff"] = None  # only the latest work is searched for secrets
     view["log"] = _end_of(redactor.redact(log_page(home, record.id).text))
+    view["not_landed"] = redactor.redact(view["not_landed"] or "")
     view["no_diff"] = redactor.redact(view["no_diff"] or "")
     code = whole_diff(home, record.id) if view["diff"] else ""
     if "secret" in (reason.code for reason in record.reasons) or redactor.redact(code) != code:

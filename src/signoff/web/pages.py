@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from signoff.app import goals as app_goals
+from signoff.app import inbox as app_inbox
 from signoff.app import jobs as app_jobs
 from signoff.app import outbox as app_outbox
 from signoff.app.rounds import after_round, last_judged
@@ -14,7 +17,7 @@ from signoff.jobs.account import account_of
 from signoff.jobs.search_terms import FILTERS, NO_MODEL
 from signoff.proof.verdict import Side
 from signoff.store.db import Row, numbered
-from signoff.web.reader import DIFF_LINES, diff_page, exam_page, log_page
+from signoff.web.reader import DIFF_LINES, Page, diff_page, exam_page, log_page, log_since
 
 Query = Mapping[str, str]
 ROWS = 50
@@ -24,11 +27,12 @@ LOG_TAIL = 6000  # bytes of the log on a job's page
 
 
 def inbox(home: Home, query: Query) -> Row:
-    status = status_of(home)
+    waiting = app_inbox.read(home, status_of(home).attention, ROWS)
     overview = app_jobs.overview(home, ROWS)
     return {
-        "attention": status.attention,
-        "reviews": overview.reviews,
+        "needs": waiting.needs,
+        "reviews": waiting.reviews,
+        "approved": waiting.approved,
         "running": overview.running,
         "recent": overview.recent,
         "roots": overview.roots,
@@ -52,7 +56,8 @@ def jobs(home: Home, query: Query) -> Row:
 
 
 def job(home: Home, query: Query) -> Row:
-    return job_view(home, query["id"], DIFF_LINES)
+    view = job_view(home, query["id"], DIFF_LINES)
+    return view | _continued(home, query, view["log"])
 
 
 def job_view(home: Home, job_id: str, diff_lines: int) -> Row:
@@ -65,8 +70,8 @@ def job_view(home: Home, job_id: str, diff_lines: int) -> Row:
         "details": review.details if has_own_details else None,
         "earlier": earlier,
         "earlier_diff": None,
-        "waits": review.is_waiting,
-        "gate": review.gate,
+        "choices": review.choices,
+        "not_landed": review.not_landed,
         "log": log_page(home, record.id, most=LOG_TAIL),
         "diff": None,
         "no_diff": None,
@@ -94,7 +99,8 @@ def diff(home: Home, query: Query) -> Row:
         record = after_round(home, record, round_).job
     start, path, line = _number(query, "start"), query.get("path", ""), _number(query, "line")
     side: Side = "old" if query.get("side") == "old" else "new"
-    view: Row = {"job": record, "round": round_, "asked": path}
+    choices = None if round_ else app_jobs.review_of(home, record).choices
+    view: Row = {"job": record, "round": round_, "asked": path, "choices": choices}
     try:
         return view | {"diff": diff_page(home, record.id, start, path, line, side, round_=round_)}
     except SignoffError as error:
@@ -108,7 +114,8 @@ def exam(home: Home, query: Query) -> Row:
 
 def log(home: Home, query: Query) -> Row:
     start = _number(query, "start") if "start" in query else None
-    return {"job": app_jobs.read(home, query["id"]), "log": log_page(home, query["id"], start)}
+    record = app_jobs.read(home, query["id"])
+    return {"job": record} | _continued(home, query, log_page(home, record.id, start))
 
 
 def goals(home: Home, query: Query) -> Row:
@@ -119,7 +126,8 @@ def goal(home: Home, query: Query) -> Row:
     report = app_goals.report(home, query["id"], TODOS)
     return report.details | {
         "card": report.card,
-        "attention": report.attention,
+        "needs": app_inbox.needs(home, report.attention),
+        "hold_up": report.hold_up,
         "since": report.created_at,
         "spend": {unit: _thinned(points) for unit, points in report.spend.items()},
     }
@@ -130,8 +138,17 @@ def agents(home: Home, query: Query) -> Row:
 
 
 def outbox(home: Home, query: Query) -> Row:
-    messages, watches = app_outbox.overview(home, ROWS)
-    return {"messages": messages, "watches": watches}
+    found = app_outbox.overview(home, ROWS)
+    return {"messages": found.messages, "waits": found.waits, "watches": found.watches}
+
+
+def _continued(home: Home, query: Query, log: Page) -> Row:
+    """A live update asks only for what is new in a log that a person is reading."""
+    if "since" not in query or log.later:
+        return {"log": log}
+    since = _number(query, "since")
+    text, end = log_since(home, query["id"], since)
+    return {"log": replace(log, text=text, end=end), "log_since": since}
 
 
 def _thinned(points: list[tuple[float, float]]) -> list[tuple[float, float]]:

@@ -1,5 +1,6 @@
 """A job's diff, exam and log, a page at a time. Only this file of the dashboard reads its files."""
 
+import codecs
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -42,6 +43,7 @@ class Page(Struct, frozen=True):
     # drawn at the top of its file.
     excerpts: dict[Place, list[Line]] = {}
     target: int | None = None  # the index of the row that was asked for
+    end: int = 0  # the byte of the log at which `text` ends
 
 
 def diff_page(
@@ -118,9 +120,21 @@ def log_page(home: Home, job: str, start: int | None = None, most: int = LOG_BYT
             start = min(size, max(0, size - most) if start is None else start)
             first, end = _line_start(log, start), _line_start(log, start + most)
             log.seek(first)
-            text = log.read(end - first).decode(errors="replace")
+            data = log.read(end - first)
+    text = data.decode(errors="replace")
     later = start + most if end < size else None
-    return Page(max(0, start - most) if start else None, later, text=text)
+    return Page(max(0, start - most) if start else None, later, text=text, end=first + len(data))
+
+
+def log_since(home: Home, job: str, start: int) -> tuple[str, int]:
+    """What a log has gained since the byte `start`, and the byte at which that ends."""
+    with open_job(home, job) as (_, _, folder):
+        if not folder.log.exists():
+            return "", start
+        with folder.log.open("rb") as log:
+            log.seek(min(start, log.seek(0, os.SEEK_END)))
+            text, used = codecs.utf_8_decode(log.read(16 * LOG_BYTES), "replace")
+    return text, start + used
 
 
 def _line_start(log: IO[bytes], place: int) -> int:
