@@ -67,16 +67,18 @@ class Patch:
         return dict(zip(self.files, map(range, starts, starts[1:]), strict=True))
 
     def rows(self, wanted: range) -> Iterator[Line]:
-        first = 0
-        for path, hunks in self.files.items():
-            shown = 1  # the first line of the work that no hunk has shown yet
-            for hunk in hunks:
-                end = first + len(hunk.signs)
-                for index in range(max(first, wanted.start), min(end, wanted.stop)):
-                    yield self._row(index, path, hunk, index - first, shown)
-                first, shown = end, max(shown, hunk.new.stop)
-            if first >= wanted.stop:
-                return
+        for path, span in self.spans().items():
+            if span.start < wanted.stop and wanted.start < span.stop:
+                yield from self.rows_of(path, span.start, wanted)
+
+    def rows_of(self, path: str, first: int, wanted: range) -> Iterator[Line]:
+        """The wanted rows of one file, whose first row has the index `first`."""
+        shown = 1  # the first line of the work that no hunk has shown yet
+        for hunk in self.files[path]:
+            end = first + len(hunk.signs)
+            for index in range(max(first, wanted.start), min(end, wanted.stop)):
+                yield self._row(index, path, hunk, index - first, shown)
+            first, shown = end, max(shown, hunk.new.stop)
 
     def find(self, path: str, side: Side, line: int) -> int | None:
         """The row, within its file, that shows a line. If none does, the head of the next hunk."""

@@ -83,9 +83,11 @@ def abridged_diff(home: Home, job: str, most: int, may_quote: Callable[[str], bo
         }
         share = _fair_share(list(wishes.values()), most)
         kept = {each.index: each for lines in excerpts.values() for each in lines}
-        starts = [rows[: min(wishes[path], share)] for path, rows in spans.items()]
-        kept |= {each.index: each for rows in starts for each in patch.rows(rows)}
-        lines = [each for path, rows in spans.items() for each in _with_gaps(path, rows, kept)]
+        lines: list[Line] = []
+        for path, rows in spans.items():
+            start = patch.rows_of(path, rows.start, rows[: min(wishes[path], share)])
+            kept |= {each.index: each for each in start}
+            lines += _with_gaps(path, rows, kept)
         return Page(None, None, lines, excerpts=excerpts)
 
 
