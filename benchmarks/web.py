@@ -81,7 +81,7 @@ def _fill(home, repo, size):
         for number in range(GOALS):
             goals.create(tx, goals.Goal(f"g{number}", "Measure", "/", goals.Terms()), Limits())
             gates.open_gate(tx, f"g{number}", "May it?")
-        for number in range(size - 1):
+        for number in range(SIZES[0]):
             task = " ".join(
                 [*chance.sample(WORDS, 8), ("even", "odd 分页错误")[number % 2], str(number)]
             )
@@ -96,6 +96,7 @@ def _fill(home, repo, size):
                 tx.insert("charges", job=job, round=1, scope=f"goal:{name}", **spent)
         tx.change("UPDATE messages SET state = 'delivered'")
         tx.change("DELETE FROM events")
+        _multiply(tx, size // SIZES[0])
     signoff = Signoff(repo, home=home.state)
     job = signoff.wait(signoff.check(test="true").id).id
     lines = range(1, DIFF_LINES, DIFF_LINES // FINDINGS)
@@ -103,3 +104,20 @@ def _fill(home, repo, size):
     with (home.job(job) / "log").open("w") as log:
         log.writelines(f"{'.' * 63}\n" * 2**14 for _ in range(LOG_MB))
     return job
+
+
+def _multiply(tx, times):
+    """Copy the stored jobs and messages under new ids, which is far quicker than ending each."""
+    tx.change("CREATE TEMP TABLE copies (copy INTEGER)")
+    tx.database.execute_many("INSERT INTO copies VALUES (:n)", [{"n": n} for n in range(1, times)])
+    number = f"number + copy * {SIZES[0]}"
+    changes = {
+        "jobs": {"id": "id || copy"},
+        "rounds": {"job": "job || copy"},
+        "summaries": {"number": number, "job": "job || copy"},
+        "terms": {"number": number},
+        "messages": {"number": number, "key": "key || copy"},
+    }
+    for table, changed in changes.items():
+        columns = [changed.get(name, name) for name in tx.row(f"SELECT * FROM {table} LIMIT 1")]
+        tx.change(f"INSERT INTO {table} SELECT {', '.join(columns)} FROM {table} CROSS JOIN copies")
