@@ -151,5 +151,5 @@ def test_a_goal_s_diff_is_its_own_work_however_its_target_has_moved(project):
     assert changed() == ["csv.py", "json.py"]
     assert "KEYS" in report_page(find_home(), "g")
     assert "Only a job has an exam" in error_of("diff", "g", "--exam")["message"]
-    project.git("merge", "-q", BRANCH)
-    assert changed() == []
+    project.git("merge", "-q", "--squash", f"{BRANCH}~"), project.commit({})
+    assert changed() == ["json.py"]

@@ -8,7 +8,7 @@ import pytest
 from mcp import Client
 
 from signoff.config.home import find_home
-from signoff.goals import todos
+from signoff.goals import gates, todos
 from signoff.mcp.server import server
 from signoff.mcp.tools import attached
 from signoff.store.owner import open_store
@@ -136,12 +136,13 @@ def test_a_split_proposes_steps_with_routes_and_its_file_is_the_same_plan(projec
         {"task": "Add", "files": ["b.py"], "after": [1], "expect": "feature", "accept": ["Adds"]},
         {"task": "Use", "files": ["pager.py"], "after": [2], **cited},
         {"task": "Also", "files": ["b.py"], "after": [1], **cited},
+        {"task": "Tell", "files": ["README.md"], "after": [3], "expect": "docs"},
     ]
     project.agent(says(json.dumps({"jobs": jobs})))
     split = cli("split", "Page well", exits=3)
     assert codes(split) == ["overlap"] and "2 and 4" in split["reasons"][0]["message"]
     added = cli("todo", "add", "g", "--from", split["id"])
-    assert [todo["after"] for todo in added] == [[], ["t1"], ["t2"], ["t1"]]
+    assert [todo["after"] for todo in added] == [[], ["t1"], ["t2"], ["t1"], ["t3"]]
     assert list(map(options, stored()))[:2] == [
         cited | {"expect": "refactor"},
         {"accept": ["Adds"]},
@@ -156,12 +157,14 @@ def test_an_edit_replaces_what_is_given_and_lets_an_earlier_job_go():
     with open_store(find_home()) as store, store.transaction() as tx:
         job = store_job(tx, spec_for())
         todos.update(tx, todos.find(tx, "t2"), job=job, resume=1)
+        gates.open_gate(tx, "g", "Which rows?", ["t2"], job=job)
     cli("todo", "edit", "t2", "List the rows", "--priority", "0")
     assert (stored()[1].job, stored()[1].resume, stored()[1].priority) == (job, 1, 0)
     cli("todo", "edit", "t2", "List all rows", "--accept", "Sorted", "--timeout", "1m")
     todo = stored()[1]
     assert (todo.text, todo.paths, todo.job, todo.resume) == ("List all rows", ["rows.py"], None, 0)
     assert options(todo) == {"accept": ["Sorted"], "timeout": 60}
+    assert [gate["state"] for gate in cli("goal", "show", "g")["gates"]] == ["withdrawn"]
     assert "is empty" in error_of("todo", "edit", "t2", "")["message"]
     assert error_of("todo", "edit", "t2", "Other", "--after", "t3")["code"] == "dependency-cycle"
     cli("todo", "claim", "g")

@@ -81,7 +81,8 @@ An object whose `jobs` is a list of subtasks. Each has `id` (a short name), `tas
 first line, then what to do, complete in itself), `accept` (a list of things that must be true at \
 the end), `files` (a list of the paths that it changes), `evidence` (a list of facts about today's \
 code, each with its citation) and `after` (a list of the ids that it needs first). One that \
-changes no behaviour also has `expect`: `refactor`, `tests`, `docs`, `deps` or `version`.""",
+changes no behaviour also has `expect`: `refactor`, `tests`, `docs`, `deps` or `version`. Each \
+`accept` line must be shown by a test, so leave that list empty for the last three.""",
 }
 
 

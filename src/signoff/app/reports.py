@@ -3,6 +3,7 @@
 from signoff.app.session import reading
 from signoff.code.redaction import outgoing
 from signoff.config.home import Home
+from signoff.git.shared import shared_commit
 from signoff.goals import goal as goals
 from signoff.goals.branch import repo_of, starting_point, target_of
 from signoff.jobs.goal_report import GoalReport, report_of
@@ -33,5 +34,5 @@ def patch(home: Home, name: str) -> bytes:
         goal = goals.find(tx, name)
     repo = repo_of(goal)
     tip, target = repo.commit(starting_point(goal)), target_of(goal)
-    since = repo.git.maybe("merge-base", target, tip) or target
+    since = shared_commit(repo, tip, target)
     return repo.git.run("diff-tree", "-r", "-p", "--binary", since, tip)

@@ -106,6 +106,8 @@ def reword(
     if todo.state not in ("open", "failed", "dropped"):
         fix = "Add another todo." if todo.state == "done" else "Drop it first, and retry it after."
         raise SignoffError("not-open", f"{todo.id} is {todo.state}, so it cannot change. {fix}")
+    if todo.job:  # its agent may have asked about the old wording
+        stored_gates.withdraw_for_job(tx, todo.goal, todo.job)
     update(tx, todo, **new, job=None, resume=0)
 
 

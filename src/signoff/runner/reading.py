@@ -22,6 +22,7 @@ from signoff.proof.verdict import Reason, Verdict
 from signoff.runner.round import Round
 
 JSON_START = re.compile(r'\{\s*"jobs"|\[\s*\{\s*"')
+WITHOUT_TESTS = ("docs", "deps", "version")  # on these routes, no test could show a criterion
 
 
 def has_answer(mode: str, text: str) -> bool:
@@ -75,7 +76,9 @@ def _split(known: Result, said: str, read: Read) -> Result:
         supported = tuple(finding.claim for finding in checked if not finding.problem)
         subtasks.append(replace(job, evidence=supported))
         findings += checked
-        parts = {"acceptance line": job.accept, "file": job.files}
+        parts = {"file": job.files}
+        if job.expect not in WITHOUT_TESTS:
+            parts["acceptance line"] = job.accept
         if not job.after:  # a later step may be about code that is yet to be written
             parts["checked citation"] = supported
         for lacking in (name for name, part in parts.items() if not part):
