@@ -11,6 +11,7 @@ import pytest
 
 from signoff.api import Signoff
 from signoff.config.home import find_home
+from signoff.doctor.examine import examine
 from signoff.git.checkout import Checkout
 from signoff.git.shelf import Shelf
 from signoff.jobs.folder import job_folder
@@ -113,6 +114,15 @@ def test_a_checkout_that_no_snapshot_can_hold_stays(project):
     (folder.checkout.tree / "git~1").write_text("git forbids this name")
     reclaimed_after(100)
     assert (folder.checkout.tree / "git~1").exists()
+
+
+def test_doctor_shows_the_size_and_counts_a_hard_link_once(tmp_path):
+    (home := find_home()).create()
+    (home.cache / "one").write_bytes(os.urandom(3 * 2**20))
+    (home.cache / "two").hardlink_to(home.cache / "one")
+    home.config.write_text('sandbox = "none"')
+    found = {each.subject: each.message for each in examine(home, tmp_path, print)}
+    assert f"{home.state} takes 3.0 MB" in found["disk"]
 
 
 def test_a_forced_clean_leaves_no_copy_of_a_secret(project):

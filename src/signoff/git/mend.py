@@ -26,7 +26,7 @@ from signoff.git.bare import (
 )
 from signoff.git.run import Git, GitError, line_separated, nul_separated
 
-SOURCE = "source"  # a link in the vault's folder, to the git folder of the user's repository
+SOURCE = "source"  # a file in the vault's folder, which names the user's git folder
 LOST = b"This was lost when Signoff's vault was damaged.\n"
 OBJECT_ID = re.compile(r"[0-9a-f]{64}|[0-9a-f]{40}")
 
@@ -52,6 +52,14 @@ def keep_remains(git_dir: Path, object_id: str) -> str | None:
     if remains:
         git.run("update-ref", ref, remains)
     return remains
+
+
+def source_of(git_dir: Path) -> Path | None:
+    """The git folder of the repository that the vault was last used for, if it is still there."""
+    with suppress(OSError, ValueError):
+        source = Path((git_dir.parent / SOURCE).read_text(encoding="utf-8"))
+        return source if source.is_absolute() and source.is_dir() else None
+    return None
 
 
 def _remains(git: Git, tree: str) -> str | None:
@@ -99,8 +107,8 @@ def _any_id(git_dir: Path) -> str:
     for base in git_dir.glob("refs/bases/*"):
         if OBJECT_ID.fullmatch(base.name):
             return base.name
-    source = git_dir.parent / SOURCE
-    empty_blob = Git(source).maybe("hash-object", "--stdin") if source.exists() else None
+    source = source_of(git_dir)
+    empty_blob = Git(source).maybe("hash-object", "--stdin") if source else None
     return empty_blob or "0" * 40
 
 
@@ -182,10 +190,11 @@ def _read_refs(git_dir: Path) -> dict[str, str]:
 
 def _bring_back(git_dir: Path, ref: str, tip: str) -> None:
     git = bare_git(git_dir)
-    source = git_dir.parent / SOURCE
-    if incomplete(git, [tip]) and Git(source).maybe("cat-file", "-e", f"{tip}^0") is not None:
+    source = source_of(git_dir)
+    is_there = source and Git(source).maybe("cat-file", "-e", f"{tip}^0") is not None
+    if source and is_there and incomplete(git, [tip]):
         with suppress(SignoffError):
-            fetch(git, source.resolve(), tip, ref)
+            fetch(git, source, tip, ref)
     is_commit = present(git, [tip]) and git.maybe("cat-file", "-t", tip) == "commit"
     if is_commit and incomplete(git, [tip]) and not incomplete(git, [f"{tip}^{{tree}}"]):
         set_shallow_commits(git_dir, {tip, *shallow_commits(git_dir)})  # only its past is lost

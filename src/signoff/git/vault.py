@@ -23,7 +23,7 @@ from signoff.git.bare import (
     shallow_commits,
 )
 from signoff.git.lfs import LfsStore, pointers_in, store_of
-from signoff.git.mend import SOURCE, mend
+from signoff.git.mend import SOURCE, mend, source_of
 from signoff.git.repo import Repo
 from signoff.git.run import Git, GitError, line_separated, nul_separated, object_sizes, read_objects
 
@@ -108,7 +108,7 @@ class Vault(Struct, frozen=True):
             self.add_lfs_contents(old.lfs_contents())
             ends = {*shallow_commits(self.git_dir), *shallow_commits(old.git_dir)}
             set_shallow_commits(self.git_dir, ends)
-            caches = shutil.ignore_patterns("*.lock", "lock", SOURCE, *CACHES)
+            caches = shutil.ignore_patterns("*.lock", "lock", *CACHES)
             shutil.copytree(
                 old.folder, self.folder, ignore=caches, copy_function=_link, dirs_exist_ok=True
             )
@@ -116,11 +116,9 @@ class Vault(Struct, frozen=True):
 
     def use_for(self, repo: Repo) -> None:
         """Wait until no garbage is being collected, and note where to mend the vault from."""
-        link = self.folder / SOURCE
         with locked(self.folder / "lock"):
-            if repo.shared.exists() and link.resolve() != repo.shared:
-                link.unlink(missing_ok=True)
-                link.symlink_to(repo.shared)
+            if repo.shared.exists() and source_of(self.git_dir) != repo.shared:
+                write_private(self.folder / SOURCE, str(repo.shared))
 
     def can_compare(self, base: str, tree: str) -> bool:
         """Whether the vault has all of both, and can read each file in which they differ."""

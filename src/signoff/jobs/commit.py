@@ -126,6 +126,8 @@ def clear_away(folder: JobFolder, spec: Spec, result: Result) -> None:
     is_spent = result.branch or result.landed or spec.only_reads
     if folder.checkout.folder.exists() and (is_spent or _is_in_store(folder, spec, result)):
         folder.checkout.release()
+    if any(reason.code == "disk-full" for reason in result.reasons):
+        return  # its owner may want to delete what filled the disk, which a shelf would bring back
     # The sandbox of a runner that was killed may take a moment to end.
     folder.shelve(spec.base, spec.head, may_reuse=result.verdict != "incomplete")
 
