@@ -17,9 +17,10 @@ from signoff.goals.goal import Goal
 from signoff.jobs.spec import Spec
 from signoff.jobs.steps import specs_of_steps, with_steps
 from signoff.store.db import Store
-from signoff.words import few, headline
+from signoff.words import few, first_line
 
 LISTED_STEPS = 20
+TITLE_LENGTH = 200
 TASK = """\
 Bring the work up to date with {target}
 
@@ -68,7 +69,7 @@ def plan_update(home: Home, goal: Goal, work: GoalWork, target: str) -> Spec:
     inherited: dict[str, Any] = {}
     if work.tasks and not goal.terms.options.keys() & {"agent", "role"}:
         inherited = {"agent": work.tasks[-1].agent, "model": work.tasks[-1].model}
-    titles = few([headline(step.task) for step in work.tasks], LISTED_STEPS)
+    titles = few(list(map(_title, work.tasks)), LISTED_STEPS)
     steps = "\n".join(f"- {title}" for title in titles or ["commits by a person"])
     own = {
         "task": TASK.format(target=goal.target_name, steps=steps),
@@ -81,6 +82,12 @@ def plan_update(home: Home, goal: Goal, work: GoalWork, target: str) -> Spec:
     send_commit(home, spec, work.tip)
     spec = replace(spec, base=work.since, head=work.since, onto=target, checks_tip=work.tip)
     return with_steps(replace(spec, since=work.since, quiet=True), work.steps)
+
+
+def _title(step: Spec) -> str:
+    """A long line is left out and not cut, since part of a secret would not be recognised."""
+    line = first_line(step.task)
+    return line if len(line) <= TITLE_LENGTH else "a step with a long task; see `git log`"
 
 
 def _with_a_check(spec: Spec, work: GoalWork) -> Spec:

@@ -154,7 +154,7 @@ def _commit(offer: Offer, repo: Repo, ref: str, head: str, tree: str) -> str:
     elif tree == vault.tree(offer.tip) and repo.is_ancestor(head, offer.tip):
         return offer.tip
     else:
-        message = f"Merge {offer.name} into {short_name(ref)}\n\n{offer.title}\n"
+        message = f"Merge {offer.name} into {short_name(ref)}\n"
         commit = vault.commit(tree, [head, offer.tip], message, repo.author())
     vault.export_commit(repo, commit, head)
     return commit

@@ -27,7 +27,6 @@ from signoff.jobs.spec import Spec
 from signoff.proof.verdict import Reason
 from signoff.store import jobs, merges
 from signoff.store.db import Store
-from signoff.words import headline
 
 Tidied = tuple[list[str], list[str]]  # the branches that were removed, and why others were not
 
@@ -36,7 +35,6 @@ class Offer(Protocol):
     """Work that may be merged into the user's commit. Making one declines work that may not."""
 
     name: str  # for messages, such as "the goal export"
-    title: str
     vault: Vault
     tip: str  # its newest commit
     since: str  # the commit to merge from; the tip, if nothing is left to merge
@@ -63,7 +61,6 @@ class JobOffer:
         self._result = result_of(row)
         self.name = f"job {row.id}"
         self.vault = job_folder(home, row.repo, row.id).vault
-        self.title = ""
         self.tip = self.since = head
         self.brings_history = True
         with store.reading() as tx:
@@ -81,7 +78,6 @@ class JobOffer:
         choose_site(self._spec).fetch_commit(self._spec, commit)
         newest = repo.find_commit(f"refs/heads/{branch}")
         self.tip = newest if newest and repo.is_ancestor(commit, newest) else commit
-        self.title = repo.git.text("log", "-1", "--no-show-signature", "--format=%s", commit)
         # Its base may be another branch, or uncommitted edits. Neither is the job's work.
         self.brings_history = repo.is_ancestor(base, self._head)
         self.since = shared_commit(repo, self.tip, self._head) if self.brings_history else base
@@ -125,7 +121,6 @@ class GoalOffer:
             goal = goals.find(tx, goal.name)
         self._home, self._store, self._goal, self._head = home, store, goal, head
         self.name = f"the goal {goal.name}"
-        self.title = headline(goal.objective)
         self.vault = Vault(home.repo(repo.id))
         self._work = goal_jobs.work_beyond(store, goal, head)
         self.tip, self.since = self._work.tip, self._work.since
