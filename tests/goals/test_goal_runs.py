@@ -248,4 +248,4 @@ def test_a_job_behind_a_review_gate_can_be_resumed_to_land(project, goal):
     cli("goal", "run", "g", exits=1)
     assert cli("resume", cli("jobs")[0]["id"], "--message", "Prove it")["landed"]
     card = cli("goal", "show", "g")
-    assert (card["reason"], card["gates"][0]["state"]) == ("done", "withdrawn")
+    assert (card["reason"], card["gates"][0]["state"]) == ("done", "rejected")  # sent back

@@ -2,6 +2,10 @@
 
 import pytest
 
+from signoff.config.home import find_home
+from signoff.goals import goal as goals
+from signoff.store import journal
+from signoff.store.owner import open_store
 from support.projects import HONEST, PYTEST
 from support.serving import feature
 from support.speeds import slow
@@ -66,6 +70,15 @@ def test_a_goal_stops_asking_once_its_work_is_in_the_target(project, how):
     assert (merged["already_merged"], merged["removed"]) == (True, [BRANCH])
 
 
+def test_work_that_was_reset_off_the_branch_is_not_called_merged(project):
+    with open_store(find_home()) as store, store.transaction() as tx:
+        tip = project.git("rev-parse", BRANCH)
+        goals.update(tx, "g", tip=tip, published=tip)
+    project.git("branch", "-f", BRANCH, "main")
+    assert not cli("goal", "show", "g")["merged"]
+    assert error_of("merge", "g", exits=1)["code"] == "not-accepted"
+
+
 @pytest.mark.parametrize("home", ["sqlite", *slow("postgresql")], indirect=True)
 def test_a_deleted_target_is_mended_by_one_command(project, home):
     project.git("branch", "release")
@@ -85,6 +98,8 @@ def test_a_moved_folder_is_mended_by_one_command(project, monkeypatch, tmp_path)
     monkeypatch.chdir(tmp_path)
     assert needs() == [("stranded", "signoff goal move g NEW-FOLDER")]
     assert "signoff goal move" in error_of("goal", "check", "g")["message"]
+    with open_store(find_home()) as store, store.reading() as tx:
+        assert len([each for each in journal.after(tx, 0) if "goal move" in each["text"]]) == 1
     other = type(project)(tmp_path / "other", {"other.txt": "Other\n"})
     assert error_of("goal", "move", "g", str(other.root))["code"] == "other-repository"
     cli("goal", "move", "g", str(moved))
@@ -112,4 +127,5 @@ def test_nothing_needs_you_is_never_said_beside_a_goal_that_cannot_go_on(project
     cli("goal", "resume", "g")
     cli("gate", "reject", cli("gate", "open", "g", "Go on?")["id"])
     assert cli("should-run", "g", exits=None)["reason"] == "blocked"
+    assert needs() == [("stopped", "signoff gate reopen g1")]
     assert "Nothing needs you" not in words("status")

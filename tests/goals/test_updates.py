@@ -1,7 +1,10 @@
 """A goal takes its target in: by itself, through its agent, or after a person's review."""
 
+import os
+
 import pytest
 
+from support.mishaps import intercepted_git, kill_runner, spawn
 from support.projects import PYTEST, codes, eventually, writes
 from support.serving import by_brief, feature, serving
 from support.speeds import slow
@@ -91,6 +94,7 @@ def test_a_later_job_gets_mains_new_helper_and_the_update_is_free(home, project,
     update = last_update()
     assert (kinds(update), update["branch"]) == ([("take-in", "review")], None)
     assert job["base"] == update["landed"]  # a person had accepted that doubt
+    assert "todo add" in error_of("resume", update["id"])["message"]
     card = cli("goal", "show", "g")
     assert (card["spent"]["jobs"], card["turns"], len(card["todos"])) == (2, 2, 2)
 
@@ -166,3 +170,30 @@ def test_work_that_lands_while_an_update_waits_is_kept(project, goal):
     assert project.git("diff", "--name-only", "main", BRANCH).split() == [
         *("avg.py", "beta.py", "test_avg.py", "test_beta.py")
     ]
+
+
+@pytest.mark.slow
+def test_a_step_that_lands_after_main_has_moved_is_judged_by_mains_new_check(project, monkeypatch):
+    monkeypatch.chdir(project.root)
+    project.commit({"signoff.toml": '[checks.default]\ncommands = ["true"]\n'})
+    project.agent(feature("alpha"))
+    cli("goal", "new", "g")
+    job = cli("run", "Alpha", "--goal", "g", exits=3)
+    project.commit({"signoff.toml": '[checks.default]\ncommands = ["test ! -e alpha.py"]\n'})
+    cli("approve", job["id"])
+    assert codes(cli("wait", job["id"], exits=1)) == ["check-failed"]
+
+
+@pytest.mark.parametrize("step", slow("*merge-tree*", "*commit-tree*-p*-p*", "*unpack-objects*"))
+def test_a_kill_during_an_update_loses_nothing(project, goal, tmp_path, step):
+    goal(test="true", together="exit 1")
+    main = project.commit({"notes.md": "News\n"})
+    cli("status")
+    env = os.environ | intercepted_git(tmp_path / "bin", step, "sleep 600")
+    with spawn(project, "goal", "run", "g", env=env) as running:
+        eventually((tmp_path / "bin/reached").exists)
+        running.kill()
+    kill_runner(last_update()["pid"])
+    assert cli("goal", "run", "g")["ready_to_promote"]
+    assert project.git("diff", "--name-only", main, BRANCH).split() == sorted(AVG)
+    assert project.git("rev-list", "--count", "--merges", BRANCH) == "1"

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from support.mishaps import EDIT, intercepted_git, quick, spawn
-from support.projects import FIXED, HONEST, NEW_TEST, PYTEST, eventually, writes
+from support.projects import FIXED, HONEST, NEW_TEST, PYTEST, WITNESS, eventually, writes
 from support.serving import by_brief
 from support.speeds import slow
 from support.stores import cli, error_of, words
@@ -130,11 +130,23 @@ def test_only_the_jobs_own_change_is_merged_from_another_base(project):
 
 @pytest.mark.slow
 def test_update_follows_the_checked_out_branch_with_no_agent_if_the_merge_holds(project):
-    job = project.run(by_brief(Earlier="exit 1", Fix=writes(HONEST)))
+    names_a_test = f"echo 'ACCEPT 1: {WITNESS}'"
+    script = by_brief(Earlier="exit 1", Fix=writes(HONEST) + names_a_test)
+    job = project.run(script, "--accept", "A part of a page counts")
     main = project.commit({"notes.md": "News\n"})
     updated = cli("resume", job["id"], "--update")
     assert [each["kind"] for each in updated["rounds"]] == ["first", "resume"]
     assert project.git("log", "-1", "--format=%P", job["branch"]).split() == [main, job["commit"]]
+
+
+@pytest.mark.slow
+def test_work_outside_a_sparse_checkout_is_merged(project):
+    project.commit({"docs/guide.md": "Old\n", "src/code.txt": "Code\n"})
+    job = approved(project, writes({"docs/guide.md": "New\n"}))
+    project.git("sparse-checkout", "set", "src")
+    cli("merge", job)
+    assert project.git("show", "main:docs/guide.md") == "New"
+    assert not (project.root / "docs").exists()
 
 
 @pytest.mark.parametrize(

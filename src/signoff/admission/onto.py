@@ -12,7 +12,7 @@ from signoff.git.vault import Vault
 from signoff.goals import goal as goals
 from signoff.goals.branch import repo_of, target_of
 from signoff.jobs.recheck import require_finished_here
-from signoff.jobs.record import spec_of
+from signoff.jobs.record import result_of, spec_of
 from signoff.jobs.sites.choose import choose_site
 from signoff.jobs.spec import Spec
 from signoff.proof.policy import policy_for_job
@@ -32,6 +32,9 @@ def spec_to_resume(home: Home, store: Store, row: JobRow, here: Repo | None) -> 
     with store.reading() as tx:
         misfit = merges.latest(tx, row.id)
         goal = goals.find(tx, spec.goal) if spec.goal and spec.is_update else None
+    if goal and result_of(row).landed:
+        message = f"Job {row.id} only took {goal.target_name} in, and has landed."
+        raise SignoffError("usage", f"{message} For more, use `signoff todo add {goal.name}`.")
     if goal:
         return _moving(home, spec, repo_of(goal), target_of(goal))
     if here:

@@ -9,7 +9,9 @@ from signoff.config.home import find_home
 @click.command("pr")
 @options.job_or_goal
 @click.option("--channel", metavar="NAME", help="The forge.  [default: the one that origin is on]")
-@click.option("--base", metavar="BRANCH", help="To merge into.  [default: the default branch]")
+@click.option(
+    "--base", metavar="BRANCH", help="To merge into.  [default: a goal's target, or origin's]"
+)
 @options.as_json
 def command(what: str, channel: str | None, base: str | None, as_json: bool) -> None:
     """Push a job's or a goal's branch, and open one pull request with its evidence.

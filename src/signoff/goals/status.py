@@ -217,7 +217,13 @@ def _urgency(item: Attention) -> int:
 def _attention(tx: Transaction, goal: Goal, card: Card, redact: Redact = str) -> list[Attention]:
     """What the goal needs of a person. One that cannot go on always needs something."""
     items = [*_waiting_for_you(tx, card, redact), *_about_target(goal, card)]
-    return items if items or goal.terms.watch else list(_stopped(goal, card))
+    if goal.terms.watch or goal.state == "finished":  # a watcher reports on its own threads
+        return items
+    items += _stopped(tx, card)
+    if not items and card.reason in ("blocked", "stalled", "gated"):
+        text = f"It {WHY_NOT[card.reason].partition('. ')[0]}."
+        return [Attention("stopped", None, goal.name, text, f"signoff goal show {goal.name}")]
+    return items
 
 
 def _about_target(goal: Goal, card: Card) -> Iterator[Attention]:
@@ -238,16 +244,20 @@ def _about_target(goal: Goal, card: Card) -> Iterator[Attention]:
         yield Attention("unproven", None, name, text, step)
 
 
-def _stopped(goal: Goal, card: Card) -> Iterator[Attention]:
-    """Why a goal with work to do cannot go on, if nothing else has said so."""
-    name = goal.name
-    if card.reason == "paused" and card.progress.keys() - set(todos.CLOSED):
+def _stopped(tx: Transaction, card: Card) -> Iterator[Attention]:
+    """What keeps a goal's work from going on, though nothing has failed and no gate is open."""
+    name = card.name
+    if not card.progress.keys() - set(todos.CLOSED):
+        return
+    if card.reason == "paused":
         yield Attention("stopped", None, name, "It is paused.", f"signoff goal resume {name}")
-    elif card.reason in ("blocked", "stalled", "gated"):
-        text = f"It {WHY_NOT[card.reason].partition('. ')[0]}."
-        yield Attention("stopped", None, name, text, f"signoff goal show {name}")
-    elif OVERDUE in card.warnings:
+    if OVERDUE in card.warnings:
         yield Attention("stopped", None, name, OVERDUE, f"signoff goal poll {name}")
+    for gate in stored_gates.refused(tx, name, LISTED):
+        held = _holds_back(tx, gate)
+        if held:
+            text = f"This was rejected, and holds back {held}: {gate.question}"
+            yield Attention("stopped", gate.id, name, text, f"signoff gate reopen {gate.id}")
 
 
 def _waiting_for_you(tx: Transaction, card: Card, redact: Redact) -> Iterator[Attention]:

@@ -18,7 +18,7 @@ from signoff.goals import goal as goals
 from signoff.goals import todos, updates
 from signoff.goals.branch import Stranded, folder_gone, locked_goal, newest_commit, target_of
 from signoff.goals.goal import Goal, Refs, Standing
-from signoff.store import merges
+from signoff.store import merges, outbox
 from signoff.store.db import Store, Transaction
 
 
@@ -34,7 +34,7 @@ def look_at_targets(home: Home, store: Store, name: str | None = None) -> None:
         commits = _commits_in(Path(root), own)
         for goal in own:
             if commits is None:
-                _note_lost_folder(home, store, goal)
+                _note_lost_folder(home, store, goal, is_asked_for=bool(name))
             elif goal.standing.trouble or goal.standing.seen != _refs(goal, commits):
                 _look_again(home, store, goal.name)
 
@@ -57,20 +57,27 @@ def _refs(goal: Goal, commits: dict[str, str]) -> Refs:
     return Refs(goal.tip, commits.get(goal.ref), commits.get(goal.terms.base))
 
 
-def _note_lost_folder(home: Home, store: Store, goal: Goal) -> None:
+def _note_lost_folder(home: Home, store: Store, goal: Goal, *, is_asked_for: bool) -> None:
     """A store on a server also has the goals of other machines, whose folders were never here."""
-    if store.database.is_shared and goal.standing.machine != home.machine:
-        return
-    _store_trouble(store, goal, folder_gone(goal))
+    if not store.database.is_shared or goal.standing.machine == home.machine:
+        _store_trouble(store, goal, folder_gone(goal))
+    elif is_asked_for:
+        raise folder_gone(goal)
 
 
 def _store_trouble(store: Store, goal: Goal, error: SignoffError) -> None:
+    """Store why the look failed. If only a person can mend that, tell them, once."""
     standing = replace(goal.standing, trouble=error.message, mend=None)
     if isinstance(error, Stranded):
         standing = replace(standing, trouble=error.cause, mend=error.mend)
-    if standing != goal.standing:
-        with store.transaction() as tx:
-            goals.update(tx, goal.name, standing=standing)
+    if standing == goal.standing:
+        return
+    with store.transaction() as tx:
+        is_news = standing.mend and goals.find(tx, goal.name).standing.trouble != standing.trouble
+        goals.update(tx, goal.name, standing=standing)
+        if is_news and goal.state != "finished":
+            text = f"Goal {goal.name} cannot go on.\n{standing.trouble}\nNext: {standing.mend}"
+            outbox.report(tx, "goal", f"stranded:{goal.name}:{tx.now}", text)
 
 
 def _look_again(home: Home, store: Store, name: str) -> None:
@@ -78,12 +85,11 @@ def _look_again(home: Home, store: Store, name: str) -> None:
         with locked_goal(home, store, name) as (goal, repo):
             _restore_branch(home, goal, repo)
             standing = _standing(home, goal, repo)
-            is_all_in = bool(standing.tip) and standing.tip == standing.since
             steps = jobs_in(repo, standing.since) if standing.since else []
             with store.transaction() as tx:
                 if goals.find(tx, name).tip == goal.tip:  # or else work has just landed
                     _record_merges(tx, goal, steps, standing)
-                    _settle(tx, goal, standing, is_all_in=is_all_in)
+                    _settle(tx, goal, standing)
     except (SignoffError, OSError) as error:
         known = explain(error)
         if not known or known.code == "store-unavailable":
@@ -112,12 +118,13 @@ def _standing(home: Home, goal: Goal, repo: Repo) -> Standing:
     if tip and tip != since and not branch:
         repo.set_branch(goal.branch, tip, None)
         branch = tip
+    was_taken_off = bool(tip and goal.tip and tip != goal.tip and repo.is_ancestor(tip, goal.tip))
     return Standing(
         seen=Refs(goal.tip, branch, target),
         tip=tip,
         since=since,
         is_behind=bool(tip) and not repo.is_ancestor(target, str(tip)),
-        is_merged=goal.standing.is_merged and not tip,
+        is_merged=(tip == since and not was_taken_off) if tip else goal.standing.is_merged,
         machine=home.machine,
     )
 
@@ -129,12 +136,12 @@ def _record_merges(tx: Transaction, goal: Goal, steps: list[str], standing: Stan
         merges.record(tx, str(job), goal.terms.base, str(standing.seen.target))
 
 
-def _settle(tx: Transaction, goal: Goal, standing: Standing, *, is_all_in: bool) -> None:
+def _settle(tx: Transaction, goal: Goal, standing: Standing) -> None:
     """Store the standing. A goal whose work is all in the target starts afresh from there."""
-    if is_all_in:
+    if standing.tip and standing.tip == standing.since:
         goals.update(tx, goal.name, tip=None, published=standing.seen.branch, checked=None)
         seen = replace(standing.seen, tip=None)
-        standing = Standing(seen, is_merged=True, machine=standing.machine)
+        standing = Standing(seen, is_merged=standing.is_merged, machine=standing.machine)
     elif (
         standing.is_behind and goal.state == "finished" and goal.checked_on != standing.seen.target
     ):

@@ -277,7 +277,7 @@ def accepted_record(tx: Transaction, job: str) -> Job | None:
     """The job's record as of its last round that made a commit, or None if no round did."""
     for each in reversed(jobs.rounds(tx, job)):
         result = result_of(each)
-        if result.branch:
+        if result.branch or result.landed:
             row = jobs.get(tx, job)
             return record_of(tx, replace(row, result=each.result, verdict=result.verdict))
     return None

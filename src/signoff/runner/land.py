@@ -7,8 +7,11 @@ import time
 
 from msgspec.structs import replace
 
+from signoff.admission.onto import with_settings_at
+from signoff.config.project import SHARED_FILE
 from signoff.git.merge import Conflict, merge
 from signoff.git.shared import jobs_in
+from signoff.jobs.apply import differing
 from signoff.jobs.commit import last_accepted
 from signoff.jobs.doubts import beyond_steps, new_doubts
 from signoff.jobs.record import Result, result_of
@@ -121,6 +124,8 @@ def _on_tip(round_: Round, tip: str) -> Spec:
     """
     spec = round_.spec
     if not spec.is_update:
+        if SHARED_FILE in differing(round_.vault, spec.base, tip):  # the target may have come in
+            spec = with_settings_at(round_.home, spec, spec.repo, tip)
         own = round_.site.users_commit(spec, tip) if spec.setup.commands else None
         if own:
             round_.vault.import_commit(spec.repo, own)

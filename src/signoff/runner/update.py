@@ -22,6 +22,7 @@ def bring_up_to_date(round_: Round) -> Result | None:
         round_.fetch(str(spec.checks_tip))
     *earlier, this = round_.recorder.rounds()
     last = result_of(earlier[-1]) if earlier else Result()
+    round_.recorder.save(claims=last.claims)
     work = _work_so_far(round_, [result_of(row) for row in earlier])
     if spec.onto:
         work, conflicts = _move(round_, spec.onto, work)
@@ -34,7 +35,9 @@ def bring_up_to_date(round_: Round) -> Result | None:
 
 def _work_so_far(round_: Round, earlier: list[Result]) -> str:
     if round_.folder.checkout.folder.exists():  # a round that broke off may have left newer edits
-        return round_.folder.snapshot()
+        snapshot = round_.folder.snapshot()
+        round_.keep(snapshot)
+        return snapshot
     snapshots = (result.snapshot for result in reversed(earlier))
     return next(filter(None, snapshots), round_.spec.checks_tip or round_.spec.base)
 

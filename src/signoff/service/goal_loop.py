@@ -37,7 +37,8 @@ def run_goal(home: Home, store: Store, name: str, watch: Watch) -> Row:
     tried_at = 0.0
     tried_with = None  # the todos that were running when a job last found no room
     while True:
-        tidy_up(home, store)
+        tidy_up(home, store, with_targets=False)
+        look_at_targets(home, store, name)
         poll_monitors(store, name)
         with store.reading() as tx:
             decision = goals.decision(tx, name)
@@ -85,7 +86,8 @@ def advance(home: Home, store: Store, name: str, *, only_land: bool = False) -> 
 def take_target_in(home: Home, store: Store, name: str) -> None:
     """Before a job joins a goal: wait until the goal holds its target. Raise if it cannot."""
     while True:
-        tidy_up(home, store)
+        tidy_up(home, store, with_targets=False)
+        look_at_targets(home, store, name)
         with store.reading() as tx:
             goal = goals.find(tx, name)
             is_updating = updates.is_running(tx, goal)

@@ -3,6 +3,7 @@
 Every step is safe to repeat, so after a kill the same command finishes the merge.
 """
 
+import os
 from collections.abc import Callable
 
 from msgspec import Struct
@@ -119,7 +120,9 @@ def _written_files(vault: Vault, repo: Repo, head: str, tree: str) -> list[str]:
             f"Nothing was merged: you have uncommitted edits in {some_paths(in_the_way)}. "
             "Commit or stash them first.",
         )
-    require_room(repo, to_write, "merged")
+    # Git itself deals with files that a sparse checkout leaves out.
+    at_risk = [each for each in to_write if not each.old or os.path.lexists(repo.root / each.path)]
+    require_room(repo, at_risk, "merged")
     return sorted(edited)
 
 

@@ -28,6 +28,7 @@ from signoff.jobs.patch import require_uncleaned
 from signoff.jobs.record import Job, accepted_record, spec_of
 from signoff.jobs.recovery import find_job
 from signoff.jobs.sites.choose import choose_site
+from signoff.store import merges
 from signoff.store.db import Store, Transaction
 from signoff.words import headline
 
@@ -116,19 +117,33 @@ def publish_by_hand(
         with closing(open_channel(settings)) as forge:
             if not isinstance(forge, Forge):
                 raise Refused(f"`{channel}` is no forge. Name a channel of kind github or gitea.")
-            return publish(home, forge, origin_on(forge, settings, repo), proposal, base)
+            origin = origin_on(forge, settings, repo)
+            base = base or (_target_on(origin, goal) if goal else None)
+            return publish(home, forge, origin, proposal, base)
     except ChannelError as error:
         kind = SignoffError if isinstance(error, Refused) else Unavailable
         raise kind("forge", str(error)) from None
 
 
+def _target_on(origin: Origin, goal: goals.Goal) -> str | None:
+    """The goal's target, if origin has a branch of that name."""
+    name = goal.target_name.removeprefix("origin/")
+    return name if origin.refs(f"refs/heads/{name}") else None
+
+
 def goal_proposal(tx: Transaction, goal: goals.Goal) -> Proposal:
+    if goal.standing.is_merged and not goal.tip:
+        raise Declined(
+            "already-merged", f"All of the goal's work is in {goal.target_name} already."
+        )
     if not goal.tip:
         raise Declined("not-accepted", f"Nothing has landed on the goal `{goal.name}` yet.")
-    done = todos.done(tx, goal.name)
-    landed = [accepted_record(tx, job) for job in dict.fromkeys(todo.job for todo in done) if job]
+    done = dict.fromkeys(todo.job for todo in todos.done(tx, goal.name))
+    landed = [accepted_record(tx, job) for job in done if job and not merges.is_merged(tx, job)]
     tip = starting_point(goal)
     doubt = "" if tip == goal.checked else "Its newest commits have not been through the check."
+    if not (doubt or goal.terms.watch or goal.is_proven):
+        doubt = "Its target has moved on, and the two have not been judged together."
     title = goal.objective or goal.name
     # A ticket's goal is only a means to its one task, and what it needs is said on the ticket.
     report = None if goal.terms.watch else report_of(tx, goal.name)

@@ -94,6 +94,15 @@ def unanswered(tx: Transaction, goal: str, most: int) -> list[Gate]:
     return _gates(tx.rows(sql, goal=goal, most=most))
 
 
+def refused(tx: Transaction, goal: str, most: int) -> list[Gate]:
+    """The goal's rejected gates that go on blocking, since they are about no job."""
+    sql = """
+        SELECT * FROM gates WHERE goal = :goal AND state = 'rejected' AND job IS NULL
+        ORDER BY number DESC LIMIT :most
+    """
+    return _gates(tx.rows(sql, goal=goal, most=most))
+
+
 def answerable_ids(tx: Transaction) -> list[str]:
     """The ids of all gates that can be answered or reopened."""
     rows = tx.rows("SELECT number FROM gates WHERE state IN ('open', 'rejected')")
