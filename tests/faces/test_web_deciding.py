@@ -120,6 +120,20 @@ def test_a_goals_review_lands_and_the_goal_is_merged_from_the_inbox(here, site, 
 
 @pytest.mark.slow
 @on_both_screens
+def test_a_comment_on_an_earlier_round_moves_into_the_note(here, site, page):
+    job = here.run(writes({"pager.py": FIXED}), test="true", exits=3)["id"]
+    page.goto(f"{site.root}/jobs/{job}/diff")
+    page.get_by_role("textbox").fill("Nearly.")
+    page.reload()
+    expect(page.get_by_role("textbox")).to_have_value("Nearly.")
+    comment(page, "new", 2, "Why?")
+    cli("resume", job, exits=3)
+    page.reload()
+    expect(page.get_by_role("textbox")).to_have_value("Nearly.\nOn pager.py:2 of round 1: Why?")
+
+
+@pytest.mark.slow
+@on_both_screens
 def test_a_double_click_resumes_once(here, site, page):
     job = here.run(writes({"pager.py": FIXED}), test="false", exits=None)["id"]
     page.goto(f"{site.root}/jobs/{job}")

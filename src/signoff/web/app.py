@@ -124,9 +124,8 @@ class Dashboard:
             comments = msgspec.json.decode(form.get("comments", "[]"), type=list[LineComment])
         except msgspec.DecodeError as error:
             return _refusal(f"The comments on lines cannot be read: {error}.", 400)
-        press = Press(
-            action, form.get("id", ""), form.get("seen"), text, comments, form.get("into")
-        )
+        subject, seen, into = form.get("id", ""), form.get("seen"), form.get("into")
+        press = Press(action, subject, seen, text, comments, into)
         try:
             notice = await run_in_threadpool(self.actions.perform, press)
         except Exception as error:

@@ -9,7 +9,7 @@ const isAt = (a, b) => a.path === b.path && a.line === b.line && a.side === b.si
 const placeOf = (row) => ({ path: row.dataset.path, line: +row.dataset.line, side: row.dataset.side });
 const ROW = ":is(#verdict, #notes, #diff) tr[data-line]"; // not those of an earlier round
 const rows = () => [...main.querySelectorAll(ROW)];
-const boxes = new Map(); // each box on this page, with its comment's place
+const boxes = new Map(); // each box that has been drawn, with its comment
 
 export function commentsFor(form) {
   return form.dataset.comments ? load(form).filter((comment) => comment.text.trim()) : [];
@@ -25,8 +25,8 @@ export function forgetComments(form) {
 export function drawComments() {
   const form = formOfJob();
   main.classList.toggle("commenting", Boolean(form));
-  boxes.forEach((_, box) => box.isConnected || boxes.delete(box));
   if (!form) return;
+  moveOutdatedToNote(form);
   for (const comment of load(form)) {
     if (boxAt(comment)) continue;
     const row = rows().findLast((each) => isAt(placeOf(each), comment));
@@ -38,8 +38,21 @@ export function drawComments() {
   form.dataset.hint = count ? told : rows().length ? "To comment on a line, press its number." : "";
 }
 
+// After another round, the same number may be another line. So the comment goes into the note.
+function moveOutdatedToNote(form) {
+  const isCurrent = (comment) => comment.round === form.elements.seen.value;
+  if (load(form).every(isCurrent)) return;
+  const outdated = commentsFor(form).filter((comment) => !isCurrent(comment));
+  const worded = outdated.map((each) => `On ${each.path}:${each.line} of round ${each.round}: ${each.text}`);
+  const note = form.elements.text;
+  note.value = [note.value, ...worded].filter(Boolean).join("\n");
+  note.dispatchEvent(new Event("input", { bubbles: true }));
+  save(form, load(form).filter(isCurrent));
+  for (const [box, comment] of boxes) if (!isCurrent(comment)) box.remove();
+}
+
 function boxAt(place) {
-  return [...boxes].find(([, each]) => isAt(each, place))?.[0];
+  return [...boxes].find(([box, each]) => box.isConnected && isAt(each, place))?.[0];
 }
 
 function newBox(form, comment, row) {
@@ -74,7 +87,7 @@ main.addEventListener("click", (event) => {
   const row = event.target.closest(`${ROW} > td:not(:last-child)`)?.parentNode;
   const form = formOfJob();
   if (!row || !form) return;
-  const comment = { ...placeOf(row), text: "" };
+  const comment = { ...placeOf(row), round: form.elements.seen.value, text: "" };
   if (!boxAt(comment)) {
     save(form, [...load(form), comment]);
     row.after(newBox(form, comment, row));

@@ -1,6 +1,6 @@
 // A half-written note is kept in the tab, so that it survives a reload and a look at another page.
 const boxes = () => document.querySelectorAll(".act textarea[name]");
-const keyOf = (box) => `note ${box.form.getAttribute("id")}`;
+const keyOf = (box) => `note ${box.form.elements.id.value}`;
 
 export function restoreNotes() {
   boxes().forEach((box) => (box.value ||= sessionStorage.getItem(keyOf(box)) ?? ""));
