@@ -59,6 +59,7 @@ def test_comments_on_lines_go_to_the_agent_once_and_its_work_is_merged(here, sit
     page.goto(f"{site.root}/jobs/{job}")
     press(page, "Approve")  # no test is named for its criterion
     press(page, "Merge into main")
+    page.mouse.move(0, 0)  # or the buttons would stay, greyed
     expect(page.locator("#verdict h2")).to_have_text("Merged into main")
     expect(page.locator("main").get_by_role("button")).to_have_count(0)
     look(page, "merged", full_page=False)
@@ -96,6 +97,7 @@ def test_a_long_merge_goes_on_behind_the_page_and_says_how_it_ended(here, site, 
     assert (here.root / "pager.py").read_text() == BUGGY
     here.commit({"red.md": None})
     press(page, "Merge into main")
+    page.mouse.move(0, 0)  # or the buttons would stay, greyed
     expect_notice(page, f"Job {job} is merged into main.")
     expect(page.locator("#approved")).to_have_count(0)
     assert (here.root / "pager.py").read_text() == FIXED
