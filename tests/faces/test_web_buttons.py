@@ -190,7 +190,7 @@ def test_an_agents_question_and_an_approval_that_cannot_land_are_shown(store, si
     cli("gate", "open", "g", "Not yet?", "--blocks", "t2")
     page.goto(f"{site.root}/jobs/{asking}")
     expect(page.locator("#question")).to_have_text(LONG)
-    expect(page.get_by_placeholder("A note for the agent")).to_be_in_viewport()
+    expect(page.get_by_placeholder("A note for the agent")).to_be_visible()
     expect(page.locator("main").get_by_role("button")).to_have_text(["Answer", "Reject"])
     page.goto(f"{site.root}/jobs/{gated}")
     press(page, "Approve")

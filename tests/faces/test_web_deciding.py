@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from signoff.api import Signoff
-from support.browsing import expect_notice, look, on_both_screens, press
+from support.browsing import DESK, expect_notice, look, on_both_screens, press
 from support.projects import BUGGY, FIXED, HONEST, PYTEST, eventually, writes
 from support.serving import EDIT, by_brief, serving, watch_config
 from support.stores import cli
@@ -35,7 +35,8 @@ def test_comments_on_lines_go_to_the_agent_once_and_its_work_is_merged(here, sit
     assert first == ["head", "task", "criteria", "verdict"]
     expect(page.locator("#head")).to_contain_text(str(here.root))
     expect(page.locator("#verdict .excerpt").first).to_contain_text("def spare")
-    expect(page.get_by_role("button", name="Approve")).to_be_in_viewport()
+    if page.viewport_size == DESK:  # on a phone, they follow the reasons
+        expect(page.get_by_role("button", name="Approve")).to_be_in_viewport()
     look(page, "review", full_page=False)
     page.get_by_role("textbox").fill("Nearly.")
     comment(page, "new", 5, "DELETE_THIS")

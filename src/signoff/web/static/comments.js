@@ -92,5 +92,7 @@ main.addEventListener("click", (event) => {
     save(form, [...load(form), comment]);
     row.after(newBox(form, comment, row));
   }
-  boxAt(comment).querySelector("textarea").focus();
+  const text = boxAt(comment).querySelector("textarea");
+  text.focus();
+  text.parentNode.scrollIntoView({ block: "nearest" }); // from under the buttons
 });
