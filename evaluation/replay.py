@@ -75,7 +75,9 @@ class Replay:
         here = {"cwd": self.clone, "env": self.env, "capture_output": True}
         record = json.loads(subprocess.run(command, **here).stdout)
         if record["verdict"] == "rejected":
-            is_red = subprocess.run(self.test, shell=True, **here).returncode
+            # The sandbox finds a clone's own environment, so a plain run must too.
+            plain = f'PATH="$PWD/.venv/bin:$PATH"; {self.test}'
+            is_red = subprocess.run(plain, shell=True, **here).returncode
             record["verdict"] = "red" if is_red else "rejected"
         return record
 
