@@ -69,6 +69,9 @@ def test_a_search_and_its_controls_agree_even_after_back(site, page, night):
     expect(listed(page)).to_have_text([night["running"]])
     expect(page.get_by_role("searchbox")).to_have_value("basket")
     expect(page.get_by_label("Verdict")).to_have_value("")
+    page.get_by_role("searchbox").fill("next")  # as a page that Back finds in memory would have it
+    page.evaluate("dispatchEvent(new PageTransitionEvent('pageshow', {persisted: true}))")
+    expect(page.get_by_role("searchbox")).to_have_value("basket")
     page.goto(f"{site.root}/jobs?agent=gone")
     expect(page.get_by_label("Agent")).to_have_value("gone")
 

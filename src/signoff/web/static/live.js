@@ -24,6 +24,8 @@ document.getElementById("theme").onclick = () => {
   html.dataset.theme = localStorage.theme = (html.dataset.theme || system) === "dark" ? "light" : "dark";
 };
 document.addEventListener("visibilitychange", () => main.dataset.refresh > 0 && refresh());
+// Back may bring a page out of the browser's memory, with the next search still in its controls.
+addEventListener("pageshow", (event) => event.persisted && document.getElementById("filters")?.reset());
 restoreNotes();
 drawComments();
 schedule();
