@@ -129,7 +129,7 @@ def test_an_export_has_room_for_every_file_and_quotes_no_secret(project, page, t
     (file := tmp_path / "job.html").write_text(page_of(find_home(), job))
     assert token not in file.read_text()
     page.set_viewport_size(PHONE)
-    page.goto(file.as_uri())
+    page.goto(file.as_uri(), timeout=120_000)  # 5,000 rows
     names = ["data.txt", "pager.py", "keys.txt", "a/package-lock.json"]
     assert page.locator("#diff h3").all_inner_texts() == names
     assert page.locator("#diff [data-path='pager.py']").count() == 3

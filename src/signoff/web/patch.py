@@ -7,7 +7,8 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, pairwise
+from operator import itemgetter
 from typing import IO
 
 from msgspec import Struct, field
@@ -116,21 +117,26 @@ class Patch:
             hunks.insert(at, self._append(Hunk(old, new), rows))
 
     def _read(self) -> None:
+        """Split the patch at its heads. The rows between them are many, so no loop visits them."""
+        signs, offsets = _index(self._file)
+        heads = [found.start() for found in re.finditer(rb"[d@]", signs)]
+        starts = [(row, self._text_at(offsets[row])) for row in heads]
+        starts = [(row, raw) for row, raw in starts if raw.startswith((b"diff --git ", b"@@ "))]
         hunks: list[Hunk] = []
-        hunk, in_hunk = Hunk(), False
-        for offset, raw in _starts(self._file):
-            if raw.startswith(b"diff --git "):
+        for (row, raw), (end, _) in pairwise([*starts, (len(signs), b"")]):
+            head = HEAD.match(raw)
+            if head:
+                old, new = _numbers(*head.group(1, 2)), _numbers(*head.group(3, 4))
+                hunks.append(Hunk(old, new, signs[row:end], offsets[row:end]))
+            else:  # of what follows, the lines that start `index`, `---` and `+++` say nothing new
+                said = [each for each in range(row + 1, end) if signs[each] not in b"i-+"]
+                places = array("Q", (offsets[each] for each in said))
                 hunks = self.files.setdefault(_path(raw), [])
-                hunk, in_hunk = Hunk(), False
-                hunks.append(hunk)
-                continue
-            if raw.startswith(b"@@ ") and (head := HEAD.match(raw)):
-                hunk = Hunk(_numbers(*head.group(1, 2)), _numbers(*head.group(3, 4)))
-                hunks.append(hunk)
-                in_hunk = True
-            if in_hunk or not raw.startswith((b"index ", b"--- ", b"+++ ")):
-                hunk.signs.append(raw[0])
-                hunk.offsets.append(offset)
+                hunks.append(Hunk(signs=bytearray(signs[each] for each in said), offsets=places))
+
+    def _text_at(self, offset: int) -> bytes:
+        self._file.seek(offset)
+        return self._file.readline(2**15)
 
     def _append(self, hunk: Hunk, rows: list[bytes]) -> Hunk:
         for row in rows:
@@ -140,8 +146,7 @@ class Patch:
         return hunk
 
     def _row(self, index: int, path: str, hunk: Hunk, row: int, shown: int) -> Line:
-        self._file.seek(hunk.offsets[row])
-        raw = self._file.readline(LINE_BYTES + 3)
+        raw = self._text_at(hunk.offsets[row])
         kind = KINDS.get(raw[:1], "about")
         old = hunk.number("old", row) if kind in ("del", "same") else None
         new = hunk.number("new", row) if kind in ("add", "same") else None
@@ -157,13 +162,13 @@ def _size(hunks: list[Hunk]) -> int:
     return sum(len(hunk.signs) for hunk in hunks)
 
 
-def _starts(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
-    """The offset and the start of each line. A long line is never in memory whole."""
-    offset, is_start = 0, True
-    for part in iter(partial(file.readline, 2**15), b""):
-        if is_start:
-            yield offset, part
-        offset, is_start = offset + len(part), part.endswith(b"\n")
+def _index(file: IO[bytes]) -> tuple[bytearray, "array[int]"]:
+    """The first byte and the offset of each line."""
+    signs, offsets = bytearray(), array("Q", [0])
+    for lines in iter(partial(file.readlines, 2**16), []):
+        signs.extend(map(itemgetter(0), lines))
+        offsets.extend(accumulate(map(len, lines), initial=offsets.pop()))
+    return signs, offsets
 
 
 def _numbers(start: bytes, count: bytes | None) -> range:

@@ -51,11 +51,15 @@ def _highlighted(lines: list[Line]) -> Iterator[tuple[Line, Markup]]:
         marked = list(map(escape, texts))
         code = "\n".join([*texts, ""])
         if is_code and len(code) <= MAX_HIGHLIGHTED:
-            html = pygments.highlight(code, _lexer(PurePosixPath(hunk[0].path).name), FORMATTER)
-            rows = html.split("\n")[:-1]
+            rows = _as_html(code, PurePosixPath(hunk[0].path).name).split("\n")[:-1]
             if len(rows) == len(hunk):
                 marked = list(map(Markup, rows))  # Pygments has escaped them
         yield from zip(hunk, marked, strict=True)
+
+
+@lru_cache(64)  # an open page asks for the same code at every update
+def _as_html(code: str, file_name: str) -> str:
+    return pygments.highlight(code, _lexer(file_name), FORMATTER)
 
 
 def _by_file(lines: list[Line]) -> list[tuple[str, list[Line]]]:
