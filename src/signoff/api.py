@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, Unpack
@@ -115,6 +116,10 @@ class Signoff:
         """
         onto = find_repo(self._folder) if update else None
         with open_job(self._home, job) as (store, row, _):
+            spec = spec_of(row)
+            if spec.goal and spec.lands and not spec.is_update and row.state == "finished":
+                with suppress(Unavailable):  # the message then waits with its todo
+                    take_target_in(self._home, store, spec.goal)
             sent = decisions.send_back(
                 self._home, store, row.id, by, message, UNSEEN, comments, onto
             )

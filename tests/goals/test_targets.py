@@ -70,6 +70,16 @@ def test_a_goal_stops_asking_once_its_work_is_in_the_target(project, how):
     assert (merged["already_merged"], merged["removed"]) == (True, [BRANCH])
 
 
+def test_a_trial_merge_that_is_undone_leaves_the_goal_its_work(project):
+    project.git("merge", "-q", BRANCH)
+    assert cli("goal", "show", "g")["merged"]
+    project.git("reset", "-q", "--hard", "ORIG_HEAD")
+    assert needs() == [("unproven", "signoff goal check g")]
+    assert "test_partial" in words("diff", "g")
+    cli("goal", "pause", "g")
+    assert needs() == [("stopped", "signoff goal resume g")]
+
+
 def test_work_that_was_reset_off_the_branch_is_not_called_merged(project):
     with open_store(find_home()) as store, store.transaction() as tx:
         tip = project.git("rev-parse", BRANCH)

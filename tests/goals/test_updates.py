@@ -5,7 +5,7 @@ import os
 import pytest
 
 from support.mishaps import intercepted_git, kill_runner, spawn
-from support.projects import PYTEST, codes, eventually, writes
+from support.projects import DONE, PYTEST, codes, eventually, says, writes
 from support.serving import by_brief, feature, serving
 from support.speeds import slow
 from support.stores import cli, error_of
@@ -71,18 +71,29 @@ def test_a_rename_on_main_goes_to_the_agent_and_main_stays_green(project, goal):
 
 
 @pytest.mark.parametrize(
-    ("test", "code"),
+    "test",
     [
-        (FOLLOWED["test_avg.py"].partition("\n\ndef test_one")[0], "test-removed"),
-        *slow((FOLLOWED["test_avg.py"].replace("[5]", "[6]"), "expectation-changed")),
+        FOLLOWED["test_avg.py"].partition("\n\ndef test_one")[0],
+        *slow(FOLLOWED["test_avg.py"].replace("[5]", "[6]")),
     ],
     ids=["removed", "changed"],
 )
-def test_an_agent_may_not_weaken_the_goals_own_tests_to_settle_a_merge(project, goal, test, code):
+def test_an_agent_may_not_weaken_the_goals_own_tests_to_settle_a_merge(project, goal, test):
     goal(together=writes(FOLLOWED | {"test_avg.py": test}))
     project.commit(RENAMED | {"avg.py": "# Averages will go here.\n"})
     assert cli("goal", "run", "g", exits=1)["reason"] == "gated"
-    assert codes(last_update()) == [code]
+    assert codes(last_update()) == ["lost-in-merge"]
+
+
+def test_a_later_step_vouches_for_no_merge_and_no_commit_that_it_was_not_judged_with(project, goal):
+    goal(test="test ! -e avg.py -o ! -e bad.md", LATER=feature("beta"))
+    later = cli("run", "LATER", "--goal", "g", exits=3)["id"]
+    good = project.git("rev-parse", "main")
+    project.commit({"bad.md": "Bad\n"})
+    cli("goal", "check", "g", exits=1), cli("approve", later)
+    assert not cli("goal", "show", "g")["ready_to_promote"]
+    project.git("reset", "-q", "--hard", good)
+    assert not cli("goal", "show", "g")["ready_to_promote"]
 
 
 @pytest.mark.parametrize("home", ["sqlite", *slow("postgresql")], indirect=True)
@@ -197,3 +208,53 @@ def test_a_kill_during_an_update_loses_nothing(project, goal, tmp_path, step):
     assert cli("goal", "run", "g")["ready_to_promote"]
     assert project.git("diff", "--name-only", main, BRANCH).split() == sorted(AVG)
     assert project.git("rev-list", "--count", "--merges", BRANCH) == "1"
+
+
+@pytest.mark.slow
+def test_commits_that_main_has_dropped_or_a_person_has_added_are_not_called_proven(project, goal):
+    goal(test="true", LATER=feature("beta"))
+    project.git("reset", "-q", "--hard", "HEAD~1")
+    assert not cli("goal", "show", "g")["ready_to_promote"]
+    project.git("reset", "-q", "--hard", "ORIG_HEAD")
+    assert cli("goal", "show", "g")["ready_to_promote"]
+    project.git("switch", "-q", BRANCH)
+    project.commit({"test_shop.py": None})
+    project.git("switch", "-q", "main")
+    cli("approve", cli("run", "LATER", "--goal", "g", exits=3)["id"])
+    assert cli("status")["attention"][0]["next"] == "signoff goal check g"
+
+
+@pytest.mark.slow
+def test_an_update_that_its_agent_left_unfinished_goes_back_to_the_agent(project, goal):
+    gives_up = "echo 'BOTH = 1' > avg.py; " + says(DONE.replace("done", "partial", 1)) + "exit"
+    goal(test="true", together=gives_up)
+    project.commit({"avg.py": "MINE = 1\n"})
+    cli("goal", "run", "g", exits=1)
+    [item] = cli("status")["attention"]
+    assert error_of("todo", "edit", item["id"], "Something else")["code"] == "usage"
+    project.commit({"notes.md": "News\n"})
+    cli("todo", "retry", item["id"])
+    assert cli("goal", "run", "g", exits=1)["reason"] == "blocked"
+    project.git("branch", "older", "main~2")
+    cli("goal", "set", "g", "--base", "older")
+    assert cli("status")["attention"][0]["next"] == "signoff merge g"
+
+
+@pytest.mark.slow
+def test_work_that_was_squashed_with_an_edit_ends_as_merged_after_a_review(project, goal):
+    goal(together="git show HEAD:avg.py > avg.py")
+    project.commit(AVG | {"avg.py": AVG["avg.py"].replace("some", "prices")})
+    assert cli("goal", "run", "g", exits=1)["reason"] == "gated"
+    assert codes(last_update())[0] == "lost-in-merge"
+    cli("approve", last_update()["id"])
+    assert cli("goal", "show", "g")["merged"] and cli("status")["attention"] == []
+
+
+@pytest.mark.slow
+def test_a_step_that_was_answered_gets_what_was_committed_for_it(project, goal):
+    asks = says("STATUS: blocked\nTESTS: not run\nNOT_DONE: Where is the helper?\nNOTE: -\n")
+    goal(test="true", USES=f"test -f helper.py || {{ {asks}exit; }}\n{feature('beta')}")
+    job = cli("run", "USES", "--goal", "g", exits=1)["id"]
+    project.commit({"helper.py": "HELP = 1\n"})
+    answered = cli("resume", job, "--message", "It is on main now", exits=3)
+    assert answered["changed_files"] == ["beta.py", "test_beta.py"]

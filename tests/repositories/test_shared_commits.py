@@ -64,6 +64,16 @@ def test_work_that_only_looks_alike_is_not(project, steps, theirs):
     assert shared(project) == steps[0]
 
 
+def test_a_merge_never_starts_from_before_what_was_taken_in(project, steps):
+    squash(project, steps[1])
+    taken_in = project.commit({"bad.txt": "Bad\n"})
+    project.git("switch", "-q", "work")
+    project.git("merge", "-q", "--no-edit", "-X", "ours", "main")
+    project.git("switch", "-q", "main")
+    project.commit({"bad.txt": None, "list.txt": (project.root / "list.txt").read_text() + "end\n"})
+    assert shared(project) == taken_in
+
+
 def test_histories_that_share_nothing_get_a_clear_error(project, steps):
     project.git("branch", "-f", "work", project.git("commit-tree", "main^{tree}", "-m", "Alone"))
     with pytest.raises(SignoffError, match="no history in common"):

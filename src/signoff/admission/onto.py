@@ -10,13 +10,14 @@ from signoff.errors import SignoffError
 from signoff.git.repo import Repo
 from signoff.git.vault import Vault
 from signoff.goals import goal as goals
-from signoff.goals.branch import repo_of, target_of
+from signoff.goals.branch import repo_of, starting_point, target_of
+from signoff.goals.goal import Goal
 from signoff.jobs.recheck import require_finished_here
 from signoff.jobs.record import result_of, spec_of
 from signoff.jobs.sites.choose import choose_site
 from signoff.jobs.spec import Spec
 from signoff.proof.policy import policy_for_job
-from signoff.store import merges
+from signoff.store import jobs, merges
 from signoff.store.db import Store
 from signoff.store.jobs import JobRow
 from signoff.workspace import settings
@@ -26,17 +27,20 @@ def spec_to_resume(home: Home, store: Store, row: JobRow, here: Repo | None) -> 
     """The job's spec, with the commit that its next round must first move onto, if there is one.
 
     That is the HEAD of `here`, or the branch that the work last failed to merge with. For a goal's
-    update, it is the goal's target.
+    update it is the goal's target, and for a step the goal's tip.
     """
     spec = spec_of(row)
     with store.reading() as tx:
         misfit = merges.latest(tx, row.id)
-        goal = goals.find(tx, spec.goal) if spec.goal and spec.is_update else None
-    if goal and result_of(row).landed:
-        message = f"Job {row.id} only took {goal.target_name} in, and has landed."
-        raise SignoffError("usage", f"{message} For more, use `signoff todo add {goal.name}`.")
-    if goal:
+        goal = goals.find(tx, spec.goal) if spec.goal and spec.lands else None
+        has_landed = any(result_of(each).landed for each in jobs.rounds(tx, row.id))
+    if goal and spec.is_update:
+        if has_landed or not goal.last_update or goal.last_update.job != row.id:
+            message = f"Job {row.id} only took the goal's target in, and that is over."
+            raise SignoffError("usage", f"{message} For more, use `signoff todo add {goal.name}`.")
         return _moving(home, spec, repo_of(goal), target_of(goal))
+    if goal and goal.takes_in and not (has_landed or spec.members):
+        return _with_target(home, spec, goal)
     if here:
         return _moving(home, spec, here, here.commit("HEAD"))
     if misfit and not misfit.merged_as:
@@ -83,6 +87,13 @@ def send_commit(home: Home, spec: Spec, commit: str) -> None:
     """Put a commit of the spec's repository within reach of the job's runner."""
     vault = Vault(home.repo(spec.repo.id))
     intake_for(spec).send_base(home, replace(spec, base=commit, head=commit), vault)
+
+
+def _with_target(home: Home, spec: Spec, goal: Goal) -> Spec:
+    """A step that carries on gets the target, if its goal has taken that in since it began."""
+    repo, target, start = repo_of(goal), target_of(goal), starting_point(goal)
+    is_news = repo.is_ancestor(target, start) and not repo.is_ancestor(target, spec.base)
+    return _moving(home, spec, repo, start) if is_news else spec
 
 
 def _moving(home: Home, spec: Spec, repo: Repo, commit: str) -> Spec:

@@ -32,7 +32,9 @@ def shared_commit(repo: Repo, work: str, target: str) -> str:
         return work
     with _scratch_git(repo, like=work) as git:
         news = _paths_by_commit(git, f"{base}..{target}")
-        own = git.text("rev-list", "--topo-order", f"-{MOST_STEPS}", work, f"^{target}").split()
+        # A merge from a commit that lacks the base would undo the target's changes to that base.
+        walk = ("rev-list", "--topo-order", "--ancestry-path", f"-{MOST_STEPS}")
+        own = git.text(*walk, f"{base}..{work}").split()
         return next((each for each in own if _is_copied(git, each, target, news)), base)
 
 

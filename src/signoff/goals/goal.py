@@ -51,10 +51,14 @@ class Standing(Struct, frozen=True):
     tip: str | None = None  # with any commits that a person has added
     since: str | None = None  # the newest commit of the work that the target has
     is_behind: bool = False  # it has work, and that lacks some of the target
-    is_merged: bool = False  # it had work, and all of that is in the target
+    merged_tip: str | None = None  # its last tip, if all of that is in the target
     machine: str | None = None  # the one that last found its folder
     trouble: str | None = None  # why the look failed, in which case the rest is older
     mend: str | None = None  # the command that ends the trouble
+
+    @property
+    def is_merged(self) -> bool:
+        return bool(self.merged_tip)
 
 
 class Update(Struct, frozen=True):
@@ -80,8 +84,8 @@ class Goal(Struct, frozen=True):
     idle_turns: int = 0  # turns that have ended since a todo was last done
     tip: str | None = None  # the newest commit that has landed
     published: str | None = None  # where its branch was last seen; it lags while checked out
-    checked: str | None = None  # the last tip on which the check passed
-    checked_on: str | None = None  # the target that it was merged with for that, if it lacked it
+    checked: str | None = None  # the last tip of which all of the work has been judged
+    checked_on: str | None = None  # the commit of the target that it was judged on
     standing: Standing = Standing()
     last_update: Update | None = None
     problem: str | None = None  # why its next job could not start
@@ -119,9 +123,11 @@ class Goal(Struct, frozen=True):
     def is_proven(self) -> bool:
         """Whether the judge has accepted all of its work on the target, as of the last look."""
         standing = self.standing
-        is_current = not (self.needs_a_look or standing.trouble)
-        is_on_target = not standing.is_behind or self.checked_on == standing.seen.target
-        return is_current and is_on_target and bool(self.checked) and self.checked == standing.tip
+        is_current = bool(self.checked) and not (self.needs_a_look or standing.trouble)
+        return is_current and (self.checked, self.checked_on) == (
+            standing.tip,
+            standing.seen.target,
+        )
 
     @property
     def scope(self) -> str:

@@ -6,11 +6,12 @@ from typing import Any
 import msgspec
 
 from signoff.config.user import GoalDefaults
-from signoff.errors import Declined, SignoffError
+from signoff.errors import Declined, SignoffError, Unavailable
 from signoff.git.repo import Repo, find_repo
 from signoff.goals import goal as goals
+from signoff.goals import updates
 from signoff.goals.branch import repo_of
-from signoff.goals.goal import Goal, Terms
+from signoff.goals.goal import Goal, Standing, Terms
 from signoff.store.budgets import Limits
 from signoff.store.db import Transaction
 
@@ -40,7 +41,14 @@ def retarget(tx: Transaction, goal: Goal, base: str) -> None:
         raise SignoffError(
             "usage", f"{goal.branch} is the goal's own branch. Name the one it is for."
         )
-    goals.update(tx, goal.name, terms=terms, problem=None)
+    if terms == goal.terms:
+        return
+    if updates.is_running(tx, goal):
+        message = f"The goal `{goal.name}` is taking {goal.target_name} in. Try again after that."
+        raise Unavailable("busy", message)
+    updates.call_off(tx, goal)
+    standing = Standing(machine=goal.standing.machine)
+    goals.update(tx, goal.name, terms=terms, standing=standing, last_update=None, problem=None)
 
 
 def moved_repo(goal: Goal, folder: Path) -> Repo:

@@ -247,13 +247,13 @@ def _about_target(goal: Goal, card: Card) -> Iterator[Attention]:
 def _stopped(tx: Transaction, card: Card) -> Iterator[Attention]:
     """What keeps a goal's work from going on, though nothing has failed and no gate is open."""
     name = card.name
-    if not card.progress.keys() - set(todos.CLOSED):
+    if not (card.branch or card.progress.keys() - set(todos.CLOSED)):
         return
     if card.reason == "paused":
         yield Attention("stopped", None, name, "It is paused.", f"signoff goal resume {name}")
     if OVERDUE in card.warnings:
         yield Attention("stopped", None, name, OVERDUE, f"signoff goal poll {name}")
-    for gate in stored_gates.refused(tx, name, LISTED):
+    for gate in stored_gates.refused(tx, name, LISTED) if card.reason != "done" else ():
         held = _holds_back(tx, gate)
         if held:
             text = f"This was rejected, and holds back {held}: {gate.question}"

@@ -85,11 +85,17 @@ def _look_again(home: Home, store: Store, name: str) -> None:
         with locked_goal(home, store, name) as (goal, repo):
             _restore_branch(home, goal, repo)
             standing = _standing(home, goal, repo)
-            steps = jobs_in(repo, standing.since) if standing.since else []
+            steps = _steps_by_merged(repo, standing)
+            checked_on = _checked_on(goal, repo, standing)
             with store.transaction() as tx:
-                if goals.find(tx, name).tip == goal.tip:  # or else work has just landed
+                now = goals.find(tx, name)
+                if (now.tip, now.checked_on) == (
+                    goal.tip,
+                    goal.checked_on,
+                ):  # no job has just ended
+                    goals.update(tx, name, tip=standing.seen.tip, checked_on=checked_on)
                     _record_merges(tx, goal, steps, standing)
-                    _settle(tx, goal, standing)
+                    _settle(tx, replace(goal, checked_on=checked_on), standing)
     except (SignoffError, OSError) as error:
         known = explain(error)
         if not known or known.code == "store-unavailable":
@@ -112,6 +118,8 @@ def _restore_branch(home: Home, goal: Goal, repo: Repo) -> None:
 
 def _standing(home: Home, goal: Goal, repo: Repo) -> Standing:
     target = target_of(goal)
+    if _was_unmerged(goal, repo, target):
+        goal = replace(goal, tip=goal.standing.merged_tip)
     tip = newest_commit(goal, repo)
     since = shared_commit(repo, tip, target) if tip else None
     branch = repo.find_commit(goal.ref)
@@ -119,21 +127,50 @@ def _standing(home: Home, goal: Goal, repo: Repo) -> Standing:
         repo.set_branch(goal.branch, tip, None)
         branch = tip
     was_taken_off = bool(tip and goal.tip and tip != goal.tip and repo.is_ancestor(tip, goal.tip))
+    merged_tip = tip if tip == since and not was_taken_off else None
     return Standing(
         seen=Refs(goal.tip, branch, target),
         tip=tip,
         since=since,
         is_behind=bool(tip) and not repo.is_ancestor(target, str(tip)),
-        is_merged=(tip == since and not was_taken_off) if tip else goal.standing.is_merged,
+        merged_tip=merged_tip if tip else goal.standing.merged_tip,
         machine=home.machine,
     )
 
 
-def _record_merges(tx: Transaction, goal: Goal, steps: list[str], standing: Standing) -> None:
-    """`steps` are the jobs, of any goal, whose commits the target has."""
-    own = {todo.job for todo in todos.done(tx, goal.name)}
-    for job in own.intersection(steps):
-        merges.record(tx, str(job), goal.terms.base, str(standing.seen.target))
+def _was_unmerged(goal: Goal, repo: Repo, target: str) -> bool:
+    """Whether the target had all of the work, and has been reset since, as after a trial merge."""
+    merged, before = goal.standing.merged_tip, goal.standing.seen.target
+    if goal.tip or not (merged and before) or repo.is_ancestor(before, target):
+        return False
+    return bool(repo.find_commit(merged)) and shared_commit(repo, merged, target) != merged
+
+
+def _checked_on(goal: Goal, repo: Repo, standing: Standing) -> str | None:
+    """A check still holds if the target has only moved on to some of the goal's own commits.
+
+    Release 0.1 did not store what a tip was checked on.
+    """
+    old, target = goal.checked_on, str(standing.seen.target)
+    if goal.checked and not standing.is_behind and (not old or repo.is_ancestor(old, target)):
+        return target
+    return old
+
+
+def _steps_by_merged(repo: Repo, standing: Standing) -> dict[str, bool]:
+    """For each job that the goal's commits name: whether the target has its work."""
+    if not (standing.tip and standing.since):
+        return {}
+    unmerged = jobs_in(repo, standing.tip, f"^{standing.since}")
+    return dict.fromkeys(jobs_in(repo, standing.since), True) | dict.fromkeys(unmerged, False)
+
+
+def _record_merges(tx: Transaction, goal: Goal, steps: dict[str, bool], standing: Standing) -> None:
+    for job in {str(todo.job) for todo in todos.done(tx, goal.name)}.intersection(steps):
+        if steps[job]:
+            merges.record(tx, job, goal.terms.base, str(standing.seen.target))
+        else:
+            merges.forget(tx, job)
 
 
 def _settle(tx: Transaction, goal: Goal, standing: Standing) -> None:
@@ -141,10 +178,8 @@ def _settle(tx: Transaction, goal: Goal, standing: Standing) -> None:
     if standing.tip and standing.tip == standing.since:
         goals.update(tx, goal.name, tip=None, published=standing.seen.branch, checked=None)
         seen = replace(standing.seen, tip=None)
-        standing = Standing(seen, is_merged=standing.is_merged, machine=standing.machine)
-    elif (
-        standing.is_behind and goal.state == "finished" and goal.checked_on != standing.seen.target
-    ):
+        standing = Standing(seen, merged_tip=standing.merged_tip, machine=standing.machine)
+    elif goal.state == "finished" and goal.checked_on != standing.seen.target:
         goals.update(tx, goal.name, checked=None)  # so that it is looked at no more
     problem = None if goal.standing.trouble else goal.problem  # it was that trouble
     goals.update(tx, goal.name, standing=standing, problem=problem)

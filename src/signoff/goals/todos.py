@@ -106,6 +106,10 @@ def reword(
     if todo.state not in ("open", "failed", "dropped"):
         fix = "Add another todo." if todo.state == "done" else "Drop it first, and retry it after."
         raise SignoffError("not-open", f"{todo.id} is {todo.state}, so it cannot change. {fix}")
+    last_update = goals.find(tx, todo.goal).last_update
+    if last_update and last_update.job == todo.job:
+        message = f"{todo.id} takes the goal's target in, and cannot become another task."
+        raise SignoffError("usage", f"{message} Use `signoff resume {todo.job} --message TEXT`.")
     if todo.job:  # its agent may have asked about the old wording
         stored_gates.withdraw_for_job(tx, todo.goal, todo.job)
     update(tx, todo, **new, job=None, resume=0)

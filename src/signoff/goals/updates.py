@@ -39,6 +39,14 @@ def is_due(tx: Transaction, goal: Goal) -> bool:
     return reason == "ready" and is_due_for_todo(goal)
 
 
+def holds_up(tx: Transaction, goal: Goal, todo: Todo) -> bool:
+    """Whether the todo must wait for an update, which may be yet to start."""
+    first = unsettled(tx, goal)
+    if first:
+        return first.number != todo.number
+    return is_running(tx, goal) or is_due_for_todo(goal)
+
+
 def is_due_for_todo(goal: Goal) -> bool:
     last = goal.last_update
     has_waited = bool(last and last.turn == goal.turns and last.in_a_row >= MOST_IN_A_ROW)
@@ -80,7 +88,7 @@ def ended(tx: Transaction, name: str, job: str, outcome: claims.Outcome, evidenc
 
 
 def call_off(tx: Transaction, goal: Goal) -> None:
-    """Drop an update's todo, since a person has joined the two branches."""
+    """Drop an update's todo, as when a person has joined the two branches."""
     todo = unsettled(tx, goal)
     if todo and todo.state != "claimed":
         todos.drop(tx, todo)

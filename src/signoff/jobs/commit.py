@@ -163,10 +163,24 @@ def _publish(
 
 def _move_tip(home: Home, store: Store, spec: Spec, lease: jobs.Lease, commit: str) -> None:
     with store.transaction() as tx:
-        if jobs.is_held(tx, lease):
-            goals.update(tx, str(spec.goal), tip=commit, checked=commit if spec.checks else None)
+        goal = goals.find(tx, str(spec.goal))
+        if jobs.is_held(tx, lease) and goal.tip != commit:
+            is_vouched, on = _vouches_for_all(goal, spec)
+            checked = commit if is_vouched and spec.checks else None
+            goals.update(tx, goal.name, tip=commit, checked=checked, checked_on=on)
     with suppress(SignoffError):  # the tip is stored, and the branch follows when it can
         choose_site(spec).move_goal_branch(home, store, str(spec.goal))
+
+
+def _vouches_for_all(goal: goals.Goal, spec: Spec) -> tuple[bool, str | None]:
+    """Whether all of the goal's work is judged once this job has landed, and on which target.
+
+    A step was judged only on its base, which may hold a person's commits or lack the target.
+    """
+    if spec.is_update or goal.terms.watch or not goal.tip:
+        return True, spec.base
+    on = goal.checked_on
+    return goal.checked == spec.base and (not on or spec.repo.is_ancestor(on, spec.base)), on
 
 
 def last_accepted(store: Store, lease: jobs.Lease) -> Result:

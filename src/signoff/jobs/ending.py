@@ -46,7 +46,8 @@ def end_job(tx: Transaction, spec: Spec, lease: jobs.Lease, result: Result) -> N
 def note_goal_check(tx: Transaction, spec: Spec, *, is_accepted: bool) -> None:
     """Record what the check of a goal's tip has shown, if it was merged with the goal's target."""
     goal = goals.find(tx, str(spec.goal))
-    if (spec.checks_tip, spec.base) == (goal.standing.tip, goal.standing.seen.target):
+    newest = goal.standing.tip, goal.standing.seen.target
+    if (spec.checks_tip, spec.base) == newest and not goal.needs_a_look:
         checked = spec.checks_tip if is_accepted else None
         goals.update(tx, goal.name, checked=checked, checked_on=spec.base)
 

@@ -112,6 +112,7 @@ CODES = {
     "work-left": Code("objection", outlasts_merge=True),
     "edit-dropped": Code("objection", outlasts_merge=True),
     "side-dropped": Code("objection"),
+    "lost-in-merge": Code("objection"),
     "filter-changed": Code("objection"),
     "unreadable-file": Code("objection"),
     "left-out": Code("objection", explains_failure=True),

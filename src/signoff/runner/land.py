@@ -71,7 +71,7 @@ def may_land(round_: Round, result: Result) -> bool:
     if round_.admitted_as == "land":
         return not new_doubts(result.reasons, [approved_work(round_)])
     with round_.store.reading() as tx:
-        return not beyond_steps(tx, spec, result.reasons)
+        return not beyond_steps(tx, spec, result.reasons, was_edited=round_.may_run_author)
 
 
 def merge_onto(

@@ -91,7 +91,10 @@ def _judge(round_: Round, snapshot: str, evidence: Evidence, said: str) -> Resul
     recorder.announce("prove", "Scanning for secrets")
     change = load_change(round_.vault, spec.base, snapshot, spec.checks.values())
     _find_conflicts(evidence, round_, change)
-    if not change.files and not any(each.code == "conflict" for each in evidence.unfinished):
+    if not change.files and spec.is_update and round_.may_run_author:
+        message = "The target's version was kept everywhere, so none of the goal's work is left."
+        evidence.objections.append(Reason("lost-in-merge", message))
+    elif not change.files and not any(each.code == "conflict" for each in evidence.unfinished):
         evidence.unfinished.append(Reason("no-change", "Nothing was changed."))
     _scan(evidence, round_, change, said)
     if spec.is_update:

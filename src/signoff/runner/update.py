@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from signoff.jobs.record import Result, result_of
+from signoff.jobs.spec import Spec
 from signoff.proof.verdict import ACCEPTED, rule_for
 from signoff.runner.land import merge_onto
 from signoff.runner.prove import prove_merged
@@ -28,7 +29,9 @@ def bring_up_to_date(round_: Round) -> Result | None:
         work, conflicts = _move(round_, spec.onto, work)
         if conflicts and not spec.members:  # a batch merges its members' work anew
             return _unless_mendable(round_, conflicts)
-    if spec.members or this.message or _has_work_left(round_, last, has_moved=bool(spec.onto)):
+    is_untouched = len(earlier) == 1 and earlier[0].kind == "take-in"
+    has_work_left = _has_work_left(spec, last, is_untouched=is_untouched)
+    if spec.members or this.message or (round_.may_run_author and has_work_left):
         return None
     return _unless_mendable(round_, prove_merged(round_, work, last))
 
@@ -52,14 +55,17 @@ def _move(round_: Round, onto: str, work: str) -> tuple[str, Result | None]:
     return str(round_.recorder.known.snapshot), conflicts
 
 
-def _has_work_left(round_: Round, last: Result, *, has_moved: bool) -> bool:
-    """Whether the author is needed whatever the judge would now say."""
-    if not round_.may_run_author or last.verdict in ACCEPTED:
-        return False
-    if not round_.spec.is_update:  # its own task is not done
+def _has_work_left(spec: Spec, last: Result, *, is_untouched: bool) -> bool:
+    """Whether the author is needed, whatever the judge would now say.
+
+    `is_untouched` is for a goal's update at which no agent has worked yet.
+    """
+    if not spec.lands:
+        return last.verdict not in ACCEPTED
+    if not is_untouched or last.verdict in ACCEPTED:
         return True
-    # An update may only have been interrupted, or the target may have mended what failed.
-    return not has_moved and any(rule_for(reason).fault == "work" for reason in last.reasons)
+    # It may only have been interrupted, or the target may have mended what failed.
+    return not spec.onto and any(rule_for(reason).fault == "work" for reason in last.reasons)
 
 
 def _unless_mendable(round_: Round, result: Result) -> Result | None:

@@ -16,9 +16,10 @@ from signoff.config.home import Home
 from signoff.config.utf8 import require_utf8
 from signoff.errors import Declined, SignoffError
 from signoff.git.repo import Repo
-from signoff.goals import gates
+from signoff.goals import gates, updates
 from signoff.goals import goal as goals
 from signoff.goals.answers import has_lines
+from signoff.goals.target import look_at_targets
 from signoff.jobs.comments import LineComment, message_with
 from signoff.jobs.decisions import local_user
 from signoff.jobs.ending import note_goal_check
@@ -252,6 +253,7 @@ def _go_on(home: Home, store: Store, gate: Gate, decided: Decided) -> Decided:
 
 def _start_round(home: Home, store: Store, gate: Gate) -> str | None:
     """Have the gate's job land, or its agent carry on. If that cannot start, say why."""
+    look_at_targets(home, store)
     with store.reading() as tx:
         goal = goals.find(tx, gate.goal)
         todo = gates.waiting_todo(tx, gate)
@@ -260,6 +262,7 @@ def _start_round(home: Home, store: Store, gate: Gate) -> str | None:
         row = jobs.get(tx, str(gate.job))
         news = todo_jobs.news_for(tx, todo, row)
         held = other_gates(tx, todo)
+        is_behind = updates.holds_up(tx, goal, todo)
     if held:
         return held
     later = "" if is_served(home) else f" {unserved(goal)}"
@@ -270,6 +273,9 @@ def _start_round(home: Home, store: Store, gate: Gate) -> str | None:
         if todo.state == "review":
             is_free = advance(home, store, goal.name, only_land=True)
             return None if is_free else f"Other work is in its way.{later}"
+        if is_behind:
+            advance(home, store, goal.name)
+            return f"The goal first takes {goal.target_name} in.{later}"
         start.resume(home, store, row, news)
     except SignoffError as error:
         return error.message + (later if error.code in PASSING else "")

@@ -116,6 +116,9 @@ class GoalOffer:
             raise Declined(
                 "other-repository", f"The goal `{goal.name}` is in {goal.root}. Go there."
             )
+        if goal.terms.watch:  # its steps land without a person's approval
+            message = f"The goal `{goal.name}` is a watch's. Merge its pull request or its branch."
+            raise Declined("not-accepted", message)
         look_at_targets(home, store, goal.name)
         with store.reading() as tx:
             goal = goals.find(tx, goal.name)

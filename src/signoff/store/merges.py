@@ -21,6 +21,12 @@ def record(tx: Transaction, job: str, branch: str, commit: str) -> None:
         summaries.mark_stale(tx, job)
 
 
+def forget(tx: Transaction, job: str) -> None:
+    """Note that the job's work is not merged after all."""
+    if tx.change("DELETE FROM merges WHERE job = :job", job=job):
+        summaries.mark_stale(tx, job)
+
+
 def record_misfit(tx: Transaction, job: str, branch: str) -> None:
     """Note that the job's work conflicts or fails with a branch, for `resume` to mend."""
     _put(tx, job, branch, None)

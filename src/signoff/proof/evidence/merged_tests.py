@@ -33,9 +33,9 @@ def weakened_tests(merged: Change, since: str, work: str) -> Iterator[Reason]:
         for name in sorted(edit.altered & own[path].fresh if path in own else ()):
             if name in edit.new:
                 message = f"The goal's own test `{name}` was changed in the merge."
-                yield Reason("expectation-changed", message, path, edit.new[name][0].line)
+                yield Reason("lost-in-merge", message, path, edit.new[name][0].line)
             else:
-                yield Reason("test-removed", f"The goal's own test `{name}` is gone.", path)
+                yield Reason("lost-in-merge", f"The goal's own test `{name}` is gone.", path)
 
 
 def _undone(merged: Change, work: str, paths: list[str]) -> Change:

@@ -1,4 +1,4 @@
--- The commit of its target with which a goal's `checked` tip was merged for that check.
+-- The commit of its target on which a goal's `checked` tip was judged.
 ALTER TABLE goals ADD COLUMN checked_on TEXT;
 
 -- JSON: how the goal stood to its target at the last look.
