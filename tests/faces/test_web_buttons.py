@@ -66,7 +66,7 @@ def test_a_stale_button_does_nothing_and_a_repeat_is_harmless(store, site):
     assert said(site, "approve", gate, seen="open") == "g1 is approved."
     assert said(site, "approve", gate, seen="open") == "g1 was already approved."
     assert said(site, "reject", gate, seen="open") == "Nothing was done: g1 is now approved."
-    assert "has ended as review" in said(site, "cancel", job, seen="running")
+    assert "has ended as review" in said(site, "cancel", job, seen="1")
     another_round(store, job, IN_REVIEW)
     for action in ("approve-work", "reject-work", "dismiss", "merge"):
         assert "since you looked" in said(site, action, job, seen="1"), action

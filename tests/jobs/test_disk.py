@@ -112,8 +112,11 @@ def test_a_checkout_that_no_snapshot_can_hold_stays(project):
     folder.ignore_rules.touch()
     folder.checkout.create(job["base"])
     (folder.checkout.tree / "git~1").write_text("git forbids this name")
+    shown = folder.vault.edit(job["base"], {"large.bin": folder.vault.write(b"LFS content")})
+    (folder.checkout.folder / "trees").write_text(f"{job['snapshot']} {shown}")
     reclaimed_after(100)
     assert (folder.checkout.tree / "git~1").exists()
+    assert "large.bin" in folder.vault.entries(shown)  # its snapshots are taken against that
 
 
 def test_doctor_shows_the_size_and_counts_a_hard_link_once(tmp_path):

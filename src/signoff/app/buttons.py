@@ -32,7 +32,7 @@ TAKE_A_NOTE = ("approve", "answer", "reject", "approve-work", "reject-work", "se
 class Press(Struct, frozen=True):
     action: str
     subject: str  # the id of a job, gate, todo or message
-    seen: str | None = None  # its state on the page; for a job that has ended, its round's number
+    seen: str | None = None  # its state on the page; for a job, its round's number
     note: str | None = None
     comments: list[LineComment] = []
     into: str | None = None  # the branch that the page named for a merge
@@ -101,6 +101,9 @@ def _merged(work: str, merged: Merged) -> str:
 def _cancel(home: Home, press: Press) -> str:
     before = jobs.read(home, press.subject)
     if not before.verdict:
+        since = before.rounds[numbered("", press.seen) :] if press.seen else []
+        if any(each.kind in ("resume", "land") for each in since):
+            raise _not_done(f"job {before.id} has ended and begun again since you looked")
         jobs.cancel(home, before.id)
     job = jobs.read(home, before.id)
     if CANCELLED.code not in (reason.code for reason in job.reasons):

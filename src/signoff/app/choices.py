@@ -47,7 +47,7 @@ def for_item(tx: Transaction, item: Attention) -> Choices | None:
 
 def for_job(tx: Transaction, job: Job) -> Choices | None:
     if not job.verdict:
-        return Choices(job.id, "running", ["cancel"])
+        return Choices(job.id, str(len(job.rounds)), ["cancel"])
     if job.cleaned or job.merged or (job.landed and job.verdict == "proven"):
         return None
     row = jobs.get(tx, job.id)

@@ -9,9 +9,10 @@ from signoff.cli.follow import interruptible, progress
 @click.command("approve")
 @options.job
 @options.text("--note", default="", help="Kept with the decision.")
+@click.option("--snapshot", metavar="ID", help="Refuse any work but this, from the record.")
 @options.detach
 @options.as_json
-def command(job: str, note: str, detach: bool, as_json: bool) -> int:
+def command(job: str, note: str, snapshot: str | None, detach: bool, as_json: bool) -> int:
     """Approve work that is in review. Its verdict stays as it is.
 
     A goal's work then lands, and this exits 1 if it cannot. Other work can now be merged.
@@ -21,7 +22,7 @@ def command(job: str, note: str, detach: bool, as_json: bool) -> int:
       signoff approve 4k7tq2mz --note "I tried it by hand"
     """
     signoff = Signoff()
-    decided = signoff.approve(job, note=options.text_or_stdin(note))
+    decided = signoff.approve(job, note=options.text_or_stdin(note), snapshot=snapshot)
     record = signoff.show(str(decided.job))
     if decided.has_started and not detach:
         with interruptible(signoff, record), progress() as watch:

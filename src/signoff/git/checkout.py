@@ -56,7 +56,7 @@ class Checkout(Struct, frozen=True):
     @property
     def start(self) -> str:
         """The tree that it was last reset to."""
-        trees = self._trees()
+        trees = self.trees()
         return trees[0] if trees else self.git.text("write-tree")
 
     def reset(self, tree: str) -> None:
@@ -90,9 +90,9 @@ class Checkout(Struct, frozen=True):
             self._tidy()
         with temporary(self.vault.folder / "tmp") as scratch:
             taken = take_snapshot(git, self.folder / "index", ignored, scratch, has_head=False)
-        if not self._trees():
+        if not self.trees():
             return taken
-        stored, shown = self._trees()
+        stored, shown = self.trees()
         changes = {each.path: each.new for each in self.vault.differences(shown, taken.tree)}
         return replace(taken, tree=self.vault.edit(stored, changes))
 
@@ -133,7 +133,7 @@ class Checkout(Struct, frozen=True):
         with suppress(FileNotFoundError):
             remove(self.folder.rename(draft))
 
-    def _trees(self) -> list[str]:
+    def trees(self) -> list[str]:
         """The ids of its tree as git stores it and as it is shown, if those differ."""
         file = self.folder / "trees"
         return file.read_text().split() if file.exists() else []

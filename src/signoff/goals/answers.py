@@ -44,9 +44,17 @@ def notes_read_at(tx: Transaction, gate: Gate) -> list[Verb]:
 
 
 def without_quotes(text: str) -> str:
-    """The text as an examiner may see it: without the lines that quote the author."""
-    quotes = QUOTED_LINE, QUOTED_QUESTION
-    return "\n".join(line for line in text.split("\n") if not line.startswith(quotes))
+    """The text as an examiner may see it: without the lines that quote the author.
+
+    A quoted line of code has its place on the line above, which goes too.
+    """
+    kept: list[str] = []
+    for line in text.split("\n"):
+        if line.startswith(QUOTED_LINE):
+            del kept[-1:]
+        elif not line.startswith(QUOTED_QUESTION):
+            kept.append(line)
+    return "\n".join(kept)
 
 
 def has_lines(text: str, lines: str) -> bool:

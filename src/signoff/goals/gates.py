@@ -74,12 +74,16 @@ def is_repeat(tx: Transaction, gate: Gate, state: Answer, note: str | None) -> b
 def answer(
     tx: Transaction, gate_id: str, state: Answer, note: str | None = None, by: str | None = None
 ) -> Gate:
-    """Record a person's answer. Repeating it is harmless, and only a rejection can be undone."""
+    """Record a person's answer. Repeating it is harmless.
+
+    A rejection can be undone, and so can the approval of work that has not begun to land.
+    """
     gate = find(tx, gate_id)
     note = goals.checked_text(note or "", "") or None
     if is_repeat(tx, gate, state, note):
         return gate
-    if gate.state not in (state, "rejected" if state == "open" else "open"):
+    takes_back = state == "rejected" and gate.kind == "review" and waiting_todo(tx, gate)
+    if gate.state not in (state, "rejected" if state == "open" else "open") and not takes_back:
         raise _answered(tx, gate)
     record(tx, gate, state, note, by)
     return find(tx, gate_id)

@@ -1,6 +1,7 @@
 """What was asked of a job, read from the store for the judge."""
 
 import hashlib
+from itertools import pairwise
 
 import msgspec
 from msgspec.structs import replace
@@ -68,7 +69,7 @@ def all_asked(tx: Transaction, job: str, spec: Spec, result: Result) -> list[Ask
         tasks = (row.id for row in rows if not spec_of(row).is_update)
         return [each for task in tasks for each in _asked_of_job(tx, task)]
     if not spec.members:
-        return [_asked(tx, spec, result, messages_in(jobs.rounds(tx, job)))]
+        return [_asked(tx, spec, result, jobs.rounds(tx, job))]
     kept = (member.id for member in result.members if not member.left_out)
     return [each for member in kept for each in _asked_of_job(tx, member)]
 
@@ -82,9 +83,12 @@ def _asked_of_job(tx: Transaction, job: str) -> list[Asked]:
     return all_asked(tx, job, spec_of(row), result_of(row)) if row else []
 
 
-def _asked(tx: Transaction, spec: Spec, result: Result, messages: tuple[str, ...]) -> Asked:
+def _asked(tx: Transaction, spec: Spec, result: Result, rounds: list[jobs.RoundRow]) -> Asked:
+    messages = messages_in(rounds)
+    undoubted = [row for before, row in pairwise(rounds) if result_of(before).verdict != "review"]
     return Asked(
         task="\n".join([spec.task, *spec.accept, *messages]).strip(),
+        stated="\n".join([spec.task, *spec.accept, *messages_in(undoubted)]).strip(),
         criteria=spec.accept,
         must=tuple(_as_check(spec, command) for command in spec.must),
         must_scripts=_load_files(tx, spec.must_scripts),

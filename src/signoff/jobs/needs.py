@@ -27,7 +27,8 @@ def needed_objects(home: Home, store: Store, repo_id: str) -> set[str]:
     for row in rows:
         folder = job_folder(home, row.repo, row.id)
         texts += folder.vault.job_contents().values()
-        texts += (str(shelf.read()) for shelf in folder.shelves())
+        for shelf in folder.shelves():
+            texts += [str(shelf.read()), *shelf.checkout.trees()]
     return {found for text in texts for found in OBJECT_ID.findall(text)}
 
 

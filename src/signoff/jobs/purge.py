@@ -87,7 +87,9 @@ def purge(
         remove(vault.folder / "damaged")
     if not vault.git_dir.exists():
         return True
-    before = max(time.time() - PLANNING_SECONDS, row.finished_at or 0)
+    before = time.time() - PLANNING_SECONDS
+    if held_a_secret(results):  # a tree or a commit may hold it too, and must go now
+        before = max(before, row.finished_at or 0)
     collect_garbage(folder.home, store, row.repo, before)
     remove_files(vault, traces.blobs, needed_objects(folder.home, store, row.repo))
     return not present(vault.git, sorted(traces.leaks))

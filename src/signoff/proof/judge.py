@@ -61,7 +61,7 @@ class Diff:
 
     def __init__(self, change: Change, settings: JudgeSettings) -> None:
         self.change = change
-        self.task = "\n".join(asked.task for asked in settings.asked) or settings.task
+        self.task = "\n".join(asked.stated for asked in settings.asked) or settings.task
         self.route = route_of(change, settings.task, settings.expect)
         self.may_change = settings.may_change
         self.lines = ChangedLines(change)

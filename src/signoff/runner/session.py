@@ -170,9 +170,9 @@ class AgentSession:
         return Supervisor(self.checkout, self._ignore_rules, idle_seconds, save, share)
 
     def _wake(self, config: AgentConfig, supervisor: Supervisor) -> Conversation | None:
-        """The resting conversation, if there is one and the agent's settings are the same."""
+        """The resting conversation, if its settings are the same and its files are still there."""
         resting = self.conversation
-        if not (resting and resting.fits(config)):
+        if not (resting and resting.fits(config) and self._scratch.exists()):
             return None
         self._recorder.announce("work", f"{self._title} carries on")
         self.conversation = None

@@ -148,6 +148,9 @@ def drop_all_todos(home: Home, store: Store, name: str) -> None:
 def finish_goal(home: Home, store: Store, name: str, summary: str | None) -> None:
     with store.transaction() as tx:
         goals.update(tx, goals.find(tx, name).name, state="finished", problem=None)
+        for todo in todos.unclosed(tx, name):  # now, or work whose gate is withdrawn could land
+            if todo.state != "claimed":
+                todos.drop(tx, todo)
         withdraw_all(tx, name)
         if summary:
             goals.add_note(tx, name, f"Finished: {summary}")

@@ -43,6 +43,8 @@ class Asked(Struct, frozen=True, kw_only=True):
     """One task, and all that can show whether it was done. A union is judged by several."""
 
     task: str  # with the criteria, and with what a person has added since
+    # The same, less comments on doubted work: one that names a trick must not excuse it.
+    stated: str
     expect: Expect | None = None
     criteria: tuple[str, ...] = ()
     must: tuple[Check, ...] = ()
