@@ -75,7 +75,7 @@ def test_a_trial_merge_that_is_undone_leaves_the_goal_its_work(project):
     assert cli("goal", "show", "g")["merged"]
     project.git("reset", "-q", "--hard", "ORIG_HEAD")
     assert needs() == [("unproven", "signoff goal check g")]
-    assert "test_partial" in words("diff", "g")
+    assert "test_partial" in cli("diff", "g")["patch"]
     cli("goal", "pause", "g")
     assert needs() == [("stopped", "signoff goal resume g")]
 

@@ -191,8 +191,7 @@ def test_a_step_that_lands_after_main_has_moved_is_judged_by_mains_new_check(pro
     cli("goal", "new", "g")
     job = cli("run", "Alpha", "--goal", "g", exits=3)
     project.commit({"signoff.toml": '[checks.default]\ncommands = ["test ! -e alpha.py"]\n'})
-    cli("approve", job["id"])
-    assert codes(cli("wait", job["id"], exits=1)) == ["check-failed"]
+    assert codes(cli("approve", job["id"], exits=1)) == ["check-failed"]
 
 
 @pytest.mark.parametrize("step", slow("*merge-tree*", "*commit-tree*-p*-p*", "*unpack-objects*"))
