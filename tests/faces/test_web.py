@@ -94,7 +94,7 @@ def test_a_job_is_cancelled_resumed_and_followed_to_its_verdict(here, site, page
     expect(page.locator("#tests td")).to_have_text(
         [f"{WITNESS} witness", "absent", "passed", "test_pager.py::test_full", "passed", "passed"]
     )
-    line = page.locator(".diff .add", has_text="def spare")
+    line = page.locator("#diff .add", has_text="def spare")
     expect(line.locator("td")).to_have_text(["", "5", "", "def spare(n):"])
     expect(line.locator("+ .finding")).to_contain_text("Nothing uses spare")
     expect(line.locator("+ tr + .finding")).to_contain_text("No test notices when spare")
