@@ -4,7 +4,7 @@ from signoff.config.home import Home
 from signoff.errors import SignoffError, Unavailable
 from signoff.jobs.asked import exams_of
 from signoff.jobs.folder import JobFolder
-from signoff.jobs.record import Result, result_of, spec_of
+from signoff.jobs.record import Result, result_of, row_after, spec_of
 from signoff.jobs.recovery import runs_here
 from signoff.jobs.restore import require_whole
 from signoff.jobs.sites.choose import choose_site
@@ -31,6 +31,12 @@ def require_at_hand(home: Home, row: jobs.JobRow) -> None:
     if not (runs_here(home, row) or choose_site(spec_of(row)).keeps_work_in_store):
         message = f"The files of job {row.id} are on {spec_of(row).machine}. Go there."
         raise SignoffError("other-machine", message)
+
+
+def result_after(store: Store, row: jobs.JobRow, round_: int) -> Result:
+    """The job's result as it was when that round ended."""
+    with store.reading() as tx:
+        return result_of(row_after(tx, row, round_))
 
 
 def latest_tree(store: Store, folder: JobFolder, row: jobs.JobRow) -> str:

@@ -15,8 +15,8 @@ from signoff.config.home import Home
 from signoff.files import temporary
 from signoff.git.run import read_objects
 from signoff.git.vault import Vault, list_tree, regular_files
-from signoff.jobs.patch import exam_patch, latest_tree
-from signoff.jobs.record import result_of, row_after, spec_of
+from signoff.jobs.patch import exam_patch, latest_tree, result_after
+from signoff.jobs.record import result_of, spec_of
 from signoff.jobs.recovery import open_job
 from signoff.proof.verdict import Side
 from signoff.text import printable
@@ -154,8 +154,7 @@ def _work(
         base, tree = spec_of(row).base, latest_tree(store, folder, row)
         result = result_of(row)
         if round_:
-            with store.reading() as tx:
-                result = result_of(row_after(tx, row, round_))
+            result = result_after(store, row, round_)
             base = result.base or base
             tree = result.snapshot or base
         folder.vault.git.run("diff-tree", "-r", "-p", f"--output={tmp / 'patch'}", base, tree)
