@@ -21,6 +21,7 @@ from signoff.jobs.recovery import open_job
 from signoff.proof.verdict import Side
 from signoff.text import printable
 from signoff.web.patch import AFTER, BEFORE, LINE_BYTES, Line, Patch
+from signoff.words import fair_share
 
 DIFF_LINES = 400
 LOG_BYTES = 2**16
@@ -81,7 +82,7 @@ def abridged_diff(home: Home, job: str, most: int, may_quote: Callable[[str], bo
             path: min(len(rows), LOCK_FILE_ROWS) if _is_lock_file(path) else len(rows)
             for path, rows in spans.items()
         }
-        share = _fair_share(list(wishes.values()), most)
+        share = fair_share(list(wishes.values()), most)
         kept = {each.index: each for lines in excerpts.values() for each in lines}
         lines: list[Line] = []
         for path, rows in spans.items():
@@ -226,16 +227,6 @@ def _unbroken(lines: list[Line], middle: int) -> list[Line]:
 
 def _is_lock_file(path: str) -> bool:
     return any(fnmatch(basename(path), pattern) for pattern in LOCK_FILES)
-
-
-def _fair_share(wishes: list[int], total: int) -> int:
-    """The most that any one may have, if the small wishes are met and the rest share equally."""
-    for served, wish in enumerate(sorted(wishes)):
-        share = total // (len(wishes) - served)
-        if wish > share:
-            return share
-        total -= wish
-    return max(wishes, default=0)
 
 
 def _with_gaps(path: str, rows: range, kept: dict[int, Line]) -> Iterator[Line]:
