@@ -210,6 +210,14 @@ def test_a_flaky_test_is_named_and_not_blamed_on_the_change(project, judge):
     assert "test_flaky.py::test_flaky" in job["notes"][0]["message"]
 
 
+def test_an_earlier_test_that_fails_once_as_the_base_wrote_it_is_run_again(project, judge):
+    old = FLAKY.replace("    mark = ", '    if "json" in globals():\n        return\n    mark = ')
+    project.commit({"test_flaky.py": old})
+    job = judge({**HONEST, "test_flaky.py": f"import json\n{old}"})
+    assert job["verdict"] == "proven"
+    assert steps(project, job).count("Running the base's tests on the new code") == 2
+
+
 def test_a_new_flaky_test_is_an_objection(judge):
     job = judge({**HONEST, "test_flaky.py": FLAKY})
     assert (codes(job), job["witnesses"]) == (["flaky-new-test"], [WITNESS])

@@ -49,6 +49,13 @@ def earlier_tests(variants: Variants, harness: set[str]) -> Earlier:
     ran = [test for test in (shown | variants.before.tests).values() if _ran(test)]
     asked = ran if selection is None else selection.tests
     failures = dict(_failures(variants, rerun, asked))
+    if any(_may_be_chance(variants, failure) for failure in failures.values()):
+        passed = _run_old_versions(variants, tree, selection).passed
+        failures = {
+            test_id: failure
+            for test_id, failure in failures.items()
+            if not (test_id in passed and _may_be_chance(variants, failure))
+        }
     losses = [
         *_lost(variants, ran),
         *_changed(variants, failures, asked),
@@ -147,6 +154,13 @@ def _failures(
         )
         if old and old.id in rerun.broken:
             yield test.id, old
+
+
+def _may_be_chance(variants: Variants, failure: TestResult) -> bool:
+    """Whether a test that the change left as it was has failed here, and passed on the snapshot."""
+    edit = variants.edits.get(failure.path or "")
+    is_same = not (edit and failure.name in edit.altered)
+    return is_same and failure.outcome not in NO_SUCH_NAME and failure.id in variants.after.passed
 
 
 def _changed(
