@@ -52,6 +52,14 @@ def test_approved_work_is_merged_and_tidied_and_other_edits_stay(project):
     assert "main already has that work" in words("merge", job["id"])
 
 
+def test_status_stops_asking_about_work_that_was_merged_with_git(project):
+    job = quick(project)
+    assert [item["id"] for item in cli("status")["attention"]] == [job["id"]]
+    project.git("merge", "-q", "--squash", job["branch"])
+    project.commit({})
+    assert cli("status")["attention"] == []
+
+
 def test_nothing_changes_when_something_of_the_users_is_in_the_way(project):
     project.commit({".gitignore": "local.md\n"})
     job = approved(project, EDIT + writes({".gitignore": "", "local.md": "Agent's\n"}))

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from signoff.app.session import reading
+from signoff.app.session import reading, up_to_date_store
 from signoff.config.home import Home
 from signoff.goals.status import LISTED, Attention, Status, read_status
+from signoff.service.hand_merges import record_hand_merges
 from signoff.store import jobs, outbox, summaries
 from signoff.store.db import Row, Transaction
 from signoff.store.owner import choose_store
@@ -30,8 +31,12 @@ def _running(tx: Transaction, goal: str | None) -> int:
 
 def with_reviews(home: Home, status: Status) -> Status:
     """Add the jobs outside any goal that wait for a review, newest first."""
-    with reading(home) as tx:
-        rows = summaries.waiting(tx, LISTED + 1)
+    with up_to_date_store(home, in_a_hurry=True) as store:
+        with store.reading() as tx:
+            waiting = [jobs.get(tx, row["job"]) for row in summaries.waiting(tx, LISTED)]
+        record_hand_merges(store, waiting)
+        with store.reading() as tx:
+            rows = summaries.waiting(tx, LISTED + 1)
     items = [_review(row) for row in rows[:LISTED]]
     if rows[LISTED:]:
         text = "Older jobs wait too. They are listed as you decide on these."

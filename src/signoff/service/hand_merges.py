@@ -1,13 +1,17 @@
-"""Noticing that a person has taken a job's work with git, by merge, rebase or squash."""
+"""Noticing that a person has taken a job's work with git, by merge, rebase or squash.
 
+`status` calls this, so it reads the few fields that it needs and not whole records.
+"""
+
+import json
 from collections import defaultdict
 from contextlib import suppress
 from functools import lru_cache
+from pathlib import Path
 
 from signoff.errors import SignoffError
 from signoff.git.repo import Repo
 from signoff.git.shared import MOST_COMMITS, shared_commit
-from signoff.jobs.record import result_of, spec_of
 from signoff.store import jobs, merges
 from signoff.store.db import Store
 from signoff.store.jobs import JobRow
@@ -20,7 +24,8 @@ def record_hand_merges(store: Store, rows: list[JobRow]) -> None:
     """
     by_repo = defaultdict(list)
     for row in rows:
-        by_repo[spec_of(row).repo].append(row)
+        spec = json.loads(row.spec)
+        by_repo[Repo(Path(spec["root"]), Path(spec["git_dir"]))].append(row)
     for repo, own in by_repo.items():
         if (repo.root / ".git").exists():
             with suppress(SignoffError):  # what cannot be looked at is not known to be merged
@@ -33,9 +38,9 @@ def _record_in(store: Store, repo: Repo, rows: list[JobRow]) -> None:
         return
     changed = _changed_since(repo, head, int(min(row.created_at for row in rows)))
     for row in rows:
-        result = result_of(row)
-        is_likely = result.changed_files and changed.issuperset(result.changed_files)
-        if is_likely and result.commit and _holds(repo, ref, head, result.commit):
+        result = json.loads(row.result or "{}")
+        files, commit = result.get("changed_files"), result.get("commit")
+        if files and commit and changed.issuperset(files) and _holds(repo, ref, head, commit):
             with store.transaction() as tx:
                 if jobs.get(tx, row.id).lease == row.lease:
                     merges.record(tx, row.id, ref, head)
