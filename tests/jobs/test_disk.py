@@ -102,6 +102,8 @@ def test_a_releases_home_is_reclaimed_with_no_command_and_still_opens(project):
     eventually((folder.vault.folder / "collected").exists)
     assert not folder.checkout.folder.exists()
     assert folder.snapshot() == signoff.show("ccqwsfyr").snapshot
+    assert folder.log.read_text() != LOG_REMOVED  # an upgrade removes nothing that was kept
+    reclaimed_after(31)
     assert folder.log.read_text() == LOG_REMOVED
     assert [signoff.diff(job) for job in ids] == diffs
 

@@ -26,6 +26,11 @@ class Home(Struct, frozen=True):
         return self.state / "drop"
 
     @property
+    def kept_since(self) -> Path:
+        """A folder as old as the home, or as its upgrade from a release that kept logs for ever."""
+        return self.state / "kept-since"
+
+    @property
     def machine(self) -> str:
         """A name that tells this machine from others that share its store.
 
@@ -50,7 +55,7 @@ class Home(Struct, frozen=True):
     def create(self) -> None:
         # Private, because rejected work may hold a secret.
         self.state.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for name in ("jobs", "repos", "cache", "drop"):
+        for name in ("jobs", "repos", "cache", "drop", self.kept_since.name):
             (self.state / name).mkdir(mode=0o700, exist_ok=True)
 
 

@@ -51,7 +51,7 @@ def reclaim(home: Home, store: Store, *, dry_run: bool = False) -> Iterator[Remo
     for path in sorted((home.state / "repos").iterdir()):
         with suppress(SignoffError, OSError):
             yield from _of_vault(home, store, Vault(path), dry_run)
-    if not dry_run:
+    if not dry_run and _is_old(home.kept_since, MONTH):
         with store.transaction() as tx:
             transfers.delete_logs_before(tx, tx.now - MONTH)
 
@@ -88,12 +88,13 @@ def _spent_files(folder: JobFolder, row: jobs.JobRow, age: float) -> dict[Path, 
     if folder.scratch.exists() and not folder.is_alive():
         found[folder.scratch] = "Its sandbox is dead."
     is_warm = folder.conversation.exists() and age < HOUR  # its runner waits for another round
+    is_spent = age > MONTH and _is_old(folder.home.kept_since, MONTH)
     for shelf in folder.shelves():
         if shelf.checkout.folder.exists() and not (is_warm or folder.dropped()):
             found[shelf.checkout.folder] = "Its snapshot is kept."
-        if age > MONTH:
+        if is_spent:
             found |= dict.fromkeys(shelf.larger_than(LARGE_BYTES), "Git ignores it, and it is old.")
-    if age > MONTH and folder.log.exists() and folder.log.stat().st_size > len(LOG_REMOVED):
+    if is_spent and folder.log.exists() and folder.log.stat().st_size > len(LOG_REMOVED):
         found[folder.log] = "It is an old log."
     return found
 
