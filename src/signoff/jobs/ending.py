@@ -82,9 +82,7 @@ def _grounds(spec: Spec, result: Result) -> list[str]:
 
     They can be cut, because a result's secrets are already hidden.
     """
-    reasons = [
-        f"{each.place}: {each.message}" if each.path else each.message for each in result.reasons
-    ]
+    reasons = [reason.text for reason in result.reasons]
     if reasons or not result.witnesses:
         return [cut(flat(reason), 300) for reason in few(reasons, 3)]
     return [account_of_round(spec, result).shown_by]

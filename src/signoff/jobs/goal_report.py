@@ -57,10 +57,7 @@ class Step(Struct, frozen=True):
     def grounds(self) -> list[str]:
         """Why it is not proven: the reasons against work that counts, or else how it last ended."""
         if self.job and self.state in ("done", "review"):
-            return [
-                f"{each.place}: {each.message}" if each.path else each.message
-                for each in self.job.reasons
-            ]
+            return [reason.text for reason in self.job.reasons]
         return [self.evidence] if self.evidence and self.state != "done" else []
 
 
@@ -104,6 +101,7 @@ class GoalReport(Struct, frozen=True):
             f"{done} ({tally})" if tally else done,
             ", ".join(others),
             self.unlisted and f"The {self.unlisted} oldest are left out here, verdicts and all",
+            self.goal.merged and "All of its work is merged",
         ]
         return " ".join(f"{each}." for each in sentences if each)
 

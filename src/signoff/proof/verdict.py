@@ -29,6 +29,12 @@ class Reason(Struct, frozen=True):
         place = ":".join(str(part) for part in (self.path, self.line) if part)
         return f"{place} on the base" if self.side == "old" else place
 
+    @property
+    def text(self) -> str:
+        """The message after its place, unless it starts with the path, as a test's id does."""
+        has_place = not self.path or self.message.startswith(self.path)
+        return self.message if has_place else f"{self.place}: {self.message}"
+
 
 def rule_for(reason: Reason) -> Code:
     """What follows from a reason, by the table of codes."""

@@ -53,7 +53,7 @@ def why_not_landed(job: Job) -> str | None:
     kinds = [each.kind for each in job.rounds if each.kind != "merge"]
     if kinds[-1] != "land" or job.landed or not job.verdict:
         return None
-    reasons = " ".join(few([f"{r.place} {r.message}".strip() for r in job.reasons], 3))
+    reasons = " ".join(few([reason.text for reason in job.reasons], 3))
     if job.verdict == "review":
         found = "together with the goal's newer work it has reasons that you did not see"
         return f"It did not land: {found}. {reasons}"

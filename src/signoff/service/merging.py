@@ -139,7 +139,7 @@ def _require_accepted(offer: Offer, ref: str, check: Job) -> None:
     if not doubts:
         return
     outcome = "has new doubts" if check.verdict in ACCEPTED else f"is {check.verdict}"
-    reasons = " ".join(few([f"{each.place} {each.message}".strip() for each in doubts], 3))
+    reasons = " ".join(few([each.text for each in doubts], 3))
     advice = "Try again." if check.verdict == "incomplete" else offer.misfit(ref, check)
     raise Declined(
         "combination-fails",
