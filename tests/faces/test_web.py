@@ -56,7 +56,7 @@ def test_a_gate_is_answered_by_keyboard_while_the_page_updates(here, site, page)
     page.keyboard.press("Enter")
     expect(page.get_by_role("status")).to_contain_text("g1 is approved.")
     page.get_by_role("button", name="Reject").click()
-    expect(page.get_by_text("It is behind a rejected gate")).to_be_visible()
+    expect(page.get_by_text("This was rejected, and holds back the whole goal")).to_be_visible()
     assert gates() == [("rejected", None), ("approved", "Yes 1")]
     light = page.evaluate(colour := "getComputedStyle(document.body).backgroundColor")
     page.click("#theme")

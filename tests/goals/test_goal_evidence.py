@@ -73,7 +73,7 @@ def test_a_coordinator_can_neither_switch_off_nor_replace_the_user_s_choice(bask
             choosers = {
                 tool for tool, names in offered.items() if {"examiner", "reviewer"} & {*names}
             }
-            assert choosers == {"run", "batch", "goal_todo"}
+            assert choosers == {"run", "batch", "check", "goal_todo"}
             await call("goal", name="g")
             for part in ("examiner", "reviewer"):
                 for name, cause in (("none", "cannot switch"), ("other", "The user has chosen")):
@@ -85,6 +85,7 @@ def test_a_coordinator_can_neither_switch_off_nor_replace_the_user_s_choice(bask
                         ("goal_todo", {"text": TASK, part: name}),
                     ]:
                         assert cause in await call(tool, fails=True, **arguments)
+                assert "cannot switch" in await call("check", fails=True, **{part: "none"})
             member = {"task": TASK, "hidden": str(basket.root)}
             assert "`hidden` is not an option" in await call("batch", fails=True, jobs=[member])
 

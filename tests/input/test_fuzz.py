@@ -107,7 +107,9 @@ def test_any_batch_file_gives_jobs_or_is_refused(data):
 def test_a_chat_command_is_read_however_it_is_typed(command, case, before, after):
     name, argument = command
     typed = f"{case(name)} {argument}".strip()
-    assert commands.parse(before + typed + after) == command
+    has_note = name in ("approve", "reject") and " " in argument  # which is kept whole
+    expected = argument + after.rstrip() if has_note else argument
+    assert commands.parse(before + typed + after) == (name, expected)
 
 
 @given(st.sampled_from(CHAT_COMMANDS), st.sampled_from(["Why does {} fail?", "fix {}", "un{}"]))

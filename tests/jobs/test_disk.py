@@ -154,7 +154,7 @@ def test_a_secret_in_a_commit_goes_with_the_last_job_that_has_it(project):
     project.commit({"key.py": f"KEY = '{token}'\n"})
     first, second = (project.check({}, "--base", "main", test="true")["id"] for _ in range(2))
     signoff = Signoff(project.root)
-    assert "Another job" in signoff.clean(first, force=True)[-1].why
+    assert "A copy is left" in signoff.clean(first, force=True)[-1].why
     assert token.encode() in signoff.diff(second)
     assert "No copy" in signoff.clean(second, force=True)[-1].why
     assert holders_of(project.home, token) == []

@@ -1,5 +1,6 @@
 """Planning the jobs that judge a goal's work as a whole, merged with another branch."""
 
+import json
 from typing import Any
 
 from msgspec import Struct
@@ -12,6 +13,7 @@ from signoff.admission.request import over
 from signoff.admission.start import goal_planner
 from signoff.config.home import Home
 from signoff.git.shared import jobs_in, shared_commit
+from signoff.goals import todos
 from signoff.goals.branch import repo_of, starting_point
 from signoff.goals.goal import Goal
 from signoff.jobs.spec import Spec
@@ -37,6 +39,7 @@ class GoalWork(Struct, frozen=True):
     tip: str
     since: str  # the newest of its commits that the other has
     steps: dict[str, Spec]  # the jobs that have landed after that, oldest first
+    may_change: tuple[str, ...]  # what was allowed for the todos that someone's own loop has done
 
     @property
     def tasks(self) -> list[Spec]:
@@ -49,7 +52,9 @@ def work_beyond(store: Store, goal: Goal, commit: str) -> GoalWork:
     since = shared_commit(repo, tip, commit)
     ids = jobs_in(repo, tip, f"^{since}", f"^{commit}")
     with store.reading() as tx:
-        return GoalWork(tip, since, specs_of_steps(tx, goal.name, ids))
+        own_loop = (json.loads(todo.details) for todo in todos.done(tx, goal.name) if not todo.job)
+        patterns = tuple(each for options in own_loop for each in options.get("may_change", ()))
+        return GoalWork(tip, since, specs_of_steps(tx, goal.name, ids), patterns)
 
 
 def plan_check(home: Home, goal: Goal, work: GoalWork, commit: str) -> Spec:
@@ -58,7 +63,8 @@ def plan_check(home: Home, goal: Goal, work: GoalWork, commit: str) -> Spec:
     given = {key: value for key, value in goal.terms.options.items() if key in wanted}
     planner = goal_planner(home, goal, {**given, "base": commit, "head": work.tip}, commit)
     spec = _with_a_check(planner.check(work.since), work)
-    return with_steps(replace(spec, goal=goal.name, checks_tip=work.tip), work.steps)
+    spec = replace(spec, goal=goal.name, checks_tip=work.tip, may_change=work.may_change)
+    return with_steps(spec, work.steps)
 
 
 def plan_update(home: Home, goal: Goal, work: GoalWork, target: str) -> Spec:
@@ -81,7 +87,8 @@ def plan_update(home: Home, goal: Goal, work: GoalWork, target: str) -> Spec:
     spec = _with_a_check(joined(home, planner.for_agent("implement"), goal, planner.config), work)
     send_commit(home, spec, work.tip)
     spec = replace(spec, base=work.since, head=work.since, onto=target, checks_tip=work.tip)
-    return with_steps(replace(spec, since=work.since, quiet=True), work.steps)
+    spec = replace(spec, since=work.since, may_change=work.may_change, quiet=True)
+    return with_steps(spec, work.steps)
 
 
 def _title(step: Spec) -> str:

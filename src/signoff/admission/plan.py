@@ -34,6 +34,8 @@ from signoff.words import few
 from signoff.workspace import settings
 from signoff.workspace.checks import Choice, choose_checks
 
+NAMED_ASSESSORS = ("examiner", "reviewer", "wanted_examiner", "wanted_reviewer")
+
 
 class Planner:
     def __init__(
@@ -99,7 +101,7 @@ class Planner:
         spec = self._merged(spec, work, since or self.repo.git.maybe("merge-base", spec.base, head))
         config, snapshot = self._config_for_check(spec.base, Tree(self.vault, str(spec.snapshot)))
         spec = replace(self._with_checks(spec, config), snapshot=snapshot)
-        if self.request["examiner"] or self.request["reviewer"]:
+        if any(map(self.request.get, NAMED_ASSESSORS)):
             spec = self._with_assessors(spec, self.users_side()[1])
         is_committed = bool(self.request["head"])  # otherwise the working tree is the work
         return self._finished(self._with_users_evidence(spec, trusts_working_tree=is_committed))

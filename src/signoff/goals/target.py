@@ -75,7 +75,7 @@ def _store_trouble(store: Store, goal: Goal, error: SignoffError) -> None:
     with store.transaction() as tx:
         is_news = standing.mend and goals.find(tx, goal.name).standing.trouble != standing.trouble
         goals.update(tx, goal.name, standing=standing)
-        if is_news and goal.state != "finished":
+        if is_news and goal.state != "finished" and goal.standing.machine:  # it was well before
             text = f"Goal {goal.name} cannot go on.\n{standing.trouble}\nNext: {standing.mend}"
             outbox.report(tx, "goal", f"stranded:{goal.name}:{tx.now}", text)
 

@@ -27,5 +27,5 @@ def with_steps(spec: Spec, steps: dict[str, Spec]) -> Spec:
         spec,
         steps=tuple(steps),
         expect=min((step.expect for step in tasks), key=WIDEST_FIRST.index, default=None),
-        may_change=tuple(dict.fromkeys(patterns)),
+        may_change=tuple(dict.fromkeys([*spec.may_change, *patterns])),
     )
