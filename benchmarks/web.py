@@ -21,6 +21,7 @@ from signoff.proof.verdict import Reason
 from signoff.store import outbox
 from signoff.store.budgets import Limits
 from signoff.store.owner import open_store
+from signoff.web import render
 from signoff.web.server import start
 from support.nights import amend, spec_for, store_job
 
@@ -63,7 +64,8 @@ def run(folder):
 
 
 def _cost(client, url):
-    """CPU seconds of the server, its git and the client."""
+    """CPU seconds of the server, its git and the client, for a page's first view."""
+    render._as_html.cache_clear()
 
     def used():
         children = resource.getrusage(resource.RUSAGE_CHILDREN)

@@ -180,7 +180,7 @@ def _vouches_for_all(goal: goals.Goal, spec: Spec) -> tuple[bool, str | None]:
     if spec.is_update or goal.terms.watch or not goal.tip:
         return True, spec.base
     on = goal.checked_on
-    return goal.checked == spec.base and (not on or spec.repo.is_ancestor(on, spec.base)), on
+    return goal.checked == goal.tip and (not on or spec.repo.is_ancestor(on, spec.base)), on
 
 
 def last_accepted(store: Store, lease: jobs.Lease) -> Result:
