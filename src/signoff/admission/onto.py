@@ -1,5 +1,7 @@
 """Fitting a finished job to a newer commit of the user's, to judge or carry on its work there."""
 
+from pathlib import Path
+
 from msgspec.structs import replace
 
 from signoff.admission.intake import intake_for
@@ -44,7 +46,7 @@ def spec_to_resume(home: Home, store: Store, row: JobRow, here: Repo | None) -> 
     if here:
         return _moving(home, spec, here, here.commit("HEAD"))
     if misfit and not misfit.merged_as:
-        repo = choose_site(spec).with_repo_here(home, spec).repo
+        repo = choose_site(spec).with_repo_here(home, spec, Path.cwd()).repo
         commit = repo.find_commit(misfit.branch)
         return _moving(home, spec, repo, commit) if commit else spec
     return spec

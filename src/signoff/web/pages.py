@@ -17,12 +17,13 @@ from signoff.jobs.account import account_of
 from signoff.jobs.search_terms import FILTERS, NO_MODEL
 from signoff.proof.verdict import Side
 from signoff.store.db import Row, numbered
-from signoff.web.reader import DIFF_LINES, Page, diff_page, exam_page, log_page, log_since
+from signoff.web.reader import Page, diff_page, exam_page, log_page, log_since
 
 Query = Mapping[str, str]
 ROWS = 50
 TODOS = 200
 CHART_POINTS = 200
+FIRST_DIFF_LINES = 250  # on a job's page, which also has the lines of each reason
 LOG_TAIL = 6000  # bytes of the log on a job's page
 
 
@@ -56,7 +57,7 @@ def jobs(home: Home, query: Query) -> Row:
 
 
 def job(home: Home, query: Query) -> Row:
-    view = job_view(home, query["id"], DIFF_LINES)
+    view = job_view(home, query["id"], FIRST_DIFF_LINES)
     return view | _continued(home, query, view["log"])
 
 
