@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from signoff.admission.onto import with_settings_at
 from signoff.config.project import SHARED_FILE
-from signoff.git.merge import Conflict, merge
+from signoff.git.merge import Conflict, Merge, merge
 from signoff.git.shared import jobs_in
 from signoff.jobs.apply import differing
 from signoff.jobs.commit import last_accepted
@@ -74,15 +74,11 @@ def may_land(round_: Round, result: Result) -> bool:
         return not beyond_steps(tx, spec, result.reasons, was_edited=round_.may_run_author)
 
 
-def merge_onto(
-    round_: Round, moved: Spec, sides: tuple[str, str, str], ended: Result | None
-) -> Result | None:
-    """Go on with the spec `moved`, and with the merge of `sides` as the work.
+def take_merge(round_: Round, moved: Spec, merged: Merge, ended: Result | None) -> Result | None:
+    """Go on with the spec `moved`, and with the merged tree as the work.
 
-    The sides are as for `merge`. `ended` is as for `Round.move_onto`. If the merge has conflicts,
-    return the result that says so.
+    `ended` is as for `Round.move_onto`. If the merge has conflicts, return the result that says so.
     """
-    merged = merge(round_.vault, *sides)
     # No marks will show whether these were settled, so the judge is told what to look for.
     unmarked = {printable(c.path): c.versions for c in merged.conflicts if not c.is_marked}
     round_.move_onto(replace(moved, conflicts=moved.conflicts | unmarked), merged.tree, ended)
@@ -113,7 +109,7 @@ def _merge_with_tip(round_: Round, result: Result) -> Result:
     merged = merge(round_.vault, since, tip, result.snapshot)
     if merged.tree == round_.vault.tree(tip) and not merged.conflicts:
         return replace(result, landed=tip)  # all of it is there already
-    conflicts = merge_onto(round_, _on_tip(round_, tip), (since, tip, result.snapshot), result)
+    conflicts = take_merge(round_, _on_tip(round_, tip), merged, result)
     return conflicts or prove_merged(round_, merged.tree, result)
 
 

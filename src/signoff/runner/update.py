@@ -2,10 +2,11 @@
 
 from msgspec.structs import replace
 
+from signoff.git.merge import merge
 from signoff.jobs.record import Result, result_of
 from signoff.jobs.spec import Spec
 from signoff.proof.verdict import ACCEPTED, rule_for
-from signoff.runner.land import merge_onto
+from signoff.runner.land import take_merge
 from signoff.runner.prove import prove_merged
 from signoff.runner.round import Round
 
@@ -51,8 +52,8 @@ def _move(round_: Round, onto: str, work: str) -> tuple[str, Result | None]:
     round_.recorder.announce("land", f"Merging with {onto[:12]}")
     round_.fetch(onto)
     moved = replace(spec, base=onto, head=onto, onto=None)
-    conflicts = merge_onto(round_, moved, (spec.base, onto, work), ended=None)
-    return str(round_.recorder.known.snapshot), conflicts
+    merged = merge(round_.vault, spec.base, onto, work)
+    return merged.tree, take_merge(round_, moved, merged, ended=None)
 
 
 def _has_work_left(spec: Spec, last: Result, *, is_untouched: bool) -> bool:
