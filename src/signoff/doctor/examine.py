@@ -25,6 +25,7 @@ from signoff.git.repo import Repo, find_repo
 from signoff.git.run import Git
 from signoff.git.vault import Vault
 from signoff.jobs.record import spec_of
+from signoff.sandbox import apparmor, bubblewrap
 from signoff.sandbox.choose import choose_sandbox
 from signoff.sandbox.toolchain import configured_mounts
 from signoff.store import fleet
@@ -80,6 +81,10 @@ def look_at_sandbox(config: UserConfig) -> Iterator[Diagnosis]:
     if name == "none":
         message = 'Agents run with all of your rights. Take `sandbox = "none"` out of your config.'
         yield Diagnosis("sandbox", "warning", message)
+        return
+    fix = apparmor.advice(bubblewrap.fault()) if config.sandbox == "auto" else None
+    if fix:
+        yield Diagnosis("sandbox", "warning", f"{name} works, but is slower to start. {fix}")
     else:
         yield Diagnosis("sandbox", "ok", f"{name} works.")
 

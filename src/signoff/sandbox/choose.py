@@ -2,7 +2,7 @@
 
 from signoff.config.user import ContainerConfig
 from signoff.errors import SignoffError
-from signoff.sandbox import bubblewrap
+from signoff.sandbox import apparmor, bubblewrap
 from signoff.sandbox.base import Sandbox
 from signoff.sandbox.container import NoContainer, find_container
 from signoff.sandbox.none import NoSandbox
@@ -22,6 +22,9 @@ def choose_sandbox(kind: str, container: ContainerConfig | None = None) -> Sandb
             return find_container(container or ContainerConfig())
         except NoContainer as error:
             faults.append(str(error))
+    fix = apparmor.advice(faults[0])
+    if fix:
+        raise SignoffError("no-sandbox", f"There is no sandbox: {', and '.join(faults)}. {fix}")
     raise SignoffError(
         "no-sandbox",
         f"There is no sandbox: {', and '.join(faults)}. On Linux, install bubblewrap (`sudo apt "
