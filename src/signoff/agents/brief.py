@@ -6,6 +6,7 @@ from collections.abc import Callable
 from msgspec import Struct
 from msgspec.structs import replace
 
+from signoff.agents import intents
 from signoff.agents.background import Background
 from signoff.agents.budget import Budget
 from signoff.agents.report import FORMAT
@@ -63,6 +64,7 @@ there is no network. Cite lines as [path:start-end], with the path from the root
 is checked, so cite only lines that you have read, and as few as show the point."""
 
 ANSWERS = {
+    "sort": intents.FORMAT,
     "scout": """\
 # Answer
 

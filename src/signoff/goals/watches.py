@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from signoff.channels.sources import Words
 from signoff.errors import Bug, Unavailable
 from signoff.goals.goal import Goal
+from signoff.goals.understanding import Understanding
 from signoff.store.db import Row, Transaction
 from signoff.text import printable
 from signoff.words import DAY, iso
@@ -68,11 +69,12 @@ class Thread(Struct, frozen=True, omit_defaults=True):
     seen: Literal["open", "review", "gone"] = "gone"  # where it was at the last reading
     stage: Stage | None = None  # where the ticket should be
     moved: Stage | None = None  # where Signoff last put the ticket
-    # Only for a conversation.
-    asking: str | None = None  # the id of the question that `job` is answering in `round`
+    # What the chat agent makes of its messages: see `service/watch/sorting.py`.
+    asking: str | None = None  # the id of the message that `job` is sorting in `round`
     job: str | None = None
     round: int = 0
     history: tuple[str, ...] = ()
+    understood: dict[str, Understanding] = {}  # by message id
 
     @property
     def is_ticket(self) -> bool:

@@ -95,6 +95,7 @@ class Spec(Struct, frozen=True, kw_only=True):
     steps: tuple[str, ...] = ()  # the jobs that landed after that
     budgets: tuple[str, ...] = ()  # the scopes of those that it is charged to
     lane: Literal["work", "reply"] | None = None  # a watcher's job, whose runner stays warm
+    sorts: bool = False  # a scout whose task is a person's message, of which it says the intent
     needs_prices: bool = False
     machine: str | None = None  # the one that runs it, unless a fleet does
     origin: str | None = None  # in a fleet: the repository, of which `root` is one clone
@@ -129,7 +130,7 @@ class Spec(Struct, frozen=True, kw_only=True):
             expect=self.expect,
             evidence=(*self.facts, self.setback) if self.setback else self.facts,
             budget=self.budget,
-            mode=self.mode,
+            mode="sort" if self.sorts else self.mode,
             persona=self.persona,
             may_change=self.may_change,
             must=self.must,

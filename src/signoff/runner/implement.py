@@ -125,12 +125,12 @@ class AuthorAssignment:
 
     def status(self, text: str) -> str | None:
         if self.only_reads:  # never "done": what it had found when it was stopped may be a part
-            return "partial" if has_answer(self._round.spec.mode, text) else None
+            return "partial" if has_answer(self._round.spec.brief.mode, text) else None
         report = parse_report(text)
         return report.status if report else None
 
     def report_request(self, changed_files: list[str]) -> str:
-        return report_request(self._round.spec.mode, changed_files)
+        return report_request(self._round.spec.brief.mode, changed_files)
 
     def save_progress(self, progress: Progress, edits: Edits) -> None:
         self._round.recorder.save(

@@ -11,6 +11,7 @@ from typing import Any, get_args
 import msgspec
 from msgspec.structs import replace
 
+from signoff.agents import intents
 from signoff.agents.base import Reply
 from signoff.agents.budget import CHARACTERS_PER_TOKEN
 from signoff.code.citations import CITATION, Finding, Read, check_finding, findings_in
@@ -26,7 +27,9 @@ WITHOUT_TESTS = ("docs", "deps", "version")  # on these routes, no test could sh
 
 
 def has_answer(mode: str, text: str) -> bool:
-    return bool((CITATION if mode == "scout" else JSON_START).search(text))
+    if mode == "sort" and intents.intent_in(intents.fields_in(text)):
+        return True
+    return bool((JSON_START if mode == "split" else CITATION).search(text))
 
 
 def judge_reading(round_: Round, reply: Reply) -> Result:
@@ -40,7 +43,7 @@ def judge_reading(round_: Round, reply: Reply) -> Result:
         return files.text(path) if path in files.entries else None
 
     said = round_.recorder.redactor.redact(reply.text)
-    judge = _scouted if round_.spec.mode == "scout" else _split
+    judge = {"scout": _scouted, "sort": _sorted, "split": _split}[round_.spec.brief.mode]
     result = judge(round_.recorder.known, said, read)
     if reply.failure:  # what it had found by then is kept, for a person to weigh
         verdict: Verdict = "incomplete" if result.verdict == "incomplete" else "review"
@@ -60,6 +63,18 @@ def _scouted(known: Result, said: str, read: Read) -> Result:
     saved = (sum(len(read(path) or "") for path in paths) - given) // CHARACTERS_PER_TOKEN
     loss = Reason("context-lost", "This answer is longer than the files that it cites.")
     return replace(result, context_saved=saved, notes=[loss] if saved < 0 else [])
+
+
+def _sorted(known: Result, said: str, read: Read) -> Result:
+    """A message's intent, kept as the summary, and the findings that answer it."""
+    fields = intents.fields_in(said)
+    rest = intents.without_fields(said)
+    intent = intents.intent_in(fields)
+    if not intent:
+        return _scouted(known, rest, read)
+    summary = "\n".join(f"{name.upper()}: {value}" for name, value in fields.items())
+    findings = findings_in(rest, read) if intent == "answer" else []
+    return _with_findings(replace(known, summary=summary), findings, [])
 
 
 def _split(known: Result, said: str, read: Read) -> Result:
