@@ -5,6 +5,15 @@ import sys
 
 # Pass this as an HTTP client's `mounts`, so that it reaches local servers without any proxy.
 DIRECT: dict[str, None] = dict.fromkeys(["all://localhost", "all://127.0.0.1", "all://[::1]"])
+BAD_PROXY = (
+    "One of the variables HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and SSL_CERT_FILE cannot be used. "
+    "Write a proxy as http://HOST:PORT or socks5://HOST:PORT."
+)
+
+
+def is_from_socks(error: Exception) -> bool:
+    """Whether a SOCKS proxy failed to greet us. The HTTP client lets that error through as is."""
+    return type(error).__module__.startswith("socksio.")
 
 
 def home_folders() -> tuple[str, str]:

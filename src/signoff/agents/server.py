@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from signoff.agents.presets.base import Preset
 from signoff.errors import SignoffError
-from signoff.places import DIRECT
+from signoff.places import DIRECT, is_from_socks
 from signoff.relay.upstream import CHAT, Upstream
 
 PATIENCE = 10
@@ -94,7 +94,10 @@ def _get(upstream: Upstream, path: str) -> Any:
                 body += chunk
                 if len(body) > MAX_BYTES:
                     break
-    except (httpx2.HTTPError, httpx2.InvalidURL, ImportError, OSError, ValueError) as error:
+    except Exception as error:
+        usual = (httpx2.HTTPError, httpx2.InvalidURL, ImportError, OSError, ValueError)
+        if not (isinstance(error, usual) or is_from_socks(error)):
+            raise
         message = f"{upstream.url} did not answer ({type(error).__name__})."
         raise SignoffError("model-unreachable", f"{message} Start it, or fix `base_url`.") from None
     answered = f"{upstream.url} answered {reply.status_code}."

@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 import httpx2
 
 from signoff.channels.base import NotSent, Refused, Unclear
-from signoff.places import DIRECT
+from signoff.places import BAD_PROXY, DIRECT, is_from_socks
 from signoff.words import flat
 
 TIMEOUT = httpx2.Timeout(10, connect=5)
@@ -33,12 +33,15 @@ class Web:
         if not is_web:
             raise Refused("Its address must start with https:// or http://. Fix your config.toml.")
         self.url, self.host, self.token = url, parts.hostname, token
-        self.client = httpx2.Client(
-            headers={"user-agent": "signoff", **headers},
-            timeout=TIMEOUT,
-            mounts=DIRECT,
-            verify=parts.scheme == "https",  # loading the certificates takes a while
-        )
+        try:
+            self.client = httpx2.Client(
+                timeout=TIMEOUT,
+                mounts=DIRECT,
+                verify=parts.scheme == "https",  # loading the certificates takes a while
+            )
+        except (ImportError, OSError, ValueError, httpx2.InvalidURL):
+            raise Refused(BAD_PROXY) from None  # the error's own words may hold a password
+        self.client.headers.update({"user-agent": "signoff", **headers})
 
     def request(self, method: str, path: str = "", **options: Any) -> httpx2.Response:
         """Make one request, and return the response whatever its status."""
@@ -51,6 +54,10 @@ class Web:
             raise NotSent(f"{self.host} cannot be reached: {self.quoted(error)}.") from None
         except httpx2.HTTPError as error:
             raise Unclear(f"{self.host} gave no answer: {self.quoted(error)}.") from None
+        except Exception as error:
+            if not is_from_socks(error):
+                raise
+            raise NotSent(f"{self.host} cannot be reached: your SOCKS proxy failed.") from None
 
     def require_success(self, response: httpx2.Response) -> httpx2.Response:
         status = response.status_code

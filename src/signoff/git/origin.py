@@ -18,13 +18,14 @@ from signoff.git.run import Git, GitError
 TIMEOUT = 600
 LFS_BATCH = 1000  # ids on one command line
 BASES = "refs/signoff/bases"
+EXTRA_HEADER = r"^http\.(.*\.)?extraheader$"
 ONLY_OBJECTS = ("--no-tags", "--no-write-fetch-head", "--refmap=", "--recurse-submodules=no")
 
 
 class Origin(Struct, frozen=True):
     repo: Repo
-    # A git setting, such as a header with a token. It is passed in the environment, since other
-    # users can see a process's arguments.
+    # The git setting for a host's extra header, and a header with a token. It is passed in the
+    # environment, since other users can see a process's arguments.
     secret: tuple[str, str] | None = None
 
     @property
@@ -98,15 +99,36 @@ class Origin(Struct, frozen=True):
         alone = ("--no-verify", "--no-follow-tags", "--recurse-submodules=no")
         self._run("push", "-q", *alone, "origin", f"{commit}:{ref}")
 
+    def _header_settings(self) -> list[tuple[str, str]]:
+        """Settings that put our token in the place of the clone's own, and keep its other headers.
+
+        `actions/checkout` leaves a token in a clone, and a forge refuses two. For git, an empty
+        value clears the list. Git LFS instead takes only the list whose address fits best.
+        """
+        if not self.secret:
+            return []
+        for_host, token = self.secret
+        url = without_login(self.url)
+        others = (h for h in self._own_headers(url) if not h.lower().startswith("authorization:"))
+        headers = ["", *others, token]
+        return [(key, each) for key in (for_host, f"http.{url}.extraHeader") for each in headers]
+
+    def _own_headers(self, url: str) -> list[str]:
+        """The extra headers that the user's git config has for an address."""
+        listing = self.repo.git.maybe("config", "-z", "--get-regexp", EXTRA_HEADER) or ""
+        headers: list[str] = []
+        for key, _, header in (row.partition("\n") for row in listing.split("\0")[:-1]):
+            scope = key.removesuffix("extraheader").removeprefix("http.").rstrip("./")
+            if not scope or f"{url}/".startswith(f"{scope}/"):
+                headers = [*headers, header] if header else []
+        return headers
+
     def _run(self, *args: str, settings: tuple[str, ...] = ()) -> str:
         env: dict[str, str] = {}
-        if self.secret:
-            count = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-            env |= {
-                f"GIT_CONFIG_KEY_{count}": self.secret[0],
-                f"GIT_CONFIG_VALUE_{count}": self.secret[1],
-            }
-            env["GIT_CONFIG_COUNT"] = str(count + 1)
+        first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+        for number, (key, value) in enumerate(self._header_settings(), first):
+            env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+            env["GIT_CONFIG_COUNT"] = str(number + 1)
         git, settings = self.repo.git, ("remote.origin.mirror=false", *settings)
         try:
             return Git(git.cwd, git.env | env, settings, TIMEOUT).text(*args)
