@@ -32,6 +32,11 @@ class ContainerClient(Process):
     """The `podman run` or `docker run` process that stands in for a container."""
 
     first: list[str]
+    delivery: threading.Thread | None = None  # passes its output on, if that is not direct
+
+    def poll(self) -> int | None:
+        """It has not ended while some of its output is still on the way."""
+        return None if self.delivery and self.delivery.is_alive() else super().poll()
 
 
 @contextmanager
@@ -91,7 +96,7 @@ def freeze_children() -> Callable[[], None]:
 @contextmanager
 def contained(
     argv: Sequence[str], remove: Sequence[str], first: list[str], env: Mapping[str, str]
-) -> Iterator[Process]:
+) -> Iterator[ContainerClient]:
     """Start a container's client, with pipes for its three streams.
 
     The command `remove` is run when the block ends, or when this process dies. `first` is how the

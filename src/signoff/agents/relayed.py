@@ -1,7 +1,5 @@
 """What the drivers that use a relay share: starting the program, and explaining its failures."""
 
-import json
-import shutil
 import time
 from pathlib import Path
 
@@ -12,9 +10,9 @@ from signoff.agents.presets.base import Preset, find_command
 from signoff.config.user import AgentConfig
 from signoff.relay.faults import LONG_WAIT, Fault
 from signoff.relay.server import Relay
-from signoff.sandbox import bridge
-from signoff.sandbox.base import Box, Mount
-from signoff.sandbox.toolchain import with_program, with_python
+from signoff.sandbox.base import Box
+from signoff.sandbox.crossing import with_bridge
+from signoff.sandbox.toolchain import with_program
 from signoff.words import DAY
 
 SETTLE_SECONDS = 1
@@ -32,17 +30,12 @@ def prepare(
     preset: Preset, config: AgentConfig, place: Workplace, relay: Relay
 ) -> tuple[Box, list[str]]:
     """The box and the command that start an agent's program behind the bridge to its relay."""
-    way_out = preset.way_out or relay.path
-    box = place.box
-    folder = way_out.parent
     in_image = place.sandbox.image_env
     command = list(config.command or preset.command) if in_image else find_command(preset, config)
     wiring = preset.wiring(config, relay.token)
-    script = shutil.copy(bridge.__file__, folder)
-    python, box = with_python(place.sandbox, with_program(place.sandbox, box, Path(command[0])))
-    box = replace(box, mounts=(*box.mounts, Mount(folder, folder)), env=box.env | wiring.env)
-    start = [python, "-I", "-S", str(script), str(way_out), json.dumps(wiring.files)]
-    return box, [*start, *command, *wiring.arguments]
+    box = with_program(place.sandbox, place.box, Path(command[0]))
+    box, start = with_bridge(place.sandbox, box, preset.way_out or relay.path, wiring.files)
+    return replace(box, env=box.env | wiring.env), [*start, *command, *wiring.arguments]
 
 
 def progress(relay: Relay) -> Progress:

@@ -13,6 +13,7 @@ from signoff.process import Process
 
 SCRATCH = Path("/run/signoff")
 CACHE = Path("/run/signoff-cache")
+SOCKETS = Path("/run/signoff-sockets")
 IN_MEMORY = ("/tmp", "/var/tmp", "/dev/shm")
 THREADS_PER_PROCESS = 8
 NOBODY = 65534
@@ -50,6 +51,9 @@ class Box(Struct, frozen=True):
     # Gives the mounts for a tree whose dependencies may differ from the base's. Its arguments are
     # the tree, and whether that is only one of the proof's variants.
     mounts_for: Callable[[str, bool], tuple[Mount, ...]] | None = None
+    # The host's Unix sockets that it can reach. Add one with `crossing.with_bridge`, and never as a
+    # mount, which a container in a virtual machine could not use.
+    sockets: tuple[Path, ...] = ()
 
     @property
     def home(self) -> Path:
@@ -63,6 +67,8 @@ class Box(Struct, frozen=True):
 
     def relocated(self, path: Path) -> Path:
         """Where a host path appears inside an isolating sandbox."""
+        if path in self.sockets:
+            return SOCKETS / str(self.sockets.index(path))
         for outside, inside in sorted(self.places, reverse=True):  # the innermost first
             if path.is_relative_to(outside):
                 return inside / path.relative_to(outside)

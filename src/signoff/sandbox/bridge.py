@@ -1,9 +1,9 @@
-"""Connects an agent to the relay. It runs inside the sandbox, on the standard library alone.
+"""Puts a socket, such as the relay's, on a port. It runs in a sandbox, on the standard library.
 
-Usage: `bridge.py SOCKET FILES PROGRAM...`
+Usage: `bridge.py SOCKET PORT FILES PROGRAM...`
 
-It listens on a free loopback port, and forks a child that passes each connection to SOCKET. Then it
-replaces itself with PROGRAM.
+It listens on loopback, on any free port if PORT is 0, and forks a child that passes each connection
+to SOCKET. Then it replaces itself with PROGRAM.
 
 FILES is JSON that maps paths under the home folder to their text. They are written here because the
 host must never write where an agent may have left a symlink. The text `URL` is replaced with the
@@ -19,7 +19,9 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Thread
 
-URL = "@SIGNOFF_RELAY_URL@"
+URL = "@SIGNOFF_RELAY" + "_URL@"  # in parts, since this file's text may be a bridge's argument
+# A sandbox in which only certain ports can be used names them here, as JSON, by socket.
+PORTS = "SIGNOFF_PORTS"
 
 
 def pour(source: socket.socket, sink: socket.socket) -> None:
@@ -54,8 +56,9 @@ def serve(listener: socket.socket, path: str) -> None:
             Thread(target=pass_on, args=(listener.accept()[0], path)).start()
 
 
-def main(path: str, files: str, *argv: str) -> None:
-    listener = socket.create_server(("127.0.0.1", 0))
+def main(path: str, port: str, files: str, *argv: str) -> None:
+    given = json.loads(os.environ.get(PORTS, "{}")).get(path, 0)
+    listener = socket.create_server(("127.0.0.1", int(port) or given))
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
     for name, text in json.loads(files).items():
         file = Path.home() / name

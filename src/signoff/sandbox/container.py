@@ -11,13 +11,15 @@ import sys
 import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
+from signoff.config.home import find_home
 from signoff.config.user import ContainerConfig
 from signoff.files import temporary
 from signoff.process import Process, contained
-from signoff.sandbox.base import IN_MEMORY, NOBODY, THREADS_PER_PROCESS, Box, Mount
+from signoff.sandbox.base import IN_MEMORY, NOBODY, SOCKETS, THREADS_PER_PROCESS, Box, Mount
+from signoff.sandbox.crossing import carry, with_carrier
 from signoff.sandbox.installations import masked_files, system_paths
 from signoff.sandbox.run import run
 
@@ -63,6 +65,7 @@ class Container:
     def spawn(self, box: Box, argv: Sequence[str]) -> Iterator[Process]:
         with suppress(FileExistsError):
             box.home.mkdir(parents=True)
+        box, carrier = with_carrier(self, box) if box.sockets else (box, [])
         name = f"signoff-{uuid.uuid4().hex}"
         env = box.env | {"HOME": str(box.relocated(box.home))}
         first = ["/bin/sh", "-c", FIRST, name]
@@ -74,11 +77,13 @@ class Container:
                 *(f"--env={variable}" for variable in PROXIES if variable not in env),
                 f"--network={'host' if box.network else 'none'}",
                 *(f"--workdir={box.root / box.cwd}", f"--entrypoint={first[0]}", *self.flags),
-                *(self.image or EMPTY_IMAGE, *first[1:], *argv),
+                *(self.image or EMPTY_IMAGE, *first[1:], *carrier, *argv),
             ]
             remove = [self.engine, "rm", "--force", name]
-            with contained(command, remove, first, _engine_env()) as process:
-                yield process
+            with contained(command, remove, first, _engine_env()) as client:
+                if box.sockets:
+                    carry(client, box.sockets)
+                yield client
 
     def _user(self, box: Box) -> list[str]:
         """The flags that make the container's files belong to the user, on the host."""
@@ -95,6 +100,8 @@ class Container:
         """The flag for each mount by its target, since an engine refuses two on one path."""
         size = f"exec,mode=1777,size={box.limits.max_memory_mb}m"
         layout = {Path(folder): f"--tmpfs={folder}:{size}" for folder in IN_MEMORY}
+        if box.sockets:
+            layout[SOCKETS] = f"--tmpfs={SOCKETS}:mode=1777,size=1m"
         if self.podman:
             layout[Path("/dev")] = "--tmpfs=/dev:size=1m"
         if not self.image:
@@ -177,8 +184,7 @@ def _tried(engine: str, config: ContainerConfig) -> Container:
     complaints = []
     for flags in ([], _fallback(engine)):
         sandbox = Container(engine, config.image, [*flags, *config.args])
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name).resolve()
+        with trial_folder() as folder:
             (folder / "checkout").mkdir()
             box = Box(folder / "checkout", Path("/trial"), folder / "scratch")
             trial = ["/bin/sh", "-c", ': > made; printf %s "$PATH"']
@@ -188,9 +194,17 @@ def _tried(engine: str, config: ContainerConfig) -> Container:
                 if config.image:
                     sandbox.image_env = {"PATH": done.stdout, "SIGNOFF_IMAGE": image_id}
                 return sandbox
-        problem = done.output if done.exit_code != 0 else "its files would not be yours"
+        problem = done.output if done.exit_code != 0 else "its files would not reach you"
         complaints.append(problem.strip()[-300:])
-    raise NoContainer(f"{engine} cannot start a container ({'; '.join(dict.fromkeys(complaints))})")
+    said = "; ".join(dict.fromkeys(complaints))
+    shared = "" if LINUX else f"; its virtual machine must share {folder.parent}, writable"
+    raise NoContainer(f"{engine} cannot start a container ({said}{shared})")
+
+
+def trial_folder() -> AbstractContextManager[Path]:
+    """A temporary folder near Signoff's state. A virtual machine may share only the home folder."""
+    state = find_home().state
+    return temporary(next(folder for folder in (state, *state.parents) if folder.is_dir()))
 
 
 def _fallback(engine: str) -> list[str]:

@@ -6,7 +6,6 @@ A service is started there, or is remote and reached through a tunnel.
 import re
 import secrets
 import shlex
-import shutil
 import socket
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -21,16 +20,11 @@ from signoff.config.project import Service
 from signoff.errors import SignoffError
 from signoff.process import Process
 from signoff.sandbox import bridge
-from signoff.sandbox.base import Box, Mount, Sandbox
+from signoff.sandbox.base import Box, Sandbox
+from signoff.sandbox.crossing import with_bridge
 from signoff.sandbox.run import Finished, Write, follow
-from signoff.sandbox.toolchain import with_python
 from signoff.words import last_words
 
-LISTEN = """import os, socket, sys
-sys.path.insert(0, sys.argv[1])
-from bridge import serve
-listener = socket.create_server(("127.0.0.1", int(sys.argv[2])))
-os.fork() or serve(listener, sys.argv[1] + "/socket")"""
 # A command may go into the background and exit 0, as `pg_ctl start` does.
 START = """log={log}
 {{ /bin/sh -c {command} || {{ echo "It exited with $?."; : >"$log.end"; }}; }} >>"$log" 2>&1 &
@@ -88,11 +82,9 @@ def with_services(
         box = replace(box, never_root=any(commands.values()))
         for name, service in services.items():
             if service.address and not (sandbox.name == "none" and service.is_on_loopback):
-                folder = stack.enter_context(_tunnel(name, service))
-                python, box = with_python(sandbox, box)
-                box = replace(box, mounts=(*box.mounts, Mount(folder, folder)))
-                listen = [python, "-I", "-S", "-c", LISTEN, str(folder), str(service.local_port)]
-                commands[name] = shlex.join(listen)
+                tunnel = stack.enter_context(_tunnel(name, service))
+                box, listen = with_bridge(sandbox, box, tunnel, port=service.local_port)
+                commands[name] = shlex.join([*listen, "/bin/sh", "-c", ":"])
         shell = Shell(stack.enter_context(sandbox.spawn(box, ["/bin/sh"])), box, write)
         for number, (name, service) in enumerate(services.items()):
             log = sandbox.inside(box, box.scratch / f"service-{number}")
@@ -114,7 +106,7 @@ def _start_script(service: Service, log: Path) -> str:
 
 @contextmanager
 def _tunnel(name: str, service: Service) -> Iterator[Path]:
-    """A folder with a socket that leads to the service's address, and nowhere else."""
+    """A socket that leads to the service's address, and nowhere else."""
     try:
         socket.create_connection(service.endpoint, PATIENCE).close()
     except (OSError, UnicodeError) as error:
@@ -123,10 +115,9 @@ def _tunnel(name: str, service: Service) -> Iterator[Path]:
         tempfile.TemporaryDirectory(dir="/tmp") as folder,  # a socket's path must be short
         socket.create_server(f"{folder}/socket", family=socket.AF_UNIX) as listener,
     ):
-        shutil.copy(bridge.__file__, folder)
         Thread(target=_accept, args=(listener, service.endpoint), daemon=True).start()
         try:
-            yield Path(folder)
+            yield Path(folder, "socket")
         finally:
             with suppress(OSError):
                 listener.shutdown(socket.SHUT_RDWR)
