@@ -89,5 +89,6 @@ tools: .venv/dev-installed .tools/installed
 
 .tools/slow-installed: .tools/installed
 	scripts/install-tools conda "$(SLOW_CONDA_TOOLS)"
+	scripts/install-tools apart actionlint actionlint shellcheck
 	scripts/install-tools agents --ignore-scripts=false $(SLOW_AGENTS)
 	touch $@

@@ -55,6 +55,7 @@ def test_codex_is_told_to_pass_on_what_locates_our_config_and_store(client):
     listed = client(shutil.which("codex-acp"), "cli", "mcp", "get", "signoff", "--json")
     passed = json.loads(listed)["transport"]["env_vars"]
     assert {"XDG_CONFIG_HOME", "XDG_STATE_HOME", "SIGNOFF_STORE", "HTTPS_PROXY"} <= set(passed)
+    assert {"JAVA_HOME", "CONDA_PREFIX", "DOCKER_HOST", "XDG_RUNTIME_DIR"} <= set(passed)
 
 
 @pytest.mark.slow

@@ -1,5 +1,7 @@
+import re
 import sys
 from contextlib import redirect_stdout
+from pathlib import Path
 from typing import Any
 
 import click
@@ -7,9 +9,17 @@ import click
 from signoff.admission.options import Place
 from signoff.api import Signoff
 from signoff.cli import options
-from signoff.cli.follow import see_through
-from signoff.cli.output import print_json
+from signoff.cli.follow import EXIT_CODES, see_through
+from signoff.cli.output import print_json, remark, say
+from signoff.code.redaction import outgoing
+from signoff.config.home import find_home
+from signoff.errors import SignoffError
+from signoff.git.run import Git
+from signoff.jobs.markdown import markdown_of
 from signoff.jobs.sarif import sarif_of
+
+# What a stop hook's exit code means to Claude Code.
+MAY_STOP, TELL_THE_USER, CARRY_ON = 0, 1, 2
 
 
 @click.command("check")
@@ -17,8 +27,12 @@ from signoff.jobs.sarif import sarif_of
 @options.of_a_job(Place.CHECK)
 @click.option("--task", default="", metavar="TEXT", help="What the change is meant to do.")
 @click.option("--sarif", is_flag=True, help="Print SARIF; the verdict goes to standard error.")
+@click.option("--markdown", is_flag=True, help="Print the evidence as Markdown, likewise.")
+@click.option("--stop-hook", is_flag=True, help="Act as Claude Code's stop hook.")
 @options.as_json
-def command(task: str, sarif: bool, as_json: bool, **request: Any) -> int:
+def command(
+    task: str, sarif: bool, markdown: bool, stop_hook: bool, as_json: bool, **request: Any
+) -> int:
     """Judge a change, with no agent.
 
     The change is the working tree, untracked files included, against --base.
@@ -27,10 +41,34 @@ def command(task: str, sarif: bool, as_json: bool, **request: Any) -> int:
     Example:
       signoff check --base main --head my-branch
     """
+    if sarif + markdown + stop_hook > 1:
+        raise click.UsageError("Choose one of --sarif, --markdown and --stop-hook.")
+    if stop_hook:
+        return _as_stop_hook(task, request)
     signoff = Signoff()
     job = signoff.check(task=options.text_or_stdin(task), **request)
-    with redirect_stdout(sys.stderr if sarif else sys.stdout):
+    with redirect_stdout(sys.stderr if sarif or markdown else sys.stdout):
         code = see_through(signoff, job, as_json=as_json)
     if sarif:
         print_json(sarif_of(signoff.show(job.id)))
+    if markdown:
+        say(markdown_of(outgoing(find_home()).redact_record(signoff.show(job.id))), nl=False)
     return code
+
+
+def _as_stop_hook(task: str, request: dict[str, Any]) -> int:
+    """Judge uncommitted work. The agent is sent back once, so that it cannot go round for ever."""
+    if re.search(rb'"stop_hook_active":\s*true', sys.stdin.buffer.read()):
+        return MAY_STOP
+    try:
+        if not Git(Path.cwd()).maybe("status", "--porcelain"):
+            return MAY_STOP
+        signoff = Signoff()
+        with redirect_stdout(sys.stderr):
+            code = see_through(signoff, signoff.check(task=task, **request), as_json=False)
+    except (SignoffError, OSError) as error:  # its usual exit code would send the agent back
+        remark(str(error))
+        return TELL_THE_USER
+    if code not in EXIT_CODES.values():
+        return TELL_THE_USER
+    return CARRY_ON if code else MAY_STOP

@@ -10,21 +10,16 @@ from typing import Any
 import tomlkit
 from msgspec import Struct
 
-from signoff.agents.drivers import key_variables
 from signoff.config.home import find_home
 from signoff.config.user import load_user_config
 from signoff.errors import SignoffError
 from signoff.files import write_private
+from signoff.mcp.variables import other_variables, secret_variables
 from signoff.text import decode, printable
 
 COMMAND = [sys.executable, "-P", "-m", "signoff", "mcp"]  # a client's PATH may not have ours
 PROGRAM = {"command": COMMAND[0], "args": COMMAND[1:]}
 TOOL_SECONDS = 130  # longer than any of our tools waits
-# Codex passes a server few variables besides PATH and HOME, unless its config names them.
-NEEDED = [
-    *("XDG_CONFIG_HOME", "XDG_STATE_HOME", "SIGNOFF_STORE", "VIRTUAL_ENV"),
-    *("HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_FILE"),
-]
 Env = dict[str, str]
 
 
@@ -40,7 +35,9 @@ class Client(Struct, frozen=True):
 
 
 def _codex(env: Env, keys: list[str]) -> dict[str, Any]:
-    return {**PROGRAM, "env": env, "env_vars": keys + NEEDED, "tool_timeout_sec": TOOL_SECONDS}
+    """Codex passes a server few variables besides PATH and HOME, unless its config names them."""
+    names = [*keys, *other_variables()]
+    return {**PROGRAM, "env": env, "env_vars": names, "tool_timeout_sec": TOOL_SECONDS}
 
 
 def _by_reference(form: str) -> Callable[[Env, list[str]], dict[str, Any]]:
@@ -75,27 +72,38 @@ CLIENTS = {
 def connect(name: str) -> Path:
     """Add the server to the named client's config, and return the path of that file."""
     client = CLIENTS[name]
-    home = find_home()
     folder = Path(os.environ.get(client.variable) or client.folder).expanduser()
     path = (folder / client.file).resolve()
-    env = {"SIGNOFF_HOME": str(home.state)} if os.environ.get("SIGNOFF_HOME") else {}
-    entry = client.entry(env, key_variables(load_user_config(home)))
+    entry = client.entry(variables_to_set(), secret_variables(load_user_config(find_home())))
+    place = f"as `signoff` under `{client.table}`"
     is_toml = client.file.endswith(".toml")
+    rewrite(path, lambda config: _register(config, client.table, entry), place, entry, is_toml)
+    return path
+
+
+def variables_to_set() -> Env:
+    """What a Signoff that a client starts needs, to find the same state as this one."""
+    return {"SIGNOFF_HOME": str(find_home().state)} if os.environ.get("SIGNOFF_HOME") else {}
+
+
+def rewrite(
+    path: Path, edit: Callable[[Any], None], place: str, entry: object, is_toml: bool = False
+) -> None:
+    """Edit another program's settings. If that fails, the error says to put `entry` in `place`."""
     try:
         text = decode(path.read_bytes(), "strict") if path.exists() else ""
         config = tomlkit.parse(text) if is_toml else json.loads(text.strip() or "{}")
-        _register(config, client.table, entry)
+        edit(config)
     except (ValueError, TypeError) as error:
         raise SignoffError(
             "bad-config",
             f"{path} was left as it is, since it could not be rewritten whole ({error}). It may "
-            f"have comments. Add this as `signoff` under `{client.table}`: {json.dumps(entry)}",
+            f"have comments. Add this {place}: {json.dumps(entry)}",
         ) from None
     text = tomlkit.dumps(config) if is_toml else json.dumps(config, indent=2, ensure_ascii=False)
     mode = path.stat().st_mode if path.exists() else 0o600
     write_private(path, printable(text).removesuffix("\n") + "\n")
     path.chmod(mode)
-    return path
 
 
 def _register(config: Any, table: str, entry: dict[str, Any]) -> None:
@@ -107,6 +115,10 @@ def _register(config: Any, table: str, entry: dict[str, Any]) -> None:
             config[key] = {}
         config = config[key]
     for key, value in entry.items():
-        config[key] = (
-            {**config[key], **value} if key in config and isinstance(value, dict) else value
-        )
+        if key == "env_vars":  # beside names, the user's list may have tables
+            theirs = list(config.get(key, []))
+            config[key] = theirs + [name for name in dict.fromkeys(value) if name not in theirs]
+        elif key in config and isinstance(value, dict):
+            config[key] = {**config[key], **value}
+        else:
+            config[key] = value

@@ -1,0 +1,42 @@
+"""The variables that Signoff reads, for a client that passes a server only those that are named."""
+
+import os
+
+from signoff.agents.drivers import key_variables
+from signoff.config.user import UserConfig
+from signoff.git.run import INHERITED
+from signoff.sandbox import toolchain
+from signoff.sandbox.container import ENGINE_ENV, PROXIES
+
+OWN = (
+    *("SIGNOFF_STORE", "SIGNOFF_MAX_MUTANTS", "KF_RULE_CACHE_DIR", "TMPDIR"),
+    *("XDG_CONFIG_HOME", "XDG_STATE_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR"),
+    *("DISPLAY", "WAYLAND_DISPLAY"),
+)
+TOOLCHAINS = ("VIRTUAL_ENV", "CARGO_HOME", "YARN_GLOBAL_FOLDER")  # beside those in its tables
+# Engines and git get whole families of variables. These are the usual members, which are named
+# even if they are not set yet.
+ENGINES = (
+    *("XDG_RUNTIME_DIR", "XDG_DATA_HOME", "XDG_CACHE_HOME", "DBUS_SESSION_BUS_ADDRESS"),
+    *("DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG", "DOCKER_CERT_PATH", "DOCKER_TLS_VERIFY"),
+    *("CONTAINER_HOST", "CONTAINER_CONNECTION", "CONTAINERS_CONF", "CONTAINERS_STORAGE_CONF"),
+    "SSH_AUTH_SOCK",
+)
+GIT = ("GIT_CONFIG_GLOBAL", "GIT_SSH_COMMAND", "GIT_SSL_CAINFO")
+
+
+def secret_variables(config: UserConfig) -> list[str]:
+    """Those that the user's config names, as for keys and tokens."""
+    names = [*key_variables(config), config.fleet.api_key_env]
+    names += (channel.token_env for channel in config.channels.values())
+    names += (name for consent in config.repos.values() for name in consent.env)
+    return sorted({name for name in names if name})
+
+
+def other_variables() -> list[str]:
+    """Those that locate Signoff's folders, the user's toolchains, a sandbox or a proxy."""
+    family = [
+        name for name in os.environ if name.startswith(ENGINE_ENV) or INHERITED.fullmatch(name)
+    ]
+    tables = (OWN, TOOLCHAINS, toolchain.PASSED_ON, toolchain.DATA, ENGINES, GIT, PROXIES, family)
+    return sorted({name for table in tables for name in table})
