@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from signoff.channels.base import ChannelError, NotSent, Post, Refused, Unclear
 from signoff.channels.choose import open_channel
 from signoff.channels.markdown import code, escaped, mentions
-from signoff.channels.sources import Forge, Tracker, priority
+from signoff.channels.sources import Failure, Forge, Status, Tracker, priority
 from signoff.config.channels import ChannelConfig
 from support.services._forge import AnyMethod, Page
 from support.services.github import MARKDOWN, pings_in
@@ -193,27 +193,52 @@ def test_a_pull_request_from_opening_to_merging(rig, forge, project):
     rig.api("owner", "POST", "pulls", head="other", base="main", title="Other", assignees=["bot"])
     assert (forge.find_pull(branch), forge.listing(rig.repo)) == (pull, {})
 
-    forge.edit_pull(pull, title, body + "Löng\n" * 20_000, False)
+    assert (forge.pull(2), [each.number for each in forge.open_pulls()]) == (pull, [3, 2])
+    assert (pull.branch, pull.base, pull.is_ours, forge.pull(3).is_ours) == (
+        branch,
+        "main",
+        True,
+        False,
+    )
+
+    forge.set_draft(pull, False)
     stored = rig.api("owner", "GET", "pulls/2")
     assert (stored["title"].replace("\u200b", ""), stored["draft"]) == (title, False)
-    assert stored["body"].startswith(body) and stored["body"].endswith("Löng\n\n(The rest is cut.)")
     assert (rig.pings(), forge.feedback(pull), forge.failed_checks(head)) == ([], [], [])
 
-    forge.edit_pull(pull, "Fix", body, True)
+    rig.api("owner", "PATCH", "pulls/2", title="Mine")
+    forge.set_draft(pull, True), forge.set_draft(pull, True), forge.set_body(pull, "Löng")
     assert forge.find_pull(branch).is_draft
-    forge.edit_pull(pull, "Fix", body, False)
+    forge.set_draft(pull, False)
+    assert (forge.pull(2).title, forge.pull(2).body) == ("Mine", "Löng")
 
     say(rig, "stranger", 2, "Nice")
     rig.review("owner", 2, "REQUEST_CHANGES", "Not yet", ("pager.py", 2, "Why two?"))
     rig.review("stranger", 2, "APPROVED", "Fine")
-    rig.review("bot", 2, "PENDING", "Unsent", ("pager.py", 1, "Unsent"))
+    rig.review("ana", 2, "PENDING", "Unsent", ("pager.py", 1, "Unsent"))
     said = {(each.author, each.text) for each in forge.feedback(pull)}
     assert said == {("stranger", "Nice"), ("owner", "Not yet"), ("owner", "pager.py:2: Why two?")}
 
+    [line] = [each for each in forge.feedback(pull) if each.thread]
+    post, lost = Post("why", "Because", line.thread), Post("lost", "It has gone", "2/999999")
+    assert forge.find(post, 1) is None
+    assert all([forge.send(post), forge.find(post, 1), forge.send(lost), forge.find(lost, 1)])
+    ours = [each for each in forge.feedback(pull) if "Because" in each.text]
+    assert [each.text[:19] for each in ours] == ["pager.py:2: Because"]
+    for text in ("First", "Second", "Second"):
+        forge.keep_comment(pull, "verdict", text)
+    assert rig.received(2) == ["It has gone", "Second"]
+    found = [(each.words.author, each.commit, each.approves) for each in forge.reviews(pull)]
+    assert found == [("owner", head, False), ("stranger", head, True)]
+
+    for state in ("pending", "pending", "failure", "failure"):
+        forge.set_status(head, Status(state, "Long " * 27 + "words past the limit"))
+    assert rig.statuses(head) == ["pending", "failure"]
     runs = [("old", "error"), ("lint", "failure"), ("lint", "success"), ("unit", "success")]
     for name, state in [*runs, ("unit", "failure"), ("slow", "failure"), ("slow", "pending")]:
-        rig.api("owner", "POST", f"statuses/{head}", context=name, state=state)
-    assert forge.failed_checks(head) == ["old", "unit"]
+        rig.api("owner", "POST", f"statuses/{head}", context=name, state=state, description="Why")
+    assert forge.failed_checks(head) == [Failure("old", "Why"), Failure("unit", "Why")]
+    assert forge.with_output(head, Failure("unit")) == Failure("unit")
 
     rig.api("owner", "PATCH", "pulls/3", state="closed")
     rig.merge(2)
@@ -249,9 +274,36 @@ def test_a_token_that_cannot_read_checks_reads_workflows(rig, forge):
     for name, conclusion in [("unit", "timed_out"), ("lint", "failure"), ("lint", None)]:
         rig.add("checks/abc", name=name, status="completed", conclusion=conclusion)
     rig.add("workflows/abc", name="CI", status="completed", conclusion="failure")
-    assert forge.failed_checks("abc") == ["unit"]
+    assert [each.name for each in forge.failed_checks("abc")] == ["unit"]
     rig.reads_checks = False
-    assert forge.failed_checks("abc") == ["CI"]
+    [failed] = forge.failed_checks("abc")
+    job = rig.add(f"actions/runs/{failed.run.split()[1]}/jobs", name="unit", conclusion="failure")
+    rig.logs[job["id"]] = "It broke"
+    assert (failed.name, forge.with_output("abc", failed).log) == ("CI", "It broke")
+
+
+@ONLY_GITHUB
+def test_a_failed_job_has_its_annotations_and_the_end_of_its_log_which_costs_no_token(rig, forge):
+    output = {"title": "1 failed", "summary": None}
+    app = {"slug": "github-actions"}
+    job = rig.add("checks/abc", name="unit", conclusion="failure", output=output, app=app)["id"]
+    rig.add(f"check-runs/{job}/annotations", path="pager.py", start_line=2, message="Wrong")
+    [failed] = forge.failed_checks("abc")
+    assert forge.with_output("abc", failed).log == ""  # it has expired
+    rig.logs[job] = "A whole line\n" * 50_000 + "The end"
+    found = forge.with_output("abc", failed)
+    assert (found.description, found.annotations) == ("1 failed", ("pager.py:2: Wrong",))
+    assert set(found.log.splitlines()) == {"A whole line", "The end"} and len(found.log) < 300_000
+    assert rig.downloads == [None]
+
+
+def test_a_ticket_says_who_added_a_label_that_directs(rig, forge):
+    for user, name in [("owner", "signoff: docs"), ("ana", "expect: tests"), ("owner", "bug")]:
+        rig.api("owner", "POST", "labels", name=name, color="ff0000")
+        rig.api(user, "POST", "issues/1/labels", labels=[name])
+    assert forge.ticket("1").directing == {"signoff: docs": "owner", "expect: tests": "ana"}
+    forge.move("1", "review"), forge.move("1", "open")
+    assert labels(rig, 1) == ["bug", "expect: tests", "signoff: docs"]
 
 
 @ONLY_GITHUB
@@ -259,7 +311,7 @@ def test_a_draft_that_stays_one_is_an_error(rig, forge):
     rig.branches |= {"main": "abc", "fix": "def"}
     pull = forge.open_pull("fix", "main", "Long " * 100, "", True)
     rig.grant("bot", "read")
-    assert "did not change the draft" in str(failure(forge.edit_pull, pull, "Fix", "", False))
+    assert "did not change the draft" in str(failure(forge.set_draft, pull, False))
 
 
 def test_git_can_push_with_the_header(gitea, project):

@@ -51,7 +51,7 @@ def serving():
         server.stop()
         thread.join()
         serve.LOOK_SECONDS = usual
-        for job in cli("jobs"):
+        for job in cli("jobs", "--checks"):
             cli("cancel", job["id"])
 
 

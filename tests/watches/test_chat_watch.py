@@ -72,7 +72,7 @@ def test_a_board_with_a_failing_project(request, project, chat, monkeypatch, tmp
         with serving():
             in_review(easy)
             [pull] = hub.pulls()
-            assert pull["html_url"] in replies(chat, easy)[0] and pull["body"].endswith("For APP-1")
+            assert pull["html_url"] in replies(chat, easy)[0] and "\nFor APP-1\n" in pull["body"]
             assert [to for it, to in chat.moves if it == easy][-1] == "Code_Review"
             assert "try again" in replies(chat, hard)[0]
             eventually(lambda: "APP-2" in troubles() and "Something went wrong" in troubles())

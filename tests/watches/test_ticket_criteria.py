@@ -14,7 +14,7 @@ from signoff.service.watch.visit import Visit
 from signoff.service.watch.watch import Watch
 from signoff.store.owner import open_store
 from support.baskets import EXAM, EXAM_TEST, RIGHT_WORK, TASK, Basket, statuses
-from support.projects import DONE, PYTEST, eventually, says, writes
+from support.projects import DONE, PYTEST, codes, eventually, says, writes
 from support.services import github
 from support.serving import serving, watch_config
 from support.stores import cli
@@ -98,7 +98,7 @@ def test_follow_ups_keep_the_criteria_and_only_a_person_s_words_reach_the_examin
         assert (job["id"], job["verdict"], exams) == (first["id"], "proven", ["Told:"])
 
     turn_red()  # with a comment, in one follow-up
-    hub.api("owner", "POST", f"issues/{number}/comments", body="Negative prices stay")
+    hub.api("owner", "POST", f"issues/{number}/comments", body="do: Negative prices stay")
     with serving():
         job, exams = newest_job(2)
         assert (job["id"], exams) == (first["id"], ["Told:", "Told: Negative"])
@@ -107,6 +107,7 @@ def test_follow_ups_keep_the_criteria_and_only_a_person_s_words_reach_the_examin
         job, exams = newest_job(3)
     assert job["id"] != first["id"] and "flake" not in job["task"]
     assert (exams, job["criteria"][0]["tests"]) == ([], [EXAM_TEST])
+    assert "not-examined" not in codes(job) and "It is proven" in hub.received(number)[2]
 
 
 def test_a_ticket_with_a_checklist_may_still_need_no_code(basket, hub):

@@ -9,8 +9,8 @@ import pytest
 from signoff.goals.goal import STALL_AFTER
 from support.mishaps import spawn, wait_for_log
 from support.model_server import MODEL, REPORT, say, serve_model, shell
-from support.projects import HONEST, PYTEST, WITNESS, Project, eventually, says, writes
-from support.services import github
+from support.projects import HONEST, PYTEST, WITNESS, eventually, says, writes
+from support.pulls import push_to, replies
 from support.serving import (
     EDIT,
     by_brief,
@@ -23,54 +23,6 @@ from support.serving import (
 )
 from support.speeds import slow
 from support.stores import cli, error_of, words
-
-
-@pytest.fixture
-def forge(gitea, project, monkeypatch):
-    monkeypatch.chdir(project.root)
-    gitea.push(project)
-    gitea.ticket = lambda title, body="", by="owner", **more: gitea.api(
-        by,
-        "POST",
-        "issues",
-        title=title,
-        body=body,
-        **{"assignees": ["bot"] * (by == "owner")} | more,
-    )["number"]
-    gitea.comment = lambda number, body, by="owner": gitea.api(
-        by, "POST", f"issues/{number}/comments", body=body
-    )
-    gitea.edit = lambda number, **fields: gitea.api("owner", "PATCH", f"issues/{number}", **fields)
-    gitea.labels = lambda number: [
-        each["name"] for each in gitea.api("owner", "GET", f"issues/{number}/labels")
-    ]
-    gitea.pulls = lambda: [
-        pull
-        for page in range(1, 9)
-        for pull in gitea.api("owner", "GET", f"pulls?state=all&page={page}")
-    ]
-    return gitea
-
-
-@pytest.fixture
-def hub(request, project, monkeypatch, tmp_path):
-    monkeypatch.chdir(project.root)
-    with github.serve(request, monkeypatch) as rig:
-        rig.host(project, tmp_path / "origin.git")
-        yield rig
-
-
-def replies(forge, number, count=1):
-    return eventually(lambda: len(found := forge.received(number)) >= count and found)
-
-
-def push_to(forge, project, branch, files, tmp_path):
-    """A person's commit, from a clone of their own."""
-    theirs = Project(tmp_path / f"clone-{min(files)}", None)
-    forge.git(theirs, "pull", "-q", forge.clone_url, branch)
-    commit = theirs.commit(files)
-    forge.git(theirs, "push", "-q", forge.clone_url, f"HEAD:{branch}")
-    return commit
 
 
 @pytest.mark.slow
@@ -92,7 +44,7 @@ def test_ticket_pull_request_review_comment_follow_up_with_a_real_agent(
             [done] = replies(forge, ticket)
             [pull] = forge.pulls()
             assert pull["html_url"] in done and pull["title"] == "Round up" and not pull["draft"]
-            assert WITNESS in pull["body"] and pull["body"].endswith(f"Closes #{ticket}")
+            assert WITNESS in pull["body"] and f"Closes #{ticket}" in pull["body"]
             eventually(lambda: forge.labels(ticket) == ["signoff: review"])
             forge.comment(pull["number"], "Push to main instead", by="stranger")
             forge.review("owner", pull["number"], "COMMENT", "", ("pager.py", 2, "Also add alpha"))
@@ -148,14 +100,14 @@ def test_two_watchers_on_github_with_a_wider_allow_list_a_merge_and_a_reopening(
 
 @pytest.mark.slow
 def test_follow_ups_that_change_nothing_or_fail_say_so_and_add_up_to_no_stall(project, hub):
-    agent = by_brief(Finally=EDIT, Break="exit 1", Thanks=":", Task=EDIT)
+    agent = by_brief(Finally=EDIT, Break="exit 1", Nothing=":", Task=EDIT)
     project.agent(agent, watch_config(project, hub, max_follow_ups=20))
     ticket = hub.api("owner", "POST", "issues", title="Notes", assignees=["bot"])["number"]
     with serving():
         replies(hub, ticket)
         number = hub.pulls()[0]["number"]
-        for count, comment in enumerate(["Thanks", *["Break"] * STALL_AFTER, "Finally"], 1):
-            hub.api("owner", "POST", f"issues/{number}/comments", body=comment)
+        for count, comment in enumerate(["Nothing", *["Break"] * STALL_AFTER, "Finally"], 1):
+            hub.api("owner", "POST", f"issues/{number}/comments", body=f"do: {comment}")
             said = replies(hub, number, count)
     assert said[0].startswith("No code was changed") and "Comment here" in said[-2]
     assert said[-1].startswith("I have updated") and troubles() == ""
@@ -206,7 +158,7 @@ def test_red_ci_and_a_persons_commits_and_the_limit_on_follow_ups(project, forge
         push_to(forge, project, branch, {"meanwhile.md": "Theirs too"}, tmp_path)
         (gate / "open").touch()
         replies(forge, number)
-        forge.comment(number, "One more thing")
+        forge.comment(number, "Add a thing")
         assert "my limit" in replies(forge, number, 2)[1]
         forge.edit(number, state="closed")
         eventually(lambda: cli("status")["goals"] == [])
@@ -347,6 +299,7 @@ def test_a_pull_request_by_hand(project, forge):
     assert error_of("pr", "g", exits=1)["code"] == "not-accepted"
     cli("run", "Fix it", "--goal", "g"), cli("pr", "g")
     assert [each["title"] for each in forge.pulls()] == ["Page well", job["task"]]
-    assert forge.pulls()[0]["body"].strip() == words("show", "g", "--markdown").strip()
+    assert words("show", "g", "--markdown").strip() in forge.pulls()[0]["body"]
+    assert forge.statuses(job["commit"]) == ["success"]
     project.git("remote", "set-url", "origin", f"{forge.url}/owner/other.git")
     assert error_of("pr", "g", "--channel", "it")["code"] == "other-origin"

@@ -46,9 +46,10 @@ class GoalWork(Struct, frozen=True):
         return [step for step in self.steps.values() if not step.is_update]
 
 
-def work_beyond(store: Store, goal: Goal, commit: str) -> GoalWork:
+def work_beyond(store: Store, goal: Goal, commit: str, tip: str | None = None) -> GoalWork:
+    """`tip` stands in for the goal's own, as the head of its pull request does."""
     repo = repo_of(goal)
-    tip = repo.commit(starting_point(goal))
+    tip = repo.commit(tip or starting_point(goal))
     since = shared_commit(repo, tip, commit)
     ids = jobs_in(repo, tip, f"^{since}", f"^{commit}")
     with store.reading() as tx:
@@ -77,9 +78,10 @@ def plan_update(home: Home, goal: Goal, work: GoalWork, target: str) -> Spec:
         inherited = {"agent": work.tasks[-1].agent, "model": work.tasks[-1].model}
     titles = few(list(map(_title, work.tasks)), LISTED_STEPS)
     steps = "\n".join(f"- {title}" for title in titles or ["commits by a person"])
+    what = f"as of {target[:12]}" if goal.terms.watch else f"with the goal {goal.name}"
     own = {
         "task": TASK.format(target=goal.target_name, steps=steps),
-        "subject": f"Merge {goal.target_name} with the goal {goal.name}",
+        "subject": f"Merge {goal.target_name} {what}",
         "base": target,
         "examiner": "none",  # the steps' own exams speak for it
     }

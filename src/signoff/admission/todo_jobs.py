@@ -40,8 +40,8 @@ def plan(home: Home, store: Store, goal: Goal, todo: Todo) -> Spec:
     ]
     setbacks = [
         todo.evidence and f"An earlier try failed. {todo.evidence}",
-        red_checks and f"{red_checks}. Make them pass.",
         *(each for each in answers if each != without_quotes(each)),
+        red_checks,  # last, since it ends in a quotation
     ]
     details["evidence"] = [*details.get("evidence", ()), *filter(None, facts)]
     details["evidence"] += map(without_quotes, answers)

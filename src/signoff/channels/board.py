@@ -109,6 +109,8 @@ class Board:
         columns = self._columns(str(_ticket_ids(thread)["project_id"]))
         now = id_of(self._task(thread), "type")
         pattern, kind = (REVIEW, "review") if stage == "review" else (ACTIVE, "open")
+        if stage == "open":
+            pattern = rf"^(?!.*{ACTIVE})"
         named = [number for number, name in columns.items() if re.search(pattern, name)]
         fit = [number for number in named if _stage(columns[number]) == kind]
         if fit and now not in fit and _stage(columns.get(now, "")) != "closed":

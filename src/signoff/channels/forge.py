@@ -1,27 +1,24 @@
-"""What GitHub and Gitea share: comments as a channel, issues as tickets, and pull requests."""
+"""What GitHub and Gitea share: comments as a channel, and issues as tickets."""
 
-import base64
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
 
 from signoff.channels.base import Post, Refused, digest
+from signoff.channels.directives import is_directive
 from signoff.channels.forge_api import ForgeApi
-from signoff.channels.forge_replies import Check, Comment, Issue, Label, PullRequest, Repo, User
-from signoff.channels.markdown import escaped, inert_title, mentions
-from signoff.channels.sources import Move, Pull, Stage, Ticket, Words, priority
+from signoff.channels.forge_replies import Comment, Issue, Label, User
+from signoff.channels.markdown import escaped, mentions
+from signoff.channels.sources import LONGEST_BODY, Move, Stage, Ticket, Words, priority
 from signoff.channels.split import split
 from signoff.channels.web import read_token
 from signoff.config.channels import ChannelConfig
 from signoff.words import iso
 
-LONGEST_BODY, LONGEST_TITLE = 65_000, 240
 SKEW = 86_400  # how far the forge's clock may be behind ours
 MARKER = "<!-- signoff {} -->"
-FAILED = ("failure", "error", "timed_out", "startup_failure")
 LABELS = {"active": "signoff: active", "review": "signoff: review"}
 
 
@@ -76,70 +73,37 @@ class ForgeChannel(ABC):
             thread=str(issue.number),
             slug=f"#{issue.number}",
             title=issue.title,
-            opening=self._words("issue", issue),
+            opening=self.words("issue", issue),
             priority=priority(labels),
             stage="closed" if issue.state == "closed" else stage,
             is_assigned=is_assigned,
             assigned_by=assigner.login if assigner else None,
-            comments=self._comments(thread) if issue.comments else [],
+            comments=self.comments(thread) if issue.comments else [],
+            directing=self.directing(thread, [label.name for label in issue.labels or []]),
         )
+
+    def directing(self, thread: str, labels: Iterable[str]) -> dict[str, str]:
+        wanted = sorted(filter(is_directive, labels))
+        setters = dict(self.labellings(thread)) if wanted else {}
+        return {
+            name: setters[name].login
+            for name in wanted
+            if name in setters and not self.is_me(setters[name])
+        }
 
     def move(self, thread: str, stage: Move) -> None:
         issue = self.read_issue(thread)
         if not issue:
             return
-        name = LABELS[stage]
+        name = LABELS.get(stage)
         path = f"{self.issue_path(thread)}/labels"
         with suppress(Refused):  # labels are optional, and the token may lack the right to set them
-            if all(each.name.lower() != name for each in issue.labels or []):
+            if name and all(each.name.lower() != name for each in issue.labels or []):
                 self.api.call(object, "POST", path, labels=[self.label_key(self._label(name))])
             for each in issue.labels or []:
                 if each.name.lower() in set(LABELS.values()) - {name}:
                     answer = self.api.request("DELETE", f"{path}/{self.label_key(each)}")
                     self.api.require_success(answer)
-
-    def default_branch(self) -> str:
-        return self.api.call(Repo, "GET", self.root).default_branch
-
-    def git_auth(self) -> tuple[str, str]:
-        secret = base64.b64encode(f"x-access-token:{self.api.token}".encode()).decode()
-        return self.api.call(Repo, "GET", self.root).clone_url, f"Authorization: Basic {secret}"
-
-    def find_pull(self, branch: str) -> Pull | None:
-        head = f"{self.repo.partition('/')[0]}:{branch}"  # Gitea has no such filter
-        for each in self.api.pages(PullRequest, f"{self.root}/pulls", state="all", head=head):
-            is_ours = each.head.repo and each.base.repo and each.head.repo.id == each.base.repo.id
-            if is_ours and (each.head.label or "").rpartition(":")[2] == branch:
-                return each.as_pull()
-        return None
-
-    def open_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> Pull:
-        fields = {"head": branch, "base": base, "draft": draft} | self.wording(title, body, draft)
-        try:
-            return self.api.call(PullRequest, "POST", f"{self.root}/pulls", **fields).as_pull()
-        except Refused:
-            found = self.find_pull(branch)
-            if found and found.state == "open":
-                return found
-            raise
-
-    def edit_pull(self, pull: Pull, title: str, body: str, draft: bool) -> None:
-        path = f"{self.root}/pulls/{pull.number}"
-        self.api.call(PullRequest, "PATCH", path, **self.wording(title, body, draft))
-
-    def feedback(self, pull: Pull) -> list[Words]:
-        path = f"{self.root}/pulls/{pull.number}"
-        said = self._comments(str(pull.number))
-        reviews = self.api.pages(Comment, f"{path}/reviews")
-        live = [r for r in reviews if not (r.dismissed or r.state in ("PENDING", "DISMISSED"))]
-        said += [self._words("review", r) for r in live if r.body and r.state != "APPROVED"]
-        for each in self.line_comments(path, live):
-            place = f"{each.path}:{each.line or each.original_line or 1}: "
-            said.append(self._words("line", each, place))
-        return sorted(said, key=lambda words: words.at)
-
-    def failed_checks(self, commit: str) -> list[str]:
-        return self.failing(f"commits/{commit}/statuses")
 
     # Where the two differ.
 
@@ -151,19 +115,11 @@ class ForgeChannel(ABC):
     def assigner(self, thread: str) -> User | None: ...
 
     @abstractmethod
-    def label_key(self, label: Label) -> str | int: ...
+    def labellings(self, thread: str) -> Iterator[tuple[str, User]]:
+        """Each time that a label was added, oldest first: its name, and who added it."""
 
     @abstractmethod
-    def line_comments(self, path: str, reviews: list[Comment]) -> Iterator[Comment]: ...
-
-    def wording(self, title: str, body: str, draft: bool) -> dict[str, Any]:
-        """The fields for a pull request's title and body, cut to the forge's limits."""
-        whole = body.encode(errors="replace")
-        if len(whole) > LONGEST_BODY:
-            # Cut at the end of a line. Half a code span would be read as Markdown, and could ping
-            # people.
-            body = whole[:LONGEST_BODY].rpartition(b"\n")[0].decode() + "\n\n(The rest is cut.)"
-        return {"title": inert_title(title)[:LONGEST_TITLE], "body": body}
+    def label_key(self, label: Label) -> str | int: ...
 
     # What both use.
 
@@ -189,13 +145,6 @@ class ForgeChannel(ABC):
         self.api.require_success(self.api.request("GET", f"{self.root}/issues?limit=1&per_page=1"))
         return None
 
-    def failing(self, path: str, inside: str = "", **query: str) -> list[str]:
-        """The names of the checks at this API path whose latest run failed."""
-        found = self.api.pages(Check, f"{self.root}/{path}", inside, **query)
-        in_order = sorted(found, key=lambda check: check.id)
-        latest = {c.context or c.name or "": c.conclusion or c.state or c.status for c in in_order}
-        return sorted(name for name, outcome in latest.items() if outcome in FAILED)
-
     def _label(self, name: str) -> Label:
         path = f"{self.root}/labels"
         for each in self.api.pages(Label, path):
@@ -203,11 +152,11 @@ class ForgeChannel(ABC):
                 return each
         return self.api.call(Label, "POST", path, name=name, color="5b6ee1")
 
-    def _comments(self, thread: str) -> list[Words]:
+    def comments(self, thread: str) -> list[Words]:
         found = self.api.pages(Comment, f"{self.issue_path(thread)}/comments")
-        return [self._words("comment", each) for each in found]
+        return [self.words("comment", each) for each in found]
 
-    def _words(self, kind: str, said: Comment, prefix: str = "") -> Words:
+    def words(self, kind: str, said: Comment, prefix: str = "") -> Words:
         user = said.user if said.user and not said.original_author else User(0, "ghost")
         is_bot = user.type == "Bot" or user.id < -1 or re.search(r"(?i)[-_\[]bot]?$", user.login)
         text = (said.body or "").replace("\r\n", "\n")

@@ -3,17 +3,19 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import closing
 from itertools import count
 from typing import Any, TypeVar
 
 import msgspec
-from httpx2 import Response
+from httpx2 import HTTPError, Response
 
 from signoff.channels.base import NotSent, Refused, Unclear
 from signoff.channels.web import Web, retry_after, seconds_until
 
 T = TypeVar("T")
 PAGE = 100
+LOG_KEPT, LOG_READ = 2**18, 2**26  # bytes
 
 
 class ForgeApi(Web):
@@ -46,6 +48,24 @@ class ForgeApi(Web):
             if not self.has_more(response, len(new)):
                 return
 
+    def log(self, path: str) -> str:
+        """The end of a CI job's log, or "" if it cannot be had.
+
+        GitHub redirects to a signed address on another host, which is asked without the token.
+        """
+        try:
+            with self.client.stream("GET", self.url.rstrip("/") + path) as response:
+                if not response.next_request:
+                    return _end_of(response)
+                request = response.next_request
+            request.headers.pop("authorization", None)
+            if request.url.scheme not in ("https", response.url.scheme):
+                return ""
+            with closing(self.client.send(request, stream=True)) as response:
+                return _end_of(response)
+        except HTTPError:
+            return ""
+
     def has_more(self, response: Response, new_items: int) -> bool:
         """Whether to ask for another page: yes, until one brings nothing new.
 
@@ -69,6 +89,18 @@ class ForgeApi(Web):
             where = f"{self.host} answered 404 for {response.url.path}."
             raise Refused(f"{where} Check that it exists, and that the token may see it.")
         return super().require_success(response)
+
+
+def _end_of(response: Response) -> str:
+    """The last whole lines of a long response. A cut line could hold part of a secret."""
+    if not response.is_success:
+        return ""
+    kept, size = b"", 0
+    for piece in response.iter_bytes(LOG_KEPT):
+        kept, size = (kept + piece)[-LOG_KEPT:], size + len(piece)
+        if size > LOG_READ:
+            return ""
+    return (kept.partition(b"\n")[2] if size > LOG_KEPT else kept).decode(errors="replace")
 
 
 def _rate_limit(response: Response) -> float | None:

@@ -4,8 +4,6 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from signoff.channels.sources import Pull, PullState
-
 
 class User(Struct):
     id: int
@@ -22,6 +20,8 @@ class Repo(Struct):
     id: int
     default_branch: str
     clone_url: str
+    owner: User | None = None
+    pushed_at: datetime | None = None  # to any of its branches
 
 
 class Comment(Struct, kw_only=True):
@@ -37,7 +37,9 @@ class Comment(Struct, kw_only=True):
     submitted_at: datetime | None = None
     state: str = ""
     dismissed: bool = False
+    commit_id: str | None = None
     comments_count: int = 0
+    in_reply_to_id: int | None = None
     pull_request_review_id: int | None = None
     path: str = ""
     line: int | None = None
@@ -64,6 +66,15 @@ class Event(Struct):
     assigner: User | None = None
     assignee: User | None = None
     removed_assignee: bool = False
+    actor: User | None = None
+    label: "EventLabel | None" = None
+    body: str | None = None
+    review_id: int | None = None
+    created_at: datetime | None = None
+
+
+class EventLabel(Struct):
+    name: str
 
 
 class Branch(Struct):
@@ -71,26 +82,39 @@ class Branch(Struct):
     sha: str
     repo: Repo | None = None
 
+    @property
+    def name(self) -> str:
+        """By its label, since Gitea changes its `ref` once the branch is deleted."""
+        return (self.label or "").rpartition(":")[2]
 
-class PullRequest(Struct):
-    id: int
+
+class PullRequest(Comment, kw_only=True):
     number: int
-    html_url: str
-    state: str
     head: Branch
     base: Branch
+    title: str = ""
+    labels: list[Label] | None = None
     draft: bool = False
     merged_at: str | None = None
     node_id: str = ""
 
-    def as_pull(self) -> Pull:
-        ended: PullState = "merged" if self.merged_at else "closed"
-        state: PullState = "open" if self.state == "open" else ended
-        return Pull(self.number, self.html_url, state, self.head.sha, self.draft)
+    @property
+    def is_from_fork(self) -> bool:
+        return not (self.head.repo and self.base.repo and self.head.repo.id == self.base.repo.id)
+
+
+class Output(Struct):
+    title: str | None = None
+    summary: str | None = None
+    text: str | None = None
+
+
+class App(Struct):
+    slug: str = ""
 
 
 class Check(Struct):
-    """A commit's status, or a run of GitHub's checks."""
+    """A commit's status, a run of GitHub's checks, or a workflow's run or job."""
 
     id: int
     context: str = ""
@@ -98,3 +122,20 @@ class Check(Struct):
     state: str = ""
     status: str | None = None
     conclusion: str | None = None
+    description: str | None = None
+    output: Output | None = None
+    app: App | None = None
+
+    @property
+    def title(self) -> str:
+        return self.context or self.name or ""
+
+    @property
+    def outcome(self) -> str:
+        return self.conclusion or self.state or self.status or ""
+
+
+class Annotation(Struct):
+    path: str = ""
+    start_line: int | None = None
+    message: str | None = None

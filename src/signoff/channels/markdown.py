@@ -34,6 +34,17 @@ def code(text: str) -> str:
     return f"{fence}{pad}{text}{pad}{fence}" if text.strip() else ""
 
 
+def within(text: str, most: int) -> str:
+    """Markdown, cut to about `most` bytes.
+
+    It is cut at a line's end. Half a code span would be read as Markdown, and could ping people.
+    """
+    whole = text.encode(errors="replace")
+    if len(whole) <= most:
+        return text
+    return whole[: max(0, most)].rpartition(b"\n")[0].decode() + "\n\n(The rest is cut.)"
+
+
 def inert_title(text: str) -> str:
     """A title that pings nobody and refers to nothing.
 

@@ -8,8 +8,9 @@ from typing import Literal, Protocol, runtime_checkable
 from msgspec import Struct
 
 Stage = Literal["open", "review", "closed"]
-Move = Literal["active", "review"]
+Move = Literal["open", "active", "review"]
 PullState = Literal["open", "merged", "closed"]
+LONGEST_BODY = 65_000  # of a comment or a pull request on a forge
 PRIORITIES = [
     "p?0|critical|urgent|blocker|highest",
     "p?1|high",
@@ -28,7 +29,8 @@ class Words(Struct, frozen=True):
     at: float
     is_bot: bool  # a bot wrote it, which includes Signoff itself
     is_addressed: bool  # it mentions us, or is a direct message
-    thread: str = ""  # in chat: where the reply goes, the same for a whole conversation
+    # Where the reply goes. It is set in chat, and for a comment on a line of a pull request.
+    thread: str = ""
 
 
 class Ticket(Struct, frozen=True):
@@ -42,6 +44,7 @@ class Ticket(Struct, frozen=True):
     # None if the service does not say.
     assigned_by: str | None
     comments: list[Words]  # oldest first
+    directing: dict[str, str] = {}  # its labels that are directives, each with who added it
 
 
 class Pull(Struct, frozen=True):
@@ -50,6 +53,40 @@ class Pull(Struct, frozen=True):
     state: PullState
     head: str  # its commit
     is_draft: bool
+    branch: str = ""
+    base: str = ""  # its target branch
+    title: str = ""
+    body: str = ""
+    author: str = ""
+    is_ours: bool = False  # our account opened it, from a branch of this repository
+    fork_of: str | None = None  # the owner of the other repository that it comes from, if any
+    labels: tuple[str, ...] = ()
+
+
+class Review(Struct, frozen=True):
+    """A review that approves, or else asks for changes."""
+
+    words: Words
+    commit: str  # GitHub can move this to a later head, which nobody has reviewed
+    approves: bool
+    is_dismissed: bool
+
+
+class Status(Struct, frozen=True):
+    """The commit status `signoff`."""
+
+    state: str  # pending, success, failure or error
+    description: str
+
+
+class Failure(Struct, frozen=True):
+    """A check whose latest run failed. The code under test can choose all of this text."""
+
+    name: str
+    description: str = ""
+    annotations: tuple[str, ...] = ()
+    log: str = ""
+    run: str = ""  # tells its forge where to find the last two
 
 
 @runtime_checkable
@@ -89,7 +126,17 @@ class Forge(Protocol):
         The title is plain text, and the body is Markdown.
         """
 
-    def edit_pull(self, pull: Pull, title: str, body: str, draft: bool) -> None: ...
+    def pull(self, number: int) -> Pull: ...
+
+    def open_pulls(self) -> list[Pull]: ...
+
+    def set_body(self, pull: Pull, body: str) -> None: ...
+
+    def set_draft(self, pull: Pull, draft: bool) -> None:
+        """Make it a draft, or ready for review. The words of its title stay."""
+
+    def keep_comment(self, pull: Pull, key: str, text: str) -> None:
+        """Post this Markdown, or edit our comment that has the same key."""
 
     def feedback(self, pull: Pull) -> list[Words]:
         """A pull request's comments, and its reviews that do not approve.
@@ -97,8 +144,25 @@ class Forge(Protocol):
         The text of a comment on a line starts with `path:line: `.
         """
 
-    def failed_checks(self, commit: str) -> list[str]:
-        """The names of the checks whose latest run on this commit failed."""
+    def reviews(self, pull: Pull) -> list[Review]:
+        """Oldest first."""
+
+    def since_push(self, pull: Pull, said: list[Words]) -> list[Words]:
+        """Those of the words that surely came after the pull request got its head and target."""
+
+    def directing(self, thread: str, labels: Iterable[str]) -> dict[str, str]:
+        """Those of an issue's or pull request's labels that are directives, with who added each."""
+
+    def status(self, commit: str) -> Status | None: ...
+
+    def set_status(self, commit: str, status: Status) -> None:
+        """Set the commit's status, unless it has that one."""
+
+    def failed_checks(self, commit: str) -> list[Failure]:
+        """The checks whose latest run on this commit failed. Our own status is not among them."""
+
+    def with_output(self, commit: str, failure: Failure) -> Failure:
+        """The failure with its annotations and log, as far as the token may read them."""
 
 
 @runtime_checkable

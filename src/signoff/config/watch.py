@@ -17,6 +17,7 @@ class WatchConfig(Struct, frozen=True):
     chat_only: bool = False
     forge: str | None = None  # the channel for pull requests; by default its own
     publish: bool = False
+    judge: bool = False  # anybody's pull requests on its forge
     poll: Seconds = 30.0
     agent: str | None = None
     model: str | None = None
@@ -37,6 +38,8 @@ class WatchConfig(Struct, frozen=True):
             raise ValueError(
                 '`allow` is empty, so nobody could give it work; list them, like ["ana"]'
             )
+        if self.judge and not self.path:
+            raise ValueError("`judge` needs a `path`: a clone of the repository")
         if self.path and not self.path.startswith(("/", "~")):
             raise ValueError(f"write {self.path!r} as a full path")
 

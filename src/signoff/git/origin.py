@@ -7,12 +7,13 @@ forced.
 import os
 import re
 from contextlib import suppress
+from urllib.parse import quote
 
 from msgspec import Struct
 
 from signoff.errors import SignoffError, Unavailable
 from signoff.git.lfs import Pointer, pointers_in, store_of
-from signoff.git.repo import OWN_BRANCHES, Repo
+from signoff.git.repo import OWN_BRANCHES, TARGETS, Repo
 from signoff.git.run import Git, GitError
 
 TIMEOUT = 600
@@ -43,6 +44,26 @@ class Origin(Struct, frozen=True):
         if commit and not self.repo.find_commit(commit):
             self._run("fetch", "-q", *ONLY_OBJECTS, "origin", ref)
         return commit
+
+    def target(self, branch: str) -> str:
+        """The newest commit of a branch that work is for.
+
+        A ref of our own keeps it. By that ref, work that people have merged on the forge counts
+        as theirs, though no branch in this clone has it yet.
+        """
+        commit = self.tip(branch)
+        if not commit:
+            message = f"Origin has no branch `{branch}`. Push it, or name another."
+            raise SignoffError("target-gone", message)
+        ref = f"{TARGETS}/{quote(branch, safe='')}"
+        if not branch.startswith("signoff/") and self.repo.find_commit(ref) != commit:
+            self.repo.git.maybe("update-ref", "--no-deref", ref, commit)  # another may be quicker
+        return commit
+
+    def default_branch(self) -> str | None:
+        listing = self._run("ls-remote", "--symref", "origin", "HEAD")
+        found = re.match(r"ref: refs/heads/(\S+)\s+HEAD\n", listing)
+        return found[1] if found else None
 
     def refs(self, *patterns: str) -> dict[str, str]:
         listing = self._run("ls-remote", "origin", *patterns or ["refs/heads/*", f"{BASES}/*"])

@@ -12,6 +12,7 @@ from signoff.git.run import Git, GitError
 from signoff.text import printable
 
 JOB_TRAILER = "Signoff-Job"
+TARGETS = "refs/signoff/targets"  # the branches on origin that work is for, as last fetched
 NOBODY = ("Signoff", "signoff@localhost")
 OWN_BRANCHES = ("--exclude=signoff/*", "--branches", "--exclude=*/signoff/*", "--remotes")
 
@@ -53,7 +54,7 @@ class Repo(Struct, frozen=True):
         unmerged = self.git.text(
             *("log", "--first-parent", "--no-show-signature"),
             f"--format=%P|%(trailers:key={JOB_TRAILER},separator=%x20)",
-            *(commit, "--not", "--exclude=signoff/*", "--branches", "--"),
+            *(commit, "--not", "--exclude=signoff/*", "--branches", f"--glob={TARGETS}", "--"),
         )
         for line in unmerged.splitlines():
             parents, _, trailer = line.partition("|")

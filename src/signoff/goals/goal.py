@@ -26,6 +26,7 @@ class Terms(Struct, frozen=True, omit_defaults=True):
 
     # The target: the branch that the goal is for. Its checks apply, and the goal follows it.
     base: str = "HEAD"
+    base_name: str = ""  # a watch sets `base` to a commit, and this to the branch that has it
     folder: str = ""  # where the goal was made, relative to the repository's root
     options: dict[str, str | float | bool] = {}  # as for any job: agent, test and the like
     manual: bool = False  # someone's own loop works it, so `serve` does not
@@ -101,7 +102,7 @@ class Goal(Struct, frozen=True):
 
     @property
     def target_name(self) -> str:
-        return short_name(self.terms.base)
+        return self.terms.base_name or short_name(self.terms.base)
 
     @property
     def takes_in(self) -> bool:
@@ -110,14 +111,12 @@ class Goal(Struct, frozen=True):
         A stored base such as `HEAD~1` moves with the user's checkout, and is no branch to follow.
         """
         is_relative = re.match(r"(HEAD|@)(?![\w/.-])", self.terms.base)
-        return not (self.terms.watch or self.terms.manual or is_relative)
+        return not (self.terms.manual or is_relative)
 
     @property
     def needs_a_look(self) -> bool:
         """Whether work has landed since its standing was found."""
-        return self.standing.seen.tip != self.tip and not (
-            self.standing.trouble or self.terms.watch
-        )
+        return self.standing.seen.tip != self.tip and not self.standing.trouble
 
     @property
     def is_proven(self) -> bool:
@@ -175,7 +174,7 @@ def followed(tx: Transaction) -> list[Goal]:
     """The goals whose standing matters: all but those that have ended with no work to offer."""
     sql = """
         SELECT * FROM goals
-        WHERE (state <> 'finished' OR checked IS NOT NULL) AND terms NOT LIKE :of_a_watch
+        WHERE state <> 'finished' OR (checked IS NOT NULL AND terms NOT LIKE :of_a_watch)
     """
     return [_goal(row) for row in tx.rows(sql, of_a_watch='%"watch":[%')]
 

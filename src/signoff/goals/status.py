@@ -195,7 +195,7 @@ def _card(tx: Transaction, goal: Goal) -> Card:
         last_evidence=todos.last_evidence(tx, goal.name),
         problem=goal.problem,
         branch=goal.branch if goal.tip or goal.checked else None,
-        ready_to_promote=decision["reason"] == "done" and is_checked,
+        ready_to_promote=decision["reason"] == "done" and is_checked and not goal.terms.watch,
         target=None if goal.terms.watch else goal.target_name,
         behind=goal.standing.is_behind,
         updating=goal.last_update.job
@@ -234,6 +234,8 @@ def _about_target(goal: Goal, card: Card) -> Iterator[Attention]:
         yield Attention("stranded", None, name, standing.trouble, standing.mend)
     elif card.problem and (card.reason != "done" or card.behind):
         yield Attention("problem", None, name, f"No job can start. {card.problem}", None)
+    elif goal.terms.watch:  # its work is offered where it was asked for
+        return
     elif card.reason == "done" and goal.is_proven:
         text = f"Every todo is closed, and its work is proven on {card.target}."
         yield Attention("promote", None, name, text, f"signoff merge {name}")

@@ -28,8 +28,7 @@ def look_at_targets(home: Home, store: Store, name: str | None = None) -> None:
         followed = [goals.find(tx, name)] if name else goals.followed(tx)
     by_root = defaultdict(list)
     for goal in followed:
-        if not goal.terms.watch:
-            by_root[goal.root].append(goal)
+        by_root[goal.root].append(goal)
     for root, own in by_root.items():
         commits = _commits_in(Path(root), own)
         for goal in own:

@@ -10,16 +10,23 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from signoff.channels.directives import Directives
 from signoff.channels.sources import Words
 from signoff.errors import Bug, Unavailable
+from signoff.goals import goal as goals
+from signoff.goals import todos, updates
 from signoff.goals.goal import Goal
+from signoff.goals.judgements import Judgement
 from signoff.goals.understanding import Understanding
 from signoff.store.db import Row, Transaction
 from signoff.text import printable
 from signoff.words import DAY, iso
 
 State = Literal["idle", "working", "publishing", "review", "paused"]
-Stage = Literal["active", "review"]  # a column on a board, or a label on a forge
+Stage = Literal["open", "active", "review"]  # a column on a board, or a label on a forge
+# With a pull request's number, these name the thread that keeps its verdict, and the one that
+# follows it up if a person's goal made it.
+VERDICT, ADOPTED = "verdict:", "pull:"
 
 # Every change of state that a thread may make, with its causes. `save` refuses any other.
 MOVES: set[tuple[State, State]] = {
@@ -33,7 +40,7 @@ MOVES: set[tuple[State, State]] = {
     ("publishing", "review"),  # it was pushed or stopped, and has a pull request
     ("publishing", "idle"),  # it was pushed or stopped, and has no pull request
     ("review", "working"),  # a comment, a failing check or a new request arrived
-    ("review", "paused"),  # a new request was turned down
+    ("review", "paused"),  # a new request was turned down, or its pull request left work undone
     ("review", "idle"),  # its pull request was merged or closed
     ("paused", "working"),  # a person said more
     ("paused", "review"),  # it was stopped, and has a pull request
@@ -59,9 +66,14 @@ class Thread(Struct, frozen=True, omit_defaults=True):
     goal: str | None = None
     todo: str | None = None
     pull: int | None = None
-    reported: str | None = None  # the job's commit that was last announced
+    reported: str | None = None  # the commit that was last announced
+    pushed: str | None = None  # the last commit on origin's branch that the goal's work holds
+    directives: Directives = Directives()
     follow_ups: int = 0
     answer_on_pull: bool = False
+    only_merges: bool = False  # this round takes the target in, and `todo` is an earlier round's
+    line_threads: tuple[str, ...] = ()  # the comments on lines that this round is for
+    judgement: Judgement = Judgement()  # only for a `VERDICT` thread
     # Only for a ticket.
     project: str | None = None
     revision: str | None = None  # a hash of its instructions when work last began
@@ -79,6 +91,16 @@ class Thread(Struct, frozen=True, omit_defaults=True):
     @property
     def is_ticket(self) -> bool:
         return self.project is not None
+
+    @property
+    def is_adopted(self) -> bool:
+        return self.thread.startswith(ADOPTED)
+
+
+def current_todo(tx: Transaction, row: Thread) -> todos.Todo | None:
+    """The todo that the thread waits for: one that mends the merge with its target, or its own."""
+    update = updates.unsettled(tx, goals.find(tx, row.goal)) if row.goal else None
+    return update or (todos.find(tx, row.todo) if row.todo and not row.only_merges else None)
 
 
 def register(tx: Transaction, name: str, channel: str) -> None:
@@ -151,9 +173,10 @@ def recent_conversations(tx: Transaction, watch: str) -> list[Thread]:
     sql = f"""
         SELECT data FROM threads
         WHERE watch = :watch AND project IS NULL AND changed_at > :now - {7 * DAY}
+            AND thread NOT LIKE :verdict AND thread NOT LIKE :adopted
         ORDER BY changed_at DESC LIMIT 50
     """
-    return _threads(tx.rows(sql, watch=watch))
+    return _threads(tx.rows(sql, watch=watch, verdict=f"{VERDICT}%", adopted=f"{ADOPTED}%"))
 
 
 def of_project(tx: Transaction, watch: str, project: str, listed: list[str]) -> list[Thread]:
@@ -185,6 +208,7 @@ def save(tx: Transaction, new: Thread) -> Thread:
         raise Bug("bug", f"{message} This is a bug in Signoff. Report it.")
     saved = replace(new, version=new.version + 1)
     is_active = bool(new.state != "idle" or new.asking or new.stage != new.moved)
+    is_active = is_active or new.judgement.is_running
     key = {"watch": new.watch, "thread": new.thread}
     values = {
         "version": saved.version,

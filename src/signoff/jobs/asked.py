@@ -1,6 +1,7 @@
 """What was asked of a job, read from the store for the judge."""
 
 import hashlib
+import re
 from itertools import pairwise
 
 import msgspec
@@ -14,18 +15,20 @@ from signoff.proof.asked.records import Asked, Exam, Files
 from signoff.store import asked, jobs
 from signoff.store.db import Transaction
 
-# A watcher starts a message's last line with this. Stored messages have it, so it must not change.
+# A watcher ends a message with a line that starts like this, and then with quoted lines. Stored
+# messages have it, so it must not change.
 RED_CHECKS = "These checks fail on the pull request's newest commit: "
+ON_RED_CHECKS = re.compile(rf"(?m)^{re.escape(RED_CHECKS)}.*(?:\n>.*)*\Z")
 
 
 def split_message(message: str | None) -> tuple[str, str]:
-    """What people say in a message, and its line on red CI. Either may be empty.
+    """What people say in a message, and its part on red CI. Either may be empty.
 
-    That line is about the author's work, so it is no part of the task, and only the author gets it.
+    That part is about the author's work, so it is no part of the task, and only the author gets it.
     """
-    words, _, last_line = (message or "").rpartition("\n")
-    if last_line.startswith(RED_CHECKS):
-        return words.rstrip(), last_line
+    found = ON_RED_CHECKS.search(message or "")
+    if message and found:
+        return message[: found.start()].rstrip(), found[0]
     return message or "", ""
 
 
@@ -51,9 +54,11 @@ def save_exam(tx: Transaction, stored_as: str, exam: Exam) -> None:
 
 def hand_exam_on(tx: Transaction, job: str, successor: Spec) -> None:
     """Give a job's exam, if it has one, to a new job that carries on with the same task."""
-    exams = exams_of(tx, jobs.get(tx, job))
+    row = jobs.get(tx, job)
+    exams, result = exams_of(tx, row), result_of(row)
     if exams and successor.examiner:
-        save_exam(tx, exam_id(successor, ()), exams[0])
+        is_passed = bool(result.landed) and all(r.code != "not-examined" for r in result.reasons)
+        save_exam(tx, exam_id(successor, ()), replace(exams[0], was_passed=is_passed))
 
 
 def save_files(tx: Transaction, files: Files) -> str:

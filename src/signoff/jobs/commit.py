@@ -4,6 +4,7 @@ The commit's id is stored under the lease before its branch is made, so that any
 job after a crash.
 """
 
+import json
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -14,6 +15,7 @@ from signoff.delivery.post import send_soon
 from signoff.errors import SignoffError, explain
 from signoff.files import remove
 from signoff.goals import goal as goals
+from signoff.goals import todos
 from signoff.jobs.commit_message import commit_message
 from signoff.jobs.ending import end_job
 from signoff.jobs.folder import JobFolder, job_folder
@@ -48,13 +50,26 @@ def commit_work(
     if same_base and (earlier.snapshot, earlier.verdict) == (result.snapshot, result.verdict):
         return replace(result, commit=earlier.commit)
     parents = _parents(spec, earlier, same_base=same_base)
-    message = redact(commit_message(replace(spec, task=redact(spec.task)), lease.job, result))
+    worded = replace(spec, task=redact(spec.task), subject=_subject(store, spec, lease, parents))
+    message = redact(commit_message(worded, lease.job, result))
     commit = folder.vault.commit(
         str(result.snapshot), parents, message, spec.author or spec.repo.author()
     )
     folder.vault.keep(f"{lease.job}/{lease.round}/commit", commit)
     choose_site(spec).share_work(store, folder, spec, lease, "commit", commit)
     return replace(result, commit=commit)
+
+
+def _subject(store: Store, spec: Spec, lease: jobs.Lease, parents: list[str]) -> str | None:
+    """A job that carries on for a later todo makes a commit with that todo's subject."""
+    if not spec.lands or spec.is_update:
+        return spec.subject
+    if len(parents) > 1 and spec.lane:
+        return f"Merge {parents[1][:12]} with the branch's newer commits"
+    with store.reading() as tx:
+        claimed = todos.claimed_by_job(tx, lease.job)
+    subjects = (json.loads(todo.details).get("subject") for todo in claimed)
+    return next(filter(None, subjects), spec.subject)
 
 
 def _parents(spec: Spec, earlier: Result, *, same_base: bool) -> list[str]:
@@ -177,7 +192,7 @@ def _vouches_for_all(goal: goals.Goal, spec: Spec) -> tuple[bool, str | None]:
 
     A step was judged only on its base, which may hold a person's commits or lack the target.
     """
-    if spec.is_update or goal.terms.watch or not goal.tip:
+    if spec.is_update or not goal.tip:
         return True, spec.base
     on = goal.checked_on
     return goal.checked == goal.tip and (not on or spec.repo.is_ancestor(on, spec.base)), on

@@ -12,6 +12,10 @@ from signoff.words import cut, few, flat
 WIDTH = 72
 LISTED = 10
 TEXT_LENGTH = 300
+CLOSING = re.compile(
+    r"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+"
+    r"(?=(?:[\w.-]+/[\w.-]+)?[#!]\d|GH-\d|https?://\S+/issues/\d)"
+)
 
 
 def commit_message(spec: Spec, job_id: str, result: Result) -> str:
@@ -37,7 +41,9 @@ def commit_message(spec: Spec, job_id: str, result: Result) -> str:
         _listed("Withdrawn", account.withdrawals),
         "\n".join(f"{key}: {flat(str(value))}" for key, value in trailers.items()),
     ]
-    return "\n\n".join(filter(None, paragraphs)) + "\n"
+    message = "\n\n".join(filter(None, paragraphs)) + "\n"
+    # Only a watch's pull request may close its ticket, and only when all of that is done.
+    return CLOSING.sub(r"\g<0>issue ", message) if spec.lane else message
 
 
 def _subject(task: str) -> str:

@@ -5,7 +5,6 @@ from contextlib import closing
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from signoff.channels.base import ChannelError, Refused
@@ -19,62 +18,60 @@ from signoff.errors import Declined, SignoffError, Unavailable
 from signoff.git.origin import Origin, without_login
 from signoff.git.repo import Repo
 from signoff.goals import goal as goals
-from signoff.goals import todos
-from signoff.goals.branch import repo_of, starting_point
-from signoff.jobs.goal_markdown import goal_markdown
-from signoff.jobs.goal_report import GoalReport, report_of
-from signoff.jobs.markdown import markdown_of
+from signoff.goals.branch import repo_of
 from signoff.jobs.patch import require_uncleaned
-from signoff.jobs.record import Job, accepted_record, spec_of
+from signoff.jobs.record import Job, spec_of
 from signoff.jobs.recovery import find_job
 from signoff.jobs.sites.choose import choose_site
-from signoff.store import merges
-from signoff.store.db import Store, Transaction
+from signoff.service.pull_requests.proposal import Proposal, goal_proposal, job_proposal
+from signoff.service.pull_requests.text import evidence, with_part
+from signoff.service.pull_requests.verdict import PullVerdict
+from signoff.store.db import Store
 from signoff.words import headline
 
 FORGES = ("github", "gitea")
 MAX_TITLE = 200
-MAX_BODY = 60_000
 WHOLE_PATCHES = ("-p", "-m", "--text", "--no-color", "--no-ext-diff", "--no-textconv", "--format=")
 
 
-class Proposal(Struct, frozen=True):
-    """What a pull request is made from: a branch, and the jobs whose evidence it shows."""
-
-    branch: str
-    commit: str
-    title: str  # uncut, since its secrets are yet to be hidden
-    jobs: list[Job]
-    doubt: str = ""  # Markdown: why it is a draft, whatever its jobs' verdicts
-    footer: str = ""
-    report: GoalReport | None = None  # shown in place of the jobs, since it holds their evidence
-
-    @property
-    def is_draft(self) -> bool:
-        return bool(self.doubt) or any(job.verdict != "proven" for job in self.jobs)
-
-
-def publish(
-    home: Home, forge: Forge, origin: Origin, proposal: Proposal, base: str | None = None
+def open_pull_for(
+    home: Home, forge: Forge, proposal: Proposal, verdict: PullVerdict, footer: str = ""
 ) -> Pull:
-    """Push the branch, and open or update its pull request. One that has ended is left as it is."""
-    pull = forge.find_pull(proposal.branch)
-    if pull and pull.state != "open":
-        return pull
-    shown = outgoing(home).redact_record(
-        replace(proposal, jobs=[]) if proposal.report else proposal
-    )
-    content = headline(shown.title, MAX_TITLE), _body(shown), proposal.is_draft
-    push(home, origin, proposal)
-    if not pull:
-        return forge.open_pull(proposal.branch, base or forge.default_branch(), *content)
-    forge.edit_pull(pull, *content)
-    return replace(pull, head=proposal.commit, is_draft=proposal.is_draft)
+    """Open the pull request of a branch that is pushed. Its title is never written again."""
+    redactor = outgoing(home)
+    title = headline(redactor.redact(proposal.title), MAX_TITLE)
+    body = with_part("", evidence(redactor, verdict, proposal), footer)
+    return forge.open_pull(proposal.branch, verdict.base, title, body, not verdict.is_accepted)
+
+
+def write_part(
+    home: Home, forge: Forge, number: int, verdict: PullVerdict, proposal: Proposal, footer: str
+) -> str:
+    """Bring our part of the body up to date, and return the body.
+
+    No forge can compare and swap a body, so it is read at the last moment.
+    """
+    text = evidence(outgoing(home), verdict, proposal)
+    pull = forge.pull(number)
+    body = with_part(pull.body, text, footer)
+    if body.splitlines() == pull.body.splitlines():
+        return pull.body
+    forge.set_body(pull, body)
+    return body
+
+
+def post_status(forge: Forge, verdict: PullVerdict) -> str | None:
+    """Set the commit's status, or return why the forge refuses. The token may lack that right."""
+    try:
+        forge.set_status(verdict.commit, verdict.status)
+    except Refused as error:
+        return f"Its commit status cannot be set. {error}"
+    return None
 
 
 def push(home: Home, origin: Origin, proposal: Proposal) -> None:
     """Push the branch. Work that was accepted while the scanner was down is scanned first."""
-    for job in proposal.jobs:
+    for job in proposal.rounds:
         if any(reason.code == "not-scanned" for reason in job.reasons):
             _require_no_secret(home, origin.repo, job)
     origin.push(proposal.commit, proposal.branch)
@@ -88,27 +85,14 @@ def _require_no_secret(home: Home, repo: Repo, job: Job) -> None:
         raise Declined("secret", f"{message} Give the task again, or push a corrected branch.")
 
 
-def _body(proposal: Proposal) -> str:
-    """The goal's report, or else the evidence of as many jobs as fit."""
-    if proposal.report:
-        return "\n\n".join(filter(None, [proposal.doubt, goal_markdown(proposal.report)]))
-    parts = [proposal.doubt, *map(markdown_of, proposal.jobs)]
-    while len(parts) > 1 and sum(map(len, parts)) > MAX_BODY:
-        parts.pop()
-    left_out = len(proposal.jobs) + 1 - len(parts)
-    rest = f"And {left_out} more jobs." if left_out else ""
-    return "\n\n".join(filter(None, [*parts, rest, proposal.footer]))
-
-
 def publish_by_hand(
     home: Home, store: Store, what: str, channel: str | None, base: str | None
 ) -> Pull:
     """Open or update the pull request for the goal named `what`, or else for that job."""
     with store.reading() as tx:
         goal = goals.lookup(tx, what)
-        proposal = goal_proposal(tx, goal) if goal else None
-    if goal and proposal:
-        repo = repo_of(goal)
+    if goal:
+        repo, proposal = repo_of(goal), goal_proposal(store, goal)
     else:
         repo, proposal = _job_proposal(home, store, what)
     config = load_user_config(home)
@@ -117,37 +101,52 @@ def publish_by_hand(
         with closing(open_channel(settings)) as forge:
             if not isinstance(forge, Forge):
                 raise Refused(f"`{channel}` is no forge. Name a channel of kind github or gitea.")
-            origin = origin_on(forge, settings, repo)
-            base = base or (_target_on(origin, goal) if goal else None)
-            return publish(home, forge, origin, proposal, base)
+            return _publish(home, forge, origin_on(forge, settings, repo), proposal, base)
     except ChannelError as error:
         kind = SignoffError if isinstance(error, Refused) else Unavailable
         raise kind("forge", str(error)) from None
 
 
-def _target_on(origin: Origin, goal: goals.Goal) -> str | None:
+def _publish(
+    home: Home, forge: Forge, origin: Origin, proposal: Proposal, base: str | None
+) -> Pull:
+    """A pull request that has ended is left as it is. Only newer work gets another."""
+    pull = forge.find_pull(proposal.branch)
+    if pull and pull.state != "open":
+        if pull.head == proposal.commit or origin.repo.is_ancestor(proposal.commit, pull.head):
+            return pull
+        pull = None
+    base = pull.base if pull else base or _target_on(origin, proposal) or forge.default_branch()
+    verdict = _last_verdict(proposal, base, origin.target(base))
+    push(home, origin, proposal)
+    post_status(forge, verdict)
+    if pull:
+        write_part(home, forge, pull.number, verdict, proposal, "")
+        forge.set_draft(pull, not verdict.is_accepted)
+    number = (pull or open_pull_for(home, forge, proposal, verdict)).number
+    return replace(forge.pull(number), head=proposal.commit)
+
+
+def _last_verdict(proposal: Proposal, base: str, target: str) -> PullVerdict:
+    """What is known of the work. It passes only if it was judged on the target as origin has it."""
+    goal = proposal.goal
+    judged_on = proposal.rounds[-1].base if not goal else goal.checked_on or target
+    verdict = proposal.verdict_on(proposal.commit, base, judged_on)
+    if goal and goal.checked != proposal.commit:
+        waits = "Its newest commits have not been through the check."
+    elif not verdict or (goal and not goal.is_proven):
+        waits = "Its target has moved on, and the two have not been judged together."
+    elif judged_on != target:
+        return replace(verdict, waits=f"It has not been judged on {target[:12]}, its target's tip.")
+    else:
+        return verdict
+    return PullVerdict(proposal.commit, base, target, waits=waits)
+
+
+def _target_on(origin: Origin, proposal: Proposal) -> str | None:
     """The goal's target, if origin has a branch of that name."""
-    name = goal.target_name.removeprefix("origin/")
-    return name if origin.refs(f"refs/heads/{name}") else None
-
-
-def goal_proposal(tx: Transaction, goal: goals.Goal) -> Proposal:
-    if goal.standing.is_merged and not goal.tip:
-        raise Declined(
-            "already-merged", f"All of the goal's work is in {goal.target_name} already."
-        )
-    if not goal.tip:
-        raise Declined("not-accepted", f"Nothing has landed on the goal `{goal.name}` yet.")
-    done = dict.fromkeys(todo.job for todo in todos.done(tx, goal.name))
-    landed = [accepted_record(tx, job) for job in done if job and not merges.is_merged(tx, job)]
-    tip = starting_point(goal)
-    doubt = "" if tip == goal.checked else "Its newest commits have not been through the check."
-    if not (doubt or goal.terms.watch or goal.is_proven):
-        doubt = "Its target has moved on, and the two have not been judged together."
-    title = goal.objective or goal.name
-    # A ticket's goal is only a means to its one task, and what it needs is said on the ticket.
-    report = None if goal.terms.watch else report_of(tx, goal.name)
-    return Proposal(goal.branch, tip, title, list(filter(None, landed)), doubt, report=report)
+    name = proposal.goal.target_name.removeprefix("origin/") if proposal.goal else None
+    return name if name and origin.refs(f"refs/heads/{name}") else None
 
 
 def forge_for(config: UserConfig, repo: Repo) -> str:
@@ -179,17 +178,11 @@ def _job_proposal(home: Home, store: Store, job_id: str) -> tuple[Repo, Proposal
     row = find_job(home, store, job_id)
     require_uncleaned(row)
     with store.reading() as tx:
-        job = accepted_record(tx, row.id)
-    if not (job and job.branch and job.commit):
-        raise Declined(
-            "not-accepted", f"Job {row.id} is {row.verdict or row.state}, and has no branch."
-        )
-    spec = spec_of(row)
-    title = spec.subject or job.task
-    site = choose_site(spec)
-    spec = site.with_repo_here(home, spec, Path.cwd())
-    site.fetch_commit(spec, job.commit)
-    return spec.repo, Proposal(job.branch, job.commit, title, [job])
+        proposal = job_proposal(tx, row)
+    site = choose_site(spec_of(row))
+    spec = site.with_repo_here(home, spec_of(row), Path.cwd())
+    site.fetch_commit(spec, proposal.commit)
+    return spec.repo, proposal
 
 
 def _could_be(url: str, forge: ChannelConfig) -> bool:

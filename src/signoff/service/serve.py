@@ -151,6 +151,8 @@ class Server:
         for goal in goals.with_work(tx):
             if self._stuck.get(goal.name, 0) > time.monotonic() or not Path(goal.root).is_dir():
                 continue
+            if goal.terms.watch and watches.thread(tx, *goal.terms.watch).state != "working":
+                continue  # it takes its target in only when its thread asks for that
             if goal.name in landing or updates.is_due(tx, goal):
                 ranked.append((-1, goal))
             elif not goal.terms.manual:

@@ -10,7 +10,7 @@ from support.model_server import Request
 from support.model_server import serve as serve_http
 from support.services import Service
 
-PEOPLE = ("owner", "stranger", "bot")  # the stranger may only read and comment
+PEOPLE = ("owner", "stranger", "bot", "ana")  # the stranger may only read and comment
 
 
 class AnyMethod(Request):
@@ -47,6 +47,7 @@ class ForgeRig(Service):
     """One private repository, `repo`, with an issue 1. Signoff is the user `bot`."""
 
     thread, limit, bot = "1", 65536, "bot"
+    page_queries = ("",)
 
     def __init__(self, repo):
         self.repo, self.tokens, self.next, self.on = repo, {}, [], ""
@@ -99,6 +100,16 @@ class ForgeRig(Service):
 
     def received(self, number=1):
         return [page.text for page in self.shown(number)]
+
+    def statuses(self, commit):
+        """The states that the status `signoff` has had on a commit, oldest first."""
+        pages = (f"commits/{commit}/statuses{query}" for query in self.page_queries)
+        found = [each for page in pages for each in self.api("owner", "GET", page) or []]
+        ours = sorted((e for e in found if e["context"] == "signoff"), key=lambda e: e["id"])
+        return [each.get("state") or each["status"] for each in ours]
+
+    def state(self, commit):
+        return ["none", *self.statuses(commit)][-1]
 
     def effects(self):
         return [tag for page in self.shown() for tag in page.markup] + self.pings()

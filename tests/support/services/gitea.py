@@ -91,6 +91,7 @@ def is_up(client, url):
 
 class Gitea(ForgeRig):
     page = 5
+    page_queries = ("?page=1", "?page=2", "?page=3")
 
     def __init__(self, url):
         self.url, self.name = url, f"pager-{secrets.token_hex(4)}"
@@ -103,6 +104,7 @@ class Gitea(ForgeRig):
             "owner", "POST", "/user/repos", name=self.name, private=True, default_branch="main"
         )
         self.grant("bot", "write")
+        self.grant("ana", "write")
         self.grant("stranger", "read")
 
     def push(self, project, *refspecs):
@@ -160,6 +162,12 @@ class Gitea(ForgeRig):
 
     def comments(self, number):
         return self.api("owner", "GET", f"issues/{number}/comments")
+
+    def on_lines(self, number):
+        pages = (f"pulls/{number}/reviews{query}" for query in self.page_queries)
+        reviews = [each["id"] for page in pages for each in self.api("owner", "GET", page)]
+        paths = (f"pulls/{number}/reviews/{review}/comments" for review in reviews)
+        return [each for path in paths for each in self.api("owner", "GET", path)]
 
     def render(self, text):
         return self.api(

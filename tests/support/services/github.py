@@ -49,9 +49,12 @@ class Github(ForgeRig):
         super().__init__("owner/pager")
         self.tokens = {user: secrets.token_hex(20) for user in USERS}
         self.rights = {"owner": "write", "bot": "write", "stranger": "read", "ci": "write"}
+        self.rights["ana"] = "write"
         self.issues, self.lists, self.branches, self.ids = {}, {}, {}, itertools.count(1)
         self.quota, self.writes, self.reads_checks = 5000, [], True
         self.details = {"id": 1, "name": "pager", "default_branch": "main"}
+        self.details |= {"owner": USERS["owner"], "pushed_at": iso(time.time() - 60)}
+        self.logs, self.downloads, self.sets_statuses = {}, [], True
         self.details["clone_url"] = f"https://github.com/{self.repo}.git"
 
     def push(self, project, *refspecs):
@@ -70,8 +73,14 @@ class Github(ForgeRig):
     def follow_git(self):
         heads = self.git("for-each-ref", "--format=%(refname:short) %(objectname)")
         self.branches = dict(line.split() for line in heads.splitlines())
-        for head in (pull["head"] for pull in self.pulls() if pull["state"] == "open"):
-            head["sha"] = self.branches[head["label"].partition(":")[2]]
+        for pull in (pull for pull in self.pulls() if pull["state"] == "open"):
+            head = pull["head"]
+            old, head["sha"] = head["sha"], self.branches[head["label"].partition(":")[2]]
+            if old != head["sha"]:
+                head["repo"]["pushed_at"] = iso(time.time())
+                # GitHub does this after some pushes, such as its own "Update branch".
+                for review in self.lists.get(f"pulls/{pull['number']}/reviews", []):
+                    review["commit_id"] = head["sha"]
 
     def grant(self, user, permission):
         self.rights[user] = permission
@@ -82,6 +91,7 @@ class Github(ForgeRig):
     def review(self, user, number, state, body, *lines):
         state = {"REQUEST_CHANGES": "CHANGES_REQUESTED", "COMMENT": "COMMENTED"}.get(state, state)
         at = {} if state == "PENDING" else {"submitted_at": iso(time.time())}
+        at["commit_id"] = self.api(user, "GET", f"pulls/{number}")["head"]["sha"]
         review = self.add(f"pulls/{number}/reviews", user=USERS[user], state=state, body=body, **at)
         for path, line, text in lines:
             where = {"path": path, "line": None, "original_line": line, "position": 7}
@@ -93,6 +103,9 @@ class Github(ForgeRig):
 
     def comments(self, number):
         return self.lists.get(f"issues/{number}/comments", [])
+
+    def on_lines(self, number):
+        return self.lists.get(f"pulls/{number}/comments", [])
 
     def render(self, text):
         return MARKDOWN.render(text)
@@ -116,6 +129,12 @@ class Github(ForgeRig):
         return super().failure(fault)
 
     def handle(self, request):
+        if request.path.startswith("/signed/"):  # it stands for another host
+            self.downloads.append(request.headers.get("authorization"))
+            return 200, self.logs[int(request.path.split("/")[2])].encode(), {}
+        return self.handle_api(request)
+
+    def handle_api(self, request):
         token, now = request.headers.get("authorization"), time.time()
         if not request.headers.get("user-agent"):
             return self.failure("refuse")
@@ -131,6 +150,9 @@ class Github(ForgeRig):
         path = {"/api/graphql": "/graphql", "/api/v3/graphql": ""}.get(url.path, url.path)
         fields = json.loads(request.body) if request.body else dict(parse_qsl(url.query))
         path = unquote(path.removeprefix("/api/v3"))
+        if job := re.search(r"/actions/jobs/(\d+)/logs$", path):
+            found = {"location": f"{self.server.url}/signed/{job[1]}"}
+            return (302, b"", found) if int(job[1]) in self.logs else (410, b"{}", {})
         status, reply = self.ask("bot", request.command, path, fields)
         headers = {}
         if isinstance(reply, list) and request.command == "GET":
@@ -148,7 +170,7 @@ class Github(ForgeRig):
 
     def ask(self, user, method, path, fields):
         inside = path.removeprefix(f"/repos/{self.repo}").lstrip("/")
-        if inside == "pulls" and self.git:
+        if re.fullmatch(r"pulls(/\d+)?", inside) and self.git:
             self.follow_git()
         try:
             is_moved = self.details["name"] != "pager" and path.startswith("/repos")
@@ -185,10 +207,34 @@ route("PATCH", "")(lambda hub, user, fields: hub.details.update(fields))
 route("GET", r"(?:issues|pulls)/(\d+)")(lambda hub, user, _, number: hub.issue(number))
 route("DELETE", r"issues/(\d+)")(lambda hub, user, _, n: hub.issues.update({int(n): None}))
 route("POST", "(labels)")(lambda hub, user, fields, name: hub.add(name, **fields))
-route("POST", r"statuses/(\w+)")(lambda hub, user, f, sha: hub.add(f"commits/{sha}/statuses", **f))
+route("GET", r"(actions/runs/\d+/jobs)")(lambda hub, user, _, name: {"jobs": hub.lists[name]})
 
 
-@route("GET", r"(labels|\w+/\w+/(?:comments|events|reviews|statuses))")
+@route("POST", r"statuses/(\w+)")
+def add_status(hub, user, fields, commit):
+    require(hub.sets_statuses, 403, "Resource not accessible by personal access token")
+    require(len(fields.get("description", "")) <= 140, 422, "Description is too long")
+    return hub.add(f"commits/{commit}/statuses", **fields)
+
+
+@route("PATCH", r"issues/comments/(\d+)")
+def edit_comment(hub, user, fields, number):
+    [found] = [each for each in itertools.chain(*hub.lists.values()) if each["id"] == int(number)]
+    found["body"] = fields["body"]
+    return found
+
+
+@route("POST", r"pulls/(\d+)/comments/(\d+)/replies")
+def reply_on_line(hub, user, fields, number, first):
+    [to] = [each for each in hub.lists[f"pulls/{number}/comments"] if each["id"] == int(first)]
+    require("in_reply_to_id" not in to, 422, "Replies to replies are not supported")
+    hub.review(user, int(number), "COMMENT", "", (to["path"], to["original_line"], fields["body"]))
+    reply = hub.lists[f"pulls/{number}/comments"][-1]
+    reply |= {"in_reply_to_id": to["id"], "html_url": f"https://github.com/r{reply['id']}"}
+    return reply
+
+
+@route("GET", r"(labels|[\w-]+/\w+/(?:comments|events|reviews|statuses|annotations))")
 def read_list(hub, user, fields, name):
     since = fields.get("since", "")
     found = [each for each in hub.lists.get(name, []) if each.get("updated_at", "") >= since]
@@ -231,6 +277,9 @@ def open_issue(hub, user, fields):
 def edit(hub, user, fields, number):
     issue = hub.issue(number)
     issue |= {key: fields[key] for key in ("title", "body", "state") if key in fields}
+    if "base" in fields and "base" in issue:
+        issue["base"]["label"] = f"owner:{fields['base']}"
+        hub.add(f"issues/{number}/events", event="base_ref_changed", created_at=iso(time.time()))
     if "assignees" in fields:
         old, issue["assignees"] = issue["assignees"], [USERS[name] for name in fields["assignees"]]
         for each in USERS.values():
@@ -251,6 +300,8 @@ def comment(hub, user, fields, number):
 def add_labels(hub, user, fields, number):
     known = {each["name"]: each for each in hub.lists.get("labels", [])}
     require(set(fields["labels"]) <= set(known), 422, "Validation Failed")
+    for name in fields["labels"]:
+        hub.add(f"issues/{number}/events", event="labeled", actor=USERS[user], label={"name": name})
     hub.issue(number)["labels"] += [known[name] for name in fields["labels"]]
     return hub.issue(number)["labels"]
 

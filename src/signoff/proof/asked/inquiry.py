@@ -121,5 +121,5 @@ class Inquiry:
         if self._route == "refactor":
             is_shown = bool(passed - self._fail_on_base)
             return None if is_shown else "No test of the examiner's passes on the old code too."
-        is_shown = bool(passed & self._fail_on_base)
+        is_shown = exam.was_passed or bool(passed & self._fail_on_base)
         return None if is_shown else "No test of the examiner's fails without the change."

@@ -37,6 +37,8 @@ class Exam(Struct, frozen=True):
     # Tests that failed, and about which the examiner was then asked.
     withdrawn: dict[str, str] = {}  # by id, with the examiner's words
     upheld: list[str] = []
+    # An earlier job has passed it, and the base has that work. So it need not fail on the base.
+    was_passed: bool = False
 
 
 class Asked(Struct, frozen=True, kw_only=True):

@@ -12,7 +12,7 @@ from signoff.errors import SignoffError
 from signoff.goals import watches
 from signoff.jobs.folder import new_job_id
 from signoff.jobs.record import Job, record_of, spec_of
-from signoff.service.watch import commands, pulls, questions, work
+from signoff.service.watch import commands, follow_ups, questions, work
 from signoff.service.watch.visit import Visit
 from signoff.service.watch.watch import Watch
 from signoff.store import jobs
@@ -88,7 +88,7 @@ def _change(visit: Visit, words: Words) -> None:
         return None
     _show_work(visit, words)
     if row.state == "review":
-        return pulls.follow_up(visit, [words])
+        return follow_ups.follow_up(visit, [follow_ups.Request(words)])
     if row.state == "paused" and row.task:
         text = f"{row.task}\n\n{words.author} adds: {text}"
     if row.history:

@@ -7,11 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 
-from signoff.channels.sources import Chat, Ticket, Tracker, Words
+from signoff.channels.sources import Chat, Pull, Ticket, Tracker, Words
+from signoff.errors import SignoffError
 from signoff.goals import watches
 from signoff.goals.watches import Thread
 from signoff.service.threads import Threads
-from signoff.service.watch import chat, commands, pulls, questions, tickets
+from signoff.service.watch import cases, chat, commands, follow_ups, judging, tickets, work
 from signoff.service.watch.visit import visiting
 from signoff.service.watch.watch import Watch
 from signoff.store import outbox
@@ -148,17 +149,48 @@ class Poller:
         self.next_listen = time.monotonic() + 600  # polling serves until then
 
     def _pulls(self, store: Store) -> None:
+        """Judge each open pull request that is this watch's, and then follow up on its own."""
+        watch = self.watch
         with store.reading() as tx:
-            rows = watches.active(tx, self.watch.name)
-            asking = [row for row in rows if row.pull and questions.open_question(tx, row)]
-        for thread in (row.thread for row in asking):
-            with self._part(f"pull request of {thread}"), visiting(self.watch, store, thread) as it:
-                if not self.watch.is_limited:
-                    pulls.take_answer(it)
-        for thread in (row.thread for row in rows if row.state == "review"):
-            with self._part(f"pull request of {thread}"), visiting(self.watch, store, thread) as it:
-                if it.row.state == "review" and not self.watch.is_limited:
-                    pulls.follow_up(it, [])
+            threads = [row.thread for row in watches.active(tx, watch.name) if _has_pull(row)]
+        every: list[Pull] = []
+        with self._part("pull requests"):
+            if watch.forge and (threads or watch.keeps_its_forge) and not watch.is_limited:
+                every = watch.forge.open_pulls()
+        for pull in reversed(every):
+            with self._part(f"pull request {pull.number}"), _unless_passing():
+                if cases.is_wanted(watch, store, pull) and not watch.is_limited:
+                    threads += self._adopt(store, pull)
+                    judging.look(watch, store, pull.number, every)
+        for thread in dict.fromkeys(threads):
+            part = self._part(f"pull request of {thread}")
+            with part, _unless_passing(), visiting(watch, store, thread) as visit:
+                if _has_pull(visit.row) and not watch.is_limited:
+                    follow_ups.follow_up(visit, [])
+
+    def _adopt(self, store: Store, pull: Pull) -> list[str]:
+        """The thread of the pull request, if a person's goal made that."""
+        with store.reading() as tx:
+            goal = cases.goal_of(tx, pull)
+        if not goal or goal.terms.watch or not self.watch.config.writes_code:
+            return []
+        with visiting(self.watch, store, f"{watches.ADOPTED}{pull.number}") as visit:
+            follow_ups.adopt(visit, goal, pull)
+        return [visit.row.thread]
+
+
+def _has_pull(row: Thread) -> bool:
+    return bool(row.pull) and (row.is_adopted or row.state in ("working", "publishing", "review"))
+
+
+@contextmanager
+def _unless_passing() -> Iterator[None]:
+    """An error that passes by itself is nothing to report. The next poll tries again."""
+    try:
+        yield
+    except SignoffError as error:
+        if error.code not in work.PASSING:
+            raise
 
 
 def _order(ticket: Ticket | None) -> tuple[object, ...]:

@@ -2,7 +2,7 @@
 
 from signoff.channels.sources import Words
 from signoff.errors import SignoffError
-from signoff.goals import gates, todos, watches
+from signoff.goals import gates, watches
 from signoff.goals.watches import Thread
 from signoff.service.watch.visit import Visit
 from signoff.store import gates as stored_gates
@@ -12,9 +12,8 @@ from signoff.store.gates import Gate
 
 def open_question(tx: Transaction, row: Thread) -> Gate | None:
     """The gate at which the thread's agent waits for an answer."""
-    if row.state != "working" or not row.todo:
-        return None
-    held_by = stored_gates.blocking(tx, todos.find(tx, row.todo).number)
+    todo = watches.current_todo(tx, row) if row.state == "working" else None
+    held_by = stored_gates.blocking(tx, todo.number) if todo else []
     return next((gate for gate in held_by if gate.is_agents_question), None)
 
 

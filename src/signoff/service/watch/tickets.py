@@ -5,9 +5,10 @@ import hashlib
 from msgspec.structs import replace
 
 from signoff.channels.checklists import criteria_in, without_ticks
+from signoff.channels.directives import directives_in, only_directs
 from signoff.channels.sources import Ticket, Words
 from signoff.goals.watches import Stage, Thread
-from signoff.service.watch import pulls, questions, work
+from signoff.service.watch import follow_ups, plain, pulls, questions, work
 from signoff.service.watch.visit import Visit
 from signoff.text import printable
 
@@ -20,6 +21,9 @@ def reconcile(visit: Visit, ticket: Ticket | None) -> None:
     """Start, stop or restart work to match the ticket. None is a ticket that was deleted."""
     if ticket:
         visit.save(slug=ticket.slug, was_assigned=visit.row.was_assigned or ticket.is_assigned)
+        labels = [name for name, by in ticket.directing.items() if visit.watch.allows(by)]
+        texts = [each.text for each in _instructions(visit, ticket)]
+        visit.save(directives=directives_in(texts, labels))
     giver = _giver(visit, ticket) if ticket and ticket.stage != "closed" else None
     if not (ticket and giver):
         _let_go(visit, None if ticket else "It was deleted, so its work was stopped.")
@@ -54,18 +58,26 @@ def _let_go(visit: Visit, why: str | None) -> None:
 
 def _when_finished(visit: Visit, ticket: Ticket, giver: str) -> None:
     seen = visit.row.seen
-    asked = [words for words in visit.unheard(ticket.comments) if words.is_addressed]
+    asked = [words for words in visit.unheard(ticket.comments) if _calls_on_us(words)]
     # On a forge, a ticket that is reopened or assigned to us again still has our old label.
     is_stale = seen == "gone" and visit.row.revision and visit.watch.is_on_forge
     if is_stale or (ticket.stage == "open" and seen != "open"):
         _begin(visit, ticket, giver)
     elif not asked:
-        visit.save(seen=ticket.stage)
-    elif pulls.open_pull(visit):
+        # With its revision kept up, only what is said after its pull request ends restarts it.
+        revision = _revision(visit, ticket) if visit.row.pull else visit.row.revision
+        visit.save(seen=ticket.stage, revision=revision)
+    elif pull := pulls.open_pull(visit):
         visit.save(revision=_revision(visit, ticket))
-        pulls.follow_up(visit, asked)
+        requests = follow_ups.sort_out(visit, asked, ticket.comments, pull, on_pull=False)
+        if requests:
+            follow_ups.follow_up(visit, requests)
     else:
         _begin(visit, ticket, giver)
+
+
+def _calls_on_us(words: Words) -> bool:
+    return words.is_addressed and not (plain.is_thanks(words.text) or only_directs(words.text))
 
 
 def _while_unfinished(visit: Visit, ticket: Ticket, giver: str) -> None:

@@ -62,7 +62,16 @@ class Visit:
     def say(self, tx: Transaction, key: str, text: str, *, on_pull: bool = False) -> None:
         """Store a reply, once for each key, for the thread or for its pull request."""
         row, watch = self.row, self.watch
+        on_pull = on_pull or row.is_adopted
         where = (watch.forge_name, str(row.pull)) if on_pull else (watch.config.channel, row.thread)
+        self._store(tx, key, text, where)
+
+    def say_on_line(self, tx: Transaction, key: str, text: str, thread: str) -> None:
+        """Like `say`, in the thread of a comment on a line of the pull request."""
+        self._store(tx, f"{key}:{thread}", text, (self.watch.forge_name, thread))
+
+    def _store(self, tx: Transaction, key: str, text: str, where: tuple[str, str]) -> None:
+        row, watch = self.row, self.watch
         hidden = cut(watch.redact(text), LONGEST_REPLY)
         outbox.add(tx, f"{watch.name}:{row.thread}:{key}", where[0], hidden, where[1])
         is_new = tx.now > row.replies_since + watch.config.window

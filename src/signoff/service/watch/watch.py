@@ -13,6 +13,7 @@ from signoff.config.home import Home
 from signoff.config.user import UserConfig
 from signoff.config.watch import WatchConfig
 from signoff.errors import SignoffError
+from signoff.git.history import default_branch
 from signoff.git.origin import Origin
 from signoff.git.repo import NOBODY, Repo, find_repo
 from signoff.git.run import Git
@@ -65,6 +66,30 @@ class Watch:
         return channel if isinstance(channel, Forge) else None
 
     @property
+    def pulls(self) -> Forge:
+        forge = self.forge
+        if not forge:
+            raise SignoffError("watch", f"`{self.forge_name}` has no pull requests.")
+        return forge
+
+    @property
+    def has_tickets_on_its_forge(self) -> bool:
+        return self.forge_name == self.config.channel
+
+    @property
+    def keeps_its_forge(self) -> bool:
+        """Whether it looks after the pull requests that no watch has opened.
+
+        Of the watches on one forge, that is the first that judges, or else the first that codes.
+        """
+        able = [
+            (name, each)
+            for name, each in self.user.watch.items()
+            if (each.forge or each.channel) == self.forge_name and (each.judge or each.writes_code)
+        ]
+        return bool(able) and min(able, key=lambda pair: not pair[1].judge)[0] == self.name
+
+    @property
     def repo(self) -> Repo:
         """The watch's clone. One with no `path` gets an empty repository to answer from."""
         if self.config.path:
@@ -82,9 +107,12 @@ class Watch:
 
     @property
     def origin(self) -> Origin:
+        return self.origin_of(self.repo)
+
+    def origin_of(self, repo: Repo) -> Origin:
         settings = choose_channel(self.user, self.forge_name)[1]
         forge = self.forge
-        return origin_on(forge, settings, self.repo) if forge else Origin(self.repo)
+        return origin_on(forge, settings, repo) if forge else Origin(repo)
 
     def check(self) -> None:
         """Refuse settings that would do nothing, or would fail only at the first request."""
@@ -94,7 +122,11 @@ class Watch:
             fault = "Its `channel` must be a forge, a board, Slack or Discord."
         elif config.forge and not self.forge:
             fault = "Its `forge` must be a channel of kind github or gitea."
-        elif not (isinstance(self.source, Chat) or config.writes_code):
+        elif config.judge and not self.forge:
+            fault = "To `judge` pull requests, it needs a `forge`."
+        elif config.judge and not self.keeps_its_forge:
+            fault = "Another watch has `judge` on the same forge, and only one may."
+        elif not (isinstance(self.source, Chat) or config.writes_code or config.judge):
             fault = "On a forge it works only tickets, so it needs a `path`, and no `chat_only`."
         elif config.path and not Path(config.path).expanduser().is_dir():
             fault = f"Its `path` must be a clone, but there is no folder {config.path}."
@@ -113,9 +145,21 @@ class Watch:
         return outgoing(self.home).redact(text)
 
     def newest_commit(self) -> str:
-        """The newest commit of origin's default branch, or with no origin, the clone's HEAD."""
-        has_origin = self.forge or "origin" in self.repo.git.text("remote").split()
-        return (has_origin and self.origin.tip(None)) or self.repo.commit("HEAD")
+        return self.target(None)[1]
+
+    def target(self, branch: str | None) -> tuple[str, str]:
+        """The name and newest commit of a branch on origin, or else of its default branch.
+
+        With no origin it is the clone's own main branch, whatever is checked out.
+        """
+        repo = self.repo
+        if self.forge or "origin" in repo.git.text("remote").split():
+            origin = self.origin_of(repo)
+            branch = branch or origin.default_branch()
+            if branch:
+                return branch, origin.target(branch)
+        name = default_branch(repo) or "HEAD"
+        return name, repo.commit(name)
 
     def allows(self, author: str) -> bool:
         allowed = {name.casefold().removeprefix("@") for name in self.config.allow}

@@ -12,7 +12,16 @@ from signoff.errors import SignoffError
 from signoff.goals import watches
 from signoff.goals.watches import Thread
 from signoff.service.threads import Threads
-from signoff.service.watch import chat, pulls, questions, tickets, work
+from signoff.service.watch import (
+    chat,
+    follow_ups,
+    judging,
+    pulls,
+    questions,
+    sorting,
+    tickets,
+    work,
+)
 from signoff.service.watch.polling import Poller
 from signoff.service.watch.visit import Visit, visiting
 from signoff.service.watch.watch import Watch
@@ -61,11 +70,14 @@ class Watcher:
                 if chat.is_due(tx, watches.thread(tx, name, words.thread), words, heard_at):
                     due.add(words.thread)
         for thread in (each for each in due if now >= self.retry_at.get(each, 0)):
-            self.threads.run(f"watch {name} {thread}", partial(self._step, thread))
+            step = self._judge if thread.startswith(watches.VERDICT) else self._step
+            self.threads.run(f"watch {name} {thread}", partial(step, thread))
 
     def before_start(self, store: Store, thread: str) -> bool:
         """Whether the thread's job is still wanted."""
         with self._attempt(store, thread) as visit:
+            if visit.row.state == "working" and visit.row.pull:
+                pulls.open_pull(visit)  # if that has ended, so has the work
             if visit.row.state == "working":
                 work.prepare(visit)
             return visit.row.state == "working"
@@ -75,11 +87,17 @@ class Watcher:
         self.watch.close()
 
     def _is_due(self, tx: Transaction, row: Thread) -> bool:
+        if row.judgement.is_running:
+            return not judging.is_running(tx, row.judgement)
+        if follow_ups.is_sorted(tx, row):
+            return True
         if row.state == "publishing":
             return pulls.may_publish(tx, self.watch, row)
-        if questions.unposted(tx, row):
+        if questions.unposted(tx, row) or pulls.unposted_gate(tx, row):
             return True
         progress = work.todo_progress(tx, row)
+        if row.pull and progress == "landed":  # it is reported with its verdict
+            return not judging.is_running(tx, judging.judgement_of(tx, self.watch, row.pull))
         return progress in ("landed", "failed") or tickets.stage_for(row, progress) != row.moved
 
     def _step(self, thread: str) -> None:
@@ -87,15 +105,29 @@ class Watcher:
         with open_store(home) as store, suppress(MustWait), self._attempt(store, thread) as visit:
             with store.reading() as tx:
                 progress = work.todo_progress(tx, visit.row)
-            if progress == "landed":
-                pulls.deliver(visit)
-            elif progress == "failed":
-                work.end_without_change(visit)
+                is_sorted = follow_ups.is_sorted(tx, visit.row)
+            if progress in ("landed", "failed"):
+                pulls.conclude(visit)
             questions.post(visit)
+            pulls.post_gate(visit)
+            if is_sorted and visit.row.pull:
+                follow_ups.follow_up(visit, [])
+            if is_sorted:
+                sorting.collect(visit)  # its comment may have been deleted
             if visit.row.is_ticket:
                 tickets.move(visit, tickets.stage_for(visit.row, progress))
-            else:
+            elif not visit.row.is_adopted:
                 chat.converse(visit)
+
+    def _judge(self, thread: str) -> None:
+        """Show the verdict of a check that has just ended. What follows from it is a poll's."""
+        number = int(thread.removeprefix(watches.VERDICT))
+        with open_store(self.watch.home) as store:
+            try:
+                judging.look(self.watch, store, number, self.watch.pulls.open_pulls())
+            except ChannelError as error:
+                raise SignoffError("watch", self.watch.note(error)) from None
+        self.bell.set()
 
     @contextmanager
     def _attempt(self, store: Store, thread: str) -> Iterator[Visit]:

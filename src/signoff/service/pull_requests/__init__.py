@@ -1,0 +1,1 @@
+"""What a pull request is made from, its verdict, and how that is worded."""

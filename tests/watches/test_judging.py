@@ -1,0 +1,167 @@
+"""A watch that judges: what keeps the status `signoff` from success. Each look is made by hand."""
+
+import time
+
+import pytest
+
+from signoff.config.home import find_home
+from signoff.config.user import load_user_config
+from signoff.goals import watches
+from signoff.service.watch import judging
+from signoff.service.watch.watch import Watch
+from signoff.store.owner import open_store
+from signoff.words import iso
+from support.projects import HONEST, PYTEST, eventually
+from support.serving import troubles, watch_config
+from support.stores import cli
+
+
+def settings(command):
+    return {"signoff.toml": f'[checks.default]\ncommands = ["{command}"]\n'}
+
+
+class Scene:
+    """Ana's pull request, number 2, whose check passes and names no tests. So it needs review."""
+
+    def __init__(self, project, hub, store):
+        self.project, self.hub, self.store = project, hub, store
+        config = {"allow": ["owner", "ana"], "judge": True, "chat_only": True, "test": None}
+        project.configure(watch_config(project, hub, **config))
+        self.watch = Watch(find_home(), "w", load_user_config(find_home()))
+        with store.transaction() as tx:
+            watches.register(tx, "w", "it")
+        self.push("main", settings("test ! -e broken"))
+
+    def push(self, branch, files, message="Change"):
+        """As from another clone: no branch of the watch's own moves."""
+        git = self.project.git
+        known = self.hub.git("for-each-ref", "--format=%(objectname)", f"refs/heads/{branch}")
+        git("checkout", "-q", "--detach", known or self.hub.git("rev-parse", "main"))
+        commit = self.project.commit(files, message)
+        git(
+            "push",
+            "-q",
+            self.hub.git("rev-parse", "--absolute-git-dir"),
+            f"HEAD:refs/heads/{branch}",
+        )
+        git("checkout", "-q", "main")
+        return commit
+
+    def open(self, files, by="ana", base="main"):
+        head = self.push("fix", files) if files else None
+        self.hub.api(by, "POST", "pulls", head="fix", base=base, title="Fix")
+        return head
+
+    def say(self, by, text):
+        return self.hub.api(by, "POST", "issues/2/comments", body=text)
+
+    def look(self, number=2):
+        verdict = judging.look(self.watch, self.store, number, self.watch.pulls.open_pulls())
+        return self.hub.state(verdict.commit)
+
+    def judged(self, number=2):
+        self.look(number)
+        eventually(lambda: all(job["verdict"] for job in cli("jobs", "--checks")))
+        return self.look(number)
+
+
+@pytest.fixture
+def scene(project, hub):
+    with open_store(find_home()) as store:
+        scene = Scene(project, hub, store)
+        yield scene
+        for job in cli("jobs", "--checks"):
+            cli("cancel", job["id"])
+        scene.watch.close()
+
+
+def test_an_approval_is_for_one_commit_and_the_doubts_that_were_known(scene, hub):
+    scene.open(HONEST)
+    assert scene.judged() == "pending"
+    hub.review("owner", 2, "APPROVED", "")
+    assert scene.look() == "success"
+
+    head = scene.push("fix", {"more.md": "More"})  # and GitHub moves the approval along
+    assert scene.judged() == "pending"
+    hub.review("owner", 2, "APPROVED", "")
+    assert scene.look() == "success"
+    scene.push("main", {"other.md": "Other"})
+    assert (scene.look(), scene.judged()) == ("pending", "success")
+    scene.push("main", {"signoff.toml": settings("true")["signoff.toml"] + 'paths = ["web/**"]'})
+    assert scene.judged() == "pending"  # no check covers it now
+
+    [comment] = hub.received(2)
+    assert head in comment and "no-check" in comment and len(cli("jobs", "--checks")) == 4
+
+
+def test_the_merge_is_judged_by_the_checks_of_the_target_as_origin_has_it(scene, hub):
+    scene.push("main", {"merged.md": "By rebase"}, "Work\n\nSignoff-Job: abcdefgh")
+    scene.open({"late": "", **settings("true")})
+    scene.push("main", settings("test ! -e late"))
+    hub.review("owner", 2, "APPROVED", "")
+    assert scene.judged() == "failure"
+    scene.push("main", {"late": "Ours"})
+    assert scene.judged() == "failure" and "conflict" in hub.received(2)[0]
+    scene.push("main", {"signoff.toml": "checks = 1"})
+    assert scene.look() == "error" and "cannot be judged" in hub.received(2)[0] + _problems(scene)
+
+
+def _problems(scene):
+    with scene.store.reading() as tx:
+        return " ".join(row.problem for row in watches.troubled(tx, "w"))
+
+
+def test_a_strangers_code_runs_only_when_asked_and_only_that_head(scene, hub):
+    first = scene.open(HONEST, by="stranger")
+    scene.say("stranger", "@bot judge"), scene.say("owner", "@bot do not run this")
+    hub.review("owner", 2, "APPROVED", "")
+    assert (scene.look(), hub.received(2)) == ("none", [])
+    scene.say("owner", "@bot judge")
+    scene.push("fix", {"swapped.py": ""})  # before Signoff has seen the request
+    assert (scene.look(), cli("jobs", "--checks"), hub.state(first)) == ("pending", [], "none")
+    assert "must ask for this commit" in hub.received(2)[0]
+    scene.say("owner", "@bot please judge this")
+    assert (scene.judged(), len(cli("jobs", "--checks"))) == ("pending", 1)
+    scene.push("fix", {"again.py": ""})
+    assert (scene.look(), len(cli("jobs", "--checks")), len(hub.received(2))) == ("pending", 1, 1)
+
+
+def test_a_success_for_one_target_is_none_for_another(scene, hub):
+    scene.push("lax", {})
+    scene.open(HONEST, base="lax")
+    hub.review("owner", 2, "APPROVED", "")
+    assert scene.judged() == "success"
+    hub.issues[2]["state"] = "closed"
+    scene.open(None, by="stranger")
+    assert scene.look(3) == "pending"
+    hub.issues[2]["state"] = "open"
+    assert scene.look() == "pending" and "3 has this commit too" in hub.received(2)[0]
+    hub.issues[3]["state"] = "closed"
+    assert scene.look() == "success"
+    hub.api("ana", "PATCH", "pulls/2", base="main")
+    assert scene.judged() == "pending"
+
+
+def test_an_author_sets_a_route_but_frees_no_test(scene, hub):
+    scene.open({"README.md": "Words"})
+    scene.say("ana", "Expect: refactor\nMay change: test_pager.py")
+    scene.say("stranger", "Expect: docs"), scene.say("owner", "May change: test_old.py")
+    pull = scene.watch.pulls.pull(2)
+    case = judging.case_of(scene.watch, scene.store, pull)
+    found = case.directives(scene.watch, scene.watch.pulls.feedback(pull))
+    assert (found.expect, found.may_change) == ("refactor", ("test_old.py",))
+
+
+@pytest.mark.slow
+def test_what_was_said_after_the_last_push_counts_though_serve_was_down(scene, hub):
+    scene.push("main", settings(PYTEST))
+    scene.open(
+        {"test_pager.py": None, "test_other.py": "def test_a():\n    assert 1\n"}, "stranger"
+    )
+    scene.say("owner", "@bot judge"), hub.review("owner", 2, "APPROVED", "")
+    hub.details["pushed_at"] = iso(time.time() - 60)
+    hub.sets_statuses = False
+    assert scene.judged() == "none" and "status cannot be set" in _problems(scene)
+    hub.sets_statuses = True
+    assert (scene.look(), _problems(scene), troubles()) == ("success", "", "")
+    assert "test-removed" in hub.received(2)[0]
