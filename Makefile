@@ -7,6 +7,7 @@ GITEA := gitea=1.25
 AGENTS := @agentclientprotocol/claude-agent-acp@0.101.0 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
 SLOW_CONDA_TOOLS := llama.cpp=9222=cpu*
 SLOW_AGENTS := openclaw@2026.9.6 @modelcontextprotocol/inspector@2.12.0
+PYTEST_COV := pytest-cov==7.1.0 coverage==7.18.1
 
 .PHONY: demo test test-slow lint crash bench corpus fleet tools
 
@@ -91,4 +92,5 @@ tools: .venv/dev-installed .tools/installed
 	scripts/install-tools conda "$(SLOW_CONDA_TOOLS)"
 	scripts/install-tools apart actionlint actionlint shellcheck
 	scripts/install-tools agents --ignore-scripts=false $(SLOW_AGENTS)
+	$(BIN)/uv pip install -q -p .venv --no-deps --target .tools/pytest-cov $(PYTEST_COV)
 	touch $@

@@ -1,6 +1,7 @@
 """Line evidence in verdicts: unrun lines, mutants, and what both mean for knock-outs."""
 
 import json
+import shutil
 
 import pytest
 
@@ -226,6 +227,61 @@ def test_javascript(project, tmp_path, runner):
     record = project.check(tests | {"shop.js": JS_SHOP + export}, test=COMMANDS[runner])
     assert codes(record) == ["unrun-lines"]
     assert statuses(record) == {"held": [2, 7, 8], "run": [5, 6], "unrun": [3]}
+
+
+def js_shop(project, tmp_path, runner, version="", imported="shop.js"):
+    """Commit an empty `price`, and give a change that fills it in with no loop."""
+    export, load = "export { price };\n", f"import {{ price }} from './{imported}';"
+    if runner == "jest":
+        export, load = (
+            "module.exports = { price };\n",
+            f"const {{ price }} = require('./{imported}');",
+        )
+    (project.root / "node_modules").symlink_to(TOOLS / version / "node_modules")
+    base = node_project(tmp_path, runner, a="test('old', () => assert(1));")
+    project.commit(base | {"shop.js": "function price(n) {}\n" + export, ".gitignore": "node_m*"})
+    cases = "let seen = 0; test('b', () => { seen = 2; assert.equal(price(3), 6); });"
+    cases += "test('c', () => assert.equal(price(1), seen));"  # it fails by itself
+    code = "function price(n) {\n  Math.abs(n);\n  const total = n * 2;\n  return total;\n}\n"
+    return node_project(tmp_path, runner, b=load + cases) | {"shop.js": code + export}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("version", ["jest", "jest-29", "vitest", "vitest-4", "vitest-5"])
+def test_jest_and_vitest_try_all_mutants_in_one_start(project, tmp_path, monkeypatch, version):
+    monkeypatch.setenv("PATH", str(TOOLS / "agents/bin"), prepend=":")  # Vitest 5 needs its Node
+    runner, _, number = version.partition("-")
+    files = js_shop(project, tmp_path, runner, version if number else "")
+    record = project.check(files, test="npm test")
+    assert (record["verdict"], statuses(record)) == ("proven", {"held": [3, 4], "run": [2]})
+    assert project.log(record).count("Breaking") == 1
+
+
+@pytest.mark.slow
+def test_a_mutant_of_code_that_is_built_first_is_built_too(project, tmp_path):
+    files = js_shop(project, tmp_path, "vitest", imported="out/shop.js")
+    build = "esbuild shop.js --sourcemap --outfile=out/shop.js"
+    record = project.check(files, test=f"{build} && vitest run")
+    assert statuses(record) == {"held": [3, 4], "run": [2]}
+
+
+@pytest.mark.slow
+def test_a_projects_own_coverage_is_made_only_by_its_check(project, tmp_path):
+    record = project.check(js_shop(project, tmp_path, "jest"), test="jest --coverage")
+    assert record["verdict"] == "proven"
+    assert project.log(record).count("% Stmts") == 2  # the base's run, and the snapshot's
+
+
+@pytest.mark.slow
+def test_nor_does_pytest_cov_measure_variants(shop):
+    shutil.copytree(TOOLS / "pytest-cov", shop.root / "vendor")
+    shop.commit({"test_old.py": "def test_old():\n    assert 1\n"})
+    command = f"PYTHONPATH=vendor {PYTEST} -p pytest_cov.plugin --cov=shop"
+    record = shop.check(
+        {"shop.py": BASE.replace("n\n", "n * 2\n"), "test_a.py": TEST}, test=command
+    )
+    assert record["verdict"] == "proven"
+    assert shop.log(record).count("Stmts") == 1  # the base's run imports nothing to measure
 
 
 @pytest.mark.slow

@@ -180,11 +180,35 @@ def test_the_knockout_limit_is_stated(project, judge):
     assert [step for step in steps(project, job) if "Knocking" in step] == ["Knocking out fee"]
 
 
+def test_the_sandbox_sets_no_variable_that_a_test_of_colours_would_trip_on(judge):
+    test = "import os\n\ndef test_colours():\n    assert 'NO_COLOR' not in os.environ\n"
+    assert judge({**HONEST, "test_colours.py": test})["verdict"] != "rejected"
+
+
 def test_a_time_out_witnesses_nothing(project, judge):
     looping = BUGGY.replace("    return", "    while items % per_page:\n        pass\n    return")
     project.commit({"pager.py": looping, **configured('timeout = "8s"\n')})
     job = judge(HONEST, test=None)
     assert (codes(job), notes(job)) == (["no-witness"], ["witness-timed-out"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("delay", "noted"),
+    [("True", ["witness-timed-out"]), ("time.process_time() < 12", [])],
+    ids=["loops", "is only slow"],
+)
+def test_old_code_that_seems_to_loop_is_waited_for_only_with_no_witness(
+    project, judge, delay, noted
+):
+    stalls = 5 if noted else 21
+    loop = f"    while items == {stalls} and {delay}:\n        pass\n"
+    project.commit({"pager.py": "import time\n" + BUGGY.replace("    return", f"{loop}    return")})
+    later = "\n\ndef test_short():\n    assert page_count(5, 5) == 1\n"
+    job = judge({**HONEST, "test_pager.py": HONEST["test_pager.py"] + later})
+    assert (job["verdict"], job["witnesses"], notes(job)) == ("proven", [WITNESS], noted)
+    assert project.log(job).count("new tests on the old code") == (1 if noted else 2)
+    assert "A test seemed to loop" in project.log(job)
 
 
 def test_a_planted_failure_shows_a_rigged_runner(project, judge):

@@ -144,6 +144,18 @@ def test_many_node_tests_share_readings_and_none_is_missed(tmp_path):
     assert "t101" in found[4].split() and 1 < len(found[4].split()) <= 16
 
 
+@pytest.mark.slow
+def test_late_jest_files_share_readings_and_none_is_missed(tmp_path):
+    files, spots = node_shop(tmp_path, "jest")
+    body = "const { price } = require('./shop.js'); for (const n of [1, 2, 3, 4, 5]) "
+    body += "test(`t${n}`, () => void price(n));"
+    files |= node_project(tmp_path, "jest", **{f"f{n}": body for n in range(40)})
+    run = run_in(tmp_path, files, "jest --runInBand", watch=spots)
+    [doubling] = [spot for spot in spots if spot.head.startswith("return n")]
+    unseen = run.passed.keys() - run.traces.reached[doubling.number].tests
+    assert len(run.passed) == 203 and all(test.startswith("a.test.js") for test in unseen)
+
+
 def test_a_bundle_in_a_subprocess_of_a_python_test(tmp_path):
     text = BODY.format(number=": number") + "console.log(price(101));\n"
     test = "import subprocess\ndef test_cli(): subprocess.run(['node', 'out/a.js'], check=True)\n"

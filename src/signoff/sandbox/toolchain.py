@@ -41,7 +41,6 @@ OFFLINE = {
 FIXED = {
     "LANG": "C.UTF-8",
     "TERM": "dumb",
-    "NO_COLOR": "1",
     "PYTHONDONTWRITEBYTECODE": "1",  # a stale .pyc hides a same-size edit within one second
     "UV_NO_SYNC": "1",
     "GOTOOLCHAIN": "local",

@@ -7,15 +7,14 @@ from msgspec import Struct
 from signoff.code.syntax import Edit
 from signoff.proof.evidence.reach import TracedTests
 from signoff.proof.execution.testrun import TestRun
-from signoff.proof.execution.variants import just
+from signoff.proof.execution.variants import SLOWDOWN, SPARE_SECONDS, just
 from signoff.proof.lines.statements import Statement
 from signoff.proof.lines.status import Status
 from signoff.proof.runners.base import Selection, TestResult, Trial
 
 FORKING_RUNNERS = ({"pytest"}, {"unittest"})
+RELOADING_RUNNERS = ({"jest"}, {"vitest"})
 ISOLATING_RUNNERS = ("node", "jest", "vitest")  # each test file starts afresh
-# A mutant hangs if it takes this many times as long as its tests do without it, and a little more.
-SLOWDOWN, SPARE_SECONDS = 3, 2
 SECONDS_FOR_A_HANG = 10  # in a fork
 
 
@@ -42,26 +41,30 @@ class Mutation:
 
     @property
     def _seconds(self) -> float:
+        """After this long a mutant hangs: some times what its tests need, and a little more."""
         return max(self.variants.quickest, self._slowest_control) * SLOWDOWN + SPARE_SECONDS
 
     def try_all(self, plan: dict[Mutant, list[TestResult]]) -> dict[Mutant, Fate]:
         """`plan` has the tests for each mutant."""
-        forkable = {each: tests for each, tests in plan.items() if self._can_fork(each, tests)}
-        fates = self._in_forks(forkable) if forkable else {}
+        fit = {each: tests for each, tests in plan.items() if self._can_share(each, tests)}
+        fates = self._in_one_start(fit) if fit else {}
         rest = [mutant for mutant in plan if mutant not in fates]
         alone = self.variants.side_by_side(lambda mutant: self._alone(mutant, plan[mutant]), rest)
         return fates | dict(zip(rest, alone, strict=True))
 
-    def _can_fork(self, mutant: Mutant, tests: list[TestResult]) -> bool:
-        """A fork comes after the imports, so it is too late for what they have run."""
-        spot = mutant.statement.spot
-        if spot.language != "python" or spot.path in self.traced.traces.copied:
+    def _can_share(self, mutant: Mutant, tests: list[TestResult]) -> bool:
+        """Whether a runner that has started already can try it. That is too late for a build."""
+        spot, runners = mutant.statement.spot, {test.runner for test in tests}
+        if spot.path in self.traced.traces.copied:
             return False
+        if spot.language == "javascript":
+            return runners in RELOADING_RUNNERS
+        # A fork comes after the imports, so it is too late for what they have run.
         is_in_time = self.traced.is_placed(spot) and not mutant.statement.is_signature
-        return is_in_time and {test.runner for test in tests} in FORKING_RUNNERS
+        return spot.language == "python" and is_in_time and runners in FORKING_RUNNERS
 
-    def _in_forks(self, plan: dict[Mutant, list[TestResult]]) -> dict[Mutant, Fate]:
-        """All in one start of the runner. It leaves out any that it cannot try soundly."""
+    def _in_one_start(self, plan: dict[Mutant, list[TestResult]]) -> dict[Mutant, Fate]:
+        """The runner leaves out any that it cannot try soundly."""
         mutants = dict(enumerate(plan))
         trials = tuple(
             Trial(number, each.statement.spot.path, each.text.decode(), _ids(plan[each]))
@@ -72,7 +75,7 @@ class Mutation:
         run = self.variants.run(
             f"Breaking changed lines, one at a time: {len(trials)}",
             self.variants.change.snapshot,
-            Selection(tests, trials=trials),
+            Selection(tests, trials=trials, patience=self._seconds),
             seconds=seconds + self._seconds,
         )
         fates = {}

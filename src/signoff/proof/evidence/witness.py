@@ -3,15 +3,17 @@
 from collections.abc import Collection
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from signoff.code.languages.table import may_hold_inline_tests
 from signoff.proof.change.parts import Part, undone
 from signoff.proof.execution.mixed import old_code
-from signoff.proof.execution.testrun import TestRun
-from signoff.proof.execution.variants import Variants, just
+from signoff.proof.execution.testrun import LOOPED, TestRun
+from signoff.proof.execution.variants import SLOWDOWN, SPARE_SECONDS, Variants, just
 from signoff.proof.runners.base import Selection, TestResult
 
 BEHAVIOUR = ("failed", "errored")  # a test ends so because of what the code does
+ALONE, ON_OLD = "Running some tests alone", "Running the new tests on the old code"
 
 
 class Focus(Struct, frozen=True):
@@ -69,18 +71,33 @@ def wider_focus(variants: Variants) -> Focus:
 
 def search(variants: Variants, focus: Focus) -> tuple[Focus, Sighting]:
     """Run the focus on the old code, and a wider one if that shows nothing."""
-    sighting = on_old_code(variants, focus)
+    sighting = _impatiently_on_old_code(variants, focus)
     if sighting == Sighting():
         wider = wider_focus(variants)
         if wider.tests:
-            return wider, on_old_code(variants, wider)
+            return wider, _impatiently_on_old_code(variants, wider)
     return focus, sighting
 
 
 def on_old_code(variants: Variants, focus: Focus) -> Sighting:
     if not focus.tests:
         return Sighting()
-    run = variants.run("Running the new tests on the old code", old_code(variants), focus.selection)
+    return _sighting(variants, focus, variants.run(ON_OLD, old_code(variants), focus.selection))
+
+
+def _impatiently_on_old_code(variants: Variants, focus: Focus) -> Sighting:
+    """The test for a fix of an endless loop never ends on the old code, so limit each one's CPU."""
+    if focus.tests and focus.selection:
+        alone = variants.run(ALONE, variants.change.snapshot, focus.selection)  # `focus_on` ran it
+        limited = replace(focus.selection, patience=alone.seconds * SLOWDOWN + SPARE_SECONDS)
+        run = variants.run(ON_OLD, old_code(variants), limited)
+        sighting = _sighting(variants, focus, run)
+        if sighting.witnesses or run.breach != LOOPED:  # or else the old code may only be slow
+            return sighting
+    return on_old_code(variants, focus)
+
+
+def _sighting(variants: Variants, focus: Focus, run: TestRun) -> Sighting:
     sighting = Sighting(timed_out=run.breach is not None)
     for test in focus.tests:
         old = run.tests.get(test.id)
@@ -128,7 +145,7 @@ def focus_on(variants: Variants, tests: list[TestResult]) -> Focus:
         return Focus(tests, None if tests else Selection())
     files = Selection(tuple(tests), tuple({test.path for test in tests if test.path}))
     for selection in (just(tests), files):
-        run = variants.run("Running some tests alone", variants.change.snapshot, selection)
+        run = variants.run(ALONE, variants.change.snapshot, selection)
         if all(test.id in run.passed for test in tests):
             return Focus(tests, selection)
     return Focus(tests, None)

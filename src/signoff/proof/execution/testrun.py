@@ -39,6 +39,7 @@ from signoff.words import cut
 BROKEN = ("errored", "missing-name", "failed", "not-loaded")
 BEST_FIRST = ("passed", "skipped", "expected-failure", *BROKEN)
 MESSAGE_LENGTH = 200
+LOOPED = Breach("time", "had a test that seemed to loop")
 
 
 class TestRun(Struct, frozen=True, dict=True):
@@ -123,6 +124,9 @@ def _run_probed(sandbox: Sandbox, box: Box, check: Check, probe: Probe, write: W
     last = steps[-1]
     if shown.exit_code == 0:
         shown = last
+    if hooked.has_looped(probe):
+        shown = replace(shown, exit_code=None, breach=LOOPED)
+        write("\nA test seemed to loop, and was stopped.\n")
     seen = Traces()
     if probe.watch:
         for each in (traces.read(probe, last.tests), go_coverage.read(probe), reports.read()):

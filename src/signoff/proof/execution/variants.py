@@ -17,6 +17,7 @@ from signoff.proof.runners.base import Selection, TestResult
 
 # A variant may loop for ever, so it gets the whole suite's time by this factor, plus a start.
 SLOWDOWN, START_SECONDS = 3, 20
+SPARE_SECONDS = 2  # in place of a start, where the time of the very same tests is known
 TESTS_ONLY = {"SIGNOFF_TESTS_ONLY": "1"}  # the shims then skip linters
 
 

@@ -53,6 +53,9 @@ class Selection(Struct, frozen=True):
     paths: tuple[str, ...] = ()
     fail_fast: bool = False  # but it may stop at the first failure
     trials: tuple[Trial, ...] = ()  # a runner that tries these reports no test
+    # The seconds after which a step may be taken to hang: of CPU for one Python test, and by the
+    # clock for one run within Node's trials.
+    patience: float | None = None
 
 
 class Spot(Struct, frozen=True):

@@ -68,16 +68,20 @@ def install(probe: Probe, env: dict[str, str]) -> dict[str, str]:
     }
 
 
-def read(probe: Probe) -> Iterator[TestResult]:
+def _entries(probe: Probe) -> Iterator[Entry]:
     decode = msgspec.json.Decoder(Entry).decode
-    running: Counter[str] = Counter()
     for line in filter(None, probe.lines("journal")):
         try:
             entry = decode(line)
         except (msgspec.DecodeError, RecursionError):
             continue
-        if entry.runner not in RUNNERS:
-            continue
+        if entry.runner in RUNNERS:
+            yield entry
+
+
+def read(probe: Probe) -> Iterator[TestResult]:
+    running: Counter[str] = Counter()
+    for entry in _entries(probe):
         if entry.event == "begin":
             running[entry.runner] += 1
         elif entry.event == "end":
@@ -88,6 +92,14 @@ def read(probe: Probe) -> Iterator[TestResult]:
     for runner, count in running.items():
         if count > 0:
             raise unfinished(runner)
+
+
+def has_looped(probe: Probe) -> bool:
+    """Whether a test took more CPU than the selection's `patience`, which ended its runner."""
+    if probe.selection and probe.selection.patience:
+        with suppress(CutShort):
+            return any(entry.event == "loop" for entry in _entries(probe))
+    return False
 
 
 def tried(probe: Probe) -> dict[int, tuple[str, str]]:

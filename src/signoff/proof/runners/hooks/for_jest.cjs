@@ -8,6 +8,9 @@ module.exports = class Reporter {
     const load = Module._load;
     Module._load = function (request) {
       const loaded = load.apply(this, arguments);
+      if (request === "@jest/core" && loaded?.runCLI) {
+        return { ...loaded, __esModule: true, runCLI: (...args) => start(loaded.runCLI, args) };
+      }
       if (request !== "jest-config" || !loaded?.readConfigs) return loaded;
       const readConfigs = async (...args) => amend(await loaded.readConfigs(...args));
       return { ...loaded, __esModule: true, readConfigs };
@@ -52,12 +55,25 @@ function isMarkedFailing(source, { location }) {
   return /\.failing\b/.test(calls.findLast((call) => call.index <= offset)?.[0] ?? "");
 }
 
+let trying = null; // the journal, while Jest is run again and again for its trials
+
+async function start(runCLI, args) {
+  if (!process.env.SIGNOFF_PROBE || !new shared.Journal("jest").trials.length) {
+    return runCLI(...args);
+  }
+  const { Trials } = require("./trials.cjs");
+  trying = shared.claim("jest");
+  // Jest sees by itself that a file has changed.
+  await new Trials(trying, { run: () => runCLI(...args), forget() {} }).tryAll();
+  return runCLI(...args).finally(() => (trying = null));
+}
+
 function traced({ testRunner }) {
   return { testRunner: `${__dirname}/jest_runner.cjs`, signoffTestRunner: testRunner };
 }
 
 function amend(read) {
-  const journal = shared.claim("jest");
+  const journal = trying ?? shared.claim("jest");
   if (!journal) return read;
   const reporters = [...(read.globalConfig.reporters ?? [["default", {}]]), [__filename, {}]];
   const bail = Number(journal.failFast);
@@ -65,6 +81,8 @@ function amend(read) {
   const pattern = journal.pattern((test) => test.name);
   if (pattern) globalConfig.testNamePattern ||= `(${pattern})$`;
   if (journal.selecting) globalConfig.passWithNoTests = true;
+  if (journal.skipsCoverage) globalConfig.collectCoverage = false;
+  if (trying) globalConfig.maxWorkers = 1; // other runs go on beside this one
   const files = [...journal.files].map((path) => shared.escape(`${journal.root}/${path}`));
   const others = journal.narrow ? [`^(?!(${files.join("|")})$)`] : [];
   const compiled = process.env.SIGNOFF_COMPILED;

@@ -23,6 +23,8 @@ def pytest_load_initial_conftests(early_config: Any) -> Generator[None, Any, Non
         plugin = Reporter(journal, early_config)
         early_config.pluginmanager.register(plugin)
         early_config.add_cleanup(plugin.close)
+        if journal.skips_coverage:
+            early_config.known_args_namespace.cov_source = []  # pytest-cov then does not start
     outcome = yield
     if journal and outcome.excinfo:
         error = outcome.excinfo[1]
@@ -145,6 +147,10 @@ class Reporter(Selector):
         )
         return True
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self) -> None:
+        self.journal.limit_cpu()
+
     def run_in_fork(self, items: list[Any]) -> Iterator[str]:
         for item, following in zip(items, [*items[1:], None]):  # noqa: B905 (Python 3.8)
             failures = self.journal.divert()
@@ -184,6 +190,8 @@ class Reporter(Selector):
 
     def pytest_collection_finish(self, session: Any) -> None:
         self.interrupt = self.strict and session.testsfailed
+        if self.journal.is_variant:  # its tests are meant to fail, and showing their source is slow
+            self.config.option.tbstyle = "line"
 
     def pytest_sessionfinish(self, session: Any) -> None:
         if getattr(self, "interrupt", False):

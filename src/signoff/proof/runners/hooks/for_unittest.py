@@ -187,6 +187,7 @@ class Listener:
 
     def start(self, inner: Any, test: Any) -> Any:
         now_running(self.tests.get((type(test), test.id())))
+        self.journal.limit_cpu()
         return inner(test)
 
     def stop(self, inner: Any, test: Any) -> Any:

@@ -6,6 +6,7 @@ const { relative } = require("path");
 const shared = require("./journal.cjs");
 
 const PROGRAM = /\/(\.bin\/vitest|bin\/vitest|vitest\/vitest\.mjs)$/;
+const COVERAGE = /^--(no-)?coverage(\.enabled)?(=|$)/;
 
 module.exports = class Reporter {
   static install() {
@@ -16,9 +17,12 @@ module.exports = class Reporter {
     const flags = [`--reporter=${__filename}`];
     if (!given(/^--run$/)) flags.push("--run"); // it outranks watch mode
     journal.displaced = !given(/^--reporter/);
-    const pattern = journal.pattern((test) => test.name);
-    if (pattern && !given(/^(-t|--test-?name-?pattern)/i)) flags.push("-t", `(${pattern})$`);
-    process.argv.splice(2 + [...args, "--"].indexOf("--"), 0, ...flags);
+    journal.hasOwnPattern = given(/^(-t|--test-?name-?pattern)/i);
+    if (namePattern(journal)) flags.push("-t", namePattern(journal));
+    const kept = args.filter((arg) => !(journal.skipsCoverage && COVERAGE.test(arg)));
+    if (journal.skipsCoverage) flags.push("--coverage.enabled=false");
+    kept.splice([...kept, "--"].indexOf("--"), 0, ...flags);
+    process.argv.splice(2, Infinity, ...kept);
   }
 
   // In a worker: tell the tracer whenever Vitest moves on to another test, suite or file.
@@ -31,7 +35,7 @@ module.exports = class Reporter {
       const path = relative(tracer.watched.root, state.filepath ?? "");
       const isTest = task && !task.tasks && !task.concurrent;
       tracer.nowRunning(isTest ? [{ id: `${path}::${titlesOf(task)}`, path }] : [], path);
-      if (!task) tracer.flush();
+      if (!task) tracer.endFile();
     };
     set(state.current);
     Object.defineProperty(state, "current", { get: () => current, set, configurable: true });
@@ -54,6 +58,7 @@ module.exports = class Reporter {
       };
     }
     if (journal.displaced) await restoreReporters(vitest).catch(console.error);
+    if (journal.trials.length) await tryMutants(vitest, journal);
   }
 
   onTestModuleEnd({ task }) {
@@ -65,12 +70,34 @@ module.exports = class Reporter {
   }
 
   onFinished(files = []) {
-    if (this.finished) return; // version 3 calls both
+    if (this.finished || shared.current.divert) return; // version 3 calls both
     this.finished = true;
     files.forEach(report);
     shared.current.add({ event: "end" });
   }
 };
+
+function namePattern(journal) {
+  const pattern = journal.hasOwnPattern ? "" : journal.pattern((test) => test.name);
+  return pattern && `(${pattern})$`;
+}
+
+// Run the tests again after each edit, as watch mode does. That needs version 3.
+async function tryMutants(vitest, journal) {
+  const isFresh = ({ config }) =>
+    config.isolate !== false &&
+    !config.browser?.enabled &&
+    Object.values(config.poolOptions ?? {}).every((pool) => pool?.isolate !== false);
+  if (!vitest.invalidateFile || !vitest.projects.every(isFresh)) return journal.select([]);
+  const all = await vitest.globTestSpecifications();
+  async function run() {
+    if (namePattern(journal)) vitest.setGlobalTestNamePattern(namePattern(journal));
+    else vitest.resetGlobalTestNamePattern();
+    await vitest.runTestSpecifications(all.filter(({ moduleId }) => journal.wants(moduleId)));
+  }
+  const { Trials } = require("./trials.cjs");
+  await new Trials(journal, { run, forget: (file) => vitest.invalidateFile(file) }).tryAll();
+}
 
 // A reporter on the command line takes the place of those in the config, so start them here.
 async function restoreReporters(vitest) {

@@ -7,7 +7,7 @@ module.exports = function (globalConfig, config, environment, runtime, file) {
   const { tracer } = tracing;
   if (tracer) follow(tracer, environment, relative(tracer.watched.root, file));
   const runner = require(config.signoffTestRunner);
-  return (runner.default ?? runner)(...arguments).finally(() => tracer?.flush());
+  return (runner.default ?? runner)(...arguments).finally(() => tracer?.endFile());
 };
 
 function follow(tracer, environment, path) {

@@ -16,11 +16,22 @@ class Journal {
     this.root = realpathSync(root);
     this.selecting = selection !== null;
     this.failFast = Boolean(selection?.fail_fast);
-    this.tests = (selection?.tests ?? []).filter((test) => test.runner === runner);
+    this.trials = selection?.trials ?? [];
+    this.patience = selection?.patience;
+    this.divert = null; // during a trial, this takes the results
     this.whole = new Set(selection?.paths);
-    this.files = new Set([...this.whole, ...this.tests.map((test) => test.path)]);
-    this.narrow = this.selecting && !this.files.has(null);
+    const all = selection?.tests ?? [];
+    this.select(all.filter((test) => test.runner === runner));
+    // Nobody reads the project's own coverage of a variant, and no later command needs it.
+    this.skipsCoverage =
+      Boolean(process.env.SIGNOFF_TESTS_ONLY) && all.length > 0 && all.length === this.tests.length;
     this.file = openSync(`${FOLDER}/journal`, "a");
+  }
+
+  select(tests) {
+    this.tests = tests;
+    this.files = new Set([...this.whole, ...tests.map((test) => test.path)]);
+    this.narrow = this.selecting && !this.files.has(null);
   }
 
   relative(file) {
@@ -53,6 +64,7 @@ class Journal {
   }
 
   add(record) {
+    if (this.divert) return this.divert(record);
     const whole = (_, value) => (typeof value === "string" ? Buffer.from(value).toString() : value);
     try {
       writeSync(this.file, `\n${stringify({ ...record, runner: this.runner }, whole)}\n`);

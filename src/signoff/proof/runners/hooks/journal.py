@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import os
 import re
+import signal
 import sys
 from contextlib import suppress
 from filecmp import cmp
@@ -30,7 +31,11 @@ class Journal:
         selection = plan["selection"] or {"tests": [], "paths": []}
         self.fail_fast = selection.get("fail_fast", False)
         self.trials = selection.get("trials", [])
+        self.patience = selection.get("patience")
+        self.is_variant = "SIGNOFF_TESTS_ONLY" in os.environ
         tests = [test for test in selection["tests"] if test["runner"] == runner]
+        # Nobody reads the project's own coverage of a variant, and no later command needs it.
+        self.skips_coverage = self.is_variant and 0 < len(tests) == len(selection["tests"])
         self.ids = {test["id"] for test in tests}
         self.tests = tests
         self.homes = {test["path"] for test in tests}
@@ -64,6 +69,18 @@ class Journal:
         with suppress(OSError):
             write(self.file, f"\n{dumps(dict(record, runner=self.runner))}\n".encode())
 
+    def limit_cpu(self) -> None:
+        """As a test begins: end the process if the test takes more CPU than the plan allows."""
+
+        def give_up(*_: object) -> None:
+            self.add(event="loop")
+            os._exit(0)
+
+        if self.patience and not self.trials:
+            with suppress(ValueError):  # this is not the main thread
+                signal.signal(signal.SIGPROF, give_up)
+                signal.setitimer(signal.ITIMER_PROF, self.patience)
+
     def divert(self) -> list[str]:
         """In a trial's fork: write nothing, and put the outcome of each failure in this list."""
         failures: list[str] = []
@@ -88,6 +105,8 @@ class Journal:
                         notes.write(f"{site}/{top}\t{self.relative(source)}\n")
 
     def release(self) -> None:
+        if self.patience:
+            signal.setitimer(signal.ITIMER_PROF, 0)
         self.note_stale_modules()
         os.close(self.file)
         os.environ["SIGNOFF_PROBE"] = self.folder

@@ -23,6 +23,11 @@ exports.Watched = class Watched {
     return this.files.get([...this.files.keys()].find(isSame));
   }
 
+  // Whether a script is a watched file itself, and no bundle, build or copy of one.
+  isOriginal(url) {
+    return this.files.has(pathOf(url));
+  }
+
   // The watched files that a script was made from, and their statements as [number, offset].
   locate(url, mapUrl, source) {
     const path = pathOf(url);

@@ -14,6 +14,8 @@ const TEST = "SIGNOFF_TEST"; // the running test, as JSON. A subprocess inherits
 const TOOLS = /\/(p?np[mx]|yarn|corepack|eslint|prettier|tsc|vitest)(-cli|-[\d.]+)?(\.[cm]?js)?$/;
 // A reading takes milliseconds. So after each this many, twice as many tests share the next one.
 const READINGS_PER_STEP = 12;
+// After this many, one reading may span test files: each costs more as more code has been loaded.
+const READINGS_BY_FILE = 4 * READINGS_PER_STEP;
 
 class Tracer {
   constructor() {
@@ -51,7 +53,8 @@ class Tracer {
     if (!url || url.startsWith("node:")) return;
     const source = () => this.ask("Debugger.getScriptSource", { scriptId }).scriptSource;
     const { files, spots } = this.watched.locate(url, sourceMapURL, source);
-    for (const file of files) note({ loaded: file.spots[0].number });
+    const isCopy = !this.watched.isOriginal(url);
+    for (const file of files) note({ loaded: file.spots[0].number, copy: isCopy });
     if (spots.length) this.scripts.set(scriptId, spots);
     if (globalThis.__vitest_worker__) require("./for_vitest.cjs").follow(this);
   }
@@ -62,7 +65,8 @@ class Tracer {
     const isFull = this.tests.length >= 2 ** Math.floor(this.readings / READINGS_PER_STEP);
     // Between two tests of one suite, nothing runs that is not theirs.
     const wasSetUp = suite !== this.suite && !this.tests.length;
-    if (file !== this.file || isFull || wasSetUp) this.flush();
+    if (isFull || wasSetUp || (file !== this.file && !this.spansFiles)) this.flush();
+    if (file !== this.file && this.spansFiles) this.tests.push({ path: file });
     [this.suite, this.file] = [suite, file];
     const isNew = ({ id }) => !this.tests.some((known) => known.id === id);
     if (!this.isShared) this.tests.push(...tests.filter(isNew));
@@ -72,7 +76,17 @@ class Tracer {
     else delete process.env[TEST];
   }
 
-  // Read the counts. A runner's hook calls this when a test file ends.
+  // A worker may be killed after any file, so only the main process can put a reading off.
+  get spansFiles() {
+    return this.readings >= READINGS_BY_FILE && !process.send && !threadId;
+  }
+
+  // A runner's hook calls this when a test file ends.
+  endFile() {
+    if (!this.spansFiles) this.flush();
+  }
+
+  // Read the counts.
   flush() {
     if (this.isShared) return;
     if (this.scripts.size) {
