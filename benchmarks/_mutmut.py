@@ -14,7 +14,7 @@ def measure_mutmut(project, changed_files, copy, env):
     """Its cost in a fresh copy of the clone, and how many mutants it tried."""
     subprocess.run(["git", "clone", "-q", project.clone, copy], env=env, capture_output=True)
     paths = [path for path in changed_files if path.endswith(".py") and is_program(path)]
-    _configure(copy, paths, project.mutmut_skips)
+    _configure(copy, paths, project.mutmut_args)
     patterns = [_pattern(title) for path in paths for title in _changed_functions(copy, path)]
     argv = [Path(project.clone, project.mutmut), "run", *patterns]
     cost = measure(argv, cwd=copy, env=env, exits=(0, 1), memory=False)
@@ -23,11 +23,11 @@ def measure_mutmut(project, changed_files, copy, env):
     return cost, sum(code is not None for code in codes)
 
 
-def _configure(copy, paths, skips):
+def _configure(copy, paths, arguments):
     """It is to write mutants for the changed files alone."""
     sources = sorted({path.partition("/")[0] for path in paths})
     settings = {"source_paths": sources, "only_mutate": paths}
-    settings["pytest_add_cli_args"] = [f"--deselect={test}" for test in skips]
+    settings["pytest_add_cli_args"] = arguments
     lines = [f"{key} = {json.dumps(value)}" for key, value in settings.items()]
     with (copy / "pyproject.toml").open("a") as file:
         print("\n[tool.mutmut]", *lines, sep="\n", file=file)

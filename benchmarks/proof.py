@@ -27,7 +27,7 @@ class Project(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     clone: str  # at the commit to judge, with its dependencies installed
     test: str
     mutmut: str | None = None  # the program in the clone's environment, from the clone
-    mutmut_skips: tuple[str, ...] = ()  # tests that fail under mutmut with no mutant
+    mutmut_args: tuple[str, ...] = ()  # for its pytest, such as a `--deselect`
 
 
 def run(folder):
