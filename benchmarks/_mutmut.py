@@ -27,6 +27,8 @@ def _configure(copy, paths, arguments):
     """It is to write mutants for the changed files alone."""
     sources = sorted({path.partition("/")[0] for path in paths})
     settings = {"source_paths": sources, "only_mutate": paths}
+    others = {entry.name for entry in copy.iterdir()} - {*sources, ".git"}
+    settings["also_copy"] = sorted(others)  # tests may read any of them
     settings["pytest_add_cli_args"] = arguments
     lines = [f"{key} = {json.dumps(value)}" for key, value in settings.items()]
     with (copy / "pyproject.toml").open("a") as file:
