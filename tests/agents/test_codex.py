@@ -143,7 +143,7 @@ def test_the_default_model_keeps_the_header_that_names_its_request_format(tmp_pa
     with serve_model({}) as model, codex(make_box(tmp_path), model.url, model=None) as (agent, _):
         assert agent.ask("Anything", 60).failure is None
     assert "x-openai-internal-codex-responses-lite" in model.requests[0].headers
-    assert agent.relay.most_tools > 0
+    assert agent.progress().model == json.loads(model.requests[0].body)["model"]
 
 
 def test_after_a_time_out_it_can_be_asked_again_and_nothing_outlives_the_block(tmp_path):
@@ -267,6 +267,16 @@ def test_a_turn_that_goes_wrong(tmp_path, conduct, code, words):
         failure = agent.ask("Go", 2 if code == "agent-timed-out" else 20).failure
     assert failure.code == code
     assert words in failure.message
+
+
+@pytest.mark.parametrize("worked_on", [False, True])
+def test_a_crash_is_only_a_bad_exit_if_nothing_was_done_after_the_last_words(tmp_path, worked_on):
+    update = {"sessionUpdate": "tool_call", "toolCallId": "t", "title": "Edit"}
+    work = f"send(method='session/update', params=dict(sessionId='s', update={update}))"
+    conduct = f"say({REPORT!r}); {work if worked_on else 'pass'}; time.sleep(0.1); os._exit(3)"
+    with imitation(tmp_path, conduct) as (agent, _):
+        reply = agent.ask("Go", 20)
+    assert (reply.text, reply.failure.is_bad_exit) == (REPORT, not worked_on)
 
 
 @pytest.mark.parametrize(

@@ -1,32 +1,21 @@
 """Each real agent program, in a real sandbox, against a scripted model."""
 
 import json
-import os
-import secrets
 import sys
 from contextlib import contextmanager
 
 import pytest
 from msgspec.structs import replace
 
-from signoff.agents.base import Failure, Workplace
-from signoff.agents.drivers import PRESETS, context_window, start_agent
+from signoff.agents.base import Failure
+from signoff.agents.drivers import PRESETS, context_window
 from signoff.config.user import AgentConfig, Price
 from signoff.relay.usage import Usage
-from signoff.sandbox.choose import choose_sandbox
 from support.boxes import make_box
-from support.model_server import MODEL, REPORT, patch, refuse, say, serve_model, shell, tool
-from support.paths import TOOLS
+from support.model_server import REPORT, patch, refuse, say, serve_model, shell, tool
+from support.programs import KEY, MODELS, programs, running  # noqa: F401
 from support.projects import PYTEST, codes
 
-KEY = f"sk-{secrets.token_hex(20)}"
-MODELS = {
-    "claude": "claude-sonnet-4-6",
-    "codex": MODEL,
-    "gemini": "gemini-3.1-pro-preview",
-    "opencode": "m1",
-    "openclaw": "m1",
-}
 CODEX_TITLES = "gpt-5.6-luna"  # the model of its side requests
 NO_MODEL = {
     "claude": refuse(404, "model: nonesuch", type="not_found_error"),
@@ -70,29 +59,6 @@ for message in map(json.loads, sys.stdin):
 def kinds(*slow):
     slow = {"openclaw", *slow}
     return [pytest.param(kind, marks=[pytest.mark.slow] * (kind in slow)) for kind in PRESETS]
-
-
-@pytest.fixture(autouse=True)
-def programs(clean_environment, monkeypatch):
-    monkeypatch.setenv("PATH", str(TOOLS / "agents/bin"), prepend=os.pathsep)
-    monkeypatch.setenv("MODEL_API_KEY", KEY)
-
-
-@contextmanager
-def running(box, kind, url, supervise=lambda _: None, **settings):
-    if url:
-        settings |= {"base_url": url, "api_key_env": "MODEL_API_KEY"}
-    config, log, seen = AgentConfig(kind, **{"model": MODELS.get(kind), **settings}), [], []
-
-    def watch(status):
-        seen.append(status)
-        return supervise(status)
-
-    with start_agent(config, Workplace(choose_sandbox("bubblewrap"), box, log.append, watch)) as it:
-        try:
-            yield it, log, seen
-        finally:
-            print("".join(log))
 
 
 def edit(kind, path):

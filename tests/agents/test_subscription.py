@@ -30,8 +30,8 @@ PROGRAM = """
 import json, os, pathlib, subprocess, sys
 def send(**message):
     print(json.dumps(dict(jsonrpc="2.0", **message)), flush=True)
-if sys.argv[1:] == ["cli", "login"]:
-    print("Open this link.", sorted(os.environ))
+if sys.argv[1:3] == ["cli", "login"]:
+    print("Open this link.", sorted(os.environ), sys.argv[3:])
     (pathlib.Path.home() / "history").touch()
     sys.exit(not (pathlib.Path.home() / ".codex/auth.json").write_text(input()))
 for message in map(json.loads, sys.stdin):
@@ -43,7 +43,10 @@ for message in map(json.loads, sys.stdin):
             continue
         update = dict(sessionUpdate="agent_message_chunk", content=dict(type="text", text=text))
         send(method="session/update", params=dict(sessionId="s", update=update))
-    send(id=message["id"], result=dict(protocolVersion=1, sessionId="s", stopReason="end_turn"))
+    used = dict(inputTokens=60, cachedReadTokens=40, outputTokens=10, totalTokens=110)
+    quota = dict(model_usage=[dict(model="big", token_count=used)])
+    result = dict(protocolVersion=1, sessionId="s", stopReason="end_turn", usage=used)
+    send(id=message["id"], result=dict(result, _meta=dict(quota=quota)))
 """
 COMMAND = (sys.executable, "-c", PROGRAM)
 AUTH = "~/.codex/auth.json"
@@ -58,9 +61,9 @@ def hello(request):
     request.answer(200, [b"hello"])
 
 
-def configure(project):
-    command = json.dumps(COMMAND)
-    project.configure(f'[agents.me]\nkind = "codex"\nsubscription = true\ncommand = {command}\n')
+def configure(project, more=""):
+    agent = f'[agents.me]\nkind = "codex"\nsubscription = true\ncommand = {json.dumps(COMMAND)}'
+    project.configure(f"{agent}\n{more}")
 
 
 @pytest.fixture
@@ -102,6 +105,21 @@ def test_login_keeps_only_the_login_file_and_sets_the_agent_up(project, tmp_path
     assert (folder / ".codex/auth.json").stat().st_mode & 0o777 == 0o600
 
 
+def test_login_gets_the_vendors_options_and_the_agents_variables(project):
+    configure(project, 'env = ["GOOGLE_CLOUD_PROJECT"]')
+    given = {"stdin": json.dumps(made_up()), "env": {"GOOGLE_CLOUD_PROJECT": "shop"}}
+    done = project.signoff("login", "me", "--device-auth", "--json", "-c", "a=b", **given)
+    assert json.loads(done.stdout) == {"agent": "me", "subscription": True}
+    assert "['--device-auth', '-c', 'a=b']" in done.stderr
+    assert "GOOGLE_CLOUD_PROJECT" in done.stderr
+
+
+@pytest.mark.slow
+def test_the_real_codex_takes_the_options_of_its_login(project):
+    done = project.signoff("login", "codex", "--", "--device-auth", "--help")
+    assert "--device-auth" in done.stderr and "Usage: codex login" in done.stderr
+
+
 def test_an_agent_that_is_not_logged_in_is_refused_before_work(project, tmp_path):
     configure(project)
     assert "`signoff login me`" in project.json("run", "Fix", exits=2)["error"]["message"]
@@ -124,6 +142,8 @@ def test_no_token_old_or_new_reaches_a_log_a_record_or_a_commit(project):
         ["main"],
     )
     assert [each["line"] for each in job["reasons"] if each["path"]] == [1, 2, 3, 4, 5, 6]
+    used = {"input_tokens": 100, "cached_tokens": 40, "output_tokens": 10, "cost_usd": None}
+    assert (job["usage"], job["model"], job["models"]) == (used, "big", {"big": used})
     tokens = {*login.tokens(old).values(), *login.tokens(login.read()).values()}
     assert len(tokens) == 6
     files = [*project.home.glob("signoff.db*"), *project.home.glob("jobs/*/*log")]
@@ -204,6 +224,8 @@ def test_a_jobs_refresh_never_replaces_a_newer_login(stored):
         ("usageLimitExceeded", "model-limit"),
         ("hit your monthly spend limit", "model-limit"),
         ("Your org is out of usage", "model-limit"),
+        ("It has exceeded its spending cap", "model-limit"),
+        ("Quota exceeded, limit: 0", "model-refused"),
         ("Unauthorized", "key-refused"),
         ("?", "agent-failed"),
     ],

@@ -45,7 +45,9 @@ def examples(text):
 def parse(words, command=signoff):
     while isinstance(command, click.Group):
         command, words = command.get_command(None, words[0]), words[1:]
-    left = command.make_parser(click.Context(command)).parse_args(list(words))[1]
+    left = command.make_parser(click.Context(command, **command.context_settings)).parse_args(
+        list(words)
+    )[1]
     assert left == [], words
 
 

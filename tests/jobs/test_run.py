@@ -86,7 +86,7 @@ def test_an_agent_that_changed_nothing_is_incomplete(project, ending):
 @pytest.mark.parametrize(
     ("ending", "verdict", "code"),
     [
-        (says() + "exit 3", "incomplete", "agent-failed"),
+        (says("STATUS: done\n") + "exit 3", "incomplete", "agent-failed"),
         (says(DONE.replace("done", "blocked")), "incomplete", "agent-gave-up"),
         (says(DONE.replace("none", "the docs")), "review", "work-left"),
         ("sleep 600", "incomplete", "agent-timed-out"),
@@ -96,6 +96,21 @@ def test_good_edits_do_not_hide_a_bad_ending(project, ending, verdict, code):
     job = project.run(writes(HONEST) + ending, "--timeout", "3s")
     assert (job["verdict"], codes(job)) == (verdict, [code])
     assert "per_page - 1" in project.signoff("diff", job["id"]).stdout
+
+
+@pytest.mark.parametrize(
+    ("files", "verdict"),
+    [
+        (HONEST, "proven"),
+        pytest.param(
+            {"test_pager.py": HONEST["test_pager.py"]}, "rejected", marks=pytest.mark.slow
+        ),
+    ],
+)
+def test_work_whose_program_exits_badly_after_a_full_report_is_judged(project, files, verdict):
+    job = project.run(writes(files) + says() + "exit 3")
+    assert job["verdict"] == verdict
+    assert any(n["code"] == "bad-exit" and "status 3" in n["message"] for n in job["notes"])
 
 
 def test_the_report_does_not_replace_evidence(project):

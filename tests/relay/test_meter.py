@@ -4,7 +4,6 @@ import json
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from email.utils import formatdate
 from http.client import IncompleteRead
 
@@ -14,18 +13,15 @@ from hypothesis import strategies as st
 
 from signoff.agents.drivers import require_ready
 from signoff.agents.relayed import failure
-from signoff.config.user import AgentConfig, Price
+from signoff.config.user import AgentConfig
 from signoff.errors import SignoffError
 from signoff.relay.prices import Tariff
-from signoff.relay.server import open_relay
-from signoff.relay.upstream import Api, Upstream
 from signoff.relay.usage import Usage
 from signoff.relay.wire import Tally
-from support.model_server import refuse, serve
+from support.metering import PRICES, USED, answer, ask, body, events, metered
+from support.model_server import refuse
 from support.relay_client import call, fetch
 
-PRICES = {"m": Price(input=1000, output=2000, cached=100), "small": Price(input=10, output=10)}
-USED = {"usage": {"input_tokens": 100, "output_tokens": 10}}  # $0.12 of "m"
 DECOY = {"text": 'say "usage": {"input_tokens": 9, "output_tokens": 9}', "usage": None}
 DETAILS = {"cached_tokens": 40}
 FORMATS = {
@@ -42,31 +38,6 @@ FORMATS = {
         {"usageMetadata": {"candidatesTokenCount": 4, "thoughtsTokenCount": 6}},
     ],
 }
-
-
-def events(items):
-    return [f"data: {json.dumps(item)}\n\n".encode() for item in items]
-
-
-def answer(*chunks):
-    return lambda request: request.answer(200, chunks or events([USED]))
-
-
-@contextmanager
-def metered(respond, **settings):
-    with (
-        serve(lambda request: (request.read(), respond(request))) as server,
-        open_relay(Upstream(Api("POST .*"), server.url, None, PRICES, **settings)) as relay,
-    ):
-        yield relay, server
-
-
-def body(model="m", tools=2, **more):
-    return json.dumps({"model": model, "tools": [{}] * tools, **more}).encode()
-
-
-def ask(relay, path="/v1/responses", **more):
-    return fetch(relay, path, body=body(**more))[0]
 
 
 @pytest.mark.parametrize("path", FORMATS)
@@ -89,6 +60,16 @@ def test_counting_does_not_depend_on_where_chunks_end(path, size):
     for start in range(0, len(data), size):
         tally.feed(data[start : start + size])
     assert tally.usage(None) == Usage(100, 40, 10)
+
+
+@pytest.mark.parametrize("size", [700, 2**14, 2**20])
+def test_a_large_usage_object_is_read_and_what_it_holds_is_not_taken_for_it(size):
+    items = [{"usage": {"input_tokens": 1, "cache_read_input_tokens": 7}}] * 2000
+    data, tally = b"".join(events([{"usage": {**USED["usage"], "items": items}}, {}])), Tally()
+    for start in range(0, len(data), size):
+        tally.feed(data[start : start + size])
+    tally.feed(b"data: [DONE]\n\n")
+    assert tally.usage(None) == Usage(100, 0, 10)
 
 
 def counted(**usage):
@@ -129,7 +110,7 @@ def test_side_requests_are_counted_at_their_own_price_and_are_not_the_conversati
         assert relay.meter.usage == Usage(200, 0, 20, 0.1211)
         ask(relay, model="unpriced", tools=0)
     assert relay.meter.usage == Usage(300, 0, 30, None)
-    assert (relay.model, relay.reasoning) == ("m", "high")
+    assert (relay.mainline.model, relay.mainline.reasoning) == ("m", "high")
 
 
 def test_a_reply_with_no_usage_makes_all_unknown_and_ends_a_limited_job():
@@ -256,7 +237,11 @@ def test_a_limit_that_could_not_be_held_is_refused(settings, words):
 def test_a_replaced_choice_never_reaches_the_model(chosen):
     with metered(answer(), **chosen) as (relay, server):
         assert ask(relay) == 400
-    assert (failure(relay).code, relay.model, server.requests) == ("model-refused", None, [])
+    assert (failure(relay).code, relay.mainline.model, server.requests) == (
+        "model-refused",
+        None,
+        [],
+    )
 
 
 def ends_in(event, **data):
@@ -264,6 +249,11 @@ def ends_in(event, **data):
     name = f"event: {event}\n" if event else ""
     text = f"data: {{}}\n\n{name}data: {json.dumps(data)}\n\n".encode()
     return answer(*(text[start : start + 20] for start in range(0, len(text), 20)))
+
+
+def bare(**error):
+    """Gemini's error in mid-stream, which is no event."""
+    return answer(b"data: {}\r\n\r\n", json.dumps({"error": error}, indent=2).encode())
 
 
 def failed(code):
@@ -282,6 +272,9 @@ def test_what_each_refusal_means():
             ends_in("error", type="error", code="server_error", message="Why"),
             ends_in("", error="Why"),
             failed("rate_limit_exceeded"),
+            refuse(429, "Why: quota exceeded, limit: 0.5, model: m"),
+            ends_in("", id="gen-1", choices=[], error={"code": 502, "message": "Why"}),
+            bare(code=503, message="Why", status="UNAVAILABLE"),
         ],
         ("model-failed", "lasts"): [
             refuse(400, "Why: this model's maximum context length is 9"),
@@ -300,6 +293,8 @@ def test_what_each_refusal_means():
             refuse(400, "Why: your credit balance is too low"),
             refuse(429, "Why", code="credit_balance_exhausted"),
             failed("insufficient_quota"),
+            refuse(429, "Why: your project has exceeded its monthly spending cap.", code=429),
+            bare(code=429, message="Why: it has exceeded its spend cap", details=["x" * 20_000]),
         ],
         ("model-refused", "lasts"): [
             refuse(404, "model: Why", type="not_found_error"),
@@ -307,17 +302,22 @@ def test_what_each_refusal_means():
             refuse(404, "model 'Why' not found"),
             refuse(400, "Why", param="reasoning.effort"),
             refuse(400, "Why does not support tools"),
+            refuse(429, "Why, limit: 0, model: m", details=[{"quotaId": "RequestsPerDay"}]),
+            refuse(404, "Why", code="DeploymentNotFound"),
             refuse(400, '"Why" does not support thinking'),
             refuse(400, 'invalid reasoning value: "Why"'),
         ],
-        ("key-refused", "lasts"): [refuse(400, "Why", details=[{"reason": "API_KEY_INVALID"}])],
+        ("key-refused", "lasts"): [
+            refuse(400, "Why", details=[{"reason": "API_KEY_INVALID"}]),
+            refuse(400, "Why: this request must include the anthropic-workspace-id header"),
+        ],
     }
     wrong = []
-    with metered(lambda request: step(request)) as (relay, _):
+    with metered(lambda request: step(request), reasoning="low") as (relay, _):
         for expected, steps in cases.items():
             for number, step in enumerate(steps):  # noqa: B007
-                relay.fault = None
-                ask(relay)
+                relay.mainline.begin_turn()
+                ask(relay, reasoning_effort="low")
                 got = failure(relay)
                 outlook = "passes" if got.transient else "resets" if got.reset_at else "lasts"
                 if (got.code, outlook) != expected or "Why" not in got.message:

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from signoff.agents.presets.codex import CODEX
 from signoff.relay.server import open_relay
-from signoff.relay.upstream import Upstream
+from signoff.relay.upstream import Upstream, hide_in
 from support.model_server import refuse, serve
 from support.relay_client import call, fetch
 
@@ -107,7 +107,7 @@ def test_hiding_does_not_depend_on_where_chunks_end(pieces):
             yield piece
 
     async def hidden():
-        return [c async for c in Upstream(CODEX.api, "", "aba").hide_key_in(chunks())]
+        return [c async for c in hide_in(chunks(), [b"aba"])]
 
     assert b"".join(asyncio.run(hidden())) == b"".join(pieces).replace(b"aba", b"[key]")
 

@@ -53,6 +53,8 @@ def _responses(asked, text, call):
         yield {"type": "response.output_item.done", "item": item, **at}
     if call:
         item = {"id": _id("fc"), "call_id": _id("call"), "name": call[0], "status": "completed"}
+        if "." in call[0]:  # a tool in a namespace
+            item["namespace"], item["name"] = call[0].split(".")
         if isinstance(call[1], str):
             item |= {"type": "custom_tool_call", "input": call[1]}
         else:

@@ -7,12 +7,13 @@ from typing import IO
 
 from signoff.admission.admitted import Admitted
 from signoff.admission.capacity import Limit, holders_of, require_headroom
+from signoff.admission.fallback import with_fallbacks
 from signoff.admission.intake import intake_for
 from signoff.admission.pauses import require_unlimited, require_unpaused
 from signoff.agents.drivers import is_priced
 from signoff.config.durations import format_duration
 from signoff.config.home import Home
-from signoff.config.user import AgentConfig, UserConfig
+from signoff.config.user import UserConfig
 from signoff.errors import SignoffError, Unavailable
 from signoff.files import remove
 from signoff.goals import claims, todos, updates
@@ -36,6 +37,8 @@ def admit(
     """Store a new job, and take its limits. Its lock is held until the block ends."""
     recover_all(home, store)
     job_id = job_id or new_job_id()
+    if not spec.is_update:
+        spec = with_fallbacks(home, store, config, spec, round_number=1)
     intake = intake_for(spec)
     limits = [] if spec.is_update else intake.limits(home, config, spec)
     folder = job_folder(home, spec.repo_id, job_id)
@@ -66,6 +69,8 @@ def readmit(
     recover_all(home, store)
     folder = job_folder(home, row.repo, row.id)
     spec = spec_of(row)
+    if kind != "land":
+        spec = with_fallbacks(home, store, config, spec, row.round + 1)
     intake = intake_for(spec)
     limits = [] if kind == "land" else intake.limits(home, config, spec)
     if row.state != "finished":
@@ -75,8 +80,8 @@ def readmit(
             lease = jobs.reopen(tx, row.lease, kind, message)
             if not lease:
                 raise still_running(row.id)
-            if spec.onto:
-                jobs.set_spec(tx, lease, row.spec)
+            if spec.onto or spec.handovers:
+                jobs.set_spec(tx, lease, encode(spec))
             if kind == "land":  # no agent runs, so it takes nothing else
                 claims.claim_to_land(tx, row.id)
             else:
@@ -96,17 +101,23 @@ def take_limits(
     tx: Transaction, home: Home, config: UserConfig, spec: Spec, job: str, limits: list[Limit]
 ) -> None:
     """Take the job's slots and dollars, or raise. The machine that has the agent does this."""
-    agents = spec.configs_in(config)
-    for name, agent in agents:
+    for name, agent in spec.configs_in(config):
         require_unpaused(tx, name, agent)
     require_headroom(home, config)
-    if spec.budgets:  # the price table is slow to load, and only a budget needs it
-        budgets.hold_dollars(tx, job, _dollars_wanted([agent for _, agent in agents]))
+    take_dollars(tx, config, spec, job)
     for limit in limits:
         holders = holders_of(tx, limit)
         if limit.size is not None and len(holders) >= limit.size:
             raise _full(tx, limit, holders)
         jobs.hold(tx, limit.scope, job)
+
+
+def take_dollars(tx: Transaction, config: UserConfig, spec: Spec, job: str) -> None:
+    """Reserve dollars in the job's budgets, unless it has some or none of its agents has prices."""
+    # The price table is slow to load, and only a budget needs it.
+    if spec.budgets and any(is_priced(agent) for _, agent in spec.configs_in(config)):
+        limit = spec.limit_in(config) if spec.agent else spec.configs_in(config)[0][1].max_usd
+        budgets.hold_dollars(tx, job, math.inf if limit is None else limit)
 
 
 def _take(
@@ -131,13 +142,6 @@ def _take(
         take_limits(tx, home, config, spec, lease.job, limits)
     place = f"\nIn the goal {spec.goal}." if spec.goal else ""
     journal.add(tx, f"STARTED {lease.job}: {first_line(spec.task) or spec.mode}{place}")
-
-
-def _dollars_wanted(agents: list[AgentConfig]) -> float | None:
-    """None if no agent has prices, and infinity if the author, which is first, has no limit."""
-    if not any(map(is_priced, agents)):
-        return None
-    return math.inf if agents[0].max_usd is None else agents[0].max_usd
 
 
 def _full(tx: Transaction, limit: Limit, holders: list[str]) -> Unavailable:

@@ -52,9 +52,13 @@ def machine_limit(home: Home, config: UserConfig, lane: str | None = None) -> Li
     return Limit(f"{kind}:{home.machine}", size, f"`limits.max_{kind}`")
 
 
+def agent_scope(name: str) -> str:
+    return f"agent:{name}"
+
+
 def agent_limit(name: str, agent: AgentConfig) -> Limit:
     """This may ask a local server, so it is never called in a transaction."""
-    return Limit(f"agent:{name}", concurrency(agent), f"`agents.{name}.max_concurrent`")
+    return Limit(agent_scope(name), concurrency(agent), f"`agents.{name}.max_concurrent`")
 
 
 def free_megabytes(home: Home) -> tuple[int, int]:

@@ -17,7 +17,7 @@ def note_failure(tx: Transaction, name: str, agent: AgentConfig, failure: Failur
     if failure.code == "model-limit":
         until = failure.reset_at or tx.now + UNSTATED_RESET
         pauses.add(tx, pauses.Pause(f"agent:{name}", until, failure.message))
-    elif failure.code == "model-refused":
+    elif failure.code == "model-refused" and not failure.never_asked:
         pauses.add(tx, pauses.Pause(model_scope(agent), None, failure.message))
 
 
@@ -30,6 +30,10 @@ def require_unpaused(tx: Transaction, name: str, agent: AgentConfig) -> None:
             "cause and run `signoff doctor`, which tries it again.",
         )
     require_unlimited(tx, name)
+
+
+def is_limited(tx: Transaction, name: str) -> bool:
+    return bool(pauses.find(tx, f"agent:{name}"))
 
 
 def require_unlimited(tx: Transaction, name: str) -> None:
@@ -55,5 +59,6 @@ def model_scope(agent: AgentConfig) -> str:
         agent.api_key_env,
         agent.model,
         agent.reasoning,
+        *sorted(agent.headers.items()),
     )
     return f"model:{hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]}"

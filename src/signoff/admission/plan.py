@@ -9,7 +9,7 @@ from signoff.admission import frozen
 from signoff.admission.assessors import with_assessors
 from signoff.admission.intake import intake_for
 from signoff.admission.request import Request, prose_of, require_short
-from signoff.admission.roles import LayeredRole, choose_role, layered_roles
+from signoff.admission.roles import LayeredRole, choose_role, layered_roles, require_roles_model
 from signoff.agents.budget import budget_for
 from signoff.code.secrets import SecretScanner
 from signoff.config.home import Home
@@ -69,6 +69,7 @@ class Planner:
         origin = intake.origin_for(self.config, self.repo)
         agent = choose_site(self.config).choose_agent(self.config, request["agent"] or role.agent)
         spec = self._spec(agent, origin)
+        require_roles_model(role, request["model"])
         spec = replace(spec, mode=mode, persona=role.description)
         if self.folder:
             fact = f"The task was given from the folder `{printable(self.folder)}`."

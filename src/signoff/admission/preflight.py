@@ -8,6 +8,8 @@ from signoff.admission.roles import require_model
 from signoff.agents.drivers import is_priced as is_priced
 from signoff.agents.drivers import require_ready, upstream_of
 from signoff.agents.login import require_login
+from signoff.agents.sharing import require_shareable
+from signoff.agents.variables import passed_variables
 from signoff.config.home import Home
 from signoff.config.user import AgentConfig, UserConfig
 from signoff.errors import SignoffError
@@ -43,9 +45,11 @@ def require_startable(home: Home, config: UserConfig, spec: Spec) -> None:
     for name, agent in agents:
         _require_allowed(spec, name, agent)
         _require_usable(home, name, agent, root, in_image=bool(in_image))
+        passed_variables(config, name)
+        require_shareable(home, agent.share)
     require_prices(spec, agents)
     if spec.agent:
-        _require_held(agents)
+        _require_held(spec.limit_in(config), agents)
         spec.repo.require_room(spec.head)
 
 
@@ -80,10 +84,9 @@ def _require_allowed(spec: Spec, name: str, agent: AgentConfig) -> None:
         )
 
 
-def _require_held(agents: Agents) -> None:
-    """The author's spending limit is the whole job's, so it must hold the other agents too."""
-    (_, author), *others = agents
-    for name in _unpriced(others) if author.max_usd is not None else []:
+def _require_held(limit: float | None, agents: Agents) -> None:
+    """The author's spending limit is the whole job's, so it must hold all of its agents."""
+    for name in _unpriced(agents) if limit is not None else []:
         message = f"The job's spending limit cannot hold `{name}`, whose cost is not known."
         raise SignoffError("no-prices", f"{message} {GIVE_PRICES}")
 
@@ -118,6 +121,6 @@ def _unpriced(agents: Agents) -> list[str]:
 
 def _has_a_bill(agent: AgentConfig) -> bool:
     try:
-        return agent.kind != "command" and bool(upstream_of(agent).key)
+        return agent.kind != "command" and upstream_of(agent).price_list.takes_key
     except SignoffError:  # its program is not here, so it must be in a container's image
         return bool(agent.api_key_env)

@@ -49,10 +49,16 @@ def models_of(agent: AgentConfig) -> list[str]:
 
 
 def require_model(name: str, agent: AgentConfig) -> None:
-    if agent.model == AUTO:
+    """Raise if the model is left to the caller. For Gemini CLI, `auto` is a choice of its own."""
+    if agent.model == AUTO and agent.kind != "gemini":
         choices = f" with: {', '.join(models_of(agent))}" if models_of(agent) else ""
         message = f"The model for `{name}` is yours to choose. Pass `--model`{choices}."
         raise SignoffError("model-needed", message)
+
+
+def require_roles_model(role: Role, given: str | None) -> None:
+    if role.model == AUTO and not given:
+        raise SignoffError("model-needed", "The role's model is yours to choose. Pass `--model`.")
 
 
 def flags(config: UserConfig, roles: dict[str, LayeredRole], role: Role) -> Iterator[str]:

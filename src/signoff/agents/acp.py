@@ -17,6 +17,7 @@ from signoff.agents.base import Agent, Failure, Progress, Reply, Workplace, stop
 from signoff.agents.command import NOT_FOUND, NOT_SHOWN
 from signoff.agents.pipes import Pipes
 from signoff.agents.presets.base import Preset, find_upstream
+from signoff.agents.reported import ReportedUsage
 from signoff.agents.transcript import Transcript
 from signoff.config.user import AgentConfig
 from signoff.errors import SignoffError
@@ -51,6 +52,7 @@ class AcpAgent:
         self.ended: Failure | None = None  # why the program was ended, once it has been
         self.session: str | None = None
         self.applied: dict[str, str] = {}  # the model and reasoning that the session reports
+        self.reported = ReportedUsage(preset.counts_thoughts_apart)
         # Lines for the log. They are written between steps, because the SDK would swallow an error
         # such as a full disk if it were raised inside one of its callbacks.
         self.lines: list[str] = []
@@ -67,7 +69,7 @@ class AcpAgent:
         if self.ended:
             return Reply("", self.ended)
         self.transcript.begin_turn()
-        self.relay.fault = None
+        self.relay.mainline.begin_turn()
         turn = self.runner.get_loop().create_task(self._turn(prompt))
         failure = self._follow(turn, Watchdog(self.process, self.place.box.limits, timeout))
         self.transcript.end_message()
@@ -83,6 +85,9 @@ class AcpAgent:
 
     def progress(self) -> Progress:
         wire = relayed.progress(self.relay)
+        if self.config.subscription:
+            told = self.reported
+            wire = Progress(usage=told.usage, models=told.by_model, model=told.main_model)
         return replace(
             wire,
             events=wire.events + self.pipes.bytes_read,
@@ -98,7 +103,9 @@ class AcpAgent:
     async def _turn(self, prompt: str) -> str:
         self.session = self.session or await self._open_session()
         text = TextContentBlock(type="text", text=printable(prompt))
-        return (await self.connection.prompt(session_id=self.session, prompt=[text])).stop_reason
+        response = await self.connection.prompt(session_id=self.session, prompt=[text])
+        self.reported.add(response)
+        return response.stop_reason
 
     async def _open_session(self) -> str:
         hello = await self.connection.initialize(acp.PROTOCOL_VERSION)  # with no capabilities
@@ -189,9 +196,11 @@ class AcpAgent:
         except ConnectionError:
             return self._crash()
         except SignoffError as error:
-            return Failure(error.code, error.message)
+            return Failure(error.code, error.message, never_asked=True)
         except acp.RequestError as error:
-            return self._failure(f"{error} {error.data or ''}")
+            return self._failure(
+                f"{error} {error.data or ''}", is_bad_exit=self.transcript.speaking
+            )
         except (ValueError, TypeError, AttributeError):
             return Failure("agent-failed", "The agent's answer is not ACP. Check its `command`.")
         # After a model's error, most agents only mention it, and end their turn as if all were
@@ -203,10 +212,11 @@ class AcpAgent:
             return Failure("agent-failed", message)
         return None
 
-    def _failure(self, words: str) -> Failure:
+    def _failure(self, words: str, *, is_bad_exit: bool = False) -> Failure:
         words = printable(cut(" ".join(words.split()), 300))
         message = f"The agent failed ({words}). See its log, then resume."
-        return relayed.failure(self.relay) or Failure("agent-failed", message)
+        own = Failure("agent-failed", message, is_bad_exit=is_bad_exit)
+        return relayed.failure(self.relay) or own
 
     def _crash(self) -> Failure:
         """Explain why the program died, from the relay's last fault or its own output."""
@@ -226,7 +236,10 @@ class AcpAgent:
         how = f" (`{self.preset.install}`)" if self.preset.install else ""
         fix = f"See its log. If it cannot start, install it again{how}."
         return Failure(
-            "agent-failed", f"The agent {what}{words}. {fix}", transient=self.session is None
+            "agent-failed",
+            f"The agent {what}{words}. {fix}",
+            transient=self.session is None,
+            is_bad_exit=self.transcript.speaking,
         )
 
 

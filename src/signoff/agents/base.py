@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from msgspec import Struct
 
-from signoff.relay.usage import Usage
+from signoff.relay.usage import ByModel, Usage
 from signoff.sandbox.base import Box, Sandbox
 from signoff.sandbox.run import Write
 from signoff.sandbox.watchdog import Breach
@@ -24,6 +24,8 @@ class Failure(Struct, frozen=True):
     reset_at: float | None = None  # when the vendor says that its usage limit lifts
     # It was stopped because a model has no known price, not because the spending limit was used up.
     unpriced: bool = False
+    never_asked: bool = False  # the program did not apply a choice, so no server has refused it
+    is_bad_exit: bool = False  # the program ended badly, with nothing done since its last words
 
 
 class Progress(Struct, frozen=True):
@@ -33,6 +35,7 @@ class Progress(Struct, frozen=True):
     tool_calls: int = 0
     last_tool: str | None = None  # with its command or file
     usage: Usage = Usage()
+    models: ByModel = {}  # the same, for each model that answered
     model: str | None = None  # what was really applied
     reasoning: str | None = None
 
@@ -52,6 +55,7 @@ class Workplace(Struct, frozen=True):
 class Reply(Struct, frozen=True):
     text: str  # the agent's last words, which should end with its report
     failure: Failure | None = None
+    bad_exit: str | None = None  # how its program ended, if that was badly but after a full report
 
 
 class Agent(Protocol):

@@ -46,7 +46,8 @@ class CommandAgent:
         if done.exit_code in NOT_FOUND or "No such file" in said:
             message += f" {NOT_SHOWN}"
         never_started = bool(NO_START.match(done.output))
-        return Reply(done.stdout, Failure("agent-failed", message, transient=never_started))
+        failure = Failure("agent-failed", message, transient=never_started, is_bad_exit=True)
+        return Reply(done.stdout, failure)
 
     def _supervise(self, output_bytes: int) -> Failure | None:
         self.halted = self.place.supervise(Progress(events=output_bytes))

@@ -7,7 +7,15 @@ from signoff.agents import server
 from signoff.agents.base import Agent, Workplace
 from signoff.agents.command import CommandAgent
 from signoff.agents.login import vendor_of
-from signoff.agents.presets.base import Preset, find_command, find_upstream, has_price, key_variable
+from signoff.agents.presets.base import (
+    Preset,
+    find_command,
+    find_upstream,
+    has_price,
+    key_variable,
+    listed_window,
+    window_of,
+)
 from signoff.agents.presets.claude import CLAUDE
 from signoff.agents.presets.codex import CODEX
 from signoff.agents.presets.gemini import GEMINI
@@ -58,8 +66,10 @@ def known_agents(config: UserConfig) -> dict[str, AgentConfig]:
 
 
 def key_variables(config: UserConfig) -> list[str]:
-    """The names of the variables that hold the agents' keys."""
-    names = (key_variable(_preset(agent), agent) for agent in known_agents(config).values())
+    """The names of the variables that hold the agents' keys, and of those in their `env`."""
+    agents = known_agents(config).values()
+    names = [key_variable(_preset(agent), agent) for agent in agents]
+    names += (name for agent in agents for name in agent.env)
     return sorted({name for name in names if name})
 
 
@@ -98,8 +108,9 @@ def is_priced(config: AgentConfig) -> bool:
 def context_window(config: AgentConfig) -> int | None:
     """The size of the agent's context window in tokens, or None if it is unknown."""
     if config.kind == "builtin" and not config.context_window:
-        return server.stated_window(upstream_of(config)) or server.DEFAULT_WINDOW
-    return config.context_window or _preset(config).context_window
+        stated = server.stated_window(upstream_of(config))
+        return stated or listed_window(server.BUILTIN, config) or server.DEFAULT_WINDOW
+    return window_of(_preset(config), config)
 
 
 def start_agent(config: AgentConfig, place: Workplace) -> AbstractContextManager[Agent]:

@@ -62,8 +62,8 @@ def vendor_of(config: AgentConfig) -> Vendor:
     if config.kind not in VENDORS:
         message = f"Subscriptions work with {', '.join(VENDORS)}, not with kind `{config.kind}`."
         raise SignoffError("bad-config", f"{message} Use an API key or a local model.")
-    if config.base_url or config.api_key_env or config.max_usd is not None:
-        message = "A subscription takes no `base_url`, `api_key_env` or spending limit."
+    if config.base_url or config.api_key_env or config.headers or config.max_usd is not None:
+        message = "A subscription takes no `base_url`, `api_key_env`, `headers` or spending limit."
         raise SignoffError("bad-config", f"{message} Remove those, or describe a second agent.")
     return VENDORS[config.kind]
 

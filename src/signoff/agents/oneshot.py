@@ -23,7 +23,7 @@ class OneShotAgent:
         self.program = CommandAgent(replace(config, command=tuple(argv)), inner)
 
     def ask(self, prompt: str, timeout: float) -> Reply:
-        self.relay.fault = None
+        self.relay.mainline.begin_turn()
         reply = self.program.ask(prompt, timeout)
         relayed.await_requests(self.relay, self.place)
         self.place.supervise(relayed.progress(self.relay))

@@ -40,8 +40,13 @@ def prepare(
 
 def progress(relay: Relay) -> Progress:
     """The progress that the relay can see. The agent's driver adds the tool calls."""
-    usage = relay.meter.usage
-    return Progress(relay.events, usage=usage, model=relay.model, reasoning=relay.reasoning)
+    return Progress(
+        relay.events,
+        usage=relay.meter.usage,
+        models=relay.meter.by_model,
+        model=relay.mainline.model,
+        reasoning=relay.mainline.reasoning,
+    )
 
 
 def await_requests(relay: Relay, place: Workplace) -> None:
@@ -70,7 +75,12 @@ def failure(relay: Relay, *, only_final: bool = False) -> Failure | None:
     if not fault or (only_final and not fault.final):
         return None
     if fault.kind in RELAYS_OWN:
-        return Failure(RELAYS_OWN[fault.kind], fault.detail, unpriced=fault.kind == "unpriced")
+        return Failure(
+            RELAYS_OWN[fault.kind],
+            fault.detail,
+            unpriced=fault.kind == "unpriced",
+            never_asked=fault.kind == "replaced",
+        )
     code, fix = _meaning(fault, relay.upstream.key_variable)
     outcomes = {None: "did not answer", 200: "ended its reply with an error"}
     outcome = outcomes.get(fault.status, f"answered {fault.status}")
@@ -78,7 +88,7 @@ def failure(relay: Relay, *, only_final: bool = False) -> Failure | None:
     resets = fault.kind == "limit" and fault.wait > LONG_WAIT
     return Failure(
         code,
-        f"{relay.upstream.url} {outcome}{detail}. {fix}",
+        f"{relay.upstream.url} {outcome}{detail}. {fault.fix or fix}",
         transient=not (fault.final or fault.kind),
         reset_at=time.time() + min(fault.wait, LONGEST_WAIT) if resets else None,
     )

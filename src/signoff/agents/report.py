@@ -74,6 +74,11 @@ def parse_report(text: str) -> Report | None:
     )
 
 
+def has_full_report(text: str) -> bool:
+    report = parse_report(text)
+    return bool(report and report.status and report.tests and (report.note or report.strict))
+
+
 def _choice(value: str | None, choices: dict[str, str]) -> str | None:
     if not value or "|" in value:  # with a "|", the agent only repeated the format's choices
         return None

@@ -9,6 +9,7 @@ from msgspec import Struct
 from signoff.agents.presets.base import Preset
 from signoff.errors import SignoffError
 from signoff.places import DIRECT, is_from_socks
+from signoff.relay.address import root_of
 from signoff.relay.upstream import CHAT, Upstream
 
 PATIENCE = 10
@@ -33,7 +34,7 @@ class Served(Struct, frozen=True):
 
 def list_models(upstream: Upstream) -> Served | None:
     """The server's models, or None if it answers but has no list of them."""
-    match _get(upstream, "/v1/models"):
+    match _get(upstream, upstream.address(upstream.api, "/v1/models")):
         case {"data": list() | None as models}:  # Ollama's empty list is null
             rows = [row for row in models or () if isinstance(row, dict) and "id" in row]
             owners = [row.get("owned_by") for row in rows]
@@ -55,7 +56,7 @@ def only_model(upstream: Upstream) -> str | None:
 def stated_window(upstream: Upstream) -> int | None:
     """llama.cpp's or vLLM's context size, for one conversation."""
     with suppress(SignoffError):  # the first real request will tell what is wrong
-        match _get(upstream, "/props"):
+        match _properties(upstream):
             case {"default_generation_settings": {"n_ctx": int(size)}} if size > 0:
                 return size
         served = list_models(upstream)
@@ -69,26 +70,29 @@ def stated_window(upstream: Upstream) -> int | None:
 def stated_slots(upstream: Upstream) -> int | None:
     """How many conversations llama.cpp serves at once."""
     with suppress(SignoffError):
-        match _get(upstream, "/props"):
+        match _properties(upstream):
             case {"total_slots": int(slots)} if slots > 0:
                 return slots
     return None
 
 
-def _get(upstream: Upstream, path: str) -> Any:
-    """The server's JSON for a path, or None if it has none.
+def _properties(upstream: Upstream) -> Any:
+    return _get(upstream, f"{root_of(upstream.url)}/props")
+
+
+def _get(upstream: Upstream, url: str) -> Any:
+    """The server's JSON at an address, or None if it has none.
 
     Raise if it is down or refuses the key.
     """
     import httpx2  # late: most commands ask no server
 
-    api = upstream.api
     body = b""
-    headers = {api.key_header: api.key_prefix + upstream.key} if upstream.key else {}
+    headers = upstream.signed(upstream.api, [])
     try:
         with (
             httpx2.Client(timeout=PATIENCE, mounts=DIRECT, headers=headers) as client,
-            client.stream("GET", upstream.url + path) as reply,
+            client.stream("GET", url) as reply,
         ):
             for chunk in reply.iter_bytes():
                 body += chunk
@@ -106,5 +110,5 @@ def _get(upstream: Upstream, path: str) -> Any:
     if reply.is_server_error and reply.status_code != 501:
         raise SignoffError("model-failed", f"{answered} See its log; it may still be loading.")
     with suppress(ValueError, RecursionError):
-        return json.loads(upstream.hide_key(body)) if reply.is_success else None
+        return json.loads(upstream.hide_secrets(body)) if reply.is_success else None
     return None

@@ -13,6 +13,7 @@ from signoff.agents.base import Agent, Failure, Progress, Reply, Workplace
 from signoff.agents.login import Login, vendor_of
 from signoff.agents.presets.base import Preset, Wiring
 from signoff.config.user import AgentConfig
+from signoff.relay.faults import NO_QUOTA
 from signoff.sandbox.bridge import URL
 from signoff.sandbox.egress import Egress, open_egress
 
@@ -20,11 +21,15 @@ PROXY = {"HTTPS_PROXY": URL, "https_proxy": URL, "NO_PROXY": "localhost,127.0.0.
 # No relay sees the vendor's answers, so failures are recognised from the program's own messages.
 # For each reason code: a pattern for those messages, and the fix.
 MEANINGS = {
+    "model-refused": (
+        rf"model_not_found|model is not supported|{NO_QUOTA.pattern}",
+        "Check the agent's `model`, and that your plan has it.",
+    ),
     "model-limit": (
-        r"usage.?limit|rate.?limit|(hit|reached) your .*limit|out of (extra )?usage|quota",
+        r"usage.?limit|rate.?limit|(hit|reached) your .*limit|out of (extra )?usage|quota"
+        r"|spend(ing)? cap",
         "Wait for the limit to reset, then resume.",
     ),
-    "model-refused": (r"model_not_found|model is not supported", "Check the agent's `model`."),
     "key-refused": (
         r"authenticat|unauthorized|invalid_grant|log ?in\b|sign in",
         "Log in again with `signoff login`, then resume.",

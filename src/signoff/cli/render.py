@@ -8,7 +8,13 @@ from signoff.api import Job, Reason
 from signoff.cli.output import decision_lines, one_line, print_fields, print_json, say
 from signoff.code.citations import Finding
 from signoff.config.durations import format_duration
-from signoff.jobs.account import Account, account_of, cost_by_agent, withdrawals_first
+from signoff.jobs.account import (
+    Account,
+    account_of,
+    cost_by_agent,
+    cost_by_model,
+    withdrawals_first,
+)
 from signoff.jobs.clean import Removal
 from signoff.jobs.record import Member
 from signoff.proof.verdict import ACCEPTED
@@ -104,6 +110,8 @@ def _details(job: Job, account: Account) -> Iterator[tuple[str, list[str]]]:
     yield "Model", [" ".join(filter(None, [job.model, job.reasoning]))] if job.model else []
     yield "Tokens", [] if job.usage.input_tokens is None else [_usage(job)]
     yield "By agent", [", ".join(cost_by_agent(job))]
+    yield "By model", [", ".join(cost_by_model(job))]
+    yield "Fallback", list(map(str, job.handovers))
     yield "Worker", [job.worker or ""]
     yield "Sandbox", ["none"] if job.sandbox == "none" else []
     if job.branch:

@@ -12,6 +12,7 @@ import msgspec
 
 from signoff.code.private_keys import KeyFilter
 from signoff.code.secrets import HIDDEN, ScannerDown, Secret, SecretScanner
+from signoff.config.credentials import header_secrets, names_credential
 from signoff.config.home import Home
 from signoff.config.user import UserConfig, load_user_config
 from signoff.errors import SignoffError
@@ -106,7 +107,7 @@ class Redactor(SecretScanner):
                     yield Secret("login", each[0].decode(), line, *each.span())
 
     def _own_keys(self) -> list[str]:
-        """The values of the variables that config.toml names as tokens and keys."""
+        """The tokens and keys that config.toml holds, or whose variables it names."""
         config = self._user_config()
         tokens = [
             _value_of(name)
@@ -115,6 +116,9 @@ class Redactor(SecretScanner):
         ]
         keys = [_value_of(each.api_key_env) for each in config.agents.values()]
         keys.append(_value_of(config.fleet.api_key_env))
+        for agent in config.agents.values():
+            keys += map(_value_of, filter(names_credential, agent.env))
+            keys += header_secrets({k: v for k, v in agent.headers.items() if names_credential(k)})
         real_keys = [key for key in keys if not PLACEHOLDER.fullmatch(key)]
         return [value for value in tokens + real_keys if len(value) >= 8]
 

@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 from signoff.config import toml
 from signoff.config.channels import ChannelConfig
+from signoff.config.credentials import check_headers, check_variable_names
 from signoff.config.durations import Seconds
 from signoff.config.home import Home
 from signoff.config.toml import FullPaths
@@ -15,6 +16,7 @@ from signoff.words import DAY
 AgentKind = Literal[
     "claude", "codex", "gemini", "opencode", "openclaw", "acp", "builtin", "command"
 ]
+PRESET_KINDS = ("claude", "codex", "gemini", "opencode", "openclaw")  # these need no config
 SandboxKind = Literal["auto", "bubblewrap", "container", "none"]
 Count = Annotated[int, Meta(ge=1, le=10**9)]
 Dollars = Annotated[float, Meta(ge=0, le=10**9)]
@@ -45,10 +47,18 @@ class AgentConfig(Struct, frozen=True):
     max_usd: Dollars | None = None  # for one job
     idle_timeout: Seconds = 600.0
     repair_rounds: Annotated[int, Meta(ge=0, le=10)] = 1
+    headers: dict[str, str] = {}  # the relay adds them to each request
+    env: tuple[str, ...] = ()  # the names of the user's variables that it gets
+    share: tuple[str, ...] = ()  # the user's skills, commands and instruction files that it gets
+    fallback: str | None = None  # the agent that takes its jobs at a vendor's usage limit
 
     def __post_init__(self) -> None:
         if self.kind in ("command", "acp") and not self.command:
             raise ValueError(f'kind "{self.kind}" needs a `command`, like ["sh", "/opt/a/go.sh"]')
+        if self.kind == "command" and self.headers:
+            raise ValueError('kind "command" has no relay to add `headers`, so leave them out')
+        check_headers(self.headers)
+        check_variable_names(self.env)
 
 
 class MachineLimits(Struct, frozen=True):
@@ -142,6 +152,13 @@ class UserConfig(Struct, frozen=True):
     # Left unchecked here, so that a mistake in it only warns. `load_store_url` checks it.
     store: object = None
     fleet: FleetConfig = FleetConfig()
+
+    def __post_init__(self) -> None:
+        for name, agent in self.agents.items():
+            others = {*self.agents, *PRESET_KINDS} - {name}
+            if agent.fallback is not None and agent.fallback not in others:
+                problem = f"must name another agent. {toml.suggest(agent.fallback, others)}"
+                raise toml.BadValue(("agents", name, "fallback"), problem)
 
 
 class _WithStore(UserConfig, frozen=True):

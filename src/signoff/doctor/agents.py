@@ -1,5 +1,6 @@
 """Which agents this machine has, and whether each could start and reach its model."""
 
+import os
 import shutil
 from collections.abc import Iterator
 
@@ -10,11 +11,14 @@ from signoff.agents import drivers
 from signoff.agents.login import VENDORS, require_login
 from signoff.agents.presets.codex import CODEX
 from signoff.agents.server import list_models
+from signoff.agents.sharing import shared_files
+from signoff.agents.variables import passed_variables
 from signoff.config.home import Home
 from signoff.config.toml import suggest
 from signoff.config.user import AgentConfig, UserConfig
 from signoff.doctor.findings import Diagnosis, caught
 from signoff.errors import SignoffError
+from signoff.relay.choice import is_alias
 from signoff.sandbox.choose import choose_sandbox
 from signoff.sandbox.toolchain import configured_mounts
 from signoff.store import pauses
@@ -48,6 +52,8 @@ def look_at_agent(home: Home, config: UserConfig, name: str) -> Iterator[Diagnos
     agent = drivers.choose_agent(config, name)[1]
     configured_mounts(agent.mounts)
     require_login(home, name, agent)
+    passed_variables(config, name)
+    left_out = shared_files(home, agent.share).left_out
     try:
         _require_program(agent)
     except SignoffError as error:
@@ -59,6 +65,12 @@ def look_at_agent(home: Home, config: UserConfig, name: str) -> Iterator[Diagnos
         yield Diagnosis(f"agent {name}", "ok", "Its program is left to the container's image.")
     else:
         yield Diagnosis(f"agent {name}", "ok", f"It can start, as kind `{agent.kind}`.")
+    unset = [variable for variable in agent.env if variable not in os.environ]
+    if unset:
+        message = f"It will not get {', '.join(unset)}. Export that, or take it out of its `env`."
+        yield Diagnosis(f"env of {name}", "warning", message)
+    for remark in left_out:
+        yield Diagnosis(f"share of {name}", "warning", remark)
 
 
 def _in_image(config: UserConfig) -> bool:
@@ -80,12 +92,12 @@ def look_at_model(store: Store, name: str, agent: AgentConfig) -> Iterator[Diagn
     missing, this also clears an earlier refusal of it, so that jobs can try it again.
     """
     subject = f"model of {name}"
-    model = agent.model
+    model = agent.model and agent.model.removesuffix("[1m]")
     served = list_models(drivers.upstream_of(agent)) if agent.base_url else None
     with store.transaction() as tx:
         limit = pauses.find(tx, f"agent:{name}")
         refused = pauses.find(tx, model_scope(agent))
-        missing = model and served is not None and not served.has(model)
+        missing = model and served is not None and not (is_alias(model) or served.has(model))
         if not missing:
             pauses.lift(tx, model_scope(agent))
     if served is None:

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from collections.abc import Sequence
 
 import tomlkit
 from msgspec.structs import replace
@@ -12,6 +13,7 @@ from signoff.agents.drivers import PRESETS, choose_agent
 from signoff.agents.login import Login, vendor_of
 from signoff.agents.presets.base import find_command
 from signoff.agents.subscription import keyless_wiring
+from signoff.agents.variables import passed_variables
 from signoff.config import toml
 from signoff.config.home import Home
 from signoff.config.user import UserConfig, load_user_config
@@ -23,23 +25,27 @@ from signoff.files import temporary
 PASSED_ON = re.compile(r"(?i)PATH|(COLOR)?TERM|LANG|\w+_PROXY|SSL_CERT_\w+|NODE_EXTRA_CA_CERTS")
 
 
-def log_in(home: Home, name: str) -> bool:
-    """Run the vendor's login and save it. Return whether the agent is now configured to use it."""
+def log_in(home: Home, name: str, options: Sequence[str] = ()) -> bool:
+    """Run the vendor's login, with its own `options`, and save it.
+
+    Return whether the agent is now configured to use it.
+    """
     config = load_user_config(home)
     agent = choose_agent(config, name)[1]
     vendor, preset = vendor_of(agent), PRESETS[agent.kind]
     command = [word for word in find_command(preset, agent) if word != "--acp"]
     setup = keyless_wiring(preset, replace(agent, subscription=True))
+    passed = passed_variables(config, name)
     home.create()
     with temporary(home.login(name)) as private:
         for path, text in setup.files.items():
             (private / path).parent.mkdir(exist_ok=True)
             (private / path).write_text(text, encoding="utf-8")
         env = {key: value for key, value in os.environ.items() if PASSED_ON.fullmatch(key)}
-        env |= {**setup.env, "HOME": str(private), "NO_BROWSER": "1"}
+        env |= {**passed, **setup.env, "HOME": str(private), "NO_BROWSER": "1"}
         # Without this, on macOS it would share the Keychain item of the user's own login.
         env["CLAUDE_CONFIG_DIR"] = f"{private}/.claude"
-        subprocess.run([*command, *vendor.login], cwd=private, env=env, stdout=sys.stderr)
+        subprocess.run([*command, *vendor.login, *options], cwd=private, env=env, stdout=sys.stderr)
         document = Login(vendor, private).read()
         if document is None:
             message = f"The login left no ~/{vendor.file}, so nothing has changed."

@@ -111,10 +111,17 @@ def withdrawals_first(notes: list[Reason]) -> list[Reason]:
 
 def cost_by_agent(job: Job) -> list[str]:
     """Such as "examiner $0.04", for each agent. It is empty if the total says as much."""
-    has_assessor = any(each.part != "author" for each in job.agents)
-    if not has_assessor or all(each.usage == Usage() for each in job.agents):
+    has_others = any((each.part, each.agent) != ("author", job.agent) for each in job.agents)
+    if not has_others or all(each.usage == Usage() for each in job.agents):
         return []
     return [f"{_name(each, job.agent)} {_cost(each.usage)}" for each in job.agents]
+
+
+def cost_by_model(job: Job) -> list[str]:
+    """Such as "claude-haiku-4-5 $0.04". It is empty if only the job's `model` has answered."""
+    if job.models.keys() <= {job.model}:
+        return []
+    return [f"{model} {_cost(usage)}" for model, usage in job.models.items()]
 
 
 def dollars(amount: float) -> str:

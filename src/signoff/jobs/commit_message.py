@@ -32,6 +32,7 @@ def commit_message(spec: Spec, job_id: str, result: Result) -> str:
         flat(spec.subject or "") or _subject(spec.task),
         note and textwrap.fill(f"The agent's note: {flat(note)}", WIDTH),
         *account.opening,  # not wrapped, so that no path can start a line
+        _listed("Fallback", list(spec.handover_remarks)),
         _listed("Jobs", [f"{m.id} {m.task}" for m in result.members if not m.left_out]),
         _listed("Needs review", doubts),
         textwrap.fill(account.checked_by, WIDTH),

@@ -97,7 +97,7 @@ def _news(spec: Spec, job: str, result: Result) -> str:
         place, step = "", f"show {job}"
     account = account_of_round(spec, result)
     heading = f"{result.verdict.upper()} {job}: {first_line(spec.task)}"
-    lines = [heading, *account.opening, *_grounds(spec, result)]
+    lines = [heading, *account.opening, *_grounds(spec, result), *spec.handover_remarks]
     if result.verdict in ACCEPTED:
         lines += account.about_task
     if place:

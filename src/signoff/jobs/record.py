@@ -1,7 +1,5 @@
 """A round's result as it is stored, and a job's record as users see it."""
 
-from typing import Literal
-
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
@@ -19,15 +17,14 @@ from signoff.jobs.decisions import (
     standing_decision,
 )
 from signoff.jobs.sites.choose import choose_site
-from signoff.jobs.spec import Spec
+from signoff.jobs.spec import Handover, Spec
+from signoff.jobs.spec import Part as Part
 from signoff.proof.lines.status import FileLines
 from signoff.proof.verdict import Checker, Criterion, Reason, Verdict
-from signoff.relay.usage import Usage, total
+from signoff.relay.usage import ByModel, Usage, total, total_by_model
 from signoff.store import decisions, jobs, merges
 from signoff.store.db import Transaction
 from signoff.words import iso
-
-Part = Literal["author", "examiner", "reviewer"]
 
 
 class AgentUse(Struct, frozen=True):
@@ -38,6 +35,7 @@ class AgentUse(Struct, frozen=True):
     model: str | None = None
     usage: Usage = Usage()
     charge: float = 0  # the dollars that count against a limit
+    models: ByModel = {}
 
 
 class Member(Struct, frozen=True):
@@ -92,7 +90,8 @@ class Result(Struct, frozen=True):
     warnings: tuple[str, ...] = ()
     members: list[Member] = []
     usage: Usage = Usage()  # the author's, or that of all of a batch's members
-    assessors: list[AgentUse] = []
+    models: ByModel = {}  # the same, for each model that answered
+    assessors: list[AgentUse] = []  # and each author that a fallback took over from in the round
     model: str | None = None
     reasoning: str | None = None
     last_tool: str | None = None
@@ -117,6 +116,9 @@ class Result(Struct, frozen=True):
         is_spent = uncounted or any(reason.code == "over-budget" for reason in self.reasons)
         cost = self.usage.cost_usd or 0
         return max(cost, self.max_usd or 0) if is_spent else cost
+
+    def authors_use(self, agent: str) -> AgentUse:
+        return AgentUse("author", agent, self.model, self.usage, self.authors_charge, self.models)
 
 
 class Round(Struct, frozen=True):
@@ -180,6 +182,7 @@ class Job(Struct, frozen=True, kw_only=True):
     cleaned: bool  # its work and branch are gone
     usage: Usage  # of all rounds and all agents
     agents: list[AgentUse]  # the same, for each agent
+    models: ByModel  # the same, for each model that answered, in subagents and side requests too
     model: str | None  # what was really applied
     reasoning: str | None
     last_tool: str | None
@@ -187,7 +190,8 @@ class Job(Struct, frozen=True, kw_only=True):
     base: str
     repo: str
     task: str
-    agent: str | None
+    agent: str | None  # the latest author
+    handovers: tuple[Handover, ...]  # each time that a fallback took over, oldest first
     commands: tuple[str, ...]
     must: tuple[str, ...]
     sandbox: str
@@ -239,8 +243,11 @@ def record_of(tx: Transaction, row: jobs.JobRow) -> Job:
     for private in ("base", "max_usd", "asked_at", "claims", "shown_tests", "assessors"):
         del result[private]
     result["criteria"] = result["criteria"] or [Criterion(text) for text in spec.accept]
-    result["warnings"] = spec.warnings + result["warnings"]
+    result["warnings"] = (*spec.warnings, *spec.handover_remarks, *result["warnings"])
     results = {each.number: result_of(each) for each in rows}
+    agents = _agents(spec, results)
+    if not spec.members:
+        result["models"] = total_by_model(each.models for each in agents)
     snapshots = {number: each.snapshot for number, each in results.items()}
     history = history_of(decisions.of_job(tx, row.id), snapshots)
     is_in_review = row.verdict == "review"
@@ -261,7 +268,8 @@ def record_of(tx: Transaction, row: jobs.JobRow) -> Job:
         goal=spec.goal,
         task=spec.task,
         agent=spec.agent,
-        agents=_agents(spec, list(results.values())),
+        agents=agents,
+        handovers=spec.handovers,
         commands=spec.commands,
         must=must_of(spec, latest),
         sandbox=spec.sandbox,
@@ -299,24 +307,25 @@ def must_of(spec: Spec, result: Result) -> tuple[str, ...]:
     return tuple(dict.fromkeys(command for each in specs for command in each.must))
 
 
-def _agents(spec: Spec, results: list[Result]) -> list[AgentUse]:
-    """Each of the job's own agents, with what it has used in all rounds."""
-    parts: dict[Part, list[AgentUse]] = {}
-    if spec.agent:
-        parts["author"] = [
-            AgentUse("author", spec.agent, each.model, each.usage, each.authors_charge)
-            for each in results
-        ]
-    for use in (use for result in results for use in result.assessors):
-        parts.setdefault(use.part, []).append(use)
+def _agents(spec: Spec, results: dict[int, Result]) -> list[AgentUse]:
+    """Each of the job's own agents, with what it has used in all rounds. The author is first."""
+    parts: dict[tuple[Part, str], list[AgentUse]] = (
+        {("author", spec.agent): []} if spec.agent else {}
+    )
+    for number, result in results.items():
+        author = spec.author_of(number)
+        for use in [*result.assessors, *([result.authors_use(author)] if author else [])]:
+            parts.setdefault((use.part, use.agent), []).append(use)
     return [
         replace(
             uses[-1],
             model=next((use.model for use in reversed(uses) if use.model), None),
             usage=total(use.usage for use in uses),
             charge=round(sum(use.charge for use in uses), 8),
+            models=total_by_model(use.models for use in uses),
         )
         for uses in parts.values()
+        if uses
     ]
 
 

@@ -1,6 +1,6 @@
 """A job's spec: all that is frozen when the job is admitted. It is stored, and holds no key.
 
-Only a merge changes it, by moving its base. A worker also fits it to its own machine.
+A merge moves its base, and a fallback takes an agent's place. A worker fits it to its own machine.
 """
 
 import shlex
@@ -21,6 +21,22 @@ from signoff.git.merge import Versions
 from signoff.git.repo import Repo
 
 AgentMode = Literal["implement", "scout", "split"]
+Part = Literal["author", "examiner", "reviewer"]
+
+
+class Handover(Struct, frozen=True):
+    """A part of a job has gone to a fallback, since its agent was at a vendor's usage limit."""
+
+    part: Part
+    agent: str
+    fallback: str
+    round: int  # the first that the fallback worked in
+
+    def __str__(self) -> str:
+        return (
+            f"`{self.agent}` was at its vendor's usage limit, so its fallback `{self.fallback}` "
+            f"took over as the {self.part}."
+        )
 
 
 class Assessor(Struct, frozen=True):
@@ -64,6 +80,7 @@ class Spec(Struct, frozen=True, kw_only=True):
     may_change: tuple[str, ...] = ()
     subject: str | None = None
     agent: str | None = None
+    handovers: tuple[Handover, ...] = ()  # oldest first
     on_behalf_of: str | None = None
     model: str | None = None  # these four override the agent's own settings
     reasoning: str | None = None
@@ -157,6 +174,42 @@ class Spec(Struct, frozen=True, kw_only=True):
     def only_reads(self) -> bool:
         return self.mode in ("scout", "split")
 
+    @property
+    def former_authors(self) -> list[str]:
+        return [each.agent for each in self.handovers if each.part == "author"]
+
+    @property
+    def handover_remarks(self) -> list[str]:
+        """A sentence on each, and on each chosen assessor that is now the author's own agent."""
+        remarks = list(map(str, self.handovers))
+        moved = {each.part for each in self.handovers}
+        for part, assessor in (("examiner", self.examiner), ("reviewer", self.reviewer)):
+            is_twin = assessor and not assessor.by_default and assessor.agent == self.agent
+            if is_twin and moved & {"author", part}:
+                remarks.append(
+                    f"`{self.agent}` is both the author and the {part}, in two sessions."
+                )
+        return remarks
+
+    def author_of(self, round_number: int) -> str | None:
+        """The agent that was the author as that round ended."""
+        later = (h for h in self.handovers if h.part == "author" and h.round > round_number)
+        return next((handover.agent for handover in later), self.agent)
+
+    def agent_for(self, part: Part) -> str | None:
+        if part == "author":
+            return self.agent
+        assessor = self.examiner if part == "examiner" else self.reviewer
+        return assessor.agent if assessor and not self.members else None
+
+    def limit_in(self, config: UserConfig) -> float | None:
+        """The job's own spending limit. A fallback stays within that of each author before it."""
+        limits = [self.agent_in(config).max_usd] if self.agent else []
+        for name in self.former_authors:
+            own = config.agents[name].max_usd if name in config.agents else None
+            limits += [own if self.max_usd is None else self.max_usd, self.usd_ceiling]
+        return min((limit for limit in limits if limit is not None), default=None)
+
     def configs_in(self, config: UserConfig) -> list[tuple[str, AgentConfig]]:
         """The name and settings of its author, its examiner and its reviewer."""
         author = [(self.agent, self.agent_in(config))] if self.agent else []
@@ -169,8 +222,10 @@ class Spec(Struct, frozen=True, kw_only=True):
         """
         names = ("model", "reasoning", "max_usd", "repair_rounds")
         chosen = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        if self.former_authors:  # a fallback may cost nothing, so `limit_in` has the job's limit
+            chosen.pop("max_usd", None)
         agent = replace(choose_agent(config, self.agent)[1], **chosen)
-        if self.usd_ceiling is None:
+        if self.usd_ceiling is None or self.former_authors:
             return agent
         if agent.max_usd is not None and agent.max_usd <= self.usd_ceiling:
             return agent

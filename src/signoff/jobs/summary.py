@@ -54,7 +54,8 @@ def catch_up(store: Store) -> None:
 
 def model_of(spec: Spec, rounds: list[jobs.RoundRow]) -> str | None:
     """The model that was last applied, or else the one that was asked for."""
-    return next(filter(None, (result_of(each).model for each in reversed(rounds))), spec.model)
+    own = (each for each in reversed(rounds) if spec.author_of(each.number) == spec.agent)
+    return next(filter(None, (result_of(each).model for each in own)), spec.model)
 
 
 def terms_of(tx: Transaction, row: jobs.JobRow, job: Job) -> set[str]:
@@ -78,7 +79,7 @@ def _work_out(tx: Transaction, row: jobs.JobRow, job: Job, taken_by: str | None)
 
 def _score(tx: Transaction, spec: Spec, job: str, taken_by: str | None) -> Score:
     """What people do with attempts or a union is also credited to the jobs that it holds."""
-    rounds = jobs.rounds(tx, job)
+    rounds = [each for each in jobs.rounds(tx, job) if spec.author_of(each.number) == spec.agent]
     judged, answers = sort_rounds(spec, rounds)
     if not judged:
         return Score()

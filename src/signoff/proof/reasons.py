@@ -150,6 +150,7 @@ CODES = {
     "mutant-limit": Code("note"),
     "coverage-unknown": Code("note"),
     "repair-discarded": Code("note"),
+    "bad-exit": Code("note"),
     "hook-not-run": Code("note"),
     "not-inspected": Code("note"),
     "context-lost": Code("note"),

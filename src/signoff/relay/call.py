@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Collection
 from typing import Any
 
 from msgspec import Struct
@@ -19,6 +20,8 @@ EFFORTS = (
     "output_config.effort",
     "generationConfig.thinkingConfig.thinkingLevel",
 )
+# The headers with which Codex, Claude Code and opencode mark a subagent's request.
+SUBAGENT_HEADERS = {b"x-openai-subagent", b"x-claude-code-agent-id", b"x-parent-session-id"}
 
 
 class Call(Struct, frozen=True):
@@ -30,6 +33,7 @@ class Call(Struct, frozen=True):
     reasoning: str | None
     service: tuple[str, str] | None  # a class of service, which may have its own price
     tools: int  # how many it offers the model
+    is_marked_side: bool  # its program shows that it is not of the main conversation
     replies: int  # how many it wants at once
     most_output: int  # the most tokens that all of those replies together could have
     free: bool  # it only asks for a count of tokens, which costs nothing
@@ -58,20 +62,24 @@ class Call(Struct, frozen=True):
         return _encode(asked)
 
 
-def read_call(path: str, body: bytes, chosen_model: str | None = None) -> Call | None:
-    """Parse a request, or return None if its body is not a JSON object.
+def read_call(
+    path: str, body: bytes, chosen_model: str | None = None, headers: Collection[bytes] = ()
+) -> Call | None:
+    """Parse a request, or return None if its body is not a JSON object. `headers` are names.
 
     The body that is sent on is encoded again from what we parsed. So the server cannot read it
     differently than we did, as it might with a key that is given twice.
     """
     try:
         asked = json.loads(body)
-        return _read(path, asked, chosen_model) if isinstance(asked, dict) else None
+        return _read(path, asked, chosen_model, headers) if isinstance(asked, dict) else None
     except (ValueError, RecursionError):
         return None
 
 
-def _read(path: str, asked: dict[str, Any], chosen_model: str | None) -> Call:
+def _read(
+    path: str, asked: dict[str, Any], chosen_model: str | None, headers: Collection[bytes]
+) -> Call:
     # Gemini CLI asks for the same model under a longer name when it has tools of its own.
     in_path = re.search(r"/models/([^:]+?)(-customtools)?:", path)
     model = in_path[1] if in_path else first(str, asked, "model")
@@ -96,12 +104,20 @@ def _read(path: str, asked: dict[str, Any], chosen_model: str | None) -> Call:
         reasoning=reasoning and _shown(reasoning, 40).lower(),
         service=_service(asked),
         tools=len(tools or ()),
+        is_marked_side=not SUBAGENT_HEADERS.isdisjoint(headers) or _shows_side(asked),
         replies=replies,
         most_output=replies * (most if 0 < most < 10**9 else LONGEST_REPLY),
         free=path.endswith(("/count_tokens", ":countTokens")),
         hosted=hosted and _shown(hosted, 200),
         left_out=[_shown(name, 60) for name in left_out[:20]],
     )
+
+
+def _shows_side(asked: dict[str, Any]) -> bool:
+    """Whether it is Codex's request for a title, or that of a subagent of Gemini CLI."""
+    declared = first(list, asked, "tools.0.functionDeclarations") or ()
+    is_title = first(str, asked, "text.format.name") == "codex_output_schema"
+    return is_title or any(first(str, tool, "name") == "complete_task" for tool in declared)
 
 
 def _service(asked: dict[str, Any]) -> tuple[str, str] | None:

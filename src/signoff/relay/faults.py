@@ -14,13 +14,20 @@ from signoff.relay.upstream import Upstream
 from signoff.words import cut
 
 LONG_WAIT = 60
-USED_UP = re.compile(r"(?i)usage.limit|insufficient_quota|credit.balance|spend(ing)?.limit|PerDay")
+USED_UP = re.compile(
+    r"(?i)usage.limit|insufficient_quota|credit.balance|spend(ing)?.(limit|cap\b)|PerDay"
+)
+NO_QUOTA = re.compile(r"\blimit: ?0(?!\.?\d)")  # Gemini's, for a model that the plan does not have
 NO_MODEL = re.compile(
     r"(?i)model_not_found|(unknown|invalid|unsupported|no such|not a valid) model|\"model: "
     r"|\bmodels?\b[ /]?\S* (is |was )?(not found|does not exist)|model is not supported"
-    r"|reasoning[._ ](effort|value)|output_config\.effort|effort (level|parameter)|thinking.?level"
-    r"|does not support (tools|thinking)"
+    r"|does not support tools|DeploymentNotFound|model identifier is invalid"
 )
+NO_REASONING = re.compile(
+    r"(?i)reasoning[._ ](effort|value)|output_config\.effort|effort (level|parameter)"
+    r"|thinking.?level|does not support thinking"
+)
+WORKSPACE_HEADER = "anthropic-workspace-id"
 # The first four say what the server refused. The last four say why the relay itself refused.
 Kind = Literal["limit", "model", "key", "request", "budget", "unpriced", "replaced", "hosted"]
 
@@ -36,6 +43,7 @@ class Fault(Struct, frozen=True):
     final: bool = False  # stop the agent at once, rather than let it try again
     kind: Kind | None = None
     wait: float = 0  # the seconds that the server asked us to wait
+    fix: str | None = None  # where the usual one for its kind would not help
 
 
 class Refusal(Exception):
@@ -51,27 +59,39 @@ def read_fault(upstream: Upstream, status: int, body: bytes, retry_after: str = 
     `body` is the body of the reply. If `status` is 200, it is the error event that ended the
     stream.
     """
-    text = upstream.hide_key(body).decode(errors="replace")
+    text = upstream.hide_secrets(body).decode(errors="replace")
     error = _error_in(text)
     meant = status
     detail = summary(upstream, error["message"] if error else text)
     if status < 300:
         text = json.dumps(error)  # the rest of the event may echo the prompt
         meant = _status_meant(error)
+    if meant in (429, 503) and NO_QUOTA.search(text):  # it asks for a wait too, which cannot help
+        fix = "The key's plan has no quota for this model. Enable billing, or choose another model."
+        return Fault(status, detail, True, "model", fix=fix)
+    if meant == 400 and WORKSPACE_HEADER in text:
+        fix = f'Give the agent `headers = {{ {WORKSPACE_HEADER} = "..." }}`, with its workspace.'
+        return Fault(status, detail, True, "key", fix=fix)
     wait = _wait(text, retry_after)
     kind = _kind(meant, text, wait)
+    if kind == "request" and NO_REASONING.search(text):
+        if upstream.reasoning:
+            return Fault(status, detail, True, "model")
+        # The program chose it, and may well try again without.
+        return Fault(status, detail, False, kind, fix="Give the agent a `reasoning` that it takes.")
     final = kind in ("limit", "model") or meant < 400 or wait > LONG_WAIT
     return Fault(status, detail, final, kind, wait)
 
 
 def summary(upstream: Upstream, words: str) -> str:
-    """An error's words on one short line, with the key hidden."""
-    return cut(" ".join(upstream.hide_key(words.encode(errors="replace")).decode().split()), 300)
+    """An error's words on one short line, with the secrets hidden."""
+    hidden = upstream.hide_secrets(words.encode(errors="replace")).decode()
+    return cut(" ".join(hidden.split()), 300)
 
 
 def _error_in(text: str) -> dict[str, Any]:
     """The JSON object that holds the error's message: under `error`, or else the outermost one."""
-    start = re.search(r'"error": ?(?=\{)', text) or re.search(r"(?=\{)", text)
+    start = re.search(r'"error"\s*:\s*(?=\{)', text) or re.search(r"(?=\{)", text)
     if start:
         with suppress(ValueError, RecursionError):
             error: dict[str, Any] = json.JSONDecoder().raw_decode(text, start.end())[0]

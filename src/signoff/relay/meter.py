@@ -6,15 +6,17 @@ from contextlib import asynccontextmanager
 from functools import lru_cache
 
 from signoff.relay.call import Call
+from signoff.relay.choice import is_same_model
 from signoff.relay.faults import Fault, Refusal
 from signoff.relay.prices import PriceList, Tariff, price_advice
-from signoff.relay.usage import Usage, total
+from signoff.relay.usage import ByModel, Usage, total, total_by_model
 from signoff.relay.wire import Tally
 
 # For estimating tokens where the server gave no count. Estimates count against the limit, and are
 # never reported as usage.
 BYTES_PER_TOKEN = 4
 STREAMED_BYTES_PER_TOKEN = 32
+MAX_MODELS = 20  # that are counted apart, since the agent can make names up
 REACHED = "The job has too little left of its spending limit. Raise `max_usd`, then resume."
 OVER_LIMIT = Fault(402, REACHED, True, "budget")
 
@@ -43,6 +45,7 @@ class Meter:
         self.max_usd = max_usd
         self.is_open = True
         self.counted = Usage()
+        self.counted_by_model: ByModel = {}
         self.spent = 0.0
         self.last_cost = 0.0
         self.blind = False  # whether a complete reply has failed to say what it used
@@ -50,6 +53,11 @@ class Meter:
     @property
     def usage(self) -> Usage:
         return Usage() if self.blind else self.counted
+
+    @property
+    def by_model(self) -> ByModel:
+        counted = self.counted_by_model
+        return dict.fromkeys(counted, Usage()) if self.blind else counted
 
     @asynccontextmanager
     async def charge(self, call: Call) -> AsyncIterator[Tally]:
@@ -59,7 +67,7 @@ class Meter:
         is alone. So at most one request can go over the limit.
         """
         tariff = self.tariff(call.model, call.service)
-        tally = Tally()
+        tally = Tally(call.path)
         if not self.is_open:
             raise Refusal(Fault(402, "The round has ended.", True, "budget"))
         if call.free:
@@ -125,9 +133,15 @@ class Meter:
     def _charge(self, call: Call, tally: Tally, tariff: Tariff | None) -> None:
         if tally.outcome == "refused":
             return
+        model = call.model
+        if tally.model and not is_same_model(tally.model, model or ""):
+            model = tally.model
+            tariff = self._tariff_of_answer(call, model) or tariff
         used = tally.usage(tariff)
         if used:
             self.counted = total([self.counted, used])
+        if model and (used or (tally.outcome == "whole" and not tally.error)):
+            self._count_for(model, used or Usage())
         self.blind |= tally.outcome == "whole" and not (used or tally.error)
         known = (used and used.cost_usd) or 0
         if tariff and not (used and (tally.outcome == "whole" or tally.ended)):
@@ -137,3 +151,13 @@ class Meter:
             known = max(known, tariff.cost(len(call.body) / BYTES_PER_TOKEN, output))
         self.spent += known
         self.last_cost = known
+
+    def _tariff_of_answer(self, call: Call, model: str) -> Tariff | None:
+        """The rates of a model that answered in place of the one that was asked for."""
+        own = self.prices.own_tariff(model) or self.prices.own_tariff(call.model or "")
+        return own or self.tariff(model, call.service)
+
+    def _count_for(self, model: str, used: Usage) -> None:
+        known = self.counted_by_model
+        name = model if model in known or len(known) < MAX_MODELS else "others"
+        self.counted_by_model = total_by_model([known, {name: used}])

@@ -93,13 +93,18 @@ class PriceList(Struct, frozen=True):
         """
         if not model:
             return None
+        return self.own_tariff(model) or self.listed(model, service)
+
+    def own_tariff(self, model: str) -> Tariff | None:
         names = [model, f"{model}[1m]", DATE.sub("", model)]
         if self.alias and self.alias in model.split("-"):
             names.append(self.alias)
-        for name in names:
-            if name in self.own:
-                return Tariff.flat(self.own[name])
-        return self.listed(model, service)
+        return next((Tariff.flat(self.own[name]) for name in names if name in self.own), None)
+
+    def context_window(self, model: str) -> int | None:
+        """The model's window in the genai-prices table, in tokens."""
+        entry = _entry(self.url, model) if self.takes_key else None
+        return entry.context_window if entry else None
 
     def listed(self, model: str, service: tuple[str, str] | None = None) -> Tariff | None:
         """The model's rates in the genai-prices table, or None if it has none for this service."""

@@ -6,28 +6,28 @@ import re
 import secrets
 import socket
 import threading
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import aclosing, contextmanager
 from pathlib import Path
 from typing import Any
 
 import httpx2
 import uvicorn
-from msgspec.structs import replace
 
 from signoff.errors import SignoffError
 from signoff.files import temporary
 from signoff.places import DIRECT
 from signoff.relay.call import Call, read_call
+from signoff.relay.choice import is_alias, is_promotion
 from signoff.relay.faults import Fault, Refusal, read_fault, summary
+from signoff.relay.mainline import Mainline
 from signoff.relay.meter import OVER_LIMIT, Meter
-from signoff.relay.upstream import Upstream
-from signoff.relay.wire import Tally
+from signoff.relay.upstream import Headers, Upstream, hide, hide_in
+from signoff.relay.wire import MAX_ERROR_BYTES, Tally
 
 Message = dict[str, Any]
 Receive = Callable[[], Coroutine[None, None, Message]]
 Send = Callable[[Message], Awaitable[None]]
-Headers = list[tuple[bytes, bytes]]
 
 # Only known headers pass, because some, such as X-Original-URL, would make a gateway take another
 # route than the one that we checked.
@@ -44,36 +44,27 @@ MAX_CONNECTIONS = 64
 MAX_REQUESTS = 8  # at once, since each is held in memory; the others wait
 MAX_REQUEST_MB = 32
 MAX_REMARKS = 20
-MAX_ERROR_BYTES = 2**16
-# A shorter key, like a local server's "ollama" or "x", could be a word of an ordinary reply. So it
-# is hidden only in errors.
-SHORTEST_KEY = 12
 
 
 class Relay:
-    """An ASGI application that serves only callers who send `token`, the placeholder key.
-
-    It also keeps track of the agent's main conversation: its model, and whether its latest request
-    failed. Programs make side requests too, such as for a title or a subagent. Those are told apart
-    by offering the model fewer tools.
-    """
+    """An ASGI application that serves only callers who send `token`, the placeholder key."""
 
     def __init__(self, upstream: Upstream, path: Path) -> None:
         self.upstream, self.path = upstream, path
         self.token = f"signoff-{secrets.token_hex(16)}"
-        self.fault: Fault | None = None  # of the conversation's latest request
-        self.fault_size = 0  # the size of that request
+        self.mainline = Mainline(upstream.model, upstream.reasoning)
         self.meter = Meter(upstream.price_list, upstream.max_usd)
         self.remarks: list[str] = []  # for the log, each once: what was refused or left out
         self.remarks_logged = 0
         self.events = 0  # grows as the model answers
-        self.model: str | None = None  # of the conversation's latest request
-        self.reasoning: str | None = None
-        self.most_tools = 0  # the most that any request has offered: the main conversation's
         self.slots = asyncio.Semaphore(MAX_REQUESTS)
         self.reached = False  # the server has answered at least once
-        self.hides_key_in_replies = len(upstream.key or "") >= SHORTEST_KEY
         self.client = _client()
+
+    @property
+    def fault(self) -> Fault | None:
+        """Why the main conversation's latest request failed, if it did."""
+        return self.mainline.fault
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         target = (scope["raw_path"] + b"?" + scope["query_string"]).decode("latin-1")
@@ -88,35 +79,32 @@ class Relay:
             return await _refuse(send, 403, "Signoff's relay passes model requests only.")
         headers = [pair for pair in scope["headers"] if REQUEST_HEADERS.fullmatch(pair[0])]
         headers += [(b"accept-encoding", b"identity"), (b"content-type", b"application/json")]
-        if self.upstream.key:
-            headers.append((api.key_header.encode(), (api.key_prefix + self.upstream.key).encode()))
+        headers = self.upstream.signed(api, headers)
+        url = self.upstream.address(api, target)
         async with self.slots:
             body = await _read(receive)
             if body is None:
                 return await _refuse(send, 413, f"A request may hold {MAX_REQUEST_MB} MB at most.")
-            call = read_call(scope["path"], body, self.upstream.model)
+            call = read_call(scope["path"], body, self.upstream.model, dict(scope["headers"]))
             if not call:
                 return await _refuse(send, 400, "Signoff's relay passes plain JSON objects only.")
             # If the caller hangs up, stop forwarding. A model goes on writing, and charging, until
             # its connection closes.
             async with asyncio.TaskGroup() as group:
-                forward = group.create_task(self._admit(call, target, headers, send))
+                forward = group.create_task(self._admit(call, url, headers, send))
                 gone = group.create_task(receive())  # after the body, only a hang-up comes
                 forward.add_done_callback(lambda _: gone.cancel())
                 gone.add_done_callback(lambda _: forward.cancel())
         return None
 
-    async def _admit(self, call: Call, target: str, headers: Headers, send: Send) -> None:
+    async def _admit(self, call: Call, url: str, headers: Headers, send: Send) -> None:
         """Check a request against the rules and the spending limit, and forward it or refuse it."""
         try:
             self._screen(call)
-            if not call.free and call.tools >= self.most_tools:
-                self.most_tools = call.tools
-                self._require_chosen(call)
-                self.model, self.reasoning = call.model, call.reasoning
+            self.mainline.admit(call)
+            self._remark_on_promotion()
             async with self.meter.charge(call) as tally:
                 body = call.capped(self.meter.affordable_output(call))
-                url = self.upstream.url + target
                 request = self.client.build_request("POST", url, headers=headers, content=body)
                 await self._forward(call, request, send, tally)
             # End the reply only after it is charged, so that the usage is up to date by the time
@@ -124,7 +112,7 @@ class Relay:
             if tally.outcome == "whole":
                 await send({"type": "http.response.body"})
         except Refusal as refusal:
-            self._note(call, refusal.fault)
+            self.mainline.note(call, refusal.fault)
             await _refuse(send, 400, refusal.fault.detail)  # a status that no agent retries
 
     def _screen(self, call: Call) -> None:
@@ -148,24 +136,10 @@ class Relay:
         if text not in self.remarks and len(self.remarks) < MAX_REMARKS:
             self.remarks.append(text)
 
-    def _require_chosen(self, call: Call) -> None:
-        """Refuse a request of the main conversation that lacks the user's model or reasoning."""
-        model, reasoning = self.upstream.model, self.upstream.reasoning
-        model = model and model.removesuffix("[1m]")
-        if model and model.isalpha() and model in (call.model or ""):  # an alias, like "sonnet"
-            model = call.model
-        for what, chosen, asked in (
-            ("model", model, call.model),
-            ("reasoning", reasoning and reasoning.lower(), call.reasoning),
-        ):
-            if call.tools and chosen and chosen != asked:
-                # The program fell back to something else because of an earlier fault, so report
-                # that one.
-                if self.fault and self.model == model:
-                    raise Refusal(self.fault)
-                message = f"The agent did not apply the {what} `{chosen}`: it asked for "
-                message += f"`{asked}`." if asked else "none."
-                raise Refusal(Fault(400, f"{message} Choose another.", True, "replaced"))
+    def _remark_on_promotion(self) -> None:
+        chosen, asked = self.upstream.model, self.mainline.model
+        if chosen and asked and not is_alias(chosen) and is_promotion(chosen, asked):
+            self._remark(f"the agent asks for `{asked}` in place of `{chosen}`")
 
     async def _forward(self, call: Call, request: httpx2.Request, send: Send, tally: Tally) -> None:
         reply = None
@@ -183,25 +157,24 @@ class Relay:
             detail = summary(self.upstream, str(error) or type(error).__name__)
             if not tally.ended:
                 absent = tally.outcome == "refused" and not self.reached
-                self._note(call, Fault(None, detail, final=absent))
+                self.mainline.note(call, Fault(None, detail, final=absent))
             # Once a reply has begun, the caller's connection just breaks, as ours did.
             if reply is None:
                 await _refuse(send, 502, f"Signoff's relay cannot reach the model: {detail}")
 
     async def _stream(self, call: Call, reply: httpx2.Response, send: Send, tally: Tally) -> None:
-        self._note(call, None)
-        await _start(send, reply.status_code, self._headers(reply))
-        chunks: AsyncIterator[bytes] = reply.aiter_bytes()
-        if self.hides_key_in_replies:
-            chunks = self.upstream.hide_key_in(chunks)
-        async for chunk in chunks:
+        self.mainline.note(call, None)
+        hidden = self.upstream.secrets_in_reply_to(call.body)
+        await _start(send, reply.status_code, _reply_headers(reply, hidden))
+        async for chunk in hide_in(reply.aiter_bytes(), hidden):
             if chunk and self.meter.is_over(call, tally):
-                self._note(call, OVER_LIMIT)
+                self.mainline.note(call, OVER_LIMIT)
                 return  # which hangs up on both sides
             self.events += 1
             tally.feed(chunk)
             if tally.error:
-                self._note(call, read_fault(self.upstream, reply.status_code, tally.error))
+                chunk = self.upstream.hide_secrets(chunk)
+                self.mainline.note(call, read_fault(self.upstream, reply.status_code, tally.error))
             await send({"type": "http.response.body", "body": chunk, "more_body": True})
         tally.outcome = "whole"
 
@@ -212,39 +185,19 @@ class Relay:
             body += chunk
             if len(body) > 2 * MAX_ERROR_BYTES:
                 break
-        body = self.upstream.hide_key(body)[:MAX_ERROR_BYTES]
+        body = self.upstream.hide_secrets(body)[:MAX_ERROR_BYTES]
         wait = reply.headers.get("retry-after", "")
-        self._note(call, read_fault(self.upstream, status, body, wait))
+        self.mainline.note(call, read_fault(self.upstream, status, body, wait))
         if not reply.is_error:
             return await _refuse(send, 502, "Signoff's relay follows no redirect.")
-        await _start(send, status, self._headers(reply))
+        hidden = self.upstream.secrets_in_reply_to(call.body)
+        await _start(send, status, _reply_headers(reply, hidden))
         return await send({"type": "http.response.body", "body": body})
 
-    def _note(self, call: Call, fault: Fault | None) -> None:
-        """Record how a request ended, if it belongs to the main conversation.
 
-        `fault` is None for a success. A side request's outcome is ignored, unless it ran into the
-        spending limit. Where no request offers tools, a smaller request cannot replace a larger
-        one's fault.
-        """
-        # Fewer tools alone do not prove a side request: Claude Code may retry its conversation
-        # without a feature. So it must also have no tools at all, or name another model.
-        side = call.tools < self.most_tools and (not call.tools or call.model != self.model)
-        if fault and fault.kind == "budget":
-            self.fault = fault
-        elif call.free or side or (self.fault and self.fault.final):
-            return
-        elif self.fault is None or call.tools or len(call.body) >= self.fault_size:
-            self.fault, self.fault_size = fault, len(call.body)
-            if fault and fault.kind and not call.tools:  # it may yet prove to be a side request
-                self.fault = replace(fault, final=False)
-
-    def _headers(self, reply: httpx2.Response) -> Headers:
-        return [
-            (name, self.upstream.hide_key(value) if self.hides_key_in_replies else value)
-            for name, value in reply.headers.raw
-            if REPLY_HEADERS.fullmatch(name.lower())
-        ]
+def _reply_headers(reply: httpx2.Response, secrets: list[bytes]) -> Headers:
+    passed = (pair for pair in reply.headers.raw if REPLY_HEADERS.fullmatch(pair[0].lower()))
+    return [(name, hide(value, secrets)) for name, value in passed]
 
 
 async def _read(receive: Receive) -> bytes | None:

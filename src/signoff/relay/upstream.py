@@ -1,16 +1,22 @@
-"""A model's server as the relay sees it, and keeping its key out of what comes back."""
+"""A model's server as the relay sees it, and keeping its secrets out of what comes back."""
 
 import json
-import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from urllib.parse import quote
 
 from msgspec import Struct
 
+from signoff.config.credentials import carries_credential, header_secrets
 from signoff.config.user import Price
+from signoff.relay.address import address_of
 from signoff.relay.prices import PriceList
 
 HIDDEN = b"[key]"
+# A shorter secret, like a local server's key "ollama" or "x", could be a word of an ordinary reply.
+# So it is hidden only in errors.
+SHORTEST_IN_REPLIES = 12
+LIST_HEADERS = (b"anthropic-beta", b"openai-beta")  # the user's values add to the program's
+Headers = list[tuple[bytes, bytes]]
 
 
 class Api(Struct, frozen=True):
@@ -38,13 +44,14 @@ class Upstream(Struct, frozen=True):
     """A model's server, with its key and what a job may ask of it."""
 
     api: Api
-    url: str  # a route's path is added to this
+    url: str  # the agent's `base_url`
     key: str | None
     prices: dict[str, Price] = {}  # the user's own
     max_usd: float | None = None
     model: str | None = None  # what the conversation must ask for
     reasoning: str | None = None
     key_variable: str | None = None
+    headers: dict[str, str] = {}  # the user's own, any of which may be a secret
 
     def __repr__(self) -> str:
         return f"Upstream({self.url})"
@@ -52,27 +59,65 @@ class Upstream(Struct, frozen=True):
     @property
     def price_list(self) -> PriceList:
         alias = self.model and self.model.removesuffix("[1m]")
-        return PriceList(self.prices, self.url, bool(self.key), alias)
+        takes_key = bool(self.key) or carries_credential(self.headers)
+        return PriceList(self.prices, self.url, takes_key, alias)
 
-    def hide_key(self, data: bytes) -> bytes:
-        """Replace the key with a marker, also where it is escaped for JSON or a URL."""
-        if not self.key:
-            return data
-        escaped = json.dumps(self.key)[1:-1]
-        forms = (self.key, escaped, escaped.replace("/", "\\/"), quote(self.key, safe=""))
-        return re.sub(b"|".join(re.escape(form.encode()) for form in forms), HIDDEN, data)
+    def address(self, api: Api, route: str) -> str:
+        return address_of(self.url, route, is_openai=api.key_header == CHAT.key_header)
 
-    async def hide_key_in(self, chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-        """Replace the key in a stream, even where it is split between chunks.
+    def signed(self, api: Api, given: Headers) -> Headers:
+        """A request's headers, with the user's own and the key."""
+        own = {name.lower().encode(): value.encode() for name, value in self.headers.items()}
+        if self.key:
+            own[api.key_header.encode()] = (api.key_prefix + self.key).encode()
+        for name, value in given:
+            if name in own and name in LIST_HEADERS:
+                own[name] = value + b"," + own[name]
+        return [*(pair for pair in given if pair[0] not in own), *own.items()]
 
-        Only the end of a chunk that could be the start of the key is held back, so no event is
-        delayed.
+    def hide_secrets(self, data: bytes) -> bytes:
+        """Hide the key and the headers' values in an error, also if escaped for JSON or a URL."""
+        forms = []
+        for secret in filter(None, [self.key, *header_secrets(self.headers)]):
+            escaped = json.dumps(secret)[1:-1]
+            forms += [secret, escaped, escaped.replace("/", "\\/"), quote(secret, safe="")]
+        return hide(data, [form.encode() for form in forms])
+
+    def secrets_in_reply_to(self, request: bytes) -> list[bytes]:
+        """What to hide in a model's answer.
+
+        A header may hold an ordinary word, such as the project's name. If the agent has written
+        that itself, it is no secret, and hiding it would change the model's edits.
         """
-        assert self.key
-        key, held = self.key.encode(), b""
-        async for chunk in chunks:
-            data = (held + chunk).replace(key, HIDDEN)
-            size = next((n for n in range(len(key) - 1, 0, -1) if data.endswith(key[:n])), 0)
-            held = data[len(data) - size :]
-            yield data[: len(data) - size]
-        yield held
+        values = (value.encode() for value in header_secrets(self.headers))
+        secrets = [(self.key or "").encode(), *(each for each in values if each not in request)]
+        return [secret for secret in secrets if len(secret) >= SHORTEST_IN_REPLIES]
+
+
+def hide(data: bytes, secrets: Sequence[bytes]) -> bytes:
+    for secret in sorted(secrets, key=len, reverse=True):  # one may be a part of another
+        data = data.replace(secret, HIDDEN)
+    return data
+
+
+async def hide_in(chunks: AsyncIterator[bytes], secrets: Sequence[bytes]) -> AsyncIterator[bytes]:
+    """Hide secrets in a stream, even where one is split between chunks.
+
+    Only the end of a chunk that could be the start of a secret is held back, so no event is
+    delayed.
+    """
+    held = b""
+    async for chunk in chunks:
+        data = hide(held + chunk, secrets)
+        end = min((_start_of_part(data, secret) for secret in secrets), default=len(data))
+        held = data[end:]
+        yield data[:end]
+    yield held
+
+
+def _start_of_part(data: bytes, secret: bytes) -> int:
+    """Where the data's end could be the start of the secret, or else the data's length."""
+    start = data.find(secret[0], max(0, len(data) - len(secret) + 1))
+    while start >= 0 and not secret.startswith(data[start:]):
+        start = data.find(secret[0], start + 1)
+    return len(data) if start < 0 else start

@@ -8,11 +8,19 @@ from typing import Any, Literal
 from signoff.relay.prices import Tariff
 from signoff.relay.usage import Usage, total
 
-WINDOW = 2**13  # bytes, which is enough for any one usage or error object
+MAX_USAGE_BYTES = 2**20  # one may list every item of the conversation
+MAX_ERROR_BYTES = 2**16
+OVERLAP = 2**9  # bytes of one chunk that are searched again with the next
 # A model's own words cannot match these patterns, since quotes and line ends are escaped inside a
 # JSON string.
-USAGE = re.compile(rb'"usage(?:Metadata)?"\s{0,9}:\s{0,9}(?=\{)')
-ERROR = re.compile(rb'\n(?:event: ?(?:error|response\.failed)\s|data: ?\{"error": ?[{"])')
+USAGE = re.compile(r'"usage(?:Metadata)?"\s{0,9}:\s{0,9}(?=\{)')
+ERROR = re.compile(
+    rb"\n(?:event: ?(?:error|response\.failed)\s"
+    rb'|(?:data: ?|\[|,\s{0,2})?\{\s{0,9}"error": ?[{"]'  # Gemini's is no event, but bare JSON
+    rb'|data: ?\{[^{\n]{0,400}"error": ?\{)'  # a gateway's may follow the usual fields
+)
+MODEL = re.compile(rb'"model": ?"([\w./:@-]{1,200})"')
+GEMINI_MODEL = re.compile(rb'"modelVersion": ?"([\w./:@-]{1,200})"')
 END = re.compile(rb"\n(?:event: ?(?:message_stop|response\.(?:in)?completed?)\s|data: ?\[DONE])")
 CACHE_WRITES = (
     "cache_creation_input_tokens",
@@ -27,8 +35,11 @@ class Tally:
     It keeps only the last few bytes, so a reply of any size takes the same memory.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, path: str = "") -> None:
+        self.is_gemini = "/models/" in path
+        self.model: str | None = None  # the one that the server says has answered
         self.window = b"\n"
+        self.parsed = 0  # where in the window the last whole usage object ends
         self.size = 0
         self.events = 0  # events of a stream so far; nearly every one holds at least a token
         self.fields: dict[str, Any] = {}
@@ -41,21 +52,43 @@ class Tally:
         self.events += (self.window[-5:] + chunk).count(b"\ndata:")
         data = self.window + chunk
         if self.error:
-            self.error = (self.error + chunk)[:WINDOW]
+            self.error = (self.error + chunk)[:MAX_ERROR_BYTES]
         elif found := ERROR.search(data):
-            self.error = data[found.start() :][:WINDOW]
+            self.error = data[found.start() :][:MAX_ERROR_BYTES]
         self.ended |= bool(END.search(data))
-        keep = len(data) - 64
-        for match in USAGE.finditer(data):
-            text = data[match.end() : match.end() + WINDOW].decode("latin-1")
+        self._read_model(data)
+        keep = max(0, min(self._read_usage(data.decode("latin-1")), len(data) - OVERLAP))
+        self.window = data[keep:]
+        self.parsed = max(0, self.parsed - keep)
+
+    def _read_model(self, data: bytes) -> None:
+        """A tool call's arguments could hold the same key.
+
+        The server's own comes after them in Gemini's format, and before them in the others.
+        """
+        if self.is_gemini:
+            for name in GEMINI_MODEL.findall(data):
+                self.model = name.decode()
+        elif not self.model and (found := MODEL.search(data)):
+            self.model = found[1].decode()
+
+    def _read_usage(self, text: str) -> int:
+        """Read each whole usage object. Return where one begins whose rest is yet to come."""
+        position = self.parsed
+        while match := USAGE.search(text, position):
+            position = match.end()
             try:
-                fields = json.JSONDecoder().raw_decode(text)[0]
+                fields, position = json.JSONDecoder().raw_decode(text, position)
+            except json.JSONDecodeError as error:
+                is_cut = error.pos > len(text) - 9 or error.msg.startswith("Unterminated")
+                if is_cut and len(text) - position < MAX_USAGE_BYTES:
+                    return match.start()
             except (ValueError, RecursionError):
-                if len(text) < WINDOW:  # the rest is yet to come
-                    keep = min(keep, match.start())
+                pass
             else:  # counts are cumulative, and a later event may leave some out
                 self.fields |= {k: v for k, v in fields.items() if v or k not in self.fields}
-        self.window = data[max(keep, 0) :]
+                self.parsed = position
+        return len(text)
 
     def usage(self, tariff: Tariff | None) -> Usage | None:
         """The reply's tokens and cost, or None if it has not said what it used."""

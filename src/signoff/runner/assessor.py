@@ -15,7 +15,9 @@ from signoff.git.snapshot import ignore_rules
 from signoff.jobs.asked import messages_in
 from signoff.jobs.record import AgentUse, Part
 from signoff.jobs.spec import Assessor
-from signoff.relay.usage import Usage, total
+from signoff.relay.usage import Usage, total, total_by_model
+from signoff.runner.handover import hand_over, is_at_limit
+from signoff.runner.purse import EXAMINERS_SHARE
 from signoff.runner.round import Round
 from signoff.runner.session import AgentSession
 from signoff.runner.supervise import Edits
@@ -30,15 +32,20 @@ class AssessorAssignment:
     repeats_itself = False
 
     def __init__(self, round_: Round, part: Part, assessor: Assessor, *, only_reads: bool) -> None:
-        self.config = assessor.config_in(round_.machine.config)
         self.only_reads = only_reads
-        self.max_usd = round_.purse.for_assessor(part, self.config)
         self._round = round_
         self._part = part
-        self._assessor = assessor
         self._prompt = self._lines = ""
-        earlier = (use for use in round_.recorder.known.assessors if use.part == part)
-        self._before = next(earlier, AgentUse(part, assessor.agent))  # in this round
+        self._appoint(assessor)
+
+    def _appoint(self, assessor: Assessor) -> None:
+        round_ = self._round
+        self.config = assessor.config_in(round_.machine.config)
+        self.max_usd = round_.purse.for_assessor(self._part, self.config)
+        self._assessor = assessor
+        uses = {(use.part, use.agent): use for use in round_.recorder.known.assessors}
+        unused = AgentUse(self._part, assessor.agent)
+        self._before = uses.get((self._part, assessor.agent), unused)  # in this round
         self._usage = Usage()
 
     def commission(self) -> Commission:
@@ -57,8 +64,30 @@ class AssessorAssignment:
 
     def carry_out(self, checkout: Checkout, prompt: str, lines: str) -> Reply:
         """Give the agent the prompt. `lines` says what it must write above its report."""
-        round_ = self._round
         self._prompt, self._lines = prompt, lines
+        reply = self._run(checkout)
+        while is_at_limit(reply) and hand_over(self._round, self._part, reply):
+            self._appoint_fallback()
+            reply = self._run(checkout)
+        return reply
+
+    def _appoint_fallback(self) -> None:
+        """An examiner's fallback leaves most of the job's dollars to an author that needs them."""
+        round_, spec = self._round, self._round.spec
+        assessor = spec.examiner if self._part == "examiner" else spec.reviewer
+        assert assessor
+        self._appoint(assessor)
+        is_before_author = (
+            spec.agent and self._part == "examiner" and not round_.author.first_prompted_at
+        )
+        if self.max_usd is not None and (round_.works_in_pair or is_before_author):
+            self.max_usd *= EXAMINERS_SHARE
+        if round_.works_in_pair:
+            uses = (use for use in round_.recorder.known.assessors if use.part != "author")
+            round_.purse.reserved = sum(use.charge for use in uses) + (self.max_usd or 0)
+
+    def _run(self, checkout: Checkout) -> Reply:
+        round_ = self._round
         rules = round_.folder.scratch / f"{self._part}-ignored"
         rules.write_bytes(ignore_rules(round_.spec.repo, round_.environment.dependencies))
         self._session = AgentSession(
@@ -107,6 +136,7 @@ class AssessorAssignment:
             model=progress.model or self._before.model,
             usage=total([self._before.usage, usage]),
             charge=self._before.charge + charge,
+            models=total_by_model([self._before.models, self._session.models]),
         )
         self._round.recorder.save_use(use)
 

@@ -13,7 +13,7 @@ from signoff.jobs.record import Member, Result, record_of, result_of, spec_of
 from signoff.jobs.recovery import find_job
 from signoff.jobs.spec import Spec
 from signoff.proof.verdict import ACCEPTED, Reason, Verdict
-from signoff.relay.usage import total
+from signoff.relay.usage import total, total_by_model
 from signoff.runner.land import conflict_reason
 from signoff.runner.prove import prove_merged, prove_tree
 from signoff.runner.round import Round
@@ -49,13 +49,16 @@ def _run_members(round_: Round) -> dict[str, Result]:
             shown_counts = counts
             recorder.announce("work", f"{len(ended)} of {len(members)} jobs have finished")
             recorder.save(
-                members=[_member(job, spec, ended.get(job)) for job, spec in members.items()]
+                members=[
+                    _member(round_, job, spec, ended.get(job)) for job, spec in members.items()
+                ]
             )
         if len(ended) < len(members):
             time.sleep(POLL_SECONDS)
     recorder.save(
-        members=[_member(job, spec, ended[job]) for job, spec in members.items()],
+        members=[_member(round_, job, spec, ended[job]) for job, spec in members.items()],
         usage=total(result.usage for result in ended.values()),
+        models=total_by_model(result.models for result in ended.values()),
     )
     return {job: ended[job] for job in members}
 
@@ -97,7 +100,8 @@ def _best_attempt(round_: Round, results: dict[str, Result]) -> Result:
     ]
     round_.recorder.save(members=members)  # a merge is judged by the exam of the one that is kept
     result = _on_current_base(round_, best, results[best])
-    return replace(result, members=members, usage=round_.recorder.known.usage, assessors=[])
+    known = round_.recorder.known
+    return replace(result, members=members, usage=known.usage, models=known.models, assessors=[])
 
 
 def _on_current_base(round_: Round, job: str, result: Result) -> Result:
@@ -182,7 +186,8 @@ def _is_running(round_: Round, job: str, ended: dict[str, Result]) -> bool:
             folder = job_folder(round_.home, row.repo, job)
             round_.site.fetch_work(round_.store, folder, spec_of(row))
         with round_.store.reading() as tx:
-            ended[job] = replace(result_of(row), usage=record_of(tx, row).usage)
+            record = record_of(tx, row)
+        ended[job] = replace(result_of(row), usage=record.usage, models=record.models)
     return row.state != "finished"
 
 
@@ -197,8 +202,11 @@ def _start(round_: Round, job: str, ended: dict[str, Result]) -> bool:
     return True
 
 
-def _member(job: str, spec: Spec, result: Result | None) -> Member:
+def _member(round_: Round, job: str, spec: Spec, result: Result | None) -> Member:
     title = headline(spec.task, 100)
     if not result:
         return Member(job, title, spec.agent, verdict=None, branch=None)
-    return Member(job, title, spec.agent, result.verdict, result.branch)
+    with round_.store.reading() as tx:
+        row = jobs.find(tx, job)
+    author = spec_of(row).agent if row else spec.agent  # a fallback may have taken over
+    return Member(job, title, author, result.verdict, result.branch)

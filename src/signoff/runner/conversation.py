@@ -8,13 +8,14 @@ from msgspec.structs import replace
 
 from signoff.agents.base import Failure, Progress, Resident, Workplace
 from signoff.agents.drivers import start_agent
+from signoff.agents.sharing import Shared
 from signoff.config.user import AgentConfig
 from signoff.files import temporary
 from signoff.process import freeze_children
 
 
 class Conversation:
-    def __init__(self, config: AgentConfig, place: Workplace, folder: Path) -> None:
+    def __init__(self, config: AgentConfig, place: Workplace, folder: Path, shared: Shared) -> None:
         """Start the agent. Its scratch is made inside `folder`."""
         self.config = config
         self.place = place
@@ -22,6 +23,7 @@ class Conversation:
         with ExitStack() as stack:
             scratch = stack.enter_context(temporary(folder))
             own = replace(place, box=replace(place.box, scratch=scratch))
+            shared.copy_into(own.box.home)
             # These look `self.place` up at each call, since `wake` replaces it.
             own = replace(own, log=lambda text: self.place.log(text), supervise=self._supervise)
             self.agent = stack.enter_context(start_agent(config, own))

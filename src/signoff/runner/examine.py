@@ -112,10 +112,12 @@ def _assignment(round_: Round) -> AssessorAssignment:
 def _in_background(round_: Round, assignment: AssessorAssignment) -> Iterator[None]:
     round_.environment.prepare()  # here, so that the two threads do not both do it
     round_.purse.reserved = assignment.max_usd or 0
+    round_.works_in_pair = True
     with ThreadPoolExecutor(1) as pool:
         writing = pool.submit(_write, round_, assignment)
         try:
             yield
+            round_.works_in_pair = False
             if not writing.done():
                 round_.recorder.announce("work", "Waiting for the examiner")
             writing.result()
@@ -134,7 +136,8 @@ def _write(round_: Round, assignment: AssessorAssignment) -> None:
         round_.why_no_exam = f"The examiner's tests could not be kept. {error.message}"
     finally:
         round_.purse.reserved = 0
-    with round_.store.transaction() as tx:
+    with round_.handing_over, round_.store.transaction() as tx:
+        round_.works_in_pair = False
         if jobs.is_held(tx, round_.recorder.lease):
             jobs.release_holds(tx, round_.recorder.lease.job, EXAM_HOLDS)
 

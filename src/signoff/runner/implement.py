@@ -8,9 +8,11 @@ from msgspec.structs import replace
 from signoff.agents.base import Progress, Reply
 from signoff.agents.brief import Brief, guide_in, report_request
 from signoff.agents.report import parse_report
+from signoff.errors import Unavailable
 from signoff.git.run import GitError
 from signoff.git.snapshot import ignore_rules
 from signoff.jobs.record import Result, result_of
+from signoff.runner.handover import hand_over, is_at_limit
 from signoff.runner.live import live_snapshot
 from signoff.runner.reading import has_answer
 from signoff.runner.round import Round
@@ -27,9 +29,7 @@ def work(round_: Round, *, carries_on: bool = False) -> Reply:
     recorder.announce("prepare", "Preparing the checkout")
     rounds = recorder.rounds()
     _prepare_checkout(round_, rounds)
-    recorder.save(deadline=time.time() + round_.author.time_left)
-    reply = round_.author.run(AuthorAssignment(round_, rounds, carries_on), round_.environment)
-    recorder.save(deadline=None)
+    reply = _run_author(round_, rounds, carries_on)
     if reply.failure and reply.failure.unpriced:
         # A round that its limit ended is charged the whole limit, but this one did not spend it.
         recorder.save(max_usd=round_.author.usage.cost_usd or 0)
@@ -58,6 +58,23 @@ def take_snapshot(round_: Round) -> str:
         snapshot = round_.folder.snapshot()
     round_.keep(snapshot)
     return snapshot
+
+
+def _run_author(round_: Round, rounds: list[RoundRow], carries_on: bool) -> Reply:
+    """If the author is at its vendor's usage limit, its fallback carries on from its edits."""
+    while True:
+        round_.recorder.save(deadline=time.time() + round_.author.time_left)
+        assignment = AuthorAssignment(round_, rounds, carries_on)
+        try:
+            reply = round_.author.run(assignment, round_.environment)
+        except Unavailable as error:
+            if error.code == "agent-paused" and hand_over(round_, "author"):
+                continue
+            raise
+        round_.recorder.save(deadline=None)
+        if not (is_at_limit(reply) and hand_over(round_, "author", reply)):
+            return reply
+        carries_on = True
 
 
 def _prepare_checkout(round_: Round, rounds: list[RoundRow]) -> None:
@@ -135,6 +152,7 @@ class AuthorAssignment:
     def save_progress(self, progress: Progress, edits: Edits) -> None:
         self._round.recorder.save(
             usage=self._round.author.usage,
+            models=self._round.author.models,
             model=progress.model,
             reasoning=progress.reasoning,
             last_tool=progress.last_tool,

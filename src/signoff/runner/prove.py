@@ -51,6 +51,8 @@ def prove(round_: Round, snapshot: str, reply: Reply) -> Result:
     if report and report.not_done:
         message = f"The agent says that this is not done: {report.not_done}"
         evidence.objections.append(Reason("work-left", message))
+    if reply.bad_exit:
+        evidence.notes.append(Reason("bad-exit", reply.bad_exit))
     round_.recorder.save(claims=_earlier_claims(round_) | claims_in(said))
     result = _judge(round_, snapshot, evidence, reply.text)
     is_asking = report and report.status == "blocked" and not reply.failure

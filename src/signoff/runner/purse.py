@@ -20,10 +20,20 @@ class Purse:
         self._allowance = allowance
         self._ended: list[Result] = []
 
+    def renew(self, limit: float | None, allowance: tuple[int, Allowance] | None) -> None:
+        """Take the limits that hold once a fallback has taken over."""
+        self._limit, self._allowance = limit, allowance
+
     def for_author(self, config: AgentConfig) -> float | None:
         """The most that the author may spend in this round, or None for no limit."""
-        spent = sum(each.charge for each in self._recorder.known.assessors)
-        return self._left(max(spent, self.reserved), by_budget=is_priced(config))
+        has_prices = is_priced(config)
+        if config.max_usd is None and not has_prices:
+            return None
+        uses = self._recorder.known.assessors
+        by_former_authors = sum(use.charge for use in uses if use.part == "author")
+        by_assessors = sum(use.charge for use in uses if use.part != "author")
+        spent = by_former_authors + max(by_assessors, self.reserved)
+        return self._left(spent, by_budget=has_prices)
 
     def for_assessor(self, part: str, config: AgentConfig) -> float | None:
         """The most that the examiner or the reviewer may spend from now on."""

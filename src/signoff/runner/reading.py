@@ -49,6 +49,8 @@ def judge_reading(round_: Round, reply: Reply) -> Result:
         verdict: Verdict = "incomplete" if result.verdict == "incomplete" else "review"
         stopped = Reason(reply.failure.code, reply.failure.message)
         result = replace(result, verdict=verdict, reasons=[stopped, *result.reasons])
+    if reply.bad_exit:
+        result = replace(result, notes=[*result.notes, Reason("bad-exit", reply.bad_exit)])
     return round_.recorder.redactor.redact_record(result)
 
 

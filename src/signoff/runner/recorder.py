@@ -12,6 +12,7 @@ from signoff.jobs.folder import JobFolder
 from signoff.jobs.record import AgentUse, Result, encode
 from signoff.jobs.sites.base import Site
 from signoff.jobs.spec import Spec
+from signoff.relay.usage import Usage
 from signoff.runner.log import Log
 from signoff.store import jobs
 from signoff.store.db import Store, Transaction
@@ -68,10 +69,21 @@ class Recorder:
                     raise TAKEN_OVER
 
     def save_use(self, use: AgentUse) -> None:
-        """Set what the examiner or the reviewer has used in this round."""
+        """Set what an agent other than the latest author has used in this round."""
         with self._turn:
-            others = [each for each in self.known.assessors if each.part != use.part]
+            others = [
+                each
+                for each in self.known.assessors
+                if (each.part, each.agent) != (use.part, use.agent)
+            ]
             self.save(assessors=[*others, use])
+
+    def retire_author(self, agent: str) -> None:
+        """Keep what the author has used in this round apart, and start anew for its fallback."""
+        with self._turn:
+            uses = [*self.known.assessors, self.known.authors_use(agent)]
+            blank = dict.fromkeys(("model", "reasoning", "last_tool", "max_usd"))
+            self.save(assessors=uses, usage=Usage(), models={}, **blank)
 
     def next_round(self, ended: Result, kind: str) -> None:
         """End this round with its result, and begin another under a new lease."""

@@ -70,6 +70,7 @@ def _unchanged(round_: Round, before: Result) -> Result:
     return replace(
         before,
         usage=known.usage,
+        models=known.models,
         assessors=known.assessors,
         last_tool=known.last_tool,
         max_usd=known.max_usd,

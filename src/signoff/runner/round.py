@@ -1,5 +1,6 @@
 """The round that a runner is at, and the parts that its steps work with."""
 
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +17,6 @@ from signoff.jobs.recovery import keep_snapshot
 from signoff.jobs.restore import restore, work_lost
 from signoff.jobs.sites.choose import choose_site
 from signoff.jobs.spec import Spec
-from signoff.relay.usage import Usage
 from signoff.runner.environment import Environment, Machine
 from signoff.runner.purse import Purse
 from signoff.runner.recorder import Recorder
@@ -58,17 +58,20 @@ class Round:
         self.why_no_exam: str | None = None  # if the examiner failed for this runner
         self.assessors_seconds: dict[Part, float] = {}  # how long each has worked so far
         self.is_closing = False  # set to stop an examiner that is still at work
+        self.works_in_pair = False  # the author and the examiner are at work side by side
+        self.handing_over = threading.Lock()
+        self.retired: set[tuple[Part, str]] = set()  # the agents that this runner has replaced
         self._allowance: tuple[int, Allowance] | None = None
         self._seconds_queued = 0.0
         self._began_at = time.monotonic()
 
-    @cached_property
+    @property
     def author_config(self) -> AgentConfig:
         return self.spec.agent_in(self.machine.config)
 
     @cached_property
     def purse(self) -> Purse:
-        limit = self.author_config.max_usd if self.spec.agent else None
+        limit = self.spec.limit_in(self.machine.config) if self.spec.agent else None
         return Purse(self.recorder, limit, self._allowance)
 
     @property
@@ -114,6 +117,11 @@ class Round:
         self._take_up_work()
         self._prepare_filters()
 
+    def adopt(self, spec: Spec, allowance: tuple[int, Allowance] | None) -> None:
+        """Go on with a spec in which a fallback has taken over, once that is stored."""
+        self.spec, self._allowance = spec, allowance
+        self.purse.renew(spec.limit_in(self.machine.config), allowance)
+
     def keep(self, snapshot: str) -> None:
         """Make a tree the round's work so far."""
         changed = keep_snapshot(self.store, self.folder, self.spec, self.recorder.lease, snapshot)
@@ -122,7 +130,7 @@ class Round:
     def advance(self, ended: Result, kind: str) -> None:
         """End this round with its result, and go on to another from the same base."""
         self.recorder.next_round(ended, kind)
-        self.author.usage = Usage()
+        self.author.forget_usage()
 
     def fetch(self, commit: str) -> None:
         """Get a commit of the user's repository into the vault."""
@@ -140,7 +148,7 @@ class Round:
         if self.folder.checkout.folder.exists():  # its edits are saved, and are of the old base
             self.folder.checkout.release()
         self.recorder.move(spec, snapshot, ended)
-        self.author.usage = Usage()
+        self.author.forget_usage()
         self.spec = spec
         self.environment = self._new_environment()
         self._prepare_filters()

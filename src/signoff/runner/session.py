@@ -8,10 +8,13 @@ from msgspec.structs import replace
 
 from signoff.admission.pauses import note_failure, require_unpaused
 from signoff.agents.base import Agent, Progress, Reply, Workplace
+from signoff.agents.report import has_full_report
+from signoff.agents.sharing import shared_files
+from signoff.agents.variables import passed_variables
 from signoff.config.user import AgentConfig
 from signoff.git.checkout import Checkout
 from signoff.jobs.record import Part
-from signoff.relay.usage import Usage, total
+from signoff.relay.usage import ByModel, Usage, total, total_by_model
 from signoff.runner.conversation import Conversation
 from signoff.runner.environment import Environment
 from signoff.runner.recorder import Recorder
@@ -67,6 +70,7 @@ class AgentSession:
         self.checkout = checkout
         self.conversation: Conversation | None = None  # only while it rests between rounds
         self.usage = Usage()  # in the current round
+        self.models: ByModel = {}
         self.time_left = timeout  # in seconds, over all the rounds of this runner
         self.first_prompted_at: float | None = None
         self._ignore_rules = ignore_rules
@@ -76,8 +80,11 @@ class AgentSession:
         self._deadline = 0.0
         self._working: Conversation | None = None
         self._part = part
-        self._title = f"The agent {name}" if part == "author" else f"The {part} {name}"
         self._log = recorder.log.write if part == "author" else recorder.log.labelled(part)
+
+    @property
+    def _title(self) -> str:
+        return f"The {'agent' if self._part == 'author' else self._part} {self.name}"
 
     @property
     def has_time(self) -> bool:
@@ -104,6 +111,9 @@ class AgentSession:
             with recorder.store.transaction() as tx:
                 note_failure(tx, self.name, assignment.config, failure)
         return reply
+
+    def forget_usage(self) -> None:
+        self.usage, self.models = Usage(), {}
 
     def freeze(self) -> None:
         """Stop a resting conversation from running. Call it when no other agent is at work."""
@@ -141,6 +151,8 @@ class AgentSession:
             brief = assignment.brief(is_retry=is_retry, is_warm=bool(woken))
             self.first_prompted_at = self.first_prompted_at or time.monotonic()
             reply = agent.ask(brief, seconds)
+            if reply.failure and self._part == "author" and _failed_only_to_exit(reply):
+                return Reply(reply.text, bad_exit=f"After its full report: {reply.failure.message}")
             if woken and reply.failure and reply.failure.code == "agent-failed":
                 # It may have died while it rested, so a fresh start is worth a try.
                 return replace(reply, failure=replace(reply.failure, transient=True))
@@ -156,10 +168,11 @@ class AgentSession:
             supervisor.save()
 
     def _supervisor(self, assignment: Assignment) -> Supervisor:
-        used_before = self.usage  # by earlier tries in this round
+        used_before, models_before = self.usage, self.models  # by earlier tries in this round
 
         def save(progress: Progress, edits: Edits) -> None:
             self.usage = total([used_before, progress.usage])
+            self.models = total_by_model([models_before, progress.models])
             assignment.save_progress(progress, edits)
             left = assignment.dollars_left() if self._working else None
             if self._working and left:
@@ -186,13 +199,20 @@ class AgentSession:
         self.end_conversation()
         machine = environment.machine
         mounts = (*environment.box.mounts, *configured_mounts(config.mounts))
+        env = passed_variables(machine.config, self.name) | environment.box.env
         box = replace(
-            environment.box, checkout=self.checkout.tree, mounts=mounts, read_only=read_only
+            environment.box,
+            checkout=self.checkout.tree,
+            mounts=mounts,
+            env=env,
+            read_only=read_only,
         )
         self._recorder.announce("work", f"{self._title} is working")
         logins = machine.home.login(self.name)
         place = Workplace(machine.sandbox, box, self._log, supervisor, logins)
-        return Conversation(config, place, self._scratch)
+        shared = shared_files(machine.home, config.share)
+        self._log("".join(f"[{remark}]\n" for remark in shared.left_out))
+        return Conversation(config, place, self._scratch, shared)
 
     def _with_report(
         self, assignment: Assignment, agent: Agent, supervisor: Supervisor, reply: Reply
@@ -217,3 +237,8 @@ class AgentSession:
                 said = [answer.text] if assignment.repeats_itself else [reply.text, answer.text]
                 reply = replace(reply, text="\n\n".join(said))
         return replace(reply, failure=None) if status == "done" else reply
+
+
+def _failed_only_to_exit(reply: Reply) -> bool:
+    """Whether the agent had finished. Its work is then judged, since only the evidence counts."""
+    return bool(reply.failure and reply.failure.is_bad_exit) and has_full_report(reply.text)

@@ -97,6 +97,11 @@ def held_by(tx: Transaction, job: str) -> tuple[int, Allowance] | None:
     return row["round"], Allowance(row["usd"], row["hours"] - max(0, tx.now - row["at"]) / HOUR)
 
 
+def hand_over(tx: Transaction, job: str, agent: str) -> None:
+    """Count the job's reservations as another agent's."""
+    tx.update("charges", {"job": job, "held": 1}, {"agent": agent})
+
+
 def restart_clock(tx: Transaction, job: str) -> None:
     """Count the job's reserved hours from now, so that time in a queue is not charged."""
     tx.update("charges", {"job": job, "held": 1}, {"at": tx.now})

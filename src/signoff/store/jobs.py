@@ -140,6 +140,10 @@ def hold(tx: Transaction, scope: str, job: str) -> None:
     tx.change("INSERT INTO holds (scope, job) VALUES (:scope, :job)", scope=scope, job=job)
 
 
+def release(tx: Transaction, scope: str, job: str) -> None:
+    tx.change("DELETE FROM holds WHERE scope = :scope AND job = :job", scope=scope, job=job)
+
+
 def release_holds(tx: Transaction, job: str, prefix: str = "") -> None:
     """Give up the job's holds: all of them, or those whose scope starts with `prefix`."""
     sql = "DELETE FROM holds WHERE job = :job AND scope LIKE :pattern"

@@ -16,7 +16,13 @@ from pygments.lexer import Lexer
 from pygments.lexers import TextLexer, find_lexer_class_for_filename
 
 from signoff.config.durations import format_duration
-from signoff.jobs.account import account_of, cost_by_agent, dollars, withdrawals_first
+from signoff.jobs.account import (
+    account_of,
+    cost_by_agent,
+    cost_by_model,
+    dollars,
+    withdrawals_first,
+)
 from signoff.jobs.line_account import MEANINGS, lines_to_read
 from signoff.jobs.record import Job
 from signoff.proof.lines.status import Status, label, tally
@@ -148,6 +154,7 @@ TEMPLATES.filters |= {
     "headline": headline,
     "account": account_of,
     "cost_by_agent": cost_by_agent,
+    "cost_by_model": cost_by_model,
     "withdrawals_first": withdrawals_first,
     "repo_name": _repo_name,
     "usd": _usd,

@@ -90,6 +90,7 @@ class BuiltinAgent:
             self.own,
             events=wire.events + self.own.events + self.output_bytes,
             usage=wire.usage,
+            models=wire.models,
             model=self.own.model or wire.model,
             reasoning=wire.reasoning,
         )
@@ -156,7 +157,7 @@ class BuiltinAgent:
 
     async def _post(self) -> Answer | None:
         """Send the history to the model. If there is no answer, the relay's `fault` says why."""
-        self.relay.fault = None
+        self.relay.mainline.begin_turn()
         chosen = {"model": self.model, "reasoning_effort": (self.config.reasoning or "").lower()}
         request = {
             **{key: value for key, value in chosen.items() if value},
@@ -179,7 +180,7 @@ class BuiltinAgent:
             return None if self.relay.fault else read_answer(bytes(body))
         except (httpx2.HTTPError, ValueError) as error:
             problem = cut(f"its reply is not a chat completion: {error}", 300)
-            self.relay.fault = self.relay.fault or Fault(None, problem)
+            self.relay.mainline.fault = self.relay.fault or Fault(None, problem)
             return None
 
 

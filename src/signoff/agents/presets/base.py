@@ -10,8 +10,10 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
+from signoff.config.credentials import carries_credential
 from signoff.config.user import AgentConfig
 from signoff.errors import SignoffError
+from signoff.relay.choice import is_alias
 from signoff.relay.prices import PriceList, price_advice
 from signoff.relay.upstream import Api, Upstream
 
@@ -42,11 +44,11 @@ class Preset(Struct, frozen=True):
     # Whether the `_meta` of an ACP update shows that the turn failed. Some programs say so only
     # there, and then end the turn normally.
     shows_failure: Callable[[dict[str, Any]], bool] = lambda _: False
-    context_window: int | None = None  # of its usual model
-    # With no `model`, or with one of these aliases, the program picks one of its vendor's models.
-    # We cannot know which in advance. If the server has a listed price for `sample_model`, we
-    # assume that it has one for the program's pick too.
-    aliases: tuple[str, ...] = ()
+    counts_thoughts_apart: bool = False  # the output tokens that it reports leave its thinking out
+    context_window: int | None = None  # assumed for a model that has no listed one
+    # With no `model`, or with an alias, the program picks one of its vendor's models. We cannot
+    # know which in advance. If the server has a listed price for `sample_model`, we assume that it
+    # has one for the program's pick too.
     sample_model: str | None = None
     needs_model: bool = False  # it has no default model
     way_out: Path | None = None  # a socket to connect the sandbox to, in place of the relay's
@@ -85,26 +87,37 @@ def has_price(preset: Preset, config: AgentConfig) -> bool:
     model = config.model and config.model.removesuffix("[1m]")
     if _price_list(preset, config).find(model):
         return True
-    return (not model or model in preset.aliases) and lists_vendors_prices(preset, config)
+    return (not model or is_alias(model)) and lists_vendors_prices(preset, config)
+
+
+def window_of(preset: Preset, config: AgentConfig) -> int | None:
+    """The model's context window: the user's figure, or the listed one, or the preset's."""
+    return config.context_window or listed_window(preset, config) or preset.context_window
+
+
+def listed_window(preset: Preset, config: AgentConfig) -> int | None:
+    if not config.model or is_alias(config.model):
+        return None
+    return _price_list(preset, config).context_window(config.model.removesuffix("[1m]"))
 
 
 def _price_list(preset: Preset, config: AgentConfig) -> PriceList:
-    url = _without_version((config.base_url or preset.base_url).strip())
-    return PriceList(config.prices, url, takes_key=bool(key_variable(preset, config)))
+    takes_key = bool(key_variable(preset, config)) or carries_credential(config.headers)
+    return PriceList(config.prices, _base_url(preset, config), takes_key)
 
 
-def _without_version(url: str) -> str:
-    return url.rstrip("/").removesuffix("/v1").removesuffix("/v1beta")
+def _base_url(preset: Preset, config: AgentConfig) -> str:
+    return (config.base_url or preset.base_url).strip().rstrip("/")
 
 
 def find_upstream(preset: Preset, config: AgentConfig) -> Upstream:
     """The server, key and limits for the agent's relay. Raise if its settings cannot work."""
-    url = (config.base_url or preset.base_url).strip()
+    url = _base_url(preset, config)
     if config.subscription or (config.kind == "acp" and not url):
-        if config.max_usd is None and not config.api_key_env:
+        if config.max_usd is None and not (config.api_key_env or config.headers):
             return Upstream(Api(routes=""), "", None)  # a relay that passes nothing
-        message = "`max_usd` and `api_key_env` work through Signoff's relay, which needs the"
-        raise SignoffError("bad-config", f"{message} agent's `base_url` in your config.toml.")
+        message = "`max_usd`, `api_key_env` and `headers` work through Signoff's relay, which needs"
+        raise SignoffError("bad-config", f"{message} the agent's `base_url` in your config.toml.")
     if preset.needs_model and not config.model:
         message = "This agent has no model of its own. Pass `--model`, or set its `model`"
         raise SignoffError("bad-config", f"{message} in your config.toml.")
@@ -116,7 +129,9 @@ def find_upstream(preset: Preset, config: AgentConfig) -> Upstream:
         )
     variable = key_variable(preset, config)
     key = _read_key(variable) if variable else None
-    url = _without_version(url)
+    if key and preset.api.key_header in map(str.lower, config.headers):
+        message = f"The header `{preset.api.key_header}` already carries the key in {variable}."
+        raise SignoffError("bad-config", f"{message} Take it out of the agent's `headers`.")
     if config.max_usd is not None and not has_price(preset, config):
         choose = "" if config.model else " Also name its `model`."
         raise SignoffError("bad-config", price_advice(config.model) + choose)
@@ -129,6 +144,7 @@ def find_upstream(preset: Preset, config: AgentConfig) -> Upstream:
         model=config.model,
         reasoning=config.reasoning,
         key_variable=variable,
+        headers=config.headers,
     )
 
 

@@ -41,6 +41,5 @@ CLAUDE: Preset = Preset(
     wiring=_wiring,
     mode="default",  # it starts in `auto`, which pays a model to review each action
     context_window=200_000,
-    aliases=("sonnet", "opus", "haiku", "fable"),
     sample_model="claude-sonnet-4-6",
 )

@@ -28,7 +28,7 @@ def _wiring(config: AgentConfig, token: str) -> Wiring:
         settings["security"] = SETTINGS["security"] | {"auth": {"selectedType": "oauth-personal"}}
     if config.reasoning:
         thinking = {"thinkingConfig": {"thinkingLevel": config.reasoning.upper()}}
-        match = {"model": config.model} if config.model else {"overrideScope": "core"}
+        match = {"isChatModel": True}  # not by name, since the program may pick another
         override = {"match": match, "modelConfig": {"generateContentConfig": thinking}}
         settings["modelConfigs"] = {"customOverrides": [override]}
     return Wiring(
@@ -45,7 +45,7 @@ GEMINI = Preset(
     api_key_env="GEMINI_API_KEY",
     api=API,
     wiring=_wiring,
+    counts_thoughts_apart=True,
     context_window=1_000_000,
-    aliases=("pro", "flash"),
     sample_model="gemini-3.1-pro-preview",
 )

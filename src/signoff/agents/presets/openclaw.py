@@ -2,7 +2,7 @@
 
 import json
 
-from signoff.agents.presets.base import Preset, Wiring
+from signoff.agents.presets.base import Preset, Wiring, window_of
 from signoff.config.user import AgentConfig
 from signoff.relay.upstream import OPENAI
 from signoff.sandbox.bridge import URL
@@ -14,7 +14,7 @@ def _wiring(config: AgentConfig, token: str) -> Wiring:
     model = {
         "id": config.model,
         "name": config.model,
-        "contextWindow": config.context_window or WINDOW,
+        "contextWindow": window_of(OPENCLAW, config),
         "reasoning": bool(config.reasoning),
         "compat": {"supportsReasoningEffort": True},
     }
@@ -31,7 +31,7 @@ def _wiring(config: AgentConfig, token: str) -> Wiring:
     )
 
 
-OPENCLAW = Preset(
+OPENCLAW: Preset = Preset(
     command=("openclaw",),
     install="npm install -g openclaw",
     base_url="https://api.openai.com/v1",

@@ -2,7 +2,7 @@
 
 import json
 
-from signoff.agents.presets.base import Preset, Wiring
+from signoff.agents.presets.base import Preset, Wiring, window_of
 from signoff.config.user import AgentConfig
 from signoff.relay.upstream import OPENAI
 from signoff.sandbox.bridge import URL
@@ -12,7 +12,7 @@ OFF = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "CLAUDE_
 
 
 def _wiring(config: AgentConfig, token: str) -> Wiring:
-    window = config.context_window or WINDOW
+    window = window_of(OPENCODE, config) or WINDOW
     model = {
         "tool_call": True,
         "limit": {"context": window, "output": min(window // 4, 32_000)},
@@ -33,7 +33,7 @@ def _wiring(config: AgentConfig, token: str) -> Wiring:
     return Wiring(env | {f"OPENCODE_DISABLE_{name}": "1" for name in OFF})
 
 
-OPENCODE = Preset(
+OPENCODE: Preset = Preset(
     command=("opencode", "acp"),
     install="npm install -g opencode-ai",
     base_url="https://api.openai.com/v1",
