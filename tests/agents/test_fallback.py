@@ -155,6 +155,22 @@ def test_the_examiner_moves_too_and_the_two_never_overfill_the_fallback(project,
 
 
 @pytest.mark.slow
+def test_two_agents_that_name_each_other_are_each_tried_once(project, agents):
+    servers = agents(a=([AT_LIMIT], 'fallback = "b"'), b=([AT_LIMIT], 'fallback = "a"'))
+    job = run(project, test="true", exits=1)
+    assert (codes(job)[0], moves(job)) == ("model-limit", [("author", "a", "b")])
+    assert [len(chats(server)) for server in servers.values()] == [1, 1]
+
+
+@pytest.mark.slow
+def test_the_record_says_why_a_fallback_could_not_take_over(project, agents):
+    agents(a=([AT_LIMIT], 'fallback = "b"'), b=([], 'api_key_env = "UNSET_KEY"'))
+    job = run(project, test="true", exits=1)
+    assert (codes(job)[0], job["agent"]) == ("model-limit", "a")
+    assert "`b` cannot take over" in job["warnings"][-1] and "UNSET_KEY" in job["warnings"][-1]
+
+
+@pytest.mark.slow
 def test_a_reviewers_limit_does_not_change_the_author(project, agents):
     agents(
         top='examiner = "none"\nreviewer = "a"',

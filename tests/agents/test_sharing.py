@@ -132,6 +132,13 @@ def test_env_hands_over_no_key_by_its_name_or_by_its_value(project, monkeypatch,
     assert TOKEN not in refusal.value.message and header not in refusal.value.message
 
 
+def test_env_does_not_hand_over_the_stores_address(project, monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", url := f"postgresql://me:{TOKEN}@127.0.0.1/signoff")
+    configure(project, f'env = ["DATABASE_URL"]\n[store]\nurl = "{url}"')
+    with pytest.raises(SignoffError, match=r"store\.url"):
+        passed_variables(load_user_config(find_home()), "a")
+
+
 @pytest.mark.parametrize("line", ['env = ["OPENAI_API_KEY"]', 'share = ["~/.claude"]'])
 def test_a_job_is_refused_before_it_starts(project, me, line):
     configure(project, line)

@@ -44,6 +44,8 @@ def _kept_on_the_host(config: UserConfig) -> dict[str, str]:
     for channel in config.channels.values():
         names += (channel.token_env, channel.app_token_env)
     kept = {name: os.environ.get(name, "").strip() for name in names if name}
+    if isinstance(config.store, dict):
+        kept["`store.url`"] = str(config.store.get("url", ""))
     for name, agent in config.agents.items():
         for header in filter(names_credential, agent.headers):
             for secret in header_secrets({header: agent.headers[header]}):

@@ -40,13 +40,13 @@ def hand_over(round_: Round, part: Part, reply: Reply | None = None) -> bool:
         try:
             _hand_over_now(round_, part, has_begun=bool(reply))
         except NoFallback as why:
-            recorder.log.write(f"{why}\n" if str(why) else "")
+            _say_why_not(round_, part, str(why))
             return False
         except Unavailable as error:
             if error.code not in WAIT_FOR:
                 raise
             if time.monotonic() > deadline:
-                recorder.log.write(f"The fallback did not take over in time. {error.message}\n")
+                _say_why_not(round_, part, f"No fallback had room in time. {error.message}")
                 return False
             if error.message != said:
                 said = error.message
@@ -57,6 +57,15 @@ def hand_over(round_: Round, part: Part, reply: Reply | None = None) -> bool:
                 recorder.log.write(f"{reply.failure.message}\n")
             return True
     return False
+
+
+def _say_why_not(round_: Round, part: Part, why: str) -> None:
+    """Only the author's goes on the record, since an author that goes on is told the warnings."""
+    recorder = round_.recorder
+    if why:
+        recorder.log.write(f"{why}\n")
+    if why and part == "author":
+        recorder.save(warnings=(*recorder.known.warnings, why))
 
 
 def _hand_over_now(round_: Round, part: Part, *, has_begun: bool) -> None:
