@@ -86,6 +86,7 @@ def test_the_fallback_carries_on_from_the_edits_and_the_record_says_so(project, 
     assert said in message and "Signoff-Agent: b" in message
 
 
+@pytest.mark.slow
 def test_a_fallback_stays_within_the_jobs_limit_and_a_loop_ends(project, agents):
     servers = agents(
         a=([shell("true"), AT_LIMIT], f'fallback = "b"\nmax_usd = 0.3\n{PRICE}'),

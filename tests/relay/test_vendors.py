@@ -11,6 +11,7 @@ from signoff.agents.server import list_models
 from signoff.config.home import find_home
 from signoff.config.user import AgentConfig, load_user_config
 from signoff.errors import SignoffError
+from signoff.relay.address import address_of
 from signoff.relay.server import open_relay
 from support.model_server import refuse, serve
 from support.relay_client import fetch
@@ -37,11 +38,22 @@ def send(relay, route, **more):
 @pytest.mark.parametrize(
     ("base", "route", "reached"),
     [
-        ("/api/paas/v4", CHAT, "/api/paas/v4/chat/completions"),
         ("/api/paas/v4/", MESSAGES, "/api/paas/v4/messages?beta=true"),
         ("/v1beta/openai/", CHAT, "/v1beta/openai/chat/completions"),
         ("/v1/account/gateway/anthropic", MESSAGES, f"/v1/account/gateway/anthropic{MESSAGES}"),
-        ("/openai/v1", "/v1/responses", "/openai/v1/responses"),
+    ],
+)
+def test_a_request_goes_to_one_version(base, route, reached):
+    with serve(echo) as server, relay_of(server, base) as relay:
+        assert send(relay, route)[0] == 200
+    assert server.requests[0].path == reached
+
+
+@pytest.mark.parametrize(
+    ("base", "route", "reached"),
+    [
+        ("/api/paas/v4", CHAT, "/api/paas/v4/chat/completions"),
+        ("/openai/v1", CHAT, f"/openai{CHAT}"),
         ("/v2/proxy/v1", CHAT, f"/v2/proxy{CHAT}"),
         ("/anthropic", MESSAGES, f"/anthropic{MESSAGES}"),
         ("/anthropic/v1/messages", MESSAGES, f"/anthropic{MESSAGES}"),
@@ -51,10 +63,8 @@ def send(relay, route, **more):
         ("", CHAT, CHAT),
     ],
 )
-def test_a_request_goes_to_one_version(base, route, reached):
-    with serve(echo) as server, relay_of(server, base) as relay:
-        assert send(relay, route)[0] == 200
-    assert server.requests[0].path == reached
+def test_a_base_may_be_written_as_its_vendor_shows_it(base, route, reached):
+    assert address_of(f"https://v2{base}", route, is_openai=route == CHAT) == f"https://v2{reached}"
 
 
 def test_models_are_listed_at_the_same_version_and_with_the_headers():
