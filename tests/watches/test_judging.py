@@ -82,6 +82,8 @@ def test_an_approval_is_for_one_commit_and_the_doubts_that_were_known(scene, hub
     assert scene.look() == "success"
 
     head = scene.push("fix", {"more.md": "More"})  # and GitHub moves the approval along
+    hub.follow_git()
+    hub.details["pushed_at"] = iso(time.time() - 60)  # which it may be slow to update
     assert scene.judged() == "pending"
     hub.review("owner", 2, "APPROVED", "")
     assert scene.look() == "success"
@@ -140,6 +142,9 @@ def test_a_success_for_one_target_is_none_for_another(scene, hub):
     assert scene.look() == "success"
     hub.api("ana", "PATCH", "pulls/2", base="main")
     assert scene.judged() == "pending"
+    head = hub.issues[2]["head"]["sha"]  # as while it was closed, and another had its commit
+    hub.api("bot", "POST", f"statuses/{head}", context="signoff", state="success")
+    assert scene.look() == "pending"
 
 
 def test_an_author_sets_a_route_but_frees_no_test(scene, hub):

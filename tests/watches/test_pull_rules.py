@@ -15,6 +15,7 @@ from signoff.jobs.asked import split_message
 from signoff.jobs.commit_message import CLOSING
 from signoff.proof.verdict import Criterion, Reason
 from signoff.runner.land import conflict_reason
+from signoff.service.publish import last_verdict
 from signoff.service.pull_requests.proposal import Proposal
 from signoff.service.pull_requests.text import END, START, for_people, with_part
 from signoff.service.pull_requests.verdict import PullVerdict, approver
@@ -95,6 +96,12 @@ def test_a_verdict_is_reused_only_for_its_own_commit_and_target_and_keeps_what_w
     assert replace(verdict, approved_by="owner").settles([])
     assert not proposal.verdict_on("theirs", "main", "tip")
     assert not proposal.verdict_on("new", "main", "moved")
+
+
+def test_by_hand_only_work_that_was_judged_on_the_targets_tip_is_a_success():
+    proposal = Proposal("signoff/a", "new", "", [a_round("a", "new")])
+    states = [last_verdict(proposal, "main", tip).status.state for tip in ("tip", "moved")]
+    assert states == ["success", "pending"]
 
 
 @pytest.mark.parametrize("status", ["witnessed", "holds", "unshown", "untestable", "failed"])

@@ -55,12 +55,14 @@ class Github(PullsChannel):
     def failed_checks(self, commit: str) -> list[Failure]:
         try:
             runs = [
-                _failure(each, "job" if each.app and each.app.slug == "github-actions" else "check")
+                _described(
+                    each, "job" if each.app and each.app.slug == "github-actions" else "check"
+                )
                 for each in self.failing(f"commits/{commit}/check-runs", "check_runs")
             ]
         except Refused:  # a fine-grained token can read no checks, but it can read workflows
             found = self.failing("actions/runs", "workflow_runs", head_sha=commit)
-            runs = [_failure(each, "workflow") for each in found]
+            runs = [_described(each, "workflow") for each in found]
         by_name = {each.name: each for each in [*super().failed_checks(commit), *runs]}
         return [by_name[name] for name in sorted(by_name)]
 
@@ -107,7 +109,7 @@ class Github(PullsChannel):
         return self.api.pages(Event, f"{self.issue_path(thread)}/events")
 
 
-def _failure(check: Check, kind: str) -> Failure:
+def _described(check: Check, kind: str) -> Failure:
     output = check.output
     said = filter(None, [output.title, output.summary, output.text] if output else [])
     return Failure(check.title, "\n".join(said), run=f"{kind} {check.id}")

@@ -11,6 +11,7 @@ class Judgement(Struct, frozen=True, omit_defaults=True):
     head: str = ""
     base: str = ""
     stale: tuple[str, ...] = ()  # the comments and reviews that are not known to be about this
+    reviews: tuple[str, ...] = ()  # those that have been seen, which can be for no later head
     is_asked_for: bool = False  # by an allowed person, as a stranger's code needs
     # The check, and what it is of.
     target: str = ""

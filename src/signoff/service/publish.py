@@ -117,7 +117,7 @@ def _publish(
             return pull
         pull = None
     base = pull.base if pull else base or _target_on(origin, proposal) or forge.default_branch()
-    verdict = _last_verdict(proposal, base, origin.target(base))
+    verdict = last_verdict(proposal, base, origin.target(base))
     push(home, origin, proposal)
     post_status(forge, verdict)
     if pull:
@@ -127,7 +127,7 @@ def _publish(
     return replace(forge.pull(number), head=proposal.commit)
 
 
-def _last_verdict(proposal: Proposal, base: str, target: str) -> PullVerdict:
+def last_verdict(proposal: Proposal, base: str, target: str) -> PullVerdict:
     """What is known of the work. It passes only if it was judged on the target as origin has it."""
     goal = proposal.goal
     judged_on = proposal.rounds[-1].base if not goal else goal.checked_on or target

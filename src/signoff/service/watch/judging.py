@@ -110,13 +110,15 @@ class Look:
     def _note_head(self) -> None:
         """Start afresh for a new head or target branch. Only what is said from now on counts."""
         pull, old = self.pull, self.known
+        reviews = tuple(each.words.id for each in self.reviews)
         if (old.head, old.base) == (pull.head, pull.base):
+            self._save(reviews=reviews)
             return
         _call_off(self.visit)
         said = [*self.said, *(review.words for review in self.reviews)]
         later = self.forge.since_push(pull, said) if said else []
-        stale = tuple(sorted({each.id for each in said} - {each.id for each in later}))
-        new = Judgement(pull.head, pull.base, stale, draft=old.draft)
+        stale = {each.id for each in said if each not in later}.union(old.reviews)
+        new = Judgement(pull.head, pull.base, tuple(sorted(stale)), reviews, draft=old.draft)
         self.visit.save(judgement=new, slug=f"#{pull.number}", pull=pull.number, problem=None)
 
     def _requests(self) -> list[Words]:
@@ -141,14 +143,12 @@ class Look:
         """Say nothing, unless someone has asked before, or the commit has another's success."""
         verdict = PullVerdict(self.pull.head, self.pull.base, "", waits=UNASKED)
         was_asked = bool(self._requests())
-        stamp = digest(ascii((verdict, was_asked, bool(self.twins))))
-        if stamp != self.known.shown:
-            status = self.forge.status(self.pull.head)
-            if not self.twins and (was_asked or (status and status.state == "success")):
-                self.forge.set_status(self.pull.head, verdict.status)
-            if was_asked:
-                self._comment(verdict)
-            self._save(shown=stamp)
+        status = None if self.twins else self.forge.status(self.pull.head)
+        if not self.twins and (was_asked or (status and status.state == "success")):
+            post_status(self.forge, verdict)
+        if was_asked and self.known.shown != UNASKED:
+            self._comment(verdict)
+            self._save(shown=UNASKED)
         return verdict
 
     def _judge(self) -> PullVerdict:
@@ -259,26 +259,34 @@ class Look:
         return twin.base != self.pull.base or is_trusted(self.watch, twin)
 
     def _show(self, verdict: PullVerdict) -> None:
-        """The status goes first, since it is what lets a merge through."""
-        pull, proposal = self.pull, self.case.proposal
+        """The status goes first, since it is what lets a merge through.
+
+        It is checked at every look, as it may have been set for another pull request since. While
+        that one is open too, each writes only its news, or the two would take turns for ever.
+        """
         footer, closes = self.case.footer(verdict)
         facts = verdict.status, verdict.job and verdict.job.id, verdict.approved_by, footer
-        if self.known.shown == digest(ascii((facts, pull.body))):
-            return
-        refusal = post_status(self.forge, verdict)
-        body, draft = pull.body, self.known.draft
-        if proposal:
-            body = write_part(self.watch.home, self.forge, pull.number, verdict, proposal, footer)
-            if verdict.verdict not in (None, "incomplete") and draft in (None, verdict.is_accepted):
-                draft = not verdict.is_accepted
-                self.forge.set_draft(pull, draft)
-        else:
+        is_news = self.known.shown != digest(ascii((facts, self.pull.body)))
+        if is_news or not self.twins:
+            refusal = post_status(self.forge, verdict)
+            if verdict.verdict != "incomplete":  # which may have a problem of its own
+                self.visit.save(problem=refusal)
+        if is_news:
+            body = self._write(verdict, footer)
+            self._save(shown=digest(ascii((facts, body))), closes=closes)
+
+    def _write(self, verdict: PullVerdict, footer: str) -> str:
+        """Put the verdict in our comment, or in our part of the body. Return the body."""
+        pull, proposal = self.pull, self.case.proposal
+        if not proposal:
             self._comment(verdict)
-        self._save(
-            shown="" if refusal else digest(ascii((facts, body))), draft=draft, closes=closes
-        )
-        if verdict.verdict != "incomplete":  # which may have a problem of its own
-            self.visit.save(problem=refusal)
+            return pull.body
+        body = write_part(self.watch.home, self.forge, pull.number, verdict, proposal, footer)
+        draft = not verdict.is_accepted
+        if verdict.verdict not in (None, "incomplete") and draft != self.known.draft:
+            self.forge.set_draft(pull, draft)
+            self._save(draft=draft)
+        return body
 
     def _comment(self, verdict: PullVerdict) -> None:
         self.forge.keep_comment(self.pull, "verdict", evidence(outgoing(self.watch.home), verdict))
