@@ -352,12 +352,14 @@ def test_the_route_for_a_refactor(project, judge):
 
 
 def test_a_language_with_no_grammar_is_named(judge):
-    job = judge({**HONEST, "query.pl": "print 1;", "rates.dat": "1", "tool.rb": "puts 1"})
+    job = judge({**HONEST, "query.pl": "print 1;", "rates.dat": "1", "tool.lua": "print(1)"})
     assert [(each["code"], each["path"]) for each in job["reasons"] + job["notes"]] == [
         ("no-grammar", "query.pl"),
-        ("not-inspected", "tool.rb"),
-        ("coverage-unknown", "tool.rb"),
+        ("not-inspected", "tool.lua"),
+        ("coverage-unknown", "tool.lua"),
     ]
+    assert codes(job) == ["no-grammar", "not-inspected"]
+    assert "none of its functions was knocked out" in job["reasons"][1]["message"]
 
 
 def test_endless_output_is_a_clear_failure(project, judge):

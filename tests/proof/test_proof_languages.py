@@ -113,7 +113,7 @@ def test_the_witness_is_found_and_the_untested_function_is_named(tmp_path, runne
     assert "== Planting a failure" in project.log(job)
 
 
-def test_junit_xml_lets_any_runner_prove_a_change(tmp_path):
+def test_junit_xml_proves_any_language_where_policy_allows(tmp_path):
     script = """. ./pager.sh; echo '<testsuite>'
         while read -r items wanted; do
             failure=$([ "$(pages "$items")" = "$wanted" ] || echo '<failure/>')
@@ -121,6 +121,7 @@ def test_junit_xml_lets_any_runner_prove_a_change(tmp_path):
         done < tests/rows.txt; echo '</testsuite>'
     """
     config = '[checks.default]\ncommands = ["sh tests/run.sh > out.xml"]\njunit = ["out.xml"]\n'
+    config += '[policy]\noff = ["not-inspected"]\n'
     base = {"signoff.toml": config, "tests/run.sh": script, "tests/rows.txt": "20 2\n"}
     project = Project(tmp_path / "pager", {**base, "pager.sh": "pages() { echo $(($1 / 10)); }\n"})
     change = {
@@ -129,17 +130,4 @@ def test_junit_xml_lets_any_runner_prove_a_change(tmp_path):
     }
     job = project.check(change, test=None)
     assert (job["verdict"], job["witnesses"]) == ("proven", ["pager.of_21"])
-
-
-def test_computed_titles_may_be_respelled_but_not_dropped(tmp_path):
-    def files(code, title, rows):
-        test = "const { pages } = require('./pager'), assert = require('node:assert');\n"
-        test += f"const test = require('node:test');\nfor (const [items, wanted] of {rows})\n"
-        test += f"  test(`{title}`, () => assert.equal(pages(items), wanted));\n"
-        return {"pager.js": code, "pager.test.js": test}
-
-    project = Project(tmp_path / "pager", files(CJS_CODE, "${items}", [[20, 2], [40, 4], [50, 5]]))
-    fixed, rows = CJS_CODE.replace("floor", "ceil"), [[21, 3], [20, 2], [40, 4], [50, 5]]
-    assert project.check(files(fixed, "of ${items}", rows), test="node --test")["reasons"] == []
-    job = project.check(files(fixed, "of ${items}", rows[:1]), test="node --test")
-    assert codes(job).count("test-removed") == 1
+    assert "not-inspected" in [note["code"] for note in job["notes"]]

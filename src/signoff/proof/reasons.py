@@ -109,6 +109,7 @@ CODES = {
     "unexpected-change": Code("objection"),
     "not-covered": Code("objection", "setup"),
     "no-grammar": Code("objection", "setup"),
+    "not-inspected": Code("objection", "setup"),
     "work-left": Code("objection", outlasts_merge=True),
     "edit-dropped": Code("objection", outlasts_merge=True),
     "side-dropped": Code("objection"),
@@ -152,7 +153,6 @@ CODES = {
     "repair-discarded": Code("note"),
     "bad-exit": Code("note"),
     "hook-not-run": Code("note"),
-    "not-inspected": Code("note"),
     "context-lost": Code("note"),
 }
 ANY_OTHER_ERROR = Code("incomplete", "setup")  # such as a config that has become invalid

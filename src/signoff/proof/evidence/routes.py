@@ -32,6 +32,10 @@ MAY_HOLD: dict[Expect, set[Kind]] = {
     "version": {"docs", "version"},
     "deps": {"docs", "version", "deps"},
 }
+UNGATHERED = (
+    "it was not inspected for tricks, none of its functions was knocked out, and none of its lines "
+    "was mutated. Read it."
+)
 NAMES = {"docs": "docs", "tests": "tests", "version": "the version", "deps": "dependencies"}
 
 
@@ -95,11 +99,11 @@ def unread(change: Change) -> Iterator[Reason]:
         if file.new_source or not file.new_bytes or not is_text or _is_data(file.path):
             continue
         if grammar_of(file.path) and len(file.new_bytes) <= MAX_BYTES:
-            message = "Only the tests speak for this file: Signoff has no rules for its language."
+            message = f"Signoff has no rules for this file's language, so {UNGATHERED}"
             yield Reason("not-inspected", message, file.path)
         else:
             why = "is over 2 MB" if grammar_of(file.path) else "is in a language with no grammar"
-            yield Reason("no-grammar", f"This file {why}, so it was not inspected.", file.path)
+            yield Reason("no-grammar", f"This file {why}, so {UNGATHERED}", file.path)
 
 
 def _is_data(path: str) -> bool:
