@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
-NPM_TOOLS := @microsoft/jest-sarif@1.0.0-beta.0 @agentclientprotocol/codex-acp@2.13.0 jest@30.5.2 pnpm@10.34.10 vitest@3.2.7 @yarnpkg/cli-dist@4.19.0
+NPM_TOOLS := @microsoft/jest-sarif@1.0.0-beta.0 @agentclientprotocol/codex-acp@2.13.0 jest@30.5.2 mocha@12.0.3 pnpm@10.34.10 vitest@3.2.7 @yarnpkg/cli-dist@4.19.0
 OTHER_VERSIONS := jest@29.7.0 vitest@4.1.12 vitest@5.1.2
 CONDA_TOOLS := go-nocgo=1.26 postgresql temporalio-cli
 GITEA := gitea=1.25
 AGENTS := @agentclientprotocol/claude-agent-acp@0.101.0 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
 SLOW_CONDA_TOOLS := llama.cpp=9222=cpu*
 SLOW_AGENTS := openclaw@2026.9.6 @modelcontextprotocol/inspector@2.12.0
+SLOW_VERSIONS := mocha@8.4.0
 PYTEST_COV := pytest-cov==7.1.0 coverage==7.18.1
 
 .PHONY: demo test test-slow lint crash bench corpus fleet tools
@@ -92,5 +93,6 @@ tools: .venv/dev-installed .tools/installed
 	scripts/install-tools conda "$(SLOW_CONDA_TOOLS)"
 	scripts/install-tools apart actionlint actionlint shellcheck
 	scripts/install-tools agents --ignore-scripts=false $(SLOW_AGENTS)
+	scripts/install-tools versions $(SLOW_VERSIONS)
 	$(BIN)/uv pip install -q -p .venv --no-deps --target .tools/pytest-cov $(PYTEST_COV)
 	touch $@

@@ -36,7 +36,9 @@ GROUP = re.compile(r"(?:[xf]?describe|suite|context|test\.describe)\b")
 EXPECTED_TO_FAIL = re.compile(r"\w+\.fail(s|ing)\b")
 REQUIRE = re.compile(r"[^=(]*= *require\([^()]*\)[\w.;]*")
 COMPARISON = re.compile(r"\b(?:t\.)?assert\.(?:deep|strict|deepStrict)?[eE]qual(?=\()")
-MATCHER = re.compile(r"\bexpect\(.*?\)\s*\.(toBe|toEqual|toStrictEqual)\(", re.DOTALL)
+MATCHER = re.compile(
+    r"\bexpect\(.*?\)\s*\.(toBe|toEqual|toStrictEqual|to\.(?:deep\.)?(?:equal|eql))\(", re.DOTALL
+)
 MISSING_NAME = re.compile(
     r"""(?x) (?<![\w.$])(\w+)[ ]is[ ]not[ ](?:a[ ]function|a[ ]constructor|defined)
       | (?:export[ ]named | Named[ ]export | exported[ ]member | find[ ]name)[ ]'(\w+)'

@@ -17,7 +17,7 @@ HOOKS = Path(__file__).with_name("hooks")
 FOLDER = "node_modules"  # where the hooks go: coverage tools leave this name out
 COMPILED = "compiled"  # in the cache: what Python, Node and Jest have compiled
 MAX_STALE = 50_000
-RUNNERS = ("pytest", "unittest", "node", "jest", "vitest")
+RUNNERS = ("pytest", "unittest", "node", "jest", "vitest", "mocha")
 SHIMMED = {
     *("python", "python3", *(f"python3.{minor}" for minor in range(8, 17)), "pytest", "py.test"),
     *("coverage", "uv", "poetry", "pdm", "pipenv", "hatch", "node", "yarn", "pnpm", "go", "cargo"),

@@ -16,7 +16,7 @@ from signoff.proof.runners.base import CutShort, Probe, Spot, TestResult
 # By a file's language, the runners whose hooks would have seen it load.
 TRACING_RUNNERS = {
     "python": {"pytest", "unittest"},
-    "javascript": {"node", "jest", "vitest"},
+    "javascript": {"node", "jest", "vitest", "mocha"},
     "go": {"go"},
 }
 

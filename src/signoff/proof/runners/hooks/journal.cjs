@@ -71,15 +71,23 @@ class Journal {
     } catch {}
   }
 
-  // Records the tests of one file. No titles means the file itself.
-  recorder(file) {
+  // Gives the tests of one file their ids, from their titles. No titles means the file itself.
+  namer(file) {
     const path = this.relative(file);
     const seen = new Map();
-    return (titles, record) => {
+    return (titles) => {
       let id = titles.length ? `${path ?? file}::${titles.join(" > ")}` : (path ?? file);
       seen.set(id, (seen.get(id) ?? 0) + 1);
       if (titles.length && seen.get(id) > 1) id += ` #${seen.get(id)}`;
-      const entry = { id, path, name: titles.at(-1), ...record };
+      return { id, path, name: titles.at(-1) };
+    };
+  }
+
+  // Records the tests of one file.
+  recorder(file) {
+    const name = this.namer(file);
+    return (titles, record) => {
+      const entry = { ...name(titles), ...record };
       this.add(entry);
       return entry;
     };

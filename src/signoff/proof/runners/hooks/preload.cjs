@@ -4,7 +4,7 @@ try {
   if (require("fs").existsSync(`${__dirname}/../watch-node`)) require("./tracing.cjs").start();
 } catch {} // this Node has no inspector, or may not use it
 if (process.env.SIGNOFF_PROBE && require("worker_threads").isMainThread) {
-  for (const runner of ["node", "jest", "vitest"]) {
+  for (const runner of ["node", "jest", "vitest", "mocha"]) {
     try {
       require(`./for_${runner}.cjs`).install();
     } catch (error) {
