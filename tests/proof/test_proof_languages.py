@@ -131,3 +131,17 @@ def test_junit_xml_proves_any_language_where_policy_allows(tmp_path):
     job = project.check(change, test=None)
     assert (job["verdict"], job["witnesses"]) == ("proven", ["pager.of_21"])
     assert "not-inspected" in [note["code"] for note in job["notes"]]
+
+
+def test_computed_titles_may_be_respelled_but_not_dropped(tmp_path):
+    def files(code, title, rows):
+        test = "const { pages } = require('./pager'), assert = require('node:assert');\n"
+        test += f"const test = require('node:test');\nfor (const [items, wanted] of {rows})\n"
+        test += f"  test(`{title}`, () => assert.equal(pages(items), wanted));\n"
+        return {"pager.js": code, "pager.test.js": test}
+
+    project = Project(tmp_path / "pager", files(CJS_CODE, "${items}", [[20, 2], [40, 4], [50, 5]]))
+    fixed, rows = CJS_CODE.replace("floor", "ceil"), [[21, 3], [20, 2], [40, 4], [50, 5]]
+    assert project.check(files(fixed, "of ${items}", rows), test="node --test")["reasons"] == []
+    job = project.check(files(fixed, "of ${items}", rows[:1]), test="node --test")
+    assert codes(job).count("test-removed") == 1
