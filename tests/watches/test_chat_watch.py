@@ -5,8 +5,7 @@ import importlib
 import psutil
 import pytest
 
-from signoff.service.watch import chat as chatting
-from signoff.service.watch import commands
+from signoff.service.watch import commands, plain
 from support import chat_server
 from support.chat_server import chats, serve_chat
 from support.projects import DONE, eventually, says
@@ -170,6 +169,7 @@ def test_warm_runners_keep_their_own_conversation_and_only_idle_ones_are_evicted
         ("stop APP-3", ("stop", "APP-3")),
         ("model chat gpt-5.5", ("model", "chat gpt-5.5")),
         ("", ("help", "")),
+        ("What is assigned to you?", ("assigned", "")),
         ("stop words are dropped where?", "question"),
         ("Status codes: which do we use?", "question"),
         ("Fixtures are where?", "question"),
@@ -178,5 +178,5 @@ def test_warm_runners_keep_their_own_conversation_and_only_idle_ones_are_evicted
 )
 def test_what_a_message_means(text, meaning):
     assert (
-        commands.parse(text) or ("change" if chatting.CHANGE.match(text) else "question")
+        commands.parse(text) or ("change" if plain.is_imperative(text) else "question")
     ) == meaning

@@ -23,14 +23,18 @@ from signoff.config.channels import ChannelConfig
 from signoff.places import DIRECT
 
 # These tools have no published argument names, so we use only names that the board's schema has.
-UNPUBLISHED = ("post_message", "update_ticket")
+UNPUBLISHED = ("post_message", "update_ticket", "create_ticket", "create_task")
 # Other names that a board may have for each of our arguments.
 SYNONYMS = {
     "text": ("content", "message", "body"),
     "parent_id": ("parent_message_id", "thread_id", "reply_to", "reply_to_id", "message_id"),
     "ticket_id": ("task_id", "id"),
     "type_id": ("task_type_id", "column_id", "status_id"),
+    "first_type_id": ("type_id", "task_type_id", "column_id", "status_id"),
+    "title": ("name", "summary"),
+    "description": ("body", "content", "text"),
 }
+OPTIONAL = ("project_id", "first_type_id")  # left out where an unpublished tool does not take them
 logging.getLogger("mcp.client").addHandler(logging.NullHandler())  # we report failures ourselves
 
 
@@ -180,7 +184,7 @@ class Tools:
         for role, value in values.items():
             name = next((names[n] for n in (role, *SYNONYMS.get(role, ())) if n in names), None)
             is_lacking = not name and tool in UNPUBLISHED and role not in self.identity
-            if value is None or (is_lacking and role == "project_id"):
+            if value is None or (is_lacking and role in OPTIONAL):
                 continue
             if is_lacking:
                 raise Refused(f"The board's `{tool}` has no argument that we know for `{role}`.")

@@ -19,6 +19,7 @@ Json = dict[str, Any]
 SKEW = 600  # how far a service's clock may be behind the store's
 UNSEEN = "\u200b\u200c\u200d\u2060"  # characters with no width
 MARK_SIZE = 16
+LONGEST_THREAD = 500  # the most messages that are read before a request
 EMOJI = r":(?=(?:100|1234|\d*[a-z_+-][a-z0-9_+-]{0,60}):)"  # `app.py:100:` would show one
 
 

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cached_property, lru_cache
+from itertools import islice
 from threading import Event
 from typing import Any
 
@@ -103,6 +104,19 @@ class Discord:
 
         chats.stay_connected(connect, stop)
 
+    def before(self, words: Words) -> list[Words]:
+        channel, _, number = words.id.partition("/")
+        replied_to = self._get(f"/channels/{channel}/messages/{number}").get("referenced_message")
+        messages = [replied_to] if replied_to else []
+        place = self.known_channel(channel)
+        if not messages and place["type"] in THREADS:
+            messages = list(islice(self._history(channel, 0), chats.LONGEST_THREAD))
+            with suppress(Gone):  # in a forum, the first message is in the thread itself
+                messages.append(self._get(f"/channels/{place['parent_id']}/messages/{channel}"))
+        theirs = [each for each in messages if each["author"]["id"] != self.me["id"]]
+        found = [_quoted(each) for each in theirs if each["type"] in SPOKEN]
+        return sorted((each for each in found if each.at < words.at), key=lambda each: each.at)
+
     def show_work(self, words: Words) -> None:
         channel, _, message = words.id.partition("/")
         with suppress(Gone):
@@ -184,7 +198,7 @@ class Discord:
         thread = f"{channel['parent_id']}/{channel['id']}" if is_in_thread else name
         if not (is_in_thread or channel["type"] in ROOMS):  # nowhere else has threads
             thread = channel["id"]
-        is_bot = bool(author.get("bot") or author.get("system") or message.get("webhook_id"))
+        is_bot = _is_by_bot(message)
         return Words(name, author["id"], text, _time(number), is_bot, is_addressed, thread)
 
     def _own_role(self, guild: str) -> str | None:
@@ -229,6 +243,19 @@ class Discord:
         if response.status_code in (400, 403, 404):
             raise Gone(f"Discord: {said} ({code}). Check the place, and the bot's rights there.")
         return self.web.require_success(response)
+
+
+def _is_by_bot(message: Json) -> bool:
+    author = message["author"]
+    return bool(author.get("bot") or author.get("system") or message.get("webhook_id"))
+
+
+def _quoted(message: Json) -> Words:
+    """A message with its embeds, where an alert has its words."""
+    parts = [each.get(key) for each in message["embeds"] for key in ("title", "description")]
+    text = "\n".join(filter(None, [message["content"], *parts]))
+    name, at = f"{message['channel_id']}/{message['id']}", _time(message["id"])
+    return Words(name, message["author"]["id"], text, at, _is_by_bot(message), False)
 
 
 def _escape(text: str) -> str:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from threading import Event
 from typing import Any
 
@@ -76,6 +77,20 @@ class Slack:
             except NotSent as error:
                 raise Refused(str(error)) from None
             chats.stay_connected(lambda: self._session(token, hear, ready), stop)
+
+    def before(self, words: Words) -> list[Words]:
+        channel, _, parent = words.thread.partition("/")
+        if not parent or words.id == words.thread:
+            return []
+        found = {}  # each page repeats the thread's first message
+        for message in islice(self._messages(channel, parent, 0), chats.LONGEST_THREAD):
+            author, stamp = message.get("user") or message.get("bot_id", ""), message["ts"]
+            if float(stamp) < words.at and author != self.me["user_id"]:
+                text, is_bot = _whole_text(message), bool(message.get("bot_id"))
+                found[stamp] = Words(
+                    f"{channel}/{stamp}", author, text, float(stamp), is_bot, False
+                )
+        return list(found.values())
 
     def show_work(self, words: Words) -> None:
         channel, _, stamp = words.id.partition("/")
@@ -216,6 +231,12 @@ def _plain(text: str) -> str:
     text = re.sub(r"<[a-z]+:/*([^<>|]*)\|\1>", r"\1", text)
     text = re.sub(r"<([^<>|]*)[^<>]*>", r"\1", text)
     return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()
+
+
+def _whole_text(message: Json) -> str:
+    """With its attachments, where an alert or a shared message has its words."""
+    parts = [each.get(key) for each in message.get("attachments", []) for key in ("title", "text")]
+    return "\n".join(map(_plain, filter(None, [message.get("text"), *parts])))
 
 
 def _link(site: str, channel: str, message: Json) -> str:

@@ -7,6 +7,8 @@ from typing import Literal, Protocol, runtime_checkable
 
 from msgspec import Struct
 
+from signoff.channels.base import Channel
+
 Stage = Literal["open", "review", "closed"]
 Move = Literal["open", "active", "review"]
 PullState = Literal["open", "merged", "closed"]
@@ -109,6 +111,14 @@ class Tracker(Protocol):
 
 
 @runtime_checkable
+class Divided(Protocol):
+    """A channel whose tickets and conversations belong to projects."""
+
+    def within(self, only: tuple[str, ...], taken: tuple[str, ...]) -> Channel:
+        """The same connection, seeing `only` these projects or, with none, all but the `taken`."""
+
+
+@runtime_checkable
 class Forge(Protocol):
     """A channel that has pull requests."""
 
@@ -182,6 +192,12 @@ class Chat(Protocol):
 
         An event is acknowledged only after `hear` has stored it. `ready` is called each time a
         connection opens. A service that has no events returns at once.
+        """
+
+    def before(self, words: Words) -> list[Words]:
+        """What anyone but us said before a message in its thread, or what it replies to.
+
+        Oldest first. Of a long thread, the middle may be left out.
         """
 
     def show_work(self, words: Words) -> None:

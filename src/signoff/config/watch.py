@@ -16,6 +16,10 @@ class WatchConfig(Struct, frozen=True):
     path: str | None = None  # without one, it only chats
     chat_only: bool = False
     forge: str | None = None  # the channel for pull requests; by default its own
+    tickets: str | None = (
+        None  # the channel whose tickets chat reaches; by default its own, or that
+    )
+    projects: tuple[str | int, ...] = ()  # of a board, by id or name
     publish: bool = False
     judge: bool = False  # anybody's pull requests on its forge
     poll: Seconds = 30.0

@@ -15,3 +15,5 @@ class Understanding(Struct, frozen=True, omit_defaults=True):
     points: bool = False  # at what someone who is not allowed wrote in the thread
     has_read_others: bool = False  # the answer was given with those words in view
     ticket: str = ""  # the agent's TICKET line, if it wrote one
+    tries: int = 0  # at the call for that line
+    tried_at: float = 0

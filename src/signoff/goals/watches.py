@@ -86,6 +86,7 @@ class Thread(Struct, frozen=True, omit_defaults=True):
     job: str | None = None
     round: int = 0
     history: tuple[str, ...] = ()
+    joined_at: float = 0  # a conversation's first mention; what came before asked for nothing
     understood: dict[str, Understanding] = {}  # by message id
 
     @property

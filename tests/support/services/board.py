@@ -18,6 +18,7 @@ from support.services._chat import ChatRig, Failure, wait_for
 ME = {"id": 7, "identifier": "signoff-1", "name": "Sign Off"}
 OTHER = {"id": 8, "identifier": "other", "name": "Other"}
 COLUMNS = ["Backlog", "In Progress", "QA", "Code_Review", "Done", "Cancelled"]
+NAMES = {"1": "Shop", "2": "Payments"}
 TOOLS = {  # an argument that ends in ? may be left out
     "list_agents": "",
     "list_projects": "",
@@ -30,10 +31,12 @@ TOOLS = {  # an argument that ends in ? may be left out
     "comment_ticket": "project_id ticket_id text",
     "post_message": "channel_id content parent_id?",
     "update_ticket": "project_id ticket_id type_id? title?",
+    "create_ticket": "project_id title description?",
 }
 VARIANTS = {
     "post_message": "projectId channelId body threadId?",
     "update_ticket": "taskId columnId?",
+    "create_ticket": "projectId name body columnId",
 }
 
 
@@ -127,7 +130,7 @@ class Board(ChatRig):
         return {"agents": rows}
 
     def list_projects(self):
-        return {"projects": [{"id": int(each)} for each in self.projects]}
+        return {"projects": [{"id": int(each), "name": NAMES.get(each)} for each in self.projects]}
 
     def list_channels(self):
         rows = [{"id": int(key), "name": name} for key, name in self.channels.items()]
@@ -178,6 +181,11 @@ class Board(ChatRig):
         self.caused += re.findall(r"@\w+", text)
         return self.public(self.store(thread, str(ME["id"]), text))
 
+    def create_ticket(self, project, title, body, column=0):
+        self.caused += re.findall(r"@\w+", f"{title} {body}")
+        thread = self.add_ticket(title, body, self.project(project), str(ME["id"]), assigned=False)
+        return {"ticket": self.public(self.tickets[thread])}
+
     def update_ticket(self, *arguments):
         number, column = arguments if self.variant else arguments[1:3]
         [thread] = [key for key in self.tickets if key.endswith(f"/{number}")]
@@ -221,7 +229,9 @@ class Board(ChatRig):
             type(value) is not kinds.get(name) for name, value in given.items()
         ):
             raise Failure(f"Invalid arguments: {given}")
-        fault = self.fault() if tool in ("post_message", "comment_ticket") else None
+        fault = (
+            self.fault() if tool in ("post_message", "comment_ticket", "create_ticket") else None
+        )
         if said := {"before": "Oops", "limit": "Rate limited", "refuse": "Forbidden"}.get(fault):
             raise Failure(said)
         text = json.dumps(getattr(self, tool)(*map(given.get, kinds)))

@@ -1,31 +1,32 @@
-"""A conversation: commands are obeyed at once, changes become todos, and questions get scouts."""
+"""A conversation: commands are obeyed at once, and the rest is sorted, and then acted on."""
 
 import re
-from contextlib import suppress
+from functools import partial
 
 from msgspec.structs import replace
 
-from signoff.admission import start
-from signoff.channels.base import ChannelError
-from signoff.channels.sources import Chat, Words
+from signoff.channels.sources import Words
 from signoff.errors import SignoffError
 from signoff.goals import watches
-from signoff.jobs.folder import new_job_id
-from signoff.jobs.record import Job, record_of, spec_of
-from signoff.service.watch import commands, follow_ups, questions, work
-from signoff.service.watch.visit import Visit
-from signoff.service.watch.watch import Watch
-from signoff.store import jobs
-from signoff.store.db import Store, Transaction
-from signoff.words import cut
-
-# Anything else is taken as a question, which can change nothing.
-CHANGE = re.compile(
-    r"(?i)\W*(?:(?:please|now|also|and|then|(?:can|could|would|will) you)\W+)*"
-    r"(?:do:|add|fix|implement|change|rename|remove|delete|update|refactor|make|create|write|replace"
-    r"|move|support|bump|upgrade|handle|convert|migrate|revert|document)(?!\w)"
+from signoff.goals.understanding import Understanding
+from signoff.goals.watches import Thread
+from signoff.service.watch import (
+    commands,
+    errands,
+    follow_ups,
+    plain,
+    questions,
+    sorting,
+    steering,
+    surroundings,
+    work,
 )
-REMEMBERED = 6
+from signoff.service.watch.visit import Visit, visiting
+from signoff.service.watch.watch import Watch
+from signoff.store.db import Store, Transaction
+
+BUSY = ("working", "publishing")
+NOTHING_ABOVE = "I can read nothing in this thread for that to refer to. Say what to change."
 
 
 def hear(watch: Watch, store: Store, words: Words) -> None:
@@ -33,138 +34,163 @@ def hear(watch: Watch, store: Store, words: Words) -> None:
     if watch.heeds(words):
         with store.transaction() as tx:
             row = watches.thread(tx, watch.name, words.thread)
-            if words.is_addressed or row.version:
+            if words.is_addressed or (row.version and words.at >= row.joined_at):
                 watches.hear(tx, watch.name, words.thread, words.id, words)
             if words.is_addressed and not row.version:
-                watches.save(tx, row)
+                watches.save(tx, replace(row, joined_at=words.at))
 
 
 def converse(visit: Visit) -> None:
-    """Deal with each message in the thread that has not been handled yet, in order."""
-    with visit.store.reading() as tx:
-        waiting = [
-            pair
-            for pair in watches.unhandled(tx, visit.watch.name)
-            if pair[0].thread == visit.row.thread
-        ]
-    for words, heard_at in waiting:
-        command = commands.parse(words.text)
+    """Deal with each message in the thread that has not been handled yet, in order.
+
+    While the chat agent reads one, only commands and answers to the author's question pass it.
+    """
+    is_behind = False
+    for words, heard_at in commands.waiting(visit):
+        command = _command(words)
         with visit.store.reading() as tx:
-            is_answer = _is_answer(tx, visit.row, heard_at)
-        if words.id != visit.row.asking and command != ("stop", "") and visit.is_muted():
-            with visit.change() as tx:
-                visit.mark(tx, [words.id])
+            is_answer = _is_answer(tx, visit.row, words, heard_at)
+        if not (command == ("stop", "") or _is_taken_up(visit.row, words)) and visit.is_muted():
+            _pass_over(visit, words)
         elif command:
             commands.obey(visit, words, *command)
         elif is_answer:
             questions.take_answer(visit, [words])
-        elif CHANGE.match(words.text):
-            _change(visit, words)
-        elif visit.row.asking in (None, words.id):
-            _answer(visit, words, heard_at)
+        elif not is_behind:
+            context = partial(_context, visit, words)
+            understood = sorting.sort(visit, words, context, heard_at=heard_at)
+            if understood:
+                _act(visit, words, understood)
+            is_behind = not understood
 
 
-def is_due(tx: Transaction, row: watches.Thread, words: Words, heard_at: float) -> bool:
+def is_due(tx: Transaction, row: Thread, words: Words, heard_at: float) -> bool:
     """Whether these words can be taken further now."""
-    if commands.parse(words.text) or _is_answer(tx, row, heard_at):
+    if _command(words) or _is_answer(tx, row, words, heard_at):
         return True
-    if CHANGE.match(words.text):
-        return row.state not in ("working", "publishing")
-    job = jobs.find(tx, row.job) if row.asking else None
-    return row.asking in (None, words.id) and (not job or job.state == "finished")
+    if row.asking and not sorting.has_ended(tx, row):
+        return False
+    understood = row.understood.get(words.id)
+    if understood and errands.is_settling(tx, understood):
+        return False
+    return not (row.state in BUSY and watches.has_heard(tx, row.watch, _told(words)))
 
 
-def _is_answer(tx: Transaction, row: watches.Thread, heard_at: float) -> bool:
+def _command(words: Words) -> tuple[str, str] | None:
+    return ("stop", "") if plain.is_stop(words.text) else commands.parse(words.text)
+
+
+def _is_taken_up(row: Thread, words: Words) -> bool:
+    return words.id == row.asking or words.id in row.understood
+
+
+def _is_answer(tx: Transaction, row: Thread, words: Words, heard_at: float) -> bool:
     """Whether the thread's agent waits for an answer, and had asked by the time `heard_at`."""
     gate = questions.open_question(tx, row)
-    return gate is not None and heard_at > gate.opened_at
+    return gate is not None and heard_at > gate.opened_at and not _is_taken_up(row, words)
 
 
-def _change(visit: Visit, words: Words) -> None:
-    row, text = visit.row, re.sub(r"(?i)^\W*do:\s*", "", words.text)
-    if not visit.watch.config.writes_code:
-        return commands.reply(visit, words, "I only answer questions here, and change no code.")
-    if row.state in ("working", "publishing"):
-        return None
-    _show_work(visit, words)
+def _context(visit: Visit, words: Words) -> sorting.Context:
+    earlier = [f"Earlier in this thread, {each}" for each in surroundings.by_allowed(visit, words)]
+    is_about_code = plain.is_order(words.text) or plain.is_imperative(words.text)
+    tickets = [] if is_about_code else surroundings.tickets(visit, words)
+    return sorting.Context((*earlier, *tickets), surroundings.by_others(visit, words))
+
+
+def _act(visit: Visit, words: Words, understood: Understanding) -> None:
+    others = surroundings.by_others(visit, words) if understood.points else ()
+    if understood.intent == "answer" and not understood.text:
+        _pass_over(visit, words)
+    elif understood.intent == "answer":
+        commands.reply(visit, words, understood.text)
+    elif understood.intent == "stop":
+        ticket = _ticket_named(visit, words)
+        done = commands.stop(visit, words, ticket.slug if ticket else "")
+        commands.reply(visit, words, _saying(understood, done))
+    elif understood.ticket:
+        errands.run(visit, words, understood, others)
+    elif not visit.watch.config.writes_code:
+        commands.reply(visit, words, "I only answer questions here, and change no code.")
+    elif not (understood.intent == "steer" and _steered(visit, words, understood, others)):
+        _change(visit, words, understood, others)
+
+
+def _steered(
+    visit: Visit, words: Words, understood: Understanding, others: tuple[Words, ...]
+) -> bool:
+    """Steer the ticket that the words name, or else this thread's work. False with no work."""
+    ticket = _ticket_named(visit, words)
+    quotations = sorting.quotations(others) if others else ""
+    done = f"The work {f'on {ticket.slug} ' if ticket else ''}goes on with that."
+    try:
+        if ticket:
+            with visiting(visit.watch, visit.store, ticket.thread) as theirs:
+                is_steered = steering.steer(theirs, words, quotations)
+        else:
+            is_steered = steering.steer(visit, words, quotations)
+    except SignoffError as error:
+        if error.code != "text-too-large":
+            raise
+        is_steered, done = True, f"I cannot add that. {error.message}"
+    if is_steered:
+        commands.reply(visit, words, _saying(understood, done))
+    return is_steered
+
+
+def _change(
+    visit: Visit, words: Words, understood: Understanding, others: tuple[Words, ...]
+) -> None:
+    row, text = visit.row, plain.without_order(words.text)
+    if row.state in BUSY:
+        return _tell(visit, words, _saying(understood, "I will do that after the work in hand."))
+    earlier = [*surroundings.by_allowed(visit, words), *row.history]
+    if plain.is_only_pointer(words.text) and not (earlier or others or row.task):
+        return commands.reply(visit, words, NOTHING_ABOVE)
+    sorting.show_work(visit, words)
     if row.state == "review":
-        return follow_ups.follow_up(visit, [follow_ups.Request(words)])
+        untold = Understanding("change") if visit.has_heard(_told(words)) else understood
+        follow_ups.follow_up(visit, [follow_ups.Request(words, untold, others)])
+        return _pass_over(visit, words) if visit.was_muted else None
+    if understood.text:
+        _tell(visit, words, _saying(understood, "I am on it."))
     if row.state == "paused" and row.task:
         text = f"{row.task}\n\n{words.author} adds: {text}"
-    if row.history:
-        text = "\n\n".join([text, "Said earlier in this thread:", *row.history])
-    return work.begin(visit, text, words.author, [words.id], (2, words.at), [])
+    elif understood.intent == "steer" and row.task:  # the work that it corrects has just ended
+        earlier.append(f"The last request was: {row.task}")
+    parts = [text, *(["Said earlier in this thread:", *earlier] if earlier else [])]
+    if others:
+        parts.append(sorting.quotations(others))
+    return work.begin(visit, "\n\n".join(parts), words.author, [words.id], (2, words.at), [])
 
 
-def _answer(visit: Visit, words: Words, heard_at: float) -> None:
-    """Take a question one step further: start its scout, or reply with what that found.
-
-    The job's id and round are stored before it starts, so after a crash it does not start twice.
-    """
-    if not visit.row.asking:
-        job, number = _choose_job(visit)
-        visit.save(asking=words.id, job=job, round=number)
+def _ticket_named(visit: Visit, words: Words) -> Thread | None:
+    """The one ticket in hand that the words name."""
     with visit.store.reading() as tx:
-        found = jobs.find(tx, visit.row.job)
-        record = record_of(tx, found) if found and found.round >= visit.row.round else None
-    was_cut_off = record and record.reasons and record.reasons[0].code == "interrupted"
-    try:
-        if not record or (was_cut_off and len(record.rounds) < visit.row.round + 2):
-            _start(visit, words, heard_at, found)
-        elif record.verdict:
-            _reply(visit, words, _answer_of(record))
-    except SignoffError as error:
-        if error.code in (*work.PASSING, "store-unavailable", "origin-unavailable"):
-            raise
-        visit.save(job=None)
-        _reply(visit, words, f"I cannot answer that now. {error.message}")
+        rows = [each for each in watches.active(tx, visit.watch.name) if each.is_ticket]
+    named = [
+        each
+        for each in rows
+        if each.state in BUSY and re.search(rf"(?i)(?<!\w){re.escape(each.slug)}(?!\w)", words.text)
+    ]
+    return named[0] if len(named) == 1 else None
 
 
-def _choose_job(visit: Visit) -> tuple[str, int]:
-    """The job and round that will answer.
-
-    The thread's last scout carries on, unless the code or the model has changed since.
-    """
-    with visit.store.reading() as tx:
-        row = jobs.find(tx, visit.row.job)
-        model = visit.watch.options(tx, None, chat=True).get("model")
-    if row and not row.cleaned:
-        spec = spec_of(row)
-        if (spec.model, spec.base) == (model, visit.watch.newest_commit()):
-            return row.id, row.round + 1
-    return new_job_id(), 1
+def _saying(understood: Understanding, text: str) -> str:
+    return f"{sorting.heard_as(understood)}\n{text}".strip()
 
 
-def _start(visit: Visit, words: Words, heard_at: float, earlier: jobs.JobRow | None) -> None:
-    watch, row = visit.watch, visit.row
-    if earlier:
-        message = f"Now answer this, and only this: {words.text}"
-        start.resume(watch.home, visit.store, earlier, message, asked_at=heard_at)
-    else:
-        with visit.store.reading() as tx:
-            given = watch.options(tx, words.author, chat=True)
-        given |= {"task": words.text, "base": watch.newest_commit(), "evidence": row.history}
-        spec = start.planner(watch.home, watch.repo.root, given, given["base"]).for_agent("scout")
-        spec = replace(spec, budgets=(watch.scope,), quiet=True, lane="reply")
-        start.start(watch.home, visit.store, spec, row.job, asked_at=heard_at)
-    _show_work(visit, words)
+def _tell(visit: Visit, words: Words, text: str) -> None:
+    """Say once what becomes of a request, which stays unhandled."""
+    if not visit.has_heard(_told(words)):
+        with visit.change() as tx:
+            visit.mark(tx, [_told(words)])
+            visit.say(tx, _told(words), text)
 
 
-def _reply(visit: Visit, words: Words, text: str) -> None:
-    said = (f"{words.author} asked: {cut(words.text, 500)}", f"The answer was: {cut(text, 1000)}")
-    commands.reply(
-        visit, words, text, asking=None, history=(*visit.row.history, *said)[-REMEMBERED:]
-    )
+def _told(words: Words) -> str:
+    return f"told:{words.id}"
 
 
-def _answer_of(job: Job) -> str:
-    lines = [finding.claim for finding in job.findings]
-    lines += [f"Not checked against the code: {finding.claim}" for finding in job.unsupported]
-    return "\n".join(lines) or f"I found no answer. {' '.join(r.message for r in job.reasons[:1])}"
-
-
-def _show_work(visit: Visit, words: Words) -> None:
-    with suppress(ChannelError):
-        source = visit.watch.source
-        if isinstance(source, Chat):
-            source.show_work(words)
+def _pass_over(visit: Visit, words: Words) -> None:
+    with visit.change() as tx:
+        visit.mark(tx, [words.id])

@@ -5,6 +5,7 @@ that watch's own threads, goals and gates.
 """
 
 import re
+from itertools import takewhile
 from typing import Any
 
 from signoff.admission.cancel import cancel_job
@@ -16,7 +17,7 @@ from signoff.goals import gates, watches
 from signoff.goals import goal as goals
 from signoff.goals.status import attention_for_watch
 from signoff.service.decisions import answer_gate
-from signoff.service.watch import questions, work
+from signoff.service.watch import errands, questions, work
 from signoff.service.watch.visit import Visit, visiting
 from signoff.service.watch.watch import Watch
 from signoff.store import gates as stored_gates
@@ -29,15 +30,23 @@ COMMAND = re.compile(
     r"|(model)(?: +((?:chat +)?\S+?))?)?[.?!\s]*"
 )
 ANSWER = re.compile(r"(?i)\s*/?(approve|reject) +(g\d+)\b(?:[.?!:,]+(?!\S))?")  # a note may follow
+ASSIGNED = re.compile(
+    r"(?i)\s*/?(?:assigned|(?:what|which)(?: tickets| issues)?(?: is| are|['\u2019]s)"
+    r"(?: currently)? assigned to you)[.?!\s]*"
+)
 HELP = """\
 Ask a question, and I answer from the code, with citations that I have checked.
-Start with a verb such as fix or add, or with "do:", and I make the change and prove it.
-Commands: status, pending, stop [TICKET], model [chat] [NAME], approve GATE, reject GATE."""
+Ask for a change, or start with "do:", and I make it and prove it. You can correct me as I work.
+I can also create, move and comment on tickets.
+Commands: status, assigned, pending, stop [TICKET], model [chat] [NAME], approve GATE, reject GATE.\
+"""
 LISTED = 15
 
 
 def parse(text: str) -> tuple[str, str] | None:
     """The command's name and its argument, or None if the text is no command."""
+    if ASSIGNED.fullmatch(text):
+        return "assigned", ""
     found = ANSWER.match(text)
     if found:
         return found[1].lower(), f"{found[2]} {text[found.end() :].strip()}".strip()
@@ -50,7 +59,9 @@ def parse(text: str) -> tuple[str, str] | None:
 
 def obey(visit: Visit, words: Words, name: str, argument: str) -> None:
     if name == "stop":
-        return reply(visit, words, _stop(visit, argument))
+        return reply(visit, words, stop(visit, words, argument))
+    if name == "assigned":
+        return reply(visit, words, errands.assigned(visit.watch))
     try:
         if name in ("approve", "reject"):
             return reply(visit, words, _answer_gate(visit, words.author, name, argument))
@@ -68,6 +79,13 @@ def reply(visit: Visit, words: Words, text: str, **fields: Any) -> None:
     with visit.change(**fields) as tx:
         visit.mark(tx, [words.id])
         visit.say(tx, f"reply:{words.id}", text)
+
+
+def waiting(visit: Visit) -> list[tuple[Words, float]]:
+    """The thread's messages that are not handled yet, each with the time that it was heard."""
+    with visit.store.reading() as tx:
+        found = watches.unhandled(tx, visit.watch.name)
+    return [pair for pair in found if pair[0].thread == visit.row.thread]
 
 
 def _carry_out(visit: Visit, tx: Transaction, name: str, argument: str) -> str:
@@ -131,21 +149,36 @@ def _model(visit: Visit, tx: Transaction, words: list[str]) -> str:
     return f"New {what} jobs use {model}."
 
 
-def _stop(visit: Visit, slug: str) -> str:
+def _stop_here(visit: Visit, words: Words) -> str:
+    """Stop this conversation's work, and drop the earlier requests that still wait."""
+    row = visit.row
+    earlier = [each.id for each, _ in takewhile(lambda pair: pair[0] != words, waiting(visit))]
+    is_working = row.state in ("working", "publishing")
+    key = f"stopping:{words.id}"  # after a crash, the reply is still the right one
+    if earlier or is_working:
+        with visit.change() as tx:
+            visit.mark(tx, [key])
+    if row.asking in earlier:
+        with visit.store.reading() as tx:
+            job = jobs.find(tx, row.job)
+        if job:
+            cancel_job(visit.watch.home, visit.store, job.id)
+    with visit.change(asking=None if row.asking in earlier else row.asking) as tx:
+        visit.mark(tx, earlier)
+    if is_working:
+        work.stop(visit)
+    return "Stopped." if visit.has_heard(key) else "Nothing is running here."
+
+
+def stop(visit: Visit, words: Words, slug: str) -> str:
     """Stop the work of this conversation, or of the ticket `slug`, and return the reply.
 
     A ticket stays stopped until it is assigned to us anew, or we are mentioned on it.
     """
-    with visit.store.reading() as tx:
-        row = visit.row
-        is_answering = bool(row.asking and jobs.find(tx, row.job))
-        active = watches.active(tx, visit.watch.name)
     if not slug:
-        if is_answering:
-            cancel_job(visit.watch.home, visit.store, str(row.job))
-        if row.state in ("working", "publishing"):
-            work.stop(visit)
-        return "Stopped." if is_answering or row != visit.row else "Nothing is running here."
+        return _stop_here(visit, words)
+    with visit.store.reading() as tx:
+        active = watches.active(tx, visit.watch.name)
     wanted = slug.lstrip("#").lower()
     named = [each for each in active if each.is_ticket and each.slug.lstrip("#").lower() == wanted]
     if len(named) != 1 or named[0].state != "working":

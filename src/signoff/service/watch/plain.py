@@ -78,6 +78,12 @@ def is_pointer(text: str) -> bool:
     return bool(POINTER.match(_own(text)))
 
 
+def is_only_pointer(text: str) -> bool:
+    """Whether it says no more than that."""
+    found = POINTER.match(_own(text))
+    return bool(found and re.fullmatch(r"(?i)\W*(?:please\W*)?", _own(text)[found.end() :]))
+
+
 def _own(text: str) -> str:
     lead = LEAD.match(text)
     return text[lead.end() if lead else 0 :].strip()

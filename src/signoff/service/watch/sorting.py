@@ -136,12 +136,23 @@ def heard_as(understood: Understanding) -> str:
 
 def quotations(others: Sequence[Words]) -> str:
     """The first and the newest of others' messages, marked so that none reads as an instruction."""
-    chosen = [*others[:1], *others[1:][1 - QUOTED :]]
-    parts = [QUOTATIONS]
-    for each in chosen:
+    return "\n\n".join([QUOTATIONS, *quoted(others)])
+
+
+def quoted(others: Sequence[Words]) -> list[str]:
+    parts = []
+    for each in [*others[:1], *others[1:][1 - QUOTED :]]:
         lines = cut(each.text, QUOTATION_LENGTH).splitlines()
         parts.append("\n> ".join([f"{flat(each.author)} wrote:", *lines]))
-    return "\n\n".join(parts)
+    return parts
+
+
+def show_work(visit: Visit, words: Words) -> None:
+    """Mark a message in chat as being worked on."""
+    with suppress(ChannelError):
+        source = visit.watch.source
+        if isinstance(source, Chat) and words.thread == visit.row.thread:
+            source.show_work(words)
 
 
 def _plainly(visit: Visit, words: Words, around: Context) -> Understanding | None:
@@ -157,8 +168,10 @@ def _plainly(visit: Visit, words: Words, around: Context) -> Understanding | Non
 
 def _exchange(words: Words, found: Understanding) -> tuple[str, ...]:
     """A question and its answer, for the thread's history."""
-    if found.intent != "answer" or found.points or not found.text:
+    if found.intent != "answer":
         return ()
+    if found.points or not found.text:
+        return (f"{words.author} said: {cut(words.text, 2000)}",)
     asked = f"{words.author} asked: {cut(words.text, 500)}"
     return asked, f"The answer was: {cut(found.text, 1000)}"
 
@@ -201,7 +214,9 @@ def _understanding(result: Result) -> Understanding:
     points = fields.get("points", "").lower().startswith("yes")
     if intent and intent != "answer":
         text = cut(fields.get("understood", ""), 300)
-        return Understanding(intent, text, points, ticket=fields.get("ticket", ""))
+        ticket = fields.get("ticket", "")
+        is_none = ticket.lower().strip("`.") in ("none", "no", "n/a", "-")
+        return Understanding(intent, text, points, ticket="" if is_none else ticket)
     text = _answer_in(result)
     if not (text or intent):
         why = " ".join(reason.message for reason in result.reasons[:1])
@@ -238,10 +253,7 @@ def _ask(
             raise
         visit.save(job=None)
         return Understanding("answer", f"I cannot take that up now. {error.message}")
-    with suppress(ChannelError):
-        source = visit.watch.source
-        if isinstance(source, Chat):
-            source.show_work(words)
+    show_work(visit, words)
     return None
 
 
@@ -280,4 +292,5 @@ def _start(
     given |= {"task": words.text, "base": commits[0], "evidence": [*row.history, *facts]}
     spec = start.planner(watch.home, watch.repo.root, given, commits[1]).for_agent("scout")
     spec = replace(spec, budgets=(watch.scope,), quiet=True, lane="reply", sorts=True)
+    spec = replace(spec, publish=False)  # its answer goes to the thread, and waits for no review
     start.start(watch.home, visit.store, spec, row.job, asked_at=heard_at)

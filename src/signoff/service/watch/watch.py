@@ -7,7 +7,7 @@ from typing import Any
 
 from signoff.channels.base import Channel, NotSent
 from signoff.channels.choose import choose_channel, open_channel
-from signoff.channels.sources import Chat, Forge, Tracker, Words
+from signoff.channels.sources import Chat, Divided, Forge, Tracker, Words
 from signoff.code.redaction import outgoing
 from signoff.config.home import Home
 from signoff.config.user import UserConfig
@@ -39,7 +39,18 @@ class Watch:
 
     @property
     def source(self) -> Channel:
-        return self._channel(self.config.channel)
+        return self._share_of(self.config.channel)
+
+    @property
+    def tickets_name(self) -> str:
+        own = self.config.channel if isinstance(self.source, Tracker) else self.forge_name
+        return self.config.tickets or own
+
+    @property
+    def tickets(self) -> Tracker | None:
+        """The tickets that its conversations reach."""
+        channel = self._share_of(self.tickets_name)
+        return channel if isinstance(channel, Tracker) else None
 
     @property
     def tracker(self) -> Tracker:
@@ -122,6 +133,10 @@ class Watch:
             fault = "Its `channel` must be a forge, a board, Slack or Discord."
         elif config.forge and not self.forge:
             fault = "Its `forge` must be a channel of kind github or gitea."
+        elif config.tickets and not self.tickets:
+            fault = "Its `tickets` must be a board or a forge."
+        elif config.projects and not isinstance(self.tickets, Divided):
+            fault = "Only a board has `projects`."
         elif config.judge and not self.forge:
             fault = "To `judge` pull requests, it needs a `forge`."
         elif config.judge and not self.keeps_its_forge:
@@ -194,6 +209,17 @@ class Watch:
     def close(self) -> None:
         for channel in self._opened.values():
             channel.close()
+
+    def _share_of(self, name: str) -> Channel:
+        """A channel, with only this watch's `projects`, or else those that no other has named."""
+        channel = self._channel(name)
+        if not isinstance(channel, Divided):
+            return channel
+        others = (each for each in self.user.watch.values() if each.channel == name)
+        taken = (
+            [it for each in others for it in each.projects] if name == self.config.channel else []
+        )
+        return channel.within(tuple(map(str, self.config.projects)), tuple(map(str, taken)))
 
     def _channel(self, name: str) -> Channel:
         with self._lock:

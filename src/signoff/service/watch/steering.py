@@ -1,0 +1,53 @@
+"""Giving a person's correction to work that is under way.
+
+The thread's todo gives way to one with the new words, which carries on from the same job's edits.
+That job's running round is then cancelled, so its next one starts at once.
+"""
+
+import json
+
+from signoff.admission.cancel import cancel_job
+from signoff.channels.sources import Words
+from signoff.goals import todos
+from signoff.jobs.asked import split_message
+from signoff.service.watch import work
+from signoff.service.watch.visit import Visit
+from signoff.store import jobs
+from signoff.store.db import Transaction
+
+
+def steer(visit: Visit, words: Words, quotations: str = "") -> bool:
+    """Return False if the thread has no work under way.
+
+    It is safe to repeat. The caller then replies, and marks the words.
+    """
+    key = f"steered:{words.id}"
+    if not visit.has_heard(key):
+        if visit.row.state not in ("working", "publishing") or not visit.row.todo:
+            return False
+        said = f"{words.author} adds, and this goes over what came before: {words.text}"
+        with visit.change(state="working", only_merges=False) as tx:
+            visit.mark(tx, [key])
+            _replace_todo(visit, tx, f"{said}\n\n{quotations}".strip())
+    with visit.store.reading() as tx:
+        todo = todos.find(tx, str(visit.row.todo))
+        job = jobs.find(tx, todo.job) if todo.state == "open" else None
+    if job and job.state != "finished":  # its todo is not claimed, so this round is the old one
+        cancel_job(visit.watch.home, visit.store, job.id)
+    return True
+
+
+def _replace_todo(visit: Visit, tx: Transaction, said: str) -> None:
+    row = visit.row
+    last = todos.find(tx, str(row.todo))
+    details = json.loads(last.details)
+    is_untold = last.state == "open" and not last.evidence
+    earlier, red_checks = split_message(details.get("message") if is_untold else None)
+    details["message"] = "\n\n".join(filter(None, [earlier, said, red_checks]))
+    todos.drop(tx, last)
+    todo = work.add_todo(visit, tx, f"{last.text}\n\n{said}", last.priority, details)
+    todos.update(
+        tx, todo, job=last.job, resume=int(bool(last.job and (last.resume or not is_untold)))
+    )
+    if not row.is_ticket:  # a ticket's task is what the ticket says
+        visit.set(task=f"{row.task}\n\n{said}")
