@@ -14,7 +14,7 @@ from signoff.config.user import load_user_config
 from signoff.delivery import sender
 from signoff.goals import todos, watches
 from signoff.goals.understanding import Understanding
-from signoff.service.watch import chat, errands, steering
+from signoff.service.watch import chat, errands, steering, tickets
 from signoff.service.watch.visit import visiting
 from signoff.service.watch.watch import Watch
 from signoff.store import outbox
@@ -125,7 +125,9 @@ def test_changes_wait_corrections_do_not_and_stop_drops_both(talk, monkeypatch):
     assert talk.say("do: the footer", thread=thread) == "I will do that after the work in hand."
 
     steer = steering.steer
-    monkeypatch.setattr(steering, "steer", lambda *args: steer(*args) / 0)  # it dies just after
+    monkeypatch.setattr(
+        steering, "steer", lambda *args: len(steer(*args)) / 0
+    )  # it dies just after
     with pytest.raises(ZeroDivisionError):
         talk.say("Actually use UTC instead", Understanding("steer", "Use UTC."), thread)
     monkeypatch.setattr(steering, "steer", steer)
@@ -137,6 +139,18 @@ def test_changes_wait_corrections_do_not_and_stop_drops_both(talk, monkeypatch):
     assert talk.say("Please stop", thread=thread) == "Stopped."
     assert (talk.step(), talk.row.state, len(talk.todos())) == ("", "idle", 2)
     assert talk.say("Leave it", Understanding("stop"), thread) == "Nothing is running here."
+
+
+def test_a_ticket_is_steered_and_stopped_by_name(talk):
+    ticket = talk.rig.add_ticket("Export")
+    with visiting(talk.watch, talk.store, ticket) as visit:
+        visit.save(project="1")
+        tickets.reconcile(visit, talk.watch.tracker.ticket(ticket))
+    said = talk.say("For app-1, use UTC", Understanding("steer"))
+    assert (said, talk.row.state) == ("The work on APP-1 goes on with that.", "idle")
+    talk.row = visit.row
+    assert talk.todos()[-1].text.endswith("For app-1, use UTC")
+    assert talk.say("Forget APP-1", Understanding("stop")) == "I have stopped APP-1."
 
 
 def test_what_is_assigned_comes_from_the_live_tickets(talk):

@@ -6,7 +6,6 @@ from functools import partial
 from msgspec.structs import replace
 
 from signoff.channels.sources import Words
-from signoff.errors import SignoffError
 from signoff.goals import watches
 from signoff.goals.understanding import Understanding
 from signoff.goals.watches import Thread
@@ -120,21 +119,14 @@ def _steered(
 ) -> bool:
     """Steer the ticket that the words name, or else this thread's work. False with no work."""
     ticket = _ticket_named(visit, words)
-    quotations = sorting.quotations(others) if others else ""
-    done = f"The work {f'on {ticket.slug} ' if ticket else ''}goes on with that."
-    try:
-        if ticket:
-            with visiting(visit.watch, visit.store, ticket.thread) as theirs:
-                is_steered = steering.steer(theirs, words, quotations)
-        else:
-            is_steered = steering.steer(visit, words, quotations)
-    except SignoffError as error:
-        if error.code != "text-too-large":
-            raise
-        is_steered, done = True, f"I cannot add that. {error.message}"
-    if is_steered:
+    if ticket:
+        with visiting(visit.watch, visit.store, ticket.thread) as theirs:
+            done = steering.steer(theirs, words, others)
+    else:
+        done = steering.steer(visit, words, others)
+    if done:
         commands.reply(visit, words, _saying(understood, done))
-    return is_steered
+    return bool(done)
 
 
 def _change(

@@ -5,36 +5,45 @@ That job's running round is then cancelled, so its next one starts at once.
 """
 
 import json
+from collections.abc import Sequence
 
 from signoff.admission.cancel import cancel_job
 from signoff.channels.sources import Words
+from signoff.errors import SignoffError
 from signoff.goals import todos
 from signoff.jobs.asked import split_message
-from signoff.service.watch import work
+from signoff.service.watch import sorting, work
 from signoff.service.watch.visit import Visit
 from signoff.store import jobs
 from signoff.store.db import Transaction
 
 
-def steer(visit: Visit, words: Words, quotations: str = "") -> bool:
-    """Return False if the thread has no work under way.
+def steer(visit: Visit, words: Words, others: Sequence[Words] = ()) -> str | None:
+    """Return what to tell the person, or None if the thread has no work under way.
 
-    It is safe to repeat. The caller then replies, and marks the words.
+    `others` has what the words point at. It is safe to repeat, until the caller marks the words.
     """
     key = f"steered:{words.id}"
     if not visit.has_heard(key):
         if visit.row.state not in ("working", "publishing") or not visit.row.todo:
-            return False
+            return None
         said = f"{words.author} adds, and this goes over what came before: {words.text}"
-        with visit.change(state="working", only_merges=False) as tx:
-            visit.mark(tx, [key])
-            _replace_todo(visit, tx, f"{said}\n\n{quotations}".strip())
+        if others:
+            said += f"\n\n{sorting.quotations(others)}"
+        try:
+            with visit.change(state="working", only_merges=False) as tx:
+                visit.mark(tx, [key])
+                _replace_todo(visit, tx, said)
+        except SignoffError as error:
+            if error.code != "text-too-large":
+                raise
+            return f"I cannot add that. {error.message}"
     with visit.store.reading() as tx:
         todo = todos.find(tx, str(visit.row.todo))
         job = jobs.find(tx, todo.job) if todo.state == "open" else None
     if job and job.state != "finished":  # its todo is not claimed, so this round is the old one
         cancel_job(visit.watch.home, visit.store, job.id)
-    return True
+    return f"The work {f'on {visit.row.slug} ' if visit.row.is_ticket else ''}goes on with that."
 
 
 def _replace_todo(visit: Visit, tx: Transaction, said: str) -> None:
