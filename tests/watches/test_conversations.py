@@ -9,12 +9,13 @@ import time
 import pytest
 
 from signoff.channels.base import ChannelError, Refused
+from signoff.channels.sources import Pull, Words
 from signoff.config.home import find_home
 from signoff.config.user import load_user_config
 from signoff.delivery import sender
 from signoff.goals import todos, watches
 from signoff.goals.understanding import Understanding
-from signoff.service.watch import chat, errands, steering, tickets
+from signoff.service.watch import chat, errands, follow_ups, steering, tickets
 from signoff.service.watch.visit import visiting
 from signoff.service.watch.watch import Watch
 from signoff.store import outbox
@@ -139,6 +140,19 @@ def test_changes_wait_corrections_do_not_and_stop_drops_both(talk, monkeypatch):
     assert talk.say("Please stop", thread=thread) == "Stopped."
     assert (talk.step(), talk.row.state, len(talk.todos())) == ("", "idle", 2)
     assert talk.say("Leave it", Understanding("stop"), thread) == "Nothing is running here."
+
+
+@pytest.mark.parametrize("talk", ["slack"], indirect=True)
+def test_a_comment_on_a_pull_request_steers_the_round_and_a_change_waits(talk):
+    talk.say("Fix the times")
+    said = [
+        Words(f"comment:{it}", talk.rig.owner, it, 0, False, False) for it in ("steer", "change")
+    ]
+    with visiting(talk.watch, talk.store, talk.thread) as visit:
+        visit.save(pull=2, understood={each.id: Understanding(each.text) for each in said})
+        left = follow_ups.sort_out(visit, said, said, Pull(2, "", "open", "head", False))
+    assert [each.words for each in left] == said[1:] and talk.todos()[-1].text.endswith(": steer")
+    assert [(m.thread, m.text) for m in talk.messages()] == [("2", "The work goes on with that.")]
 
 
 def test_a_ticket_is_steered_and_stopped_by_name(talk):

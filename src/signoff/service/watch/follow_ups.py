@@ -22,6 +22,7 @@ from signoff.service.watch import (
     questions,
     red_checks,
     sorting,
+    steering,
     work,
 )
 from signoff.service.watch.visit import Visit
@@ -91,7 +92,9 @@ def sort_out(
         elif understood.intent == "answer":
             _reply(visit, words, understood.text, on_pull=on_pull)
         else:
-            requests.append(Request(words, understood, others if understood.points else ()))
+            request = Request(words, understood, others if understood.points else ())
+            if not _steered(visit, request, on_pull=on_pull):
+                requests.append(request)
     return requests if is_sorted else None
 
 
@@ -149,6 +152,16 @@ def _say_to(visit: Visit, tx: Transaction, words: Words, text: str, *, on_pull: 
         visit.say_on_line(tx, f"reply:{words.id}", text, words.thread)
     elif text:
         visit.say(tx, f"reply:{words.id}", text, on_pull=on_pull)
+
+
+def _steered(visit: Visit, request: Request, *, on_pull: bool) -> bool:
+    """Give a correction to the round that is under way. False if it is none, or there is none."""
+    is_steer = request.understood.intent == "steer" and not visit.row.is_adopted
+    done = steering.steer(visit, request.words, request.others) if is_steer else None
+    if done:
+        text = f"{sorting.heard_as(request.understood)}\n{done}".strip()
+        _reply(visit, request.words, text, on_pull=on_pull)
+    return bool(done)
 
 
 def _stop(visit: Visit, words: Words, *, on_pull: bool) -> None:
