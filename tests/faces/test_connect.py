@@ -42,6 +42,7 @@ def test_codex_passes_on_what_the_config_names_and_what_the_user_added(
     project, settings, monkeypatch
 ):
     monkeypatch.setenv("DOCKER_API_VERSION", "1.44")
+    monkeypatch.setenv("MISE_DATA_DIR", "/opt/mise")
     project.configure(
         '[channels.chat]\nkind = "slack"\ntoken_env = "CHAT_TOKEN"\n[repos."/a"]\nenv = ["INDEX"]\n'
     )
@@ -49,7 +50,7 @@ def test_codex_passes_on_what_the_config_names_and_what_the_user_added(
     path.write_text(path.read_text().replace("env_vars = [", 'env_vars = ["MINE", '))
     names = tomllib.loads(connect("codex").read_text())["mcp_servers"]["signoff"]["env_vars"]
     assert {"MINE", "CHAT_TOKEN", "INDEX", "DOCKER_API_VERSION", "GOMODCACHE"} <= set(names)
-    assert len(names) == len(set(names))
+    assert "MISE_DATA_DIR" in names and len(names) == len(set(names))
 
 
 def test_the_stop_hook_keeps_other_settings_and_is_installed_once(settings):

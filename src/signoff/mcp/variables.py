@@ -1,6 +1,7 @@
 """The variables that Signoff reads, for a client that passes a server only those that are named."""
 
 import os
+import re
 
 from signoff.agents.drivers import key_variables
 from signoff.config.user import UserConfig
@@ -13,9 +14,14 @@ OWN = (
     *("XDG_CONFIG_HOME", "XDG_STATE_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR"),
     *("DISPLAY", "WAYLAND_DISPLAY"),
 )
-TOOLCHAINS = ("VIRTUAL_ENV", "CARGO_HOME", "YARN_GLOBAL_FOLDER")  # beside those in its tables
-# Engines and git get whole families of variables. These are the usual members, which are named
-# even if they are not set yet.
+# Toolchains, engines and git have whole families of variables. The members that are set now are
+# named, and so are the usual ones below, which may be set later.
+FAMILIES = re.compile(r"(?i:npm_config_)|(?:MISE|ASDF|PIP|UV|YARN)_|GO(?:PROXY|PRIVATE|FLAGS)$")
+TOOLCHAINS = (  # beside those in the sandbox's own tables
+    *("VIRTUAL_ENV", "CARGO_HOME", "YARN_GLOBAL_FOLDER", "XDG_CONFIG_DIRS"),
+    *("GOENV", "GOPATH", "GOTOOLCHAIN", "GOSUMDB", "GONOSUMDB"),
+    *("REQUESTS_CA_BUNDLE", "PIP_CERT", "NODE_EXTRA_CA_CERTS"),
+)
 ENGINES = (
     *("XDG_RUNTIME_DIR", "XDG_DATA_HOME", "XDG_CACHE_HOME", "DBUS_SESSION_BUS_ADDRESS"),
     *("DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG", "DOCKER_CERT_PATH", "DOCKER_TLS_VERIFY"),
@@ -36,7 +42,9 @@ def secret_variables(config: UserConfig) -> list[str]:
 def other_variables() -> list[str]:
     """Those that locate Signoff's folders, the user's toolchains, a sandbox or a proxy."""
     family = [
-        name for name in os.environ if name.startswith(ENGINE_ENV) or INHERITED.fullmatch(name)
+        name
+        for name in os.environ
+        if name.startswith(ENGINE_ENV) or INHERITED.fullmatch(name) or FAMILIES.match(name)
     ]
     tables = (OWN, TOOLCHAINS, toolchain.PASSED_ON, toolchain.DATA, ENGINES, GIT, PROXIES, family)
     return sorted({name for table in tables for name in table})
