@@ -79,7 +79,8 @@ def _ask(relay, through, **asked):
     url = bridge.URL if through else relay.upstream.url
     body = json.dumps({"model": "m", "stream": True, "metadata": asked})
     argv = [sys.executable, "-c", CLIENT, url, relay.token, body]
-    start = [sys.executable, "-I", bridge.__file__, relay.path, "0", "{}"] if through else []
+    bridged = [sys.executable, "-I", bridge.__file__, relay.path, "0", bridge.URL, "{}"]
+    start = bridged if through else []
     with subprocess.Popen([*start, *argv], stdout=subprocess.PIPE, process_group=0) as client:
         printed = client.stdout.read()
         os.killpg(client.pid, signal.SIGKILL)  # the bridge, which a sandbox would end

@@ -20,7 +20,7 @@ from signoff.config.user import AgentConfig
 from signoff.errors import SignoffError
 from signoff.sandbox.bridge import URL
 from signoff.sandbox.choose import choose_sandbox
-from signoff.sandbox.egress import open_egress
+from signoff.sandbox.egress import Notes, open_egress
 from support.boxes import make_box, shell, write_files
 from support.model_server import serve
 from support.projects import DONE, codes
@@ -179,7 +179,7 @@ for port, proxied in ((sys.argv[1], 1), (sys.argv[2], 1), (sys.argv[1], 0)):
 
 @pytest.mark.parametrize("head", ["GET http://{}/ HTTP/1.1\r\n\r\n", "CONNECT {} HTTP/1.1\r\n"])
 def test_the_proxy_takes_only_a_whole_connect_request(head):
-    with serve(hello) as vendor, open_egress([target := vendor.url[7:]]) as egress:
+    with serve(hello) as vendor, open_egress([target := vendor.url[7:]], Notes(print)) as egress:
         caller = socket.socket(socket.AF_UNIX)
         with caller:
             caller.connect(str(egress.path))

@@ -50,6 +50,7 @@ class Workplace(Struct, frozen=True):
     # the turn is stopped.
     supervise: Callable[[Progress], Failure | None] = lambda _: None
     logins: Path | None = None  # this agent's folder for a subscription's login
+    hosts: tuple[str, ...] = ()  # those that `sandbox` lets it reach
 
 
 class Reply(Struct, frozen=True):

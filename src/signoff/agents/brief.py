@@ -18,8 +18,15 @@ LISTED_FILES = 50
 SETTING = """\
 You are working unattended in a checkout of the repository, so settle small doubts yourself. If \
 only a person can decide something, report `blocked` with your question under NOT_DONE. \
-There is no network, and git is read-only: leave your edits in the working tree. Files that git \
+{network}, and git is read-only: leave your edits in the working tree. Files that git \
 ignores are not kept."""
+
+# By whether the repository has a `[setup]`.
+INSTALLING = {
+    True: "The check runs offline, on a clean install from the manifests and lock files. So add a "
+    "package with the project's own package manager, and see that those files record it.",
+    False: "The check runs offline, without any package that you install.",
+}
 
 DEMANDS = {
     None: "Add or extend a test that fails without your change and passes with it. "
@@ -88,6 +95,18 @@ changes no behaviour also has `expect`: `refactor`, `tests`, `docs`, `deps` or `
 }
 
 
+class Network(Struct, frozen=True):
+    hosts: tuple[str, ...] = ()
+    has_setup: bool = False
+
+    @property
+    def setting(self) -> str:
+        if not self.hosts:
+            return SETTING.format(network="There is no network")
+        reach = f"You can reach no host but {', '.join(self.hosts)}"
+        return f"{SETTING.format(network=reach)} {INSTALLING[self.has_setup]}"
+
+
 class Brief(Struct, frozen=True):
     """The parts of an agent's prompt. `str()` gives all of it, and `fitted` cuts it to size."""
 
@@ -108,6 +127,7 @@ class Brief(Struct, frozen=True):
     must: tuple[str, ...] = ()
     names_tests: bool = False  # with no examiner, the author names the tests for each criterion
     failed_exam: tuple[str, ...] | None = None  # the few failed tests that it may see
+    network: Network = Network()
 
     def __str__(self) -> str:
         sections = [
@@ -137,7 +157,7 @@ class Brief(Struct, frozen=True):
     def _terms(self) -> list[str | None]:
         naming = f"\n\n{NAMING}" if self.names_tests and self.accept else ""
         return [
-            f"# How to work\n\n{SETTING}\n\n{self._demands()}",
+            f"# How to work\n\n{self.network.setting}\n\n{self._demands()}",
             listed("The check, which is run again on a fresh checkout", self.commands),
             listed("These commands must pass too", self.must),
             listed("Before you start", self.warnings),

@@ -1,9 +1,11 @@
 """An agent that works on a subscription's login.
 
-It has no API key and no relay. A proxy lets it connect to its vendor's hosts, and to no others.
+It has no API key and no relay. A proxy lets it connect to its vendor's hosts and the
+user's `hosts`, and to no others.
 """
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -15,7 +17,7 @@ from signoff.agents.presets.base import Preset, Wiring
 from signoff.config.user import AgentConfig
 from signoff.relay.faults import NO_QUOTA
 from signoff.sandbox.bridge import URL
-from signoff.sandbox.egress import Egress, open_egress
+from signoff.sandbox.egress import Notes, open_egress
 
 PROXY = {"HTTPS_PROXY": URL, "https_proxy": URL, "NO_PROXY": "localhost,127.0.0.1"}
 # No relay sees the vendor's answers, so failures are recognised from the program's own messages.
@@ -53,17 +55,17 @@ class Loan:
     can be in the way.
     """
 
-    def __init__(self, config: AgentConfig, place: Workplace, egress: Egress) -> None:
+    def __init__(self, config: AgentConfig, place: Workplace) -> None:
         assert place.logins
-        self.place, self.egress = place, egress
+        self.place = place
         self.stored = Login(vendor_of(config), place.logins)
         self.lent = Login(self.stored.vendor, place.box.home)
         self.latest = self.stored.require(config.kind)
         self.lent.write(self.latest)
-        self.told: set[str] = set()
+        self.notes: deque[str] = deque()  # from the proxy, for the log
 
     def sync(self) -> None:
-        """Save any tokens that the program has refreshed, and log what the proxy refused.
+        """Save any tokens that the program has refreshed, and log what the proxy did.
 
         This cannot wait for the end of the job. A refresh invalidates the old token, and the new
         one must be known as a secret before anything that the agent says is stored.
@@ -73,11 +75,8 @@ class Loan:
         if now and tokens(now) != tokens(self.latest):
             self.stored.refresh(self.latest, now)
             self.latest = now
-        while self.egress.notes:
-            note = self.egress.notes.popleft()
-            if note not in self.told and len(self.told) < 50:
-                self.told.add(note)
-                self.place.log(f"[network: {note}]\n")
+        while self.notes:
+            self.place.log(self.notes.popleft())
 
     def log(self, text: str) -> None:
         self.sync()
@@ -110,8 +109,8 @@ def start(preset: Preset, config: AgentConfig, place: Workplace) -> Iterator[Age
 
     wiring = keyless_wiring(preset, config)
     wiring = replace(wiring, env=wiring.env | PROXY)
-    with open_egress(vendor_of(config).hosts) as egress:
-        loan = Loan(config, place, egress)
+    loan = Loan(config, place)
+    with open_egress([*vendor_of(config).hosts, *place.hosts], Notes(loan.notes.append)) as egress:
         preset = replace(preset, wiring=lambda *_: wiring, way_out=egress.path)
         try:
             with acp.start(

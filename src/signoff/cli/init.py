@@ -29,5 +29,7 @@ def command(force: bool, as_json: bool) -> int:
     for path in outcome.written:
         say(f"{'wrote':8}{path}")
     show(outcome.findings)
+    if outcome.advice:
+        say(f"\n{outcome.advice}")
     say(f"\nNext:\n  {outcome.next}")
     return 0

@@ -112,6 +112,5 @@ def load_project_config(sources: Iterable[toml.Source | None]) -> ProjectConfig:
     why = (
         "is legal only in your own config.toml: a repository may not choose what runs on the host."
     )
-    return toml.load(
-        ProjectConfig, sources, dict.fromkeys({*UserConfig.__struct_fields__} - {"roles"}, why)
-    )
+    users_own = {*UserConfig.__struct_fields__, "hosts"} - {"roles"}
+    return toml.load(ProjectConfig, sources, dict.fromkeys(users_own, why))

@@ -9,6 +9,7 @@ from signoff.config.channels import ChannelConfig
 from signoff.config.credentials import check_headers, check_variable_names
 from signoff.config.durations import Seconds
 from signoff.config.home import Home
+from signoff.config.hosts import parse_hosts
 from signoff.config.toml import FullPaths
 from signoff.config.watch import WatchConfig
 from signoff.words import DAY
@@ -90,8 +91,10 @@ class Consent(Struct, frozen=True):
     env: tuple[str, ...] = ()  # variables for a `setup` that has network
     files: tuple[str, ...] = ()  # ignored files that the sandbox is shown
     services: tuple[str, ...] = ()  # host:port
+    hosts: tuple[str, ...] = ()  # all that `setup` and a job's author reach, whatever `network` is
 
     def __post_init__(self) -> None:
+        parse_hosts(self.hosts)
         for path in self.files:
             if {"", ".", "..", ".git"} & set(path.removesuffix("/").split("/")):
                 raise ValueError(f'write {path!r} as a path in the repository, like ".env.test"')

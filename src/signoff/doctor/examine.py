@@ -13,11 +13,13 @@ from signoff.admission.launch import fleet_launcher
 from signoff.agents.drivers import choose_agent
 from signoff.channels.choose import known_channels
 from signoff.config.home import Home
+from signoff.config.project import ProjectConfig
 from signoff.config.user import UserConfig, load_user_config
 from signoff.doctor.agents import look_at_agents, look_at_model
 from signoff.doctor.assessors import look_at_assessor
 from signoff.doctor.channels import look_at_channel
 from signoff.doctor.findings import Diagnosis, Level, Tell, caught
+from signoff.doctor.hosts import look_at_hosts
 from signoff.doctor.trial import try_checks
 from signoff.errors import SignoffError
 from signoff.files import size_of
@@ -32,6 +34,7 @@ from signoff.store import fleet
 from signoff.store.jobs import newest
 from signoff.store.owner import choose_store, open_store
 from signoff.workspace import settings
+from signoff.workspace.consent import consent_for
 
 OLDEST_GIT = (2, 38)
 LOW_MB, TOO_LOW_MB = 2000, 200
@@ -72,6 +75,7 @@ def examine(home: Home, folder: Path, tell: Tell, *, send: bool = False) -> list
             try_checks(home, repo, folder, tell) if usable and isolated else _untried(home, repo)
         )
         found += caught("check", trial)
+        found += caught("hosts", _hosts(home, config, repo))
     return found
 
 
@@ -155,8 +159,18 @@ def _models(
                     list(look_at_model(store, name, other))
 
 
+def _hosts(home: Home, config: UserConfig, repo: Repo) -> Iterator[Diagnosis]:
+    consent = consent_for(config, repo.root)
+    if consent.hosts:
+        yield from look_at_hosts(consent, _project(home, repo).setup)
+
+
+def _project(home: Home, repo: Repo) -> ProjectConfig:
+    shared = settings.in_checkout(repo, Vault(home.repo(repo.id)))
+    return settings.project_config(shared, settings.local_file(repo))
+
+
 def _untried(home: Home, repo: Repo) -> Iterator[Diagnosis]:
     """Validate signoff.toml, when other faults keep its check from being run."""
-    shared = settings.in_checkout(repo, Vault(home.repo(repo.id)))
-    settings.project_config(shared, settings.local_file(repo))
+    _project(home, repo)
     yield Diagnosis("check", "warning", "It was not tried. Fix the faults above first.")

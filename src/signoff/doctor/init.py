@@ -17,12 +17,14 @@ from signoff.doctor import nomarmy
 from signoff.doctor.agents import look_at_agents
 from signoff.doctor.examine import look_at_sandbox
 from signoff.doctor.findings import Diagnosis, Tell, caught
+from signoff.doctor.hosts import how_to_allow_hosts, suggested_hosts
 from signoff.doctor.trial import last_commit, try_checks
 from signoff.git.repo import Repo, find_repo
 from signoff.git.tree import Tree
 from signoff.text import printable
 from signoff.workspace import settings
 from signoff.workspace.checks import detect_check
+from signoff.workspace.consent import consent_for
 from signoff.workspace.projects import project_around
 
 NO_CHECK = '# [checks.default]\n# commands = ["make test"]\n'
@@ -38,6 +40,8 @@ class Outcome(Struct, frozen=True):
     written: list[str]
     findings: list[Diagnosis]
     next: str  # the command to type
+    hosts: list[str]  # the registries to allow, unless the repository has its `hosts`
+    advice: str | None  # the lines that allow them
 
 
 def initialise(home: Home, folder: Path, tell: Tell, *, force: bool = False) -> Outcome:
@@ -78,7 +82,9 @@ def initialise(home: Home, folder: Path, tell: Tell, *, force: bool = False) -> 
     command = (
         _command_for(faults[0]) if faults else f'signoff run "Your task, in plain words"{option}'
     )
-    return Outcome([printable(str(path)) for path in files], found, command)
+    hosts = [] if consent_for(config, repo.root).hosts else suggested_hosts(base.entries)
+    advice = printable(how_to_allow_hosts(repo.root, hosts)) if hosts else None
+    return Outcome([printable(str(path)) for path in files], found, command, hosts, advice)
 
 
 def _command_for(fault: str) -> str:

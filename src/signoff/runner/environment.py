@@ -7,8 +7,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from signoff.agents.base import Workplace
+from signoff.agents.brief import Network
 from signoff.config.home import Home
-from signoff.config.user import UserConfig, load_user_config
+from signoff.config.user import Consent, UserConfig, load_user_config
 from signoff.files import remove
 from signoff.git.checkout import Checkout
 from signoff.git.lfs import store_of
@@ -22,6 +24,7 @@ from signoff.proof.execution.executor import CheckExecutor
 from signoff.runner.log import Log
 from signoff.sandbox.base import Box, Mount, Sandbox
 from signoff.sandbox.choose import choose_sandbox
+from signoff.sandbox.copies.private import with_private_copies
 from signoff.sandbox.toolchain import (
     FIXED,
     Toolchain,
@@ -31,6 +34,7 @@ from signoff.sandbox.toolchain import (
     with_program,
 )
 from signoff.workspace.consent import consent_for, shown_files
+from signoff.workspace.online import with_hosts
 from signoff.workspace.setup import Installer
 
 SYSTEM_CONFIG = Path("/etc/gitconfig")
@@ -119,14 +123,36 @@ class Environment:
         """
         spec = self._spec
         box = self._box_before_setup()
-        consent = consent_for(self.machine.config, box.root)
-        files = shown_files(consent, box.root, self.start.entries)
+        consent, files = self._consent, self._allowed_files
         if not spec.setup.commands:
             return replace(box, mounts=(*box.mounts, *files))
         self._announce("prepare", "Getting the dependencies")
         own = Tree(self._folder.vault, spec.own or spec.base)
         installer = Installer(spec.setup, own, consent, self.machine.sandbox, box, self._log.write)
         return installer.equip(spec.base, files)
+
+    @property
+    def network(self) -> Network:
+        """What the author is told of its access."""
+        return Network(self._consent.hosts, has_setup=bool(self._spec.setup.commands))
+
+    def for_author(self, place: Workplace) -> Workplace:
+        """If the user has allowed `hosts`: with those, and dependencies that it can add to."""
+        consent = self._consent
+        if not consent.hosts:
+            return place
+        installed = {*self.dependencies} - {mount.target for mount in self._allowed_files}
+        box = with_private_copies(place.sandbox, place.box, installed)
+        sandbox, box = with_hosts(place.sandbox, box, consent, place.log)
+        return replace(place, sandbox=sandbox, box=box, hosts=consent.hosts)
+
+    @cached_property
+    def _consent(self) -> Consent:
+        return consent_for(self.machine.config, self._spec.repo.root)
+
+    @cached_property
+    def _allowed_files(self) -> list[Mount]:
+        return shown_files(self._consent, self._spec.repo.root, self.start.entries)
 
     def import_lfs(self) -> None:
         """Copy the LFS files of the base, and of a check's snapshot, into the vault."""

@@ -137,6 +137,7 @@ class AuthorAssignment:
             guide=guide_in(self._round.environment.start.text),
             message="\n\n".join(row.message for row in self._rounds if row.message),
             warnings=self._round.recorder.known.warnings,
+            network=self._round.environment.network,
         )
         return brief.fitted(self._round.spec.background)
 

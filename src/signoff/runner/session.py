@@ -210,6 +210,8 @@ class AgentSession:
         self._recorder.announce("work", f"{self._title} is working")
         logins = machine.home.login(self.name)
         place = Workplace(machine.sandbox, box, self._log, supervisor, logins)
+        if self._part == "author" and not read_only:
+            place = environment.for_author(place)
         shared = shared_files(machine.home, config.share)
         self._log("".join(f"[{remark}]\n" for remark in shared.left_out))
         return Conversation(config, place, self._scratch, shared)

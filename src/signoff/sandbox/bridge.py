@@ -1,13 +1,13 @@
 """Puts a socket, such as the relay's, on a port. It runs in a sandbox, on the standard library.
 
-Usage: `bridge.py SOCKET PORT FILES PROGRAM...`
+Usage: `bridge.py SOCKET PORT MARK FILES PROGRAM...`
 
 It listens on loopback, on any free port if PORT is 0, and forks a child that passes each connection
 to SOCKET. Then it replaces itself with PROGRAM.
 
 FILES is JSON that maps paths under the home folder to their text. They are written here because the
-host must never write where an agent may have left a symlink. The text `URL` is replaced with the
-port's address in those files, in variables and in arguments.
+host must never write where an agent may have left a symlink. The text MARK is replaced with the
+port's address in those files, in variables and in arguments. One bridge can so start another.
 """
 
 import json
@@ -56,20 +56,20 @@ def serve(listener: socket.socket, path: str) -> None:
             Thread(target=pass_on, args=(listener.accept()[0], path)).start()
 
 
-def main(path: str, port: str, files: str, *argv: str) -> None:
+def main(path: str, port: str, mark: str, files: str, *argv: str) -> None:
     given = json.loads(os.environ.get(PORTS, "{}")).get(path, 0)
     listener = socket.create_server(("127.0.0.1", int(port) or given))
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
     for name, text in json.loads(files).items():
         file = Path.home() / name
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(text.replace(URL, url), encoding="utf-8")
+        file.write_text(text.replace(mark, url), encoding="utf-8")
     if os.fork() == 0:
         serve(listener, path)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec would keep that
-    argv = tuple(argument.replace(URL, url) for argument in argv)
+    argv = tuple(argument.replace(mark, url) for argument in argv)
     try:
-        os.execvpe(argv[0], argv, {k: v.replace(URL, url) for k, v in os.environ.items()})
+        os.execvpe(argv[0], argv, {k: v.replace(mark, url) for k, v in os.environ.items()})
     except OSError as error:
         print(f"{argv[0]}: {error.strerror}", file=sys.stderr)
         sys.exit(127)

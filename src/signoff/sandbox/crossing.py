@@ -25,14 +25,16 @@ def with_bridge(
     path: Path,
     files: Mapping[str, str] | None = None,
     port: int = 0,
+    mark: str = bridge.URL,
 ) -> tuple[Box, list[str]]:
     """A box that can reach the host's socket at `path`, and the words to put before a command.
 
     The command then finds the socket on a loopback port, which is any free one by default.
-    `bridge.py` says how it is told the address, and what `files` are.
+    `bridge.py` says how it is told the address, and what `files` and `mark` are.
     """
     box, script = with_script(sandbox, replace(box, sockets=(*box.sockets, path)), bridge)
-    return box, [*script, str(sandbox.inside(box, path)), str(port), json.dumps(files or {})]
+    place = [str(sandbox.inside(box, path)), str(port)]
+    return box, [*script, *place, mark, json.dumps(files or {})]
 
 
 def with_script(sandbox: Sandbox, box: Box, module: ModuleType) -> tuple[Box, list[str]]:

@@ -28,10 +28,12 @@ from signoff.git.tree import Tree
 from signoff.git.vault import Entry
 from signoff.proof.patterns import matches
 from signoff.sandbox.base import Box, Mount, Sandbox
+from signoff.sandbox.proxied import Proxied
 from signoff.sandbox.run import Finished, Write, run
 from signoff.sandbox.toolchain import MANIFESTS, OFFLINE
 from signoff.words import DAY, last_words
 from signoff.workspace.consent import how_to_allow
+from signoff.workspace.online import with_hosts
 
 INPUTS = [
     *(*MANIFESTS, "*.lock", "*.lockb", "*-lock.json", "*-lock.yaml", "npm-shrinkwrap.json"),
@@ -41,6 +43,7 @@ INPUTS = [
 ]
 OUTPUTS = (".venv", "node_modules")
 ENVIRONMENTS = ("VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT")
+NO_LOGINS = "It had none of the logins in your `env`, since its inputs are not your own commit's."
 KEPT_SECONDS = 14 * DAY
 Inputs = dict[str, Entry]
 
@@ -90,13 +93,10 @@ class Installer:
         """
         entries = self.own.vault.entries(tree)
         inputs = self._inputs(entries)
-        online = self.consent.network == "any" or (
-            self.consent.network == "own" and inputs == self.own_inputs
-        )
-        key = self._key(inputs, online)
+        key = self._key(inputs)
         if variant:
             return self.known.get(key) or next(reversed(self.known.values()))
-        made = self.known.pop(key, []) or self._entry(self.folder / key, inputs, online)
+        made = self.known.pop(key, []) or self._entry(self.folder / key, inputs)
         self.known[key] = made
         for mount in (mount for mounts in self.known.values() for mount in mounts):
             name = str(mount.target.relative_to(self.box.root))
@@ -114,14 +114,21 @@ class Installer:
             or any(fnmatchcase(posixpath.basename(path), name) for name in INPUTS)
         }
 
-    def _key(self, inputs: Inputs, online: bool) -> str:
+    def _is_trusted(self, inputs: Inputs) -> bool:
+        """Whether these inputs get the user's `env`. Without `hosts`, they get the network too."""
+        consent = self.consent
+        allows_own = consent.network == "own" or bool(consent.hosts)
+        return consent.network == "any" or (allows_own and inputs == self.own_inputs)
+
+    def _key(self, inputs: Inputs) -> str:
         """A hash of everything that decides what gets installed."""
         box, setup = self.box, replace(self.setup, timeout=0)
         tools = [mount.source for mount in box.mounts if not mount.target.is_relative_to(box.root)]
-        parts = (sorted(inputs.items()), setup, online, self.sandbox.name, box.root, box.env, tools)
+        access = self.consent.hosts or self._is_trusted(inputs)
+        parts = (sorted(inputs.items()), setup, access, self.sandbox.name, box.root, box.env, tools)
         return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
-    def _entry(self, entry: Path, inputs: Inputs, online: bool) -> list[Mount]:
+    def _entry(self, entry: Path, inputs: Inputs) -> list[Mount]:
         """The mounts of one entry of the cache, which is made if absent.
 
         Old entries are deleted.
@@ -129,7 +136,7 @@ class Installer:
         with locked(self.own.vault.lock_of(entry)):  # jobs that share it wait for one run
             if not entry.exists():
                 with temporary(self.box.scratch) as scratch:
-                    self._install(scratch, inputs, online).rename(entry)  # whole or not at all
+                    self._install(scratch, inputs).rename(entry)  # whole or not at all
             os.utime(entry)
         for old in self.folder.glob("[0-9a-f]*"):
             with suppress(OSError), temporary(self.box.scratch) as trash:
@@ -141,7 +148,7 @@ class Installer:
             for number, name in enumerate(names)
         ]
 
-    def _install(self, scratch: Path, inputs: Inputs, online: bool) -> Path:
+    def _install(self, scratch: Path, inputs: Inputs) -> Path:
         """Run the commands, and return a folder that holds their outputs."""
         vault = self.own.vault
         root = self.box.root
@@ -150,31 +157,42 @@ class Installer:
         checkout.reset(vault.edit(self.own.commit, dict.fromkeys(self.own_inputs) | inputs))
         hidden = [root / name for name in outputs]
         mounts = _without(self.box.mounts, hidden)
-        box = Box(checkout.tree, root, scratch / "box", mounts, {}, self.box.limits, network=online)
+        box = Box(checkout.tree, root, scratch / "box", mounts, {}, self.box.limits)
         venv = self.sandbox.inside(box, checkout.tree / ".venv")
-        box = replace(box, env=_on_path(self._env(hidden, online), [venv]))
+        box = replace(box, env=_on_path(self._env(hidden), [venv]))
+        sandbox, box, access = self._connect(box, inputs)
         deadline = time.monotonic() + self.setup.timeout
         for command in self.setup.commands:
-            self.log(f"Setting up, {'with' if online else 'without'} network: {command}\n")
+            self.log(f"Setting up, {access}: {command}\n")
             left = deadline - time.monotonic()
-            done = run(self.sandbox, box, ["/bin/sh", "-c", command], timeout=left, write=self.log)
+            done = run(sandbox, box, ["/bin/sh", "-c", command], timeout=left, write=self.log)
             if done.exit_code != 0:
-                raise self._failure(command, done, inputs, online)
+                message = self._failure(command, done, inputs) + self._advice(sandbox, inputs)
+                raise SignoffError("setup-failed", message)
         return _collect(checkout.tree, outputs, scratch / "entry")
 
-    def _env(self, hidden: list[Path], online: bool) -> dict[str, str]:
+    def _connect(self, box: Box, inputs: Inputs) -> tuple[Sandbox, Box, str]:
+        """The sandbox and the box with the access that the user allows, and words for that."""
+        consent, trusted = self.consent, self._is_trusted(inputs)
+        if consent.hosts:
+            proxied, box = with_hosts(self.sandbox, box, consent, self.log, with_logins=trusted)
+            return proxied, box, "with your `hosts`"
+        if not trusted:
+            return self.sandbox, box, "without network"
+        env = {name: value for name, value in box.env.items() if name not in OFFLINE}
+        env |= {name: os.environ[name] for name in consent.env if name in os.environ}
+        return self.sandbox, replace(box, env=env, network=True), "with network"
+
+    def _env(self, hidden: list[Path]) -> dict[str, str]:
         """The environment for the commands.
 
         Whatever points at the user's own virtual environment is removed, so that nothing is
         installed there.
         """
-        dropped = {*ENVIRONMENTS, *(OFFLINE if online else ())}
-        env = {name: value for name, value in self.box.env.items() if name not in dropped}
+        env = {name: value for name, value in self.box.env.items() if name not in ENVIRONMENTS}
         path = env["PATH"].split(":")
         env["PATH"] = ":".join(p for p in path if not any(map(Path(p).is_relative_to, hidden)))
-        return env | {
-            name: os.environ[name] for name in self.consent.env if online and name in os.environ
-        }
+        return env
 
     def _outputs(self, inputs: Inputs) -> list[str]:
         projects = {posixpath.dirname(p) for p in inputs if posixpath.basename(p) in MANIFESTS}
@@ -182,17 +200,29 @@ class Installer:
         untracked = (name for name in usual if not _tracks(self.own.entries, name))
         return sorted(map(posixpath.normpath, self.setup.outputs or untracked))
 
-    def _failure(self, command: str, done: Finished, inputs: Inputs, online: bool) -> SignoffError:
+    def _failure(self, command: str, done: Finished, inputs: Inputs) -> str:
         what = done.breach.message if done.breach else f"exited with {done.exit_code}"
         changed = sorted({path for path, _ in inputs.items() ^ self.own_inputs.items()})
         where = f"after the change to {', '.join(changed[:3])}" if changed else "on the base"
         said = last_words(done.output, 300)
-        message = f"The setup command `{command}` {what} {where}, so no test ran. {said}"
-        if not online:
-            level = "any" if changed else "own"
-            fix = how_to_allow(self.box.root, tomlkit.dumps({"network": level}).strip())
-            message += f"\nIt had no network. If it needs that, {fix}"
-        return SignoffError("setup-failed", message)
+        return f"The setup command `{command}` {what} {where}, so no test ran. {said}"
+
+    def _advice(self, sandbox: Sandbox, inputs: Inputs) -> str:
+        """What a failed setup went without, and how the user can allow that."""
+        if isinstance(sandbox, Proxied):
+            if sandbox.notes.refused:
+                refused = "; ".join(sandbox.notes.refused[:3])
+                return f"\nIt was refused {refused}. See `hosts` in your config.toml."
+            lacked_env = self.consent.env and not self._is_trusted(inputs)
+            return f"\n{NO_LOGINS}" if lacked_env else ""
+        if self._is_trusted(inputs):
+            return ""
+        level = "own" if inputs == self.own_inputs else "any"
+        fix = how_to_allow(self.box.root, tomlkit.dumps({"network": level}).strip())
+        return (
+            "\nIt had no network. `signoff init` prints the lines that allow only your registries. "
+            f"To allow the whole network, {fix}"
+        )
 
 
 def _collect(tree: Path, outputs: list[str], entry: Path) -> Path:
