@@ -4,7 +4,7 @@ import pytest
 
 from signoff.proof.evidence.routes import off_route, route_that_fits
 from support.changes import changes_in
-from support.projects import BUGGY, FIXED, HONEST, OLD_TEST, codes
+from support.projects import BUGGY, FIXED, HONEST, OLD_TEST, PYTEST, codes
 
 PYPROJECT = '[project]\nversion = "1.0"\ndescription = "A"\ndependencies = ["a"]\n'
 LOCK = 'name = "a"\nversion = "1.0"\n'
@@ -132,6 +132,16 @@ def test_a_test_may_go_with_what_it_tested(project, judge):
     assert judge({"pager.py": BUGGY, "test_legacy.py": None}, *ANY)["verdict"] == "proven"
     for stays in (LEGACY, LEGACY.replace("legacy", "renamed")):
         assert "test-removed" in codes(judge(HONEST | {"pager.py": FIXED + stays}, *ANY))
+
+
+@pytest.mark.slow
+def test_a_doctest_may_go_with_its_function_but_not_by_itself(project, judge):
+    bare = "def legacy():\n    return 1\n"
+    documented = bare.replace("    return", '    """\n    >>> legacy()\n    1\n    """\n    return')
+    project.commit({"pager.py": BUGGY + documented})
+    command = f"{PYTEST} --doctest-modules"
+    assert judge(HONEST, *ANY, test=command)["reasons"] == []
+    assert codes(judge(HONEST | {"pager.py": FIXED + bare}, *ANY, test=command)) == ["test-removed"]
 
 
 def test_a_removal_needs_a_witness_while_code_still_uses_what_went(project, judge):

@@ -128,6 +128,8 @@ def _lost(variants: Variants, ran: list[TestResult]) -> Iterator[Loss]:
             continue
         elif edit and (edit.disturbed or test.name in edit.altered or not edit.file.new):
             yield Loss(test, "test-removed", "was removed")
+        elif edit and edit.file.role == "code" and lost_examples(edit.file):
+            yield Loss(test, "test-removed", "was removed")  # a doctest
         else:
             yield Loss(test, "test-not-run", "ran on the base and no longer runs")
 

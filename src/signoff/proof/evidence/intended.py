@@ -88,8 +88,11 @@ class _Intent:
     def has_no_subject(self, test: TestResult) -> bool:
         """Whether the test is gone, and cannot run for want of something that was removed."""
         failure = self.earlier.failures.get(test.id)
-        if test.id in self.variants.after.tests or not failure:
+        if test.id in self.variants.after.tests:
             return False
+        if not failure:  # a doctest cannot be run without the definition that holds it
+            is_in_code = any(f.path == test.path for f in self.variants.change.with_role("code"))
+            return is_in_code and test.name.rpartition(".")[2] in self._removed
         written = [node for each in self._written(test, new=False) for node in each.nodes]
         used = set(tokens(*(written or self._inheriting_class(test))))
         if failure.outcome == "missing-name":  # it may have reached the name through a helper
