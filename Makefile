@@ -9,6 +9,7 @@ SLOW_CONDA_TOOLS := llama.cpp=9222=cpu*
 SLOW_AGENTS := openclaw@2026.9.6 @modelcontextprotocol/inspector@2.12.0
 SLOW_VERSIONS := mocha@8.4.0
 PYTEST_COV := pytest-cov==7.1.0 coverage==7.18.1
+SRT := @anthropic-ai/sandbox-runtime@0.0.78
 
 .PHONY: demo test test-slow lint crash bench corpus fleet tools
 
@@ -26,6 +27,7 @@ lint: .venv/dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --platform darwin --cache-dir .mypy_cache/darwin
 	$(BIN)/lint-imports
 	$(BIN)/deptry src
 
@@ -95,4 +97,6 @@ tools: .venv/dev-installed .tools/installed
 	scripts/install-tools agents --ignore-scripts=false $(SLOW_AGENTS)
 	scripts/install-tools versions $(SLOW_VERSIONS)
 	$(BIN)/uv pip install -q -p .venv --no-deps --target .tools/pytest-cov $(PYTEST_COV)
+	scripts/install-tools alone srt $(SRT)
+	scripts/install-tools slow-system
 	touch $@

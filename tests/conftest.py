@@ -40,6 +40,7 @@ def clean_environment(tmp_path, monkeypatch):
         if name.startswith(("GIT_", "SIGNOFF_")) or name.endswith(("_API_KEY", "_TOKEN")):
             monkeypatch.delenv(name)
     programs = [Path(sys.executable).parent, TOOLS / "node_modules/.bin", TOOLS / "conda/bin"]
+    programs.append(TOOLS / "srt/node_modules/.bin")
     monkeypatch.setenv("PATH", os.pathsep.join([*map(str, programs), os.environ["PATH"]]))
     monkeypatch.setenv("SIGNOFF_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("SIGNOFF_MAX_MUTANTS", "0")  # tests of lines delete it

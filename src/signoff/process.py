@@ -28,6 +28,13 @@ kill -9 "$client"; "$@"
 """
 
 
+class Owned(Process):
+    """A process in a group that ends with us."""
+
+    # Lists the ids of those that it started, where they may no longer be its descendants.
+    strays: Callable[[], list[int]] | None = None
+
+
 class ContainerClient(Process):
     """The `podman run` or `docker run` process that stands in for a container."""
 
@@ -42,7 +49,7 @@ class ContainerClient(Process):
 @contextmanager
 def owned(
     argv: Sequence[str], *, env: Mapping[str, str], pass_fds: Sequence[int] = ()
-) -> Iterator[Process]:
+) -> Iterator[Owned]:
     """Start a process with pipes for its three streams.
 
     Its whole process group is killed when the block ends, or when this process dies.
@@ -51,7 +58,7 @@ def owned(
         subprocess.Popen(
             LIFELINE, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={}, process_group=0
         ) as lifeline,
-        subprocess.Popen(
+        Owned(
             argv,
             stdin=PIPE,
             stdout=PIPE,
@@ -68,6 +75,16 @@ def owned(
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(lifeline.pid, signal.SIGKILL)
             process.kill()
+
+
+@contextmanager
+def followed_by(argv: Sequence[str]) -> Iterator[None]:
+    """Run a command when the block ends, and wait for it. It also runs if this process dies."""
+    waiting = ["/bin/sh", "-c", 'read _; exec "$@"', "sh", *argv]
+    with subprocess.Popen(
+        waiting, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={}, start_new_session=True
+    ):
+        yield
 
 
 def freeze_children() -> Callable[[], None]:

@@ -72,7 +72,7 @@ def test_init_leaves_a_machine_that_the_doctor_finds_healthy(project, programs, 
     assert load_user_config(find_home()).default_agent == "codex"
     findings = project.json("doctor", exits=0)["findings"]
     assert {each["status"] for each in findings} == {"ok"}
-    assert len(findings) == 8 and project.json("jobs") == []
+    assert len(findings) == 9 and project.json("jobs") == []
 
 
 def test_init_names_a_missing_adapter_and_a_failing_check(project, programs):

@@ -20,7 +20,7 @@ from support.speeds import slow
 
 UNITTEST = "python -m unittest discover -s tests"
 IGNORED = {".gitignore": ".venv\nnode_modules\n*lock*\ndist\n_version.py\n"}
-each_sandbox = pytest.mark.parametrize("sandbox", ["bubblewrap", "none"])
+each_sandbox = pytest.mark.parametrize("sandbox", ["bubblewrap", "none", *slow("srt")])
 
 
 def pyproject(name="pager", module="pager", root="src"):

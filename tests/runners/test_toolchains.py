@@ -172,6 +172,7 @@ def test_pnpm_workspaces(tmp_path, any_sandbox):
     assert_passes_on_the_jobs_code(project, any_sandbox, tmp_path, "node:test", "pnpm -r test")
 
 
+@pytest.mark.parametrize("sandbox", ["bubblewrap", *slow("container")], indirect=True)
 def test_yarn_workspaces_with_plug_n_play(tmp_path, sandbox, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
     monkeypatch.setenv("YARN_ENABLE_NETWORK", "0")

@@ -12,12 +12,16 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
+from signoff.config.home import find_home
 from signoff.config.user import ContainerConfig
+from signoff.doctor.examine import examine
 from signoff.errors import SignoffError
 from signoff.sandbox.choose import choose_sandbox
 from signoff.sandbox.container import Container
+from signoff.sandbox.installations import masked_files, system_paths
+from signoff.sandbox.toolchain import mounts_for_program
 from support.boxes import make_box, shell, write_files, write_programs
-from support.model_server import MODEL, REPORT, say, serve_model
+from support.model_server import MODEL, REPORT, say, serve, serve_model
 from support.model_server import shell as call_shell
 from support.paths import TOOLS
 from support.projects import HONEST, PYTEST, WITNESS, eventually, writes
@@ -145,3 +149,67 @@ def test_no_container_is_left_by_a_killed_runner(project):
     assert containers() == 1
     os.kill(job["pid"], signal.SIGKILL)
     eventually(lambda: not containers(), seconds=20)
+
+
+@pytest.fixture
+def in_a_machine(tmp_path, monkeypatch, clean_environment):
+    """Podman, behind a script that refuses what Colima's machine could not share.
+
+    That is a socket, or a path outside the home folder, for which `tmp_path` stands. System folders
+    are let through, since they make up the image here.
+    """
+    system = [*system_paths(network=True), *masked_files(), Path(os.devnull)]
+    system += (mount.source for mount in mounts_for_program(Path(sys.executable), tmp_path))
+    system += (mount.source for mount in make_box(tmp_path / "box").mounts)
+    shared = "|".join(f"{path}|{path}/*" for path in (tmp_path, *system))
+    script = f"""for word; do
+        case $word in
+            --mount=*) path=${{word#*source=}} path=${{path%%,target=*}} ;;
+            --volume=*) path=${{word#*=}} path=${{path%%:*}} ;;
+            *) continue ;;
+        esac
+        case $path in {shared}) [ -S "$path" ] || continue ;; esac
+        echo "$path is not shared" >&2; exit 125
+    done
+    exec {shutil.which("podman")} "$@" """
+    write_programs(tmp_path, {"machine/podman": script})
+    return f'sandbox = "container"\n[container]\nengine = "{tmp_path}/machine/podman"\n'
+
+
+@pytest.mark.slow
+def test_the_relay_and_a_service_cross_into_a_machine_that_shares_only_home(project, in_a_machine):
+    steps = [call_shell(writes(HONEST)), say(REPORT)]
+    with (
+        serve_model({"Fix the pager": steps}) as model,
+        serve(lambda request: request.answer(200, [b"{}"])) as server,
+    ):
+        address = server.url.removeprefix("http://")
+        call = "import http.client as h; c = h.HTTPConnection('127.0.0.1', 5000); "
+        call += "c.request('GET', '/'); c.getresponse()"
+        commands = json.dumps([f'python -c "{call}"', PYTEST])
+        service = f'services.a = {{ address = "{address}", port = 5000 }}'
+        project.commit({"signoff.toml": f"[checks.default]\ncommands = {commands}\n{service}"})
+        project.configure(
+            f'examiner = "none"\n{in_a_machine}[agents.codex]\nkind = "codex"\n'
+            f'base_url = "{model.url}"\nmodel = "{MODEL}"\n'
+            f'[repos."{project.root}"]\nservices = ["{address}"]'
+        )
+        job = project.json("run", "Fix the pager", exits=0)
+    assert (job["sandbox"], job["witnesses"]) == ("container", [WITNESS])
+
+
+def relay_findings(project, config):
+    project.configure(f'{config}[agents.a]\nkind = "acp"\ncommand = ["true"]')
+    found = examine(find_home(), project.home, print)
+    return [(each.status, each.message) for each in found if each.subject == "relay"]
+
+
+def test_the_doctor_crosses_the_relay_into_such_a_machine(project, in_a_machine):
+    assert relay_findings(project, in_a_machine) == [("ok", "A program in the sandbox reaches it.")]
+
+
+@pytest.mark.slow
+def test_the_doctor_finds_that_an_image_has_no_python_for_the_relay(project, image):
+    config = f'sandbox = "container"\n[container]\nimage = "{image}"\n'
+    [(status, message)] = relay_findings(project, config)
+    assert status == "fault" and message.endswith("not found). The image needs `python3`.")

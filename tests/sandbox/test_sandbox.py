@@ -72,7 +72,12 @@ def test_the_users_files_and_signoffs_state_are_unseen(project, sandbox, tmp_pat
     write_files(tmp_path, {"me/.ssh/id": "x", "me/notes": "x", "neighbour/file": "x"})
     project.commit({".gitignore": ".env\n"})
     project.write({".env": "x", "draft.txt": "x"})
-    hidden = [home / ".ssh", home / "notes", tmp_path / "neighbour", project.home, ".env"]
+    hidden = [home / ".ssh", home / "notes", tmp_path / "neighbour", ".env", project.root / ".env"]
+    state = ("config.toml", "signoff.db", "logins", "jobs/*/log", "jobs/other", "repos/*/*git")
+    write_files(project.home, {"logins/a": "x", "jobs/other/tree/a": "x"})
+    hidden += [project.root / "draft.txt", *(project.home / name for name in state)]
+    if sandbox.name != "srt":  # it leaves the checkout in there, so the way to it exists
+        hidden.append(project.home)
     script = f"ls -d pager.py draft.txt /etc/shadow {' '.join(map(str, hidden))}"
     # Even when PATH names the folders around them.
     env = {"HOME": str(home), "PATH": f"{os.environ['PATH']}:{home}:{tmp_path}:{project.root}"}

@@ -89,7 +89,7 @@ def app(tmp_path):
 
 @pytest.mark.parametrize(
     "sandbox",
-    ["bubblewrap", *slow("container", "none")],
+    ["bubblewrap", *slow("container", "srt", "none")],
 )
 def test_a_new_lock_file_gets_new_dependencies_and_the_base_keeps_its_own(app, index, sandbox):
     config = f'sandbox = "{sandbox}"\n' + consent(

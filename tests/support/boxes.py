@@ -13,8 +13,8 @@ from signoff.sandbox.toolchain import dependency_folders, find_toolchain
 from support.speeds import slow
 
 # Every sandbox that isolates belongs here, and so runs under the same tests.
-# A container takes a second to start, so test_container.py holds its quick ones.
-ISOLATING = ["bubblewrap", *slow("container")]
+# The others are slow to start, so test_container.py and test_srt.py hold their quick ones.
+ISOLATING = ["bubblewrap", *slow("container", "srt")]
 OLD_BUBBLEWRAP = "bubblewrap before overlays"
 
 

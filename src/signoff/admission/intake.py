@@ -32,7 +32,6 @@ from signoff.sandbox.choose import choose_sandbox
 from signoff.store import fleet
 from signoff.store.db import Store, Transaction
 from signoff.store.jobs import Lease
-from signoff.workspace.consent import consent_for, require_consent
 
 
 class Intake(Protocol):
@@ -50,7 +49,7 @@ class Intake(Protocol):
     def require_startable(self, home: Home, config: UserConfig, spec: Spec) -> None:
         """Raise if it is known now that the job's agent or sandbox cannot start."""
 
-    def require_consent(self, config: UserConfig, repo: Repo, checks: Iterable[Check]) -> None:
+    def require_consent(self, config: UserConfig, spec: Spec, checks: Iterable[Check]) -> None:
         """Raise if it is known now that the checks need something that is not allowed."""
 
     def lfs_warning(self, repo: Repo, base: Tree) -> str | None:
@@ -91,8 +90,8 @@ class LocalIntake:
     def require_startable(self, home: Home, config: UserConfig, spec: Spec) -> None:
         preflight.require_startable(home, config, spec)
 
-    def require_consent(self, config: UserConfig, repo: Repo, checks: Iterable[Check]) -> None:
-        require_consent(consent_for(config, repo.root), repo.root, checks)
+    def require_consent(self, config: UserConfig, spec: Spec, checks: Iterable[Check]) -> None:
+        preflight.require_allowed_checks(config, spec, list(checks))
 
     def lfs_warning(self, repo: Repo, base: Tree) -> str | None:
         return lfs_warning(base.vault, repo, base.commit, on_worker=False)
@@ -137,7 +136,7 @@ class FleetIntake:
     def require_startable(self, home: Home, config: UserConfig, spec: Spec) -> None:
         """Only the worker knows its agents and its sandbox."""
 
-    def require_consent(self, config: UserConfig, repo: Repo, checks: Iterable[Check]) -> None:
+    def require_consent(self, config: UserConfig, spec: Spec, checks: Iterable[Check]) -> None:
         """It is the worker's config that must allow them."""
 
     def lfs_warning(self, repo: Repo, base: Tree) -> str | None:

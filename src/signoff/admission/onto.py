@@ -80,7 +80,7 @@ def with_settings_at(home: Home, spec: Spec, repo: Repo, commit: str) -> Spec:
     if old == new:
         return spec
     checks = _changed_checks(spec.checks, old, new)
-    intake_for(spec).require_consent(load_user_config(home), repo, checks.values())
+    intake_for(spec).require_consent(load_user_config(home), spec, checks.values())
     policy = policy_for_job(new.policy, strict=spec.policy.strict)
     return replace(spec, checks=checks, policy=policy, setup=new.setup)
 

@@ -219,7 +219,7 @@ class Planner:
             self._submodule_warning(base),
             intake.lfs_warning(self.repo, base),
         ]
-        intake.require_consent(self.config, self.repo, checks.values())
+        intake.require_consent(self.config, spec, checks.values())
         if config.setup.commands:
             before = None if own.commit == base.commit else own.commit
             spec = replace(spec, setup=config.setup, own=before)

@@ -11,13 +11,14 @@ from signoff.agents.login import require_login
 from signoff.agents.sharing import require_shareable
 from signoff.agents.variables import passed_variables
 from signoff.config.home import Home
+from signoff.config.project import Check
 from signoff.config.user import AgentConfig, UserConfig
 from signoff.errors import SignoffError
 from signoff.git.repo import Repo
 from signoff.jobs.spec import Spec
 from signoff.sandbox.choose import choose_sandbox
 from signoff.sandbox.toolchain import configured_mounts
-from signoff.workspace.consent import consent_for, require_consent
+from signoff.workspace.consent import consent_for, require_consent, require_loopback
 
 GIVE_PRICES = (
     "Give it a `model` and `prices` in your config.toml, or for a new model upgrade the package "
@@ -40,7 +41,7 @@ def require_startable(home: Home, config: UserConfig, spec: Spec) -> None:
     configured_mounts(config.mounts)
     in_image = choose_sandbox(spec.sandbox, config.container).image_env
     root = spec.repo.root
-    require_consent(consent_for(config, root), root, spec.checks.values())
+    require_allowed_checks(config, spec, list(spec.checks.values()))
     agents = spec.configs_in(config)
     for name, agent in agents:
         _require_allowed(spec, name, agent)
@@ -51,6 +52,14 @@ def require_startable(home: Home, config: UserConfig, spec: Spec) -> None:
     if spec.agent:
         _require_held(spec.limit_in(config), agents)
         spec.repo.require_room(spec.head)
+
+
+def require_allowed_checks(config: UserConfig, spec: Spec, checks: list[Check]) -> None:
+    root = spec.repo.root
+    consent = consent_for(config, root)
+    require_consent(consent, root, checks)
+    if spec.sandbox == "srt":
+        require_loopback(choose_sandbox(spec.sandbox), consent, root, checks)
 
 
 def _require_usable(

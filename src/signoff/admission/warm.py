@@ -3,13 +3,13 @@
 A runner removes its socket as it takes a round, so a busy one cannot be evicted.
 """
 
-import os
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from signoff.config.home import Home
+from signoff.files import temporary
 from signoff.store.jobs import Lease
 
 IDLE_SECONDS = 1800
@@ -79,10 +79,7 @@ def _call(path: Path) -> Iterator[socket.socket]:
 
 @contextmanager
 def _short(path: Path) -> Iterator[str]:
-    """A short name for a path, since a socket's address holds only 108 bytes."""
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        through = Path(f"/proc/self/fd/{folder}")
-        yield str(through / path.name if through.exists() else path)
-    finally:
-        os.close(folder)
+    """A short name for a path, since a socket's address holds only about 100 bytes."""
+    with temporary(Path("/tmp")) as folder:
+        (folder / "in").symlink_to(path.parent)
+        yield str(folder / "in" / path.name)

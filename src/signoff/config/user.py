@@ -18,7 +18,7 @@ AgentKind = Literal[
     "claude", "codex", "gemini", "opencode", "openclaw", "acp", "builtin", "command"
 ]
 PRESET_KINDS = ("claude", "codex", "gemini", "opencode", "openclaw")  # these need no config
-SandboxKind = Literal["auto", "bubblewrap", "container", "none"]
+SandboxKind = Literal["auto", "bubblewrap", "container", "srt", "none"]
 Count = Annotated[int, Meta(ge=1, le=10**9)]
 Dollars = Annotated[float, Meta(ge=0, le=10**9)]
 
@@ -92,6 +92,7 @@ class Consent(Struct, frozen=True):
     files: tuple[str, ...] = ()  # ignored files that the sandbox is shown
     services: tuple[str, ...] = ()  # host:port
     hosts: tuple[str, ...] = ()  # all that `setup` and a job's author reach, whatever `network` is
+    loopback: bool = False  # under srt on a Mac, whose loopback has the user's own servers too
 
     def __post_init__(self) -> None:
         parse_hosts(self.hosts)

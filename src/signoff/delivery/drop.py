@@ -5,6 +5,7 @@ import hashlib
 import os
 import re
 import signal
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -75,7 +76,9 @@ def _is_quiet(path: Path) -> bool:
 
 def _is_being_written(path: Path) -> bool:
     """Whether a program has the file open for writing. Linux then refuses a read lease on it."""
-    if not hasattr(fcntl, "F_SETLEASE") or path.is_symlink():
+    if sys.platform != "linux":
+        return False
+    if path.is_symlink():
         return False
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     try:

@@ -20,6 +20,7 @@ from signoff.doctor.assessors import look_at_assessor
 from signoff.doctor.channels import look_at_channel
 from signoff.doctor.findings import Diagnosis, Level, Tell, caught
 from signoff.doctor.hosts import look_at_hosts
+from signoff.doctor.relay import try_relay
 from signoff.doctor.trial import try_checks
 from signoff.errors import SignoffError
 from signoff.files import size_of
@@ -59,6 +60,8 @@ def examine(home: Home, folder: Path, tell: Tell, *, send: bool = False) -> list
     agents = list(look_at_agents(home, config))
     found += agents
     ready = [each.subject.removeprefix("agent ") for each in agents if each.status == "ok"]
+    if usable and isolated:
+        found += caught("relay", try_relay(home, config, ready))
     has_fleet = bool(config.fleet.temporal)
     if usable:
         found += caught("models", _models(home, config, repo, ready))

@@ -25,6 +25,7 @@ from signoff.sandbox.choose import choose_sandbox
 from signoff.words import last_line
 from signoff.workspace import settings
 from signoff.workspace.checks import Choice, choose_checks
+from signoff.workspace.consent import LOOPBACK, consent_for, has_closed_loopback, how_to_allow
 from signoff.workspace.detect import install_command
 
 
@@ -61,12 +62,15 @@ def try_checks(home: Home, repo: Repo, folder: Path, tell: Tell) -> Iterator[Dia
     require_startable(home, config, spec)
     redact = Redactor(home).redact
     with _environment(home, spec, redact) as environment:
+        is_closed = has_closed_loopback(environment.machine.sandbox, consent_for(config, repo.root))
         for name, check in checks.items():
             limit = format_duration(check.timeout)
             tell(f"Trying the check {name} in the sandbox, for up to {limit}.")
             run = environment.executor.run("", check, base.vault.tree(base.commit))
             status, message = _outcome(check, run, install_command(base.entries, repo.root))
             need = environment.ignored_files().needed_by(check, run)
+            if status == "fault" and is_closed:
+                message += f" If its tests start servers, {how_to_allow(repo.root, LOOPBACK)}"
             if need:
                 status, message = "fault", need.reason.message
             yield Diagnosis(f"check {name}", status, redact(message))

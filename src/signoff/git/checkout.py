@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from signoff.files import is_plain, remove, temporary, walk
+from signoff.git import case
 from signoff.git.run import Git, GitError
 from signoff.git.snapshot import STATUS, Snapshot, take_snapshot
 from signoff.git.vault import Vault
@@ -63,6 +64,8 @@ class Checkout(Struct, frozen=True):
         """Make it hold exactly `tree`, whatever ran in it. LFS files get their content."""
         shown = self.vault.with_contents(tree)
         self._fill(shown)
+        if self._ignores_case:
+            case.require_distinct(self.git.fields("ls-files", "-z"))
         self._note_trees(tree, shown)
 
     def _note_trees(self, tree: str, shown: str) -> None:
@@ -90,11 +93,25 @@ class Checkout(Struct, frozen=True):
             self._tidy()
         with temporary(self.vault.folder / "tmp") as scratch:
             taken = take_snapshot(git, self.folder / "index", ignored, scratch, has_head=False)
+        if self._ignores_case:
+            entries = self.vault.entries(taken.tree)
+            names = case.respelled(self.tree, entries)
+            renames = dict.fromkeys(names) | {new: entries[old] for old, new in names.items()}
+            taken = replace(taken, tree=self.vault.edit(taken.tree, renames))
         if not self.trees():
             return taken
         stored, shown = self.trees()
         changes = {each.path: each.new for each in self.vault.differences(shown, taken.tree)}
         return replace(taken, tree=self.vault.edit(stored, changes))
+
+    def respelled(self) -> bool:
+        """Whether a name has changed only in case, on a disk where git does not notice that."""
+        paths = self.git.fields("ls-files", "-z") if self._ignores_case else []
+        return bool(case.respelled(self.tree, paths))
+
+    @property
+    def _ignores_case(self) -> bool:
+        return case.ignores_case(self.folder / "index")
 
     def submodules(self) -> dict[str, str]:
         """The commit that each one is pinned to, by its path."""
@@ -163,7 +180,7 @@ class Checkout(Struct, frozen=True):
         self.git.run("clean", "-ffdxq")  # first, or a stray .gitattributes would be obeyed
         self.git.run("read-tree", "-u", "--reset", tree)
         self.git.run("clean", "-ffdxq")  # a folder that stood in for a file is untracked only now
-        return True
+        return not self.respelled()
 
     def _tidy(self) -> None:
         """Remove what is unsafe for the host's git.

@@ -56,6 +56,7 @@ CODES = {
     "agent-idle": Code("incomplete", keeps_edits=True),
     "over-budget": Code("incomplete", keeps_edits=True),
     "change-too-large": Code("incomplete"),
+    "names-collide": Code("incomplete"),
     "no-findings": Code("incomplete"),
     "no-split": Code("incomplete"),
     "key-refused": Code("incomplete", "setup"),

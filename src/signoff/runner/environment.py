@@ -171,7 +171,7 @@ class Environment:
         checkout = self._folder.checkout.tree
         scratch = self._folder.scratch
         box = Box(checkout, spec.repo.root, scratch, mounts, toolchain.env, config.limits)
-        box = self._with_git_config(box)
+        box = replace(self._with_git_config(box), loopback=consent_for(config, box.root).loopback)
         for program in spec.programs:
             box = with_program(self.machine.sandbox, box, Path(program))
         return replace(box, never_root=any(check.services for check in spec.checks.values()))

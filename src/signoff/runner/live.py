@@ -18,10 +18,11 @@ from signoff.sandbox.run import run
 COPY_SECONDS = 120
 # Each path that it is given is removed, and then copied if the agent's checkout still has it.
 COPY = r"""set -e
+export COPYFILE_DISABLE=1 # or a Mac's tar adds files of its own
 cat > ~/paths
-xargs -0 -r rm -rf -- < ~/paths
+xargs -0 rm -rf -- < ~/paths
 present='for p; do if [ -e "$p" ] || [ -L "$p" ]; then printf "%s\0" "$p"; fi; done'
-(cd "$0" && xargs -0 -r sh -c "$present" - < ~/paths > ~/kept && tar --null -T ~/kept -cf ~/edits)
+(cd "$0" && xargs -0 sh -c "$present" - < ~/paths > ~/kept && tar --null -T ~/kept -cf ~/edits)
 tar --no-same-owner -xf ~/edits
 """
 
@@ -29,6 +30,8 @@ tar --no-same-owner -xf ~/edits
 def live_snapshot(folder: JobFolder, sandbox: Sandbox, box: Box) -> str | None:
     """The author's edits as a tree, or None if they could not be copied or filtered."""
     live = folder.checkout
+    if live.respelled():  # the copy would keep the old names
+        return None
     copy = Checkout(folder.vault, folder.scratch / "copy")
     paths = os.fsencode("".join(f"./{path}\0" for path in live.edits(folder.ignore_rules)))
     outside = [mount for mount in box.mounts if box.root not in mount.target.parents]

@@ -47,6 +47,7 @@ class Box(Struct, frozen=True):
     read_only: bool = False  # whether even the checkout is read-only
     cache: Path | None = None  # build output that the runs of one proof share
     network: bool = False
+    loopback: bool = False  # whether it may use a loopback that it shares with the host
     never_root: bool = False  # root appears as nobody, since databases refuse to run as root
     # Gives the mounts for a tree whose dependencies may differ from the base's. Its arguments are
     # the tree, and whether that is only one of the proof's variants.
@@ -92,6 +93,7 @@ class Sandbox(Protocol):
     name: str
     # The image's PATH and id, or None if programs come from the host.
     image_env: dict[str, str] | None
+    shares_loopback: bool  # whether its ports are the host's own
 
     def inside(self, box: Box, path: Path) -> Path:
         """How a process in the box names this host path."""

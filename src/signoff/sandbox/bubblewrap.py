@@ -27,6 +27,7 @@ PATIENCE = 10
 class Bubblewrap:
     name = "bubblewrap"
     image_env: dict[str, str] | None = None
+    shares_loopback = False
 
     def inside(self, box: Box, path: Path) -> Path:
         return box.relocated(path)
@@ -35,28 +36,37 @@ class Bubblewrap:
     def spawn(self, box: Box, argv: Sequence[str]) -> Iterator[Process]:
         with suppress(FileExistsError):
             box.home.mkdir(parents=True)
-        # The host name is one that resolves without a network.
-        options = [*_layout(box), "--hostname", "localhost", "--chdir", str(box.root / box.cwd)]
-        if box.never_root and os.getuid() == 0:
-            options += ["--unshare-user", "--uid", str(NOBODY), "--gid", str(NOBODY)]
+        options = [*_layout(box), "--chdir", str(box.root / box.cwd)]
         # bubblewrap itself runs on the host, so it must not start with a check's LD_PRELOAD.
         for name, value in {**box.env, "HOME": str(self.inside(box, box.home))}.items():
             options += ["--setenv", name, value]
-        if any("\0" in option for option in options):
-            raise ValueError("embedded null byte")
-        with tempfile.TemporaryFile() as listed, tempfile.TemporaryFile() as info:
-            listed.write(os.fsencode("".join(f"{option}\0" for option in options)))
-            listed.seek(0)
-            files = [listed.fileno(), info.fileno()]
-            command = [_program(), *_system(box.network)]
-            command += ["--args", str(files[0]), "--info-fd", str(files[1])]
-            command += [*_new_session(), *_process_limit(box), *argv]
-            try:
-                with owned(command, env={}, pass_fds=files) as process:
-                    yield process
-            finally:
-                info.seek(0)
-                _await_end(info.read())
+        with launch(box, _system(box.network), options, argv) as process:
+            yield process
+
+
+@contextmanager
+def launch(
+    box: Box, system: list[str], options: list[str], argv: Sequence[str]
+) -> Iterator[Process]:
+    """Run bubblewrap within the box's limits. `options` are kept off its command line."""
+    options = [*options, "--hostname", "localhost"]  # a name that resolves without a network
+    if box.never_root and os.getuid() == 0:
+        options += ["--unshare-user", "--uid", str(NOBODY), "--gid", str(NOBODY)]
+    if any("\0" in option for option in options):
+        raise ValueError("embedded null byte")
+    with tempfile.TemporaryFile() as listed, tempfile.TemporaryFile() as info:
+        listed.write(os.fsencode("".join(f"{option}\0" for option in options)))
+        listed.seek(0)
+        files = [listed.fileno(), info.fileno()]
+        command = [_program(), *system]
+        command += ["--args", str(files[0]), "--info-fd", str(files[1])]
+        command += [*_new_session(), *_process_limit(box), *argv]
+        try:
+            with owned(command, env={}, pass_fds=files) as process:
+                yield process
+        finally:
+            info.seek(0)
+            _await_end(info.read())
 
 
 def fault() -> str | None:
@@ -119,14 +129,14 @@ def _await_end(info: bytes) -> None:
             time.sleep(0.002)
 
 
-def _in_memory(box: Box, folder: str) -> tuple[str, ...]:
+def in_memory(box: Box, folder: str) -> tuple[str, ...]:
     size = ("--size", str(box.limits.max_memory_mb * 2**20))
     return (*(size if _supports(*size, "--tmpfs", "/tmp") else ()), "--tmpfs", folder)
 
 
 def _layout(box: Box) -> Iterator[str]:
     for folder in IN_MEMORY:
-        yield from _in_memory(box, folder)
+        yield from in_memory(box, folder)
     within = [mount for mount in box.mounts if mount.target.is_relative_to(box.root)]
     yield from _mounts(box, [mount for mount in box.mounts if mount not in within])
     yield from _mounts(box, [Mount(path, box.relocated(path)) for path in box.sockets])
@@ -146,7 +156,7 @@ def _mounts(box: Box, mounts: list[Mount]) -> Iterator[str]:
             yield from ("--overlay-src", source, "--tmp-overlay", target)
         elif mount.scribble and len(entries := mount.entries()) <= room:
             room -= len(entries)
-            yield from _in_memory(box, target)
+            yield from in_memory(box, target)
             for entry in entries:
                 if entry.is_symlink():
                     yield from ("--symlink", str(entry.readlink()), f"{target}/{entry.name}")

@@ -11,10 +11,9 @@ import sys
 import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from signoff.config.home import find_home
 from signoff.config.user import ContainerConfig
 from signoff.files import temporary
 from signoff.process import Process, contained
@@ -22,6 +21,7 @@ from signoff.sandbox.base import IN_MEMORY, NOBODY, SOCKETS, THREADS_PER_PROCESS
 from signoff.sandbox.crossing import carry, with_carrier
 from signoff.sandbox.installations import masked_files, system_paths
 from signoff.sandbox.run import run
+from signoff.sandbox.trial import TRIAL_SECONDS, trial_folder
 
 EMPTY_IMAGE = "localhost/signoff-empty:1"
 ISOLATION = [
@@ -43,7 +43,6 @@ LINUX = sys.platform == "linux"
 # Elsewhere the container is in a virtual machine, which the watchdog cannot see into.
 HEADROOM_MB = 1024 if LINUX else 0
 RLIMIT = 2**14  # by default, podman may ask for more files and processes than it is allowed
-TRIAL_SECONDS = 120
 
 
 class NoContainer(Exception):
@@ -52,6 +51,7 @@ class NoContainer(Exception):
 
 class Container:
     name = "container"
+    shares_loopback = False
 
     def __init__(self, engine: str, image: str | None, flags: Sequence[str]) -> None:
         self.engine, self.image, self.flags = engine, image, flags
@@ -199,12 +199,6 @@ def _tried(engine: str, config: ContainerConfig) -> Container:
     said = "; ".join(dict.fromkeys(complaints))
     shared = "" if LINUX else f"; its virtual machine must share {folder.parent}, writable"
     raise NoContainer(f"{engine} cannot start a container ({said}{shared})")
-
-
-def trial_folder() -> AbstractContextManager[Path]:
-    """A temporary folder near Signoff's state. A virtual machine may share only the home folder."""
-    state = find_home().state
-    return temporary(next(folder for folder in (state, *state.parents) if folder.is_dir()))
 
 
 def _fallback(engine: str) -> list[str]:

@@ -29,6 +29,7 @@ class Proxied:
     ) -> None:
         self.name = sandbox.name
         self.image_env = sandbox.image_env
+        self.shares_loopback = sandbox.shares_loopback
         self.notes = Notes(log)
         self._sandbox = sandbox
         self._hosts = hosts
@@ -43,8 +44,8 @@ class Proxied:
         with ExitStack() as stack:
             egress = stack.enter_context(open_egress(self._hosts, self.notes, plain=True))
             box, bridges = with_bridge(sandbox, box, egress.path, self._files, mark=URL)
-            # With no sandbox, the loopback is already the user's own.
-            for local in parse_hosts(self._hosts).on_loopback if self.name != "none" else ():
+            # A loopback that is the user's own already has their registry.
+            for local in parse_hosts(self._hosts).on_loopback if not self.shares_loopback else ():
                 egress = stack.enter_context(open_egress(self._hosts, self.notes, only=local))
                 box, bridge = with_bridge(sandbox, box, egress.path, port=local.port, mark=URL)
                 bridges += bridge

@@ -81,7 +81,7 @@ def with_services(
         commands = {name: service.command for name, service in services.items()}
         box = replace(box, never_root=any(commands.values()))
         for name, service in services.items():
-            if service.address and not (sandbox.name == "none" and service.is_on_loopback):
+            if service.address and not (sandbox.shares_loopback and service.is_on_loopback):
                 tunnel = stack.enter_context(_tunnel(name, service))
                 box, listen = with_bridge(sandbox, box, tunnel, port=service.local_port)
                 commands[name] = shlex.join([*listen, "/bin/sh", "-c", ":"])

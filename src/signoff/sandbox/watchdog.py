@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from signoff.config.durations import format_duration
 from signoff.config.user import MachineLimits
-from signoff.process import ContainerClient, Process
+from signoff.process import ContainerClient, Owned, Process
 
 if TYPE_CHECKING:
     import psutil
@@ -60,6 +60,10 @@ class Watchdog:
             if self.pid:
                 parent = psutil.Process(self.pid)
                 family = [parent, *parent.children(recursive=True)]
+        if isinstance(self.process, Owned) and self.process.strays:
+            for pid in set(self.process.strays()) - {one.pid for one in family}:
+                with suppress(psutil.Error):
+                    family.append(psutil.Process(pid))
         if len(family) > self.limits.max_processes:
             return self._over("processes", "max_processes", "processes")
         # The exact figure is slow to get and never above the rough one, so it is taken only when

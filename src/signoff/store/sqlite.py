@@ -26,6 +26,7 @@ class SQLite:
             )
             self._connection.row_factory = sqlite3.Row
             self._connection.execute("PRAGMA foreign_keys = ON")
+            self._connection.execute("PRAGMA fullfsync = ON")  # a Mac's fsync stops at the cache
             # A long queue dirties many index pages again and again, so copy them back less often.
             self._connection.execute("PRAGMA wal_autocheckpoint = 8000")
 

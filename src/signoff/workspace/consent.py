@@ -12,8 +12,10 @@ from signoff.config.user import Consent, UserConfig, load_user_config
 from signoff.errors import SignoffError
 from signoff.files import is_plain, locked, write_private
 from signoff.git.repo import Repo
-from signoff.sandbox.base import Mount
+from signoff.sandbox.base import Mount, Sandbox
 from signoff.text import decode, printable
+
+LOOPBACK = "loopback = true"
 
 
 def consent_for(config: UserConfig, root: Path) -> Consent:
@@ -37,6 +39,22 @@ def require_consent(consent: Consent, root: Path, checks: Iterable[Check]) -> No
         if not _can_be_shown(root, path):
             message = f"{path} is missing, or is a link."
             raise SignoffError("bad-config", f"{message} Fix `files` in your config.toml.")
+
+
+def has_closed_loopback(sandbox: Sandbox, consent: Consent) -> bool:
+    """Whether tests can open no port, as srt on a Mac has only the user's own loopback."""
+    return sandbox.name == "srt" and sandbox.shares_loopback and not consent.loopback
+
+
+def require_loopback(
+    sandbox: Sandbox, consent: Consent, root: Path, checks: Iterable[Check]
+) -> None:
+    if has_closed_loopback(sandbox, consent) and any(check.services for check in checks):
+        message = (
+            "The check's services need this Mac's loopback, on which an agent's code could reach "
+            "your own servers too. Use a container, or to allow that,"
+        )
+        raise SignoffError("no-consent", f"{message} {how_to_allow(root, LOOPBACK)}")
 
 
 def shown_files(consent: Consent, root: Path, tracked: Collection[str]) -> list[Mount]:

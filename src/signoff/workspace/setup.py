@@ -31,6 +31,7 @@ from signoff.sandbox.base import Box, Mount, Sandbox
 from signoff.sandbox.proxied import Proxied
 from signoff.sandbox.run import Finished, Write, run
 from signoff.sandbox.toolchain import MANIFESTS, OFFLINE
+from signoff.sandbox.unmoved import make_movable
 from signoff.words import DAY, last_words
 from signoff.workspace.consent import how_to_allow
 from signoff.workspace.online import with_hosts
@@ -159,7 +160,7 @@ class Installer:
         mounts = _without(self.box.mounts, hidden)
         box = Box(checkout.tree, root, scratch / "box", mounts, {}, self.box.limits)
         venv = self.sandbox.inside(box, checkout.tree / ".venv")
-        box = replace(box, env=_on_path(self._env(hidden), [venv]))
+        box = replace(box, env=_on_path(self._env(hidden), [venv]), loopback=self.box.loopback)
         sandbox, box, access = self._connect(box, inputs)
         deadline = time.monotonic() + self.setup.timeout
         for command in self.setup.commands:
@@ -169,6 +170,9 @@ class Installer:
             if done.exit_code != 0:
                 message = self._failure(command, done, inputs) + self._advice(sandbox, inputs)
                 raise SignoffError("setup-failed", message)
+        if self.sandbox.inside(box, checkout.tree) != root:
+            for name in outputs:
+                make_movable(checkout.tree, checkout.tree / name, root)
         return _collect(checkout.tree, outputs, scratch / "entry")
 
     def _connect(self, box: Box, inputs: Inputs) -> tuple[Sandbox, Box, str]:

@@ -17,6 +17,11 @@ HARNESS = file_names(
       | signoff(?:\.local)?\.toml | \.gitlab-ci\.yml | \.travis\.yml | Jenkinsfile
       | \.(?:github|gitea)/(?:workflows|actions)/.* | \.circleci/.* | \.ci/.*"""
 )
+# In any case, since on a Mac's disk pytest finds `PYTEST.INI` too.
+ANY_HARNESS = [
+    re.compile(pattern.pattern, pattern.flags | re.IGNORECASE)
+    for pattern in (HARNESS, *(language.harness_files for language in LANGUAGES.values()))
+]
 TEST = file_names(
     r"""(?:tests?|specs?|__tests__|__mocks__|__snapshots__|__fixtures__|testdata|e2e)/(?s:.*)
       | [^/]*_test\.\w+"""
@@ -88,8 +93,7 @@ def scripts_called(
 
 
 def _is_harness(path: str) -> bool:
-    patterns = [HARNESS, *(language.harness_files for language in LANGUAGES.values())]
-    return any(pattern.search(path) for pattern in patterns)
+    return any(pattern.search(path) for pattern in ANY_HARNESS)
 
 
 def _is_test(path: str) -> bool:

@@ -69,6 +69,7 @@ def _showing(box: Box, root: Path, fresh: list[tuple[Copy, Path]]) -> Box:
     if python and root != box.root:  # this sandbox cannot show one folder in another's place
         sites = [str(new).removesuffix(f"/{copy.name}") for copy, new in python]
         env["PYTHONPATH"] = os.pathsep.join(filter(None, [*sites, env.get("PYTHONPATH")]))
+        box = replace(box, mounts=(*box.mounts, *(Mount(new, new) for new in map(Path, sites))))
         fresh = [each for each in fresh if each not in python]
     mounts = (Mount(new, copy.installed.target) for copy, new in fresh)
     return replace(box, env=env, mounts=(*box.mounts, *mounts))

@@ -92,7 +92,7 @@ each() { for one in $(cut -d ' ' -f 1 | sort -u); do only "$one" "$@" </dev/null
 if [ -e "$probe/targets" ]; then
     [ -s "$probe/targets" ] || exit 0
     # A selected file that is no target's own could be a module of any target.
-    targets | cut -d ' ' -f 2- | grep -qvFxf - "$probe/targets" ||
+    targets | cut -d ' ' -f 2- | grep -qvFxf /dev/stdin "$probe/targets" ||
         { targets | selected | each "$@"; finish; }
 fi
 run "$@"
