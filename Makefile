@@ -10,8 +10,9 @@ SLOW_AGENTS := openclaw@2026.9.6 @modelcontextprotocol/inspector@2.12.0
 SLOW_VERSIONS := mocha@8.4.0
 PYTEST_COV := pytest-cov==7.1.0 coverage==7.18.1
 SRT := @anthropic-ai/sandbox-runtime@0.0.78
+USER_TESTS := tests/sandbox/test_sandbox.py tests/sandbox/test_container.py tests/sandbox/test_services.py tests/jobs/test_run.py tests/jobs/test_clean.py tests/sandbox/test_hosts.py::test_an_agent_adds_a_package_and_is_proven_on_a_clean_install
 
-.PHONY: demo test test-slow lint crash bench corpus fleet tools
+.PHONY: demo test test-slow test-user lint crash bench corpus fleet tools
 
 demo: .venv/installed
 	$(BIN)/signoff demo
@@ -22,6 +23,10 @@ test: tools
 
 test-slow: tools .tools/slow-installed
 	$(BIN)/pytest -q -m slow
+
+# What depends on who runs it: the sandboxes, rootless podman, files' owners and whole jobs.
+test-user: tools
+	scripts/test-as-user -q -m '' $(USER_TESTS)
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .
@@ -93,6 +98,7 @@ tools: .venv/dev-installed .tools/installed
 
 .tools/slow-installed: .tools/installed
 	scripts/install-tools conda "$(SLOW_CONDA_TOOLS)"
+	scripts/install-tools apart mise mise=2026.4
 	scripts/install-tools apart actionlint actionlint shellcheck
 	scripts/install-tools agents --ignore-scripts=false $(SLOW_AGENTS)
 	scripts/install-tools versions $(SLOW_VERSIONS)

@@ -45,7 +45,8 @@ def clean_environment(tmp_path, monkeypatch):
     monkeypatch.setenv("SIGNOFF_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("SIGNOFF_MAX_MUTANTS", "0")  # tests of lines delete it
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
-    monkeypatch.setenv("KF_RULE_CACHE_DIR", str(TOOLS / "secret-rules"))  # 4 s to compile
+    rules = os.environ.get("KF_RULE_CACHE_DIR", TOOLS / "secret-rules")  # 4 s to compile
+    monkeypatch.setenv("KF_RULE_CACHE_DIR", str(rules))
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import hashlib
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -54,6 +54,20 @@ def config_view(vault: Vault, repo: Repo) -> Path:
             Git(folder, NO_USER_CONFIG).run("config", "--file=gitconfig", name, value)
 
     return _cached(vault, f"config-{_digest(settings)}", build) / "gitconfig"
+
+
+def files_view(vault: Vault, files: Mapping[str, str | Path]) -> Path:
+    """A folder with a file for each text, and a symlink for each path."""
+
+    def build(folder: Path) -> None:
+        folder.mkdir()
+        for name, content in files.items():
+            if isinstance(content, Path):
+                (folder / name).symlink_to(content)
+            else:
+                (folder / name).write_text(content, encoding="utf-8")
+
+    return _cached(vault, f"files-{_digest(files)}", build)
 
 
 def submodule_views(

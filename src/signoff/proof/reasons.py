@@ -64,6 +64,7 @@ CODES = {
     "model-failed": Code("incomplete", "setup"),
     "model-unreachable": Code("incomplete", "setup"),
     "setup-failed": Code("incomplete", "setup"),
+    "tool-missing": Code("incomplete", "setup"),
     "service-not-ready": Code("incomplete", "setup"),
     "not-filtered": Code("incomplete", "setup"),
     "not-recorded": Code("incomplete", "setup"),

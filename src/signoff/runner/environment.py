@@ -36,6 +36,7 @@ from signoff.sandbox.toolchain import (
 from signoff.workspace.consent import consent_for, shown_files
 from signoff.workspace.online import with_hosts
 from signoff.workspace.setup import Installer
+from signoff.workspace.versions import Versions
 
 SYSTEM_CONFIG = Path("/etc/gitconfig")
 Announce = Callable[[str, str], None]  # is told a phase, and what is being done in it
@@ -174,6 +175,9 @@ class Environment:
         box = replace(self._with_git_config(box), loopback=consent_for(config, box.root).loopback)
         for program in spec.programs:
             box = with_program(self.machine.sandbox, box, Path(program))
+        folders = [check.cwd for check in spec.checks.values()] or ["."]
+        versions = Versions(self.machine.sandbox, spec.repo, self.start, folders)
+        box = versions.equip(box, self._folder.path)
         return replace(box, never_root=any(check.services for check in spec.checks.values()))
 
     def _toolchain(self) -> Toolchain:

@@ -93,6 +93,9 @@ class Finder:
         self.found.update(prefix / part for part in PARTS if "*" not in part)
         self.found.update(path for part in PARTS if "*" in part for path in prefix.glob(part))
         self.found.update(go for go in (prefix, prefix / "go") if (go / GO_ROOT).is_dir())
+        for version in (*prefix.glob("installs/*/*"), *prefix.glob("versions/*")):
+            if version.is_symlink():  # a version manager may link to an installation elsewhere
+                self.add_programs(version / "bin")
         config = prefix / "pyvenv.cfg"
         if config.is_file():
             for home in re.findall(r"(?m)^home *= *(/.*)", config.read_text(errors="replace")):

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from signoff.errors import SignoffError
 from signoff.files import is_plain
+from signoff.sandbox import go, mise
 from signoff.sandbox.base import Box, Mount, Sandbox
 from signoff.sandbox.copies.base import Repository
 from signoff.sandbox.copies.python import USR, python_copies
@@ -22,7 +23,6 @@ INSTALLED = ("node_modules", ".pnp.cjs", ".pnp.loader.mjs", ".yarn/cache", ".yar
 # Variables that locate a toolchain's data, with the default under the user's home.
 DATA = {
     "RUSTUP_HOME": ".rustup",
-    "GOMODCACHE": "go/pkg/mod",
     "COREPACK_HOME": ".cache/node/corepack",
     "UV_PYTHON_INSTALL_DIR": ".local/share/uv/python",
     "PLAYWRIGHT_BROWSERS_PATH": ".cache/ms-playwright",
@@ -31,6 +31,11 @@ PASSED_ON = [
     *("TZ", "USER", "PYENV_ROOT", "PYENV_VERSION", "RBENV_ROOT", "VOLTA_HOME", "ASDF_DATA_DIR"),
     *("CONDA_PREFIX", "JAVA_HOME", "GOROOT", "RUSTUP_TOOLCHAIN", "UV_PROJECT_ENVIRONMENT"),
 ]
+# The variables by which a version manager is found, or is told a version.
+VERSIONS = re.compile(
+    r"(ASDF|MISE)_\w+_VERSION|(NOD|RB|GO|J)ENV_(ROOT|VERSION)|ASDF_DIR|MISE_ENV"
+    r"|ASDF_(DEFAULT_)?TOOL_VERSIONS_FILENAME"
+)
 OFFLINE = {
     "UV_OFFLINE": "1",
     "CARGO_NET_OFFLINE": "true",
@@ -43,7 +48,6 @@ FIXED = {
     "TERM": "dumb",
     "PYTHONDONTWRITEBYTECODE": "1",  # a stale .pyc hides a same-size edit within one second
     "UV_NO_SYNC": "1",
-    "GOTOOLCHAIN": "local",
     "npm_config_update_notifier": "false",
     "pnpm_config_verify_deps_before_run": "false",
     "npm_config_manage_package_manager_versions": "false",
@@ -90,7 +94,8 @@ def find_toolchain(
     """
     venvs = [folder for folder in dependencies if (folder / "pyvenv.cfg").exists()]
     env = {**FIXED, **{name: os.environ[name] for name in PASSED_ON if name in os.environ}}
-    path = _search_path()
+    path = mise.with_shims(_search_path())
+    env |= _version_variables(path)
     venv = _usual_venv([root / project, root], venvs)
     if venv:
         env["VIRTUAL_ENV"] = str(venv)
@@ -99,8 +104,8 @@ def find_toolchain(
     finder = Finder(root, private)
     for folder in [*path, *(venv / "bin" for venv in venvs), ALTERNATIVES]:
         finder.add_programs(folder)
-    for name, default in DATA.items():
-        folder = Path(os.environ.get(name) or Path.home() / default)
+    data = {name: Path(os.environ.get(name) or Path.home() / DATA[name]) for name in DATA}
+    for name, folder in (data | {"GOMODCACHE": go.module_cache()}).items():
         if finder.allows(folder):
             env[name] = str(folder)
             finder.found.add(folder)
@@ -188,6 +193,15 @@ def _has_pip_settings(venv: Path) -> bool:
 
 def _search_path() -> list[Path]:
     return [Path(os.path.normpath(folder)) for folder in os.get_exec_path() if folder[:1] == "/"]
+
+
+def _version_variables(path: list[Path]) -> dict[str, str]:
+    env = {name: value for name, value in os.environ.items() if VERSIONS.fullmatch(name)}
+    if go.go_setting("GOTOOLCHAIN"):
+        env["GOTOOLCHAIN"] = go.go_setting("GOTOOLCHAIN")
+    if Path.home() / ".asdf/shims" in path:  # asdf would look under the sandbox's home
+        env["ASDF_DATA_DIR"] = str(Path.home() / ".asdf")
+    return env
 
 
 def _home_packages(finder: Finder) -> dict[str, str]:

@@ -35,11 +35,12 @@ from signoff.sandbox.unmoved import make_movable
 from signoff.words import DAY, last_words
 from signoff.workspace.consent import how_to_allow
 from signoff.workspace.online import with_hosts
+from signoff.workspace.versions import PINS
 
 INPUTS = [
     *(*MANIFESTS, "*.lock", "*.lockb", "*-lock.json", "*-lock.yaml", "npm-shrinkwrap.json"),
     *("*requirements*.txt", "constraints*.txt", "pylock*.toml", "setup.cfg", "Pipfile", "uv.toml"),
-    *("pnpm-workspace.yaml", ".npmrc", ".yarnrc*", ".python-version", "go.mod", "go.sum"),
+    *("pnpm-workspace.yaml", ".npmrc", ".yarnrc*", *PINS, "go.mod", "go.sum"),
     *("Cargo.toml", "Gemfile", "composer.json", "pom.xml"),
 ]
 OUTPUTS = (".venv", "node_modules")
@@ -124,7 +125,9 @@ class Installer:
     def _key(self, inputs: Inputs) -> str:
         """A hash of everything that decides what gets installed."""
         box, setup = self.box, replace(self.setup, timeout=0)
-        tools = [mount.source for mount in box.mounts if not mount.target.is_relative_to(box.root)]
+        # The job's own folder has another path each time.
+        shared = _without(box.mounts, [box.root, box.scratch.parent])
+        tools = [mount.source for mount in shared]
         access = self.consent.hosts or self._is_trusted(inputs)
         parts = (sorted(inputs.items()), setup, access, self.sandbox.name, box.root, box.env, tools)
         return hashlib.sha256(ascii(parts).encode()).hexdigest()

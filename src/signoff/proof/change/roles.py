@@ -15,6 +15,7 @@ HARNESS = file_names(
     r"""(?:GNUm|M|m)akefile | [^/]*\.mk | [Jj]ustfile | Taskfile\.ya?ml | CMakeLists\.txt
       | pom\.xml | build\.gradle[^/]*
       | signoff(?:\.local)?\.toml | \.gitlab-ci\.yml | \.travis\.yml | Jenkinsfile
+      | \.tool-versions | \.?mise(?:\.[^/]*)?\.toml | \.?mise/.*\.toml
       | \.(?:github|gitea)/(?:workflows|actions)/.* | \.circleci/.* | \.ci/.*"""
 )
 # In any case, since on a Mac's disk pytest finds `PYTEST.INI` too.
