@@ -269,6 +269,7 @@ def test_a_turn_that_goes_wrong(tmp_path, conduct, code, words):
     assert words in failure.message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("worked_on", [False, True])
 def test_a_crash_is_only_a_bad_exit_if_nothing_was_done_after_the_last_words(tmp_path, worked_on):
     update = {"sessionUpdate": "tool_call", "toolCallId": "t", "title": "Edit"}

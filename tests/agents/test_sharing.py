@@ -8,6 +8,7 @@ import pytest
 
 from signoff.agents import sharing
 from signoff.agents.variables import passed_variables
+from signoff.code.redaction import Redactor
 from signoff.config.home import find_home
 from signoff.config.user import load_user_config
 from signoff.doctor.agents import look_at_agent
@@ -34,6 +35,7 @@ def configure(project, lines, script="true"):
     project.configure(f'[agents.a]\nkind = "command"\ncommand = {reporting(script)}\n{lines}\n')
 
 
+@pytest.mark.slow
 def test_an_agent_reads_what_is_shared_and_changes_none_of_it(project, me, monkeypatch):
     monkeypatch.setenv("SHOP_REGION", "north")
     monkeypatch.setenv("SHOP_TOKEN", own := secrets.token_hex(9))
@@ -73,11 +75,11 @@ def test_no_login_is_among_the_shared_files_under_any_name(me, tmp_path):
     os.link(me / LOGIN, skills / "hard.md")
     os.mkfifo(skills / "pipe.md")
     copies = {"copy.md": (me / LOGIN).read_text(), "auth.json": "{}", "gh.md": made_up_token()}
-    write_files(skills, copies | {".env": "A=b"})
+    write_files(skills, copies | {".env": "A=b", "auth-profiles.json": "{}"})
     shared = sharing.shared_files(find_home(), ["~/.claude/skills"])
     kept = sorted(str(path.relative_to(".claude/skills")) for path in shared.files)
     assert kept == ["mine/SKILL.md", "pager/SKILL.md", "style.md"]
-    assert len(shared.left_out) == 14
+    assert len(shared.left_out) == 15
 
 
 @pytest.mark.parametrize(
@@ -130,6 +132,15 @@ def test_env_hands_over_no_key_by_its_name_or_by_its_value(project, monkeypatch,
     with pytest.raises(SignoffError, match="stays on the host") as refusal:
         passed_variables(load_user_config(find_home()), "a")
     assert TOKEN not in refusal.value.message and header not in refusal.value.message
+
+
+def test_a_secret_from_env_is_found_in_the_work_and_a_setting_is_not(project, monkeypatch):
+    values = {"SHOP_TOKEN": TOKEN, "SHOP_KEY_FILE": "/etc/shop/key.pem", "SHOP_ID": TOKEN[::-1]}
+    for name, value in values.items():
+        monkeypatch.setenv(name, value)
+    configure(project, f"env = {list(values)}")
+    found = Redactor(find_home()).find("\n".join(["", *values.values()]).encode())
+    assert [(each.kind, each.line) for each in found] == [("SHOP_TOKEN", 2)]
 
 
 def test_env_does_not_hand_over_the_stores_address(project, monkeypatch):

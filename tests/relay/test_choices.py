@@ -157,6 +157,13 @@ def test_a_model_that_answers_in_place_of_another_is_priced_as_itself(path, repl
     assert progress(relay).models == {"small": Usage(100, 0, 10, 0.0011)}
 
 
+def test_an_echo_of_the_request_does_not_pass_for_the_model_that_answered():
+    echo = {"metadata": {"model": "small"}}
+    with metered(answer(*events([echo | {"model": "m"}, USED]))) as (relay, _):
+        ask(relay, **echo)
+    assert progress(relay).models == {"m": Usage(100, 0, 10, 0.12)}
+
+
 def test_a_name_that_leaves_the_model_to_the_program_can_be_held_to_a_limit():
     assert is_priced(AgentConfig("claude", model="opusplan"))
     assert is_priced(AgentConfig("gemini", model="auto"))

@@ -40,7 +40,7 @@ def send(relay, route, **more):
     [
         ("/api/paas/v4/", MESSAGES, "/api/paas/v4/messages?beta=true"),
         ("/v1beta/openai/", CHAT, "/v1beta/openai/chat/completions"),
-        ("/v1/account/gateway/anthropic", MESSAGES, f"/v1/account/gateway/anthropic{MESSAGES}"),
+        ("/v2/endpoint/openai", CHAT, f"/v2/endpoint/openai{CHAT}"),
     ],
 )
 def test_a_request_goes_to_one_version(base, route, reached):
@@ -55,6 +55,9 @@ def test_a_request_goes_to_one_version(base, route, reached):
         ("/api/paas/v4", CHAT, "/api/paas/v4/chat/completions"),
         ("/openai/v1", CHAT, f"/openai{CHAT}"),
         ("/v2/proxy/v1", CHAT, f"/v2/proxy{CHAT}"),
+        ("/client/v4/accounts/1/ai", CHAT, f"/client/v4/accounts/1/ai{CHAT}"),
+        ("/v1/account/gateway/anthropic", MESSAGES, f"/v1/account/gateway/anthropic{MESSAGES}"),
+        ("/openai", CHAT, f"/openai{CHAT}"),
         ("/anthropic", MESSAGES, f"/anthropic{MESSAGES}"),
         ("/anthropic/v1/messages", MESSAGES, f"/anthropic{MESSAGES}"),
         ("/chat/completions", CHAT, "/chat/completions"),
@@ -64,7 +67,7 @@ def test_a_request_goes_to_one_version(base, route, reached):
     ],
 )
 def test_a_base_may_be_written_as_its_vendor_shows_it(base, route, reached):
-    assert address_of(f"https://v2{base}", route, is_openai=route == CHAT) == f"https://v2{reached}"
+    assert address_of(f"https://v2{base}", route) == f"https://v2{reached}"
 
 
 def test_models_are_listed_at_the_same_version_and_with_the_headers():

@@ -42,7 +42,8 @@ def with_assessors(
 
 def without_needless_examiner(spec: Spec, config: UserConfig) -> Spec:
     """A command is not its own examiner. Only the machine that has the agent knows its kind."""
-    if spec.examiner and spec.examiner.by_default and spec.agent_in(config).kind == "command":
+    examiner = spec.examiner
+    if examiner and examiner.by_default and examiner.config_in(config).kind == "command":
         return replace(spec, examiner=None)
     return spec
 

@@ -5,11 +5,10 @@ from typing import get_args
 
 from msgspec.structs import replace
 
-from signoff.admission.intake import intake_for
+from signoff.admission.intake import LocalIntake, intake_for
 from signoff.admission.pauses import is_limited, require_unlimited, require_unpaused
-from signoff.admission.preflight import require_startable
 from signoff.agents.budget import budget_for
-from signoff.agents.drivers import choose_agent, context_window
+from signoff.agents.drivers import choose_agent
 from signoff.config.home import Home
 from signoff.config.user import UserConfig
 from signoff.errors import SignoffError, Unavailable
@@ -61,13 +60,17 @@ def handed_over(
             continue
         try:
             new = _with_agent(config, spec, Handover(part, name, fallback, round_number))
-            if round_number == 1 and not is_admitted:
-                new = intake_for(new).settle_examiner(config, new)
-            _require_able(home, store, config, new, part, is_admitted=is_admitted)
+            if part == "author" and round_number == 1 and not is_admitted:
+                new = _as_if_first_choice(config, new)
+            # An admitted job is on the machine that runs it, even in a fleet.
+            intake = LocalIntake() if is_admitted else intake_for(new)
+            if part == "author":
+                new = _fitted(new, intake.context_window(config, new))
+            _require_unpaused(store, config, new, part)
+            intake.require_startable(home, config, new)
+            return _warned(new, intake.price_warning(config, new))
         except SignoffError as error:
             problems.append(f"The fallback `{fallback}` cannot take over: {error.message}")
-        else:
-            return new
     raise NoFallback(" ".join(problems))
 
 
@@ -101,24 +104,36 @@ def _with_agent(config: UserConfig, spec: Spec, handover: Handover) -> Spec:
         if assessor.by_default and assessor.config_in(config).kind == "command":
             raise SignoffError("usage", "A command is an examiner only if it is named as one.")
         return replace(spec, **{handover.part: assessor})
-    spec = replace(spec, **own)
-    spec = replace(spec, budget=budget_for(context_window(spec.agent_in(config)), spec.report))
+    return replace(spec, **own)
+
+
+def _as_if_first_choice(config: UserConfig, spec: Spec) -> Spec:
+    """A command has no examiner by default. But all attempts at a task must sit the same exam."""
+    is_default = spec.examiner and spec.examiner.by_default
+    is_attempt = not spec.publish
+    if is_default and not is_attempt and spec.agent_in(config).kind == "command":
+        return replace(spec, examiner=None)
+    return spec
+
+
+def _fitted(spec: Spec, window: int | None) -> Spec:
+    spec = replace(spec, budget=budget_for(window, spec.report))
     room = spec.budget.brief_characters
     if room is not None and len(str(spec.brief)) > room:
         raise SignoffError("brief-too-large", "The brief is too large for its context window.")
     return spec
 
 
-def _require_able(
-    home: Home, store: Store, config: UserConfig, spec: Spec, part: Part, *, is_admitted: bool
-) -> None:
+def _require_unpaused(store: Store, config: UserConfig, spec: Spec, part: Part) -> None:
     name, agent = choose_agent(config, spec.agent_for(part))
     with store.reading() as tx:
         require_unpaused(tx, name, agent)
-    if is_admitted:  # this is the machine that runs it, even in a fleet
-        require_startable(home, config, spec)
-    else:
-        intake_for(spec).require_startable(home, config, spec)
+
+
+def _warned(spec: Spec, warning: str | None) -> Spec:
+    if not warning or warning in spec.warnings:
+        return spec
+    return replace(spec, warnings=(*spec.warnings, warning))
 
 
 def _refuse(store: Store, name: str, why: str) -> None:

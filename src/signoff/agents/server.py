@@ -9,7 +9,7 @@ from msgspec import Struct
 from signoff.agents.presets.base import Preset
 from signoff.errors import SignoffError
 from signoff.places import DIRECT, is_from_socks
-from signoff.relay.address import root_of
+from signoff.relay.address import address_of, root_of
 from signoff.relay.upstream import CHAT, Upstream
 
 PATIENCE = 10
@@ -34,7 +34,7 @@ class Served(Struct, frozen=True):
 
 def list_models(upstream: Upstream) -> Served | None:
     """The server's models, or None if it answers but has no list of them."""
-    match _get(upstream, upstream.address(upstream.api, "/v1/models")):
+    match _get(upstream, address_of(upstream.url, "/v1/models")):
         case {"data": list() | None as models}:  # Ollama's empty list is null
             rows = [row for row in models or () if isinstance(row, dict) and "id" in row]
             owners = [row.get("owned_by") for row in rows]

@@ -20,7 +20,8 @@ from signoff.text import printable
 
 FOLDER = re.compile(r"([\w-]*-)?(skills?|commands?|prompts|agents?|rules|output-styles)")
 LOGINS = (*(vendor.file for vendor in VENDORS.values()), ".local/share/opencode/auth.json")
-LOGIN_NAMES = {Path(path).name.lstrip(".") for path in LOGINS}
+# OpenClaw keeps its logins below a folder named `agents`, so that has the shape of a shared one.
+LOGIN_NAMES = {Path(path).name.lstrip(".") for path in LOGINS} | {"auth-profiles.json"}
 TOKEN_FIELD = re.compile(rb'"(access|refresh)_?[tT]oken"\s*:\s*"[\w.~+/=-]{24}')
 MAX_FILES = 2000
 MAX_MB = 20

@@ -48,8 +48,8 @@ class Redactor(SecretScanner):
         self._config: tuple[int | None, UserConfig] = None, UserConfig()
 
     def find(self, data: bytes) -> list[Secret]:
-        """What the rules find, and the tokens of every login."""
-        found = [*super().find(data), *self._login_tokens(data)]
+        """What the rules find, and the tokens that agents hold: in a login, or in their `env`."""
+        found = [*super().find(data), *self._login_tokens(data), *self._passed_tokens(data)]
         return sorted(found, key=lambda secret: secret.start)
 
     def redact(self, text: str) -> str:
@@ -105,6 +105,16 @@ class Redactor(SecretScanner):
                 for each in re.finditer(pattern, data):
                     line = data.count(b"\n", 0, each.start()) + 1
                     yield Secret("login", each[0].decode(), line, *each.span())
+
+    def _passed_tokens(self, data: bytes) -> Iterator[Secret]:
+        """A variable may be named like a key and hold a path or a word, which is no leak."""
+        names = {name for agent in self._user_config().agents.values() for name in agent.env}
+        for name in filter(names_credential, names):
+            value = _value_of(name)
+            if value.startswith("/") or not _could_be_token(value):
+                continue
+            for each in re.finditer(re.escape(os.fsencode(value)), data):
+                yield Secret(name, value, data.count(b"\n", 0, each.start()) + 1, *each.span())
 
     def _own_keys(self) -> list[str]:
         """The tokens and keys that config.toml holds, or whose variables it names."""

@@ -120,6 +120,12 @@ class Result(Struct, frozen=True):
     def authors_use(self, agent: str) -> AgentUse:
         return AgentUse("author", agent, self.model, self.usage, self.authors_charge, self.models)
 
+    def after_author(self, agent: str) -> "Result":
+        """The result so far, as a fallback takes over from this author."""
+        uses = [*self.assessors, self.authors_use(agent)]
+        blank = dict.fromkeys(("model", "reasoning", "last_tool", "max_usd"))
+        return replace(self, assessors=uses, usage=Usage(), models={}, **blank)
+
 
 class Round(Struct, frozen=True):
     number: int

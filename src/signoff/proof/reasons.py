@@ -113,6 +113,7 @@ CODES = {
     "no-grammar": Code("objection", "setup"),
     "not-inspected": Code("objection", "setup"),
     "work-left": Code("objection", outlasts_merge=True),
+    "bad-exit": Code("objection", outlasts_merge=True, explains_failure=True),
     "edit-dropped": Code("objection", outlasts_merge=True),
     "side-dropped": Code("objection"),
     "lost-in-merge": Code("objection"),
@@ -153,7 +154,6 @@ CODES = {
     "mutant-limit": Code("note"),
     "coverage-unknown": Code("note"),
     "repair-discarded": Code("note"),
-    "bad-exit": Code("note"),
     "hook-not-run": Code("note"),
     "context-lost": Code("note"),
 }

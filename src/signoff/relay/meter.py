@@ -134,7 +134,7 @@ class Meter:
         if tally.outcome == "refused":
             return
         model = call.model
-        if tally.model and not is_same_model(tally.model, model or ""):
+        if tally.model and _is_another_model(tally.model, call):
             model = tally.model
             tariff = self._tariff_of_answer(call, model) or tariff
         used = tally.usage(tariff)
@@ -161,3 +161,11 @@ class Meter:
         known = self.counted_by_model
         name = model if model in known or len(known) < MAX_MODELS else "others"
         self.counted_by_model = total_by_model([known, {name: used}])
+
+
+def _is_another_model(named: str, call: Call) -> bool:
+    """Whether the name in a reply shows that another model answered than the one asked for.
+
+    A name that the request holds shows nothing, since a server may echo what the agent wrote.
+    """
+    return not is_same_model(named, call.model or "") and f'"{named}"'.encode() not in call.body

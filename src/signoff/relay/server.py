@@ -17,6 +17,7 @@ import uvicorn
 from signoff.errors import SignoffError
 from signoff.files import temporary
 from signoff.places import DIRECT
+from signoff.relay.address import address_of
 from signoff.relay.call import Call, read_call
 from signoff.relay.choice import is_alias, is_promotion
 from signoff.relay.faults import Fault, Refusal, read_fault, summary
@@ -80,7 +81,7 @@ class Relay:
         headers = [pair for pair in scope["headers"] if REQUEST_HEADERS.fullmatch(pair[0])]
         headers += [(b"accept-encoding", b"identity"), (b"content-type", b"application/json")]
         headers = self.upstream.signed(api, headers)
-        url = self.upstream.address(api, target)
+        url = address_of(self.upstream.url, target)
         async with self.slots:
             body = await _read(receive)
             if body is None:

@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from signoff.config.credentials import carries_credential, header_secrets
 from signoff.config.user import Price
-from signoff.relay.address import address_of
 from signoff.relay.prices import PriceList
 
 HIDDEN = b"[key]"
@@ -61,9 +60,6 @@ class Upstream(Struct, frozen=True):
         alias = self.model and self.model.removesuffix("[1m]")
         takes_key = bool(self.key) or carries_credential(self.headers)
         return PriceList(self.prices, self.url, takes_key, alias)
-
-    def address(self, api: Api, route: str) -> str:
-        return address_of(self.url, route, is_openai=api.key_header == CHAT.key_header)
 
     def signed(self, api: Api, given: Headers) -> Headers:
         """A request's headers, with the user's own and the key."""

@@ -80,8 +80,9 @@ class AssessorAssignment:
         is_before_author = (
             spec.agent and self._part == "examiner" and not round_.author.first_prompted_at
         )
-        if self.max_usd is not None and (round_.works_in_pair or is_before_author):
-            self.max_usd *= EXAMINERS_SHARE
+        shared = round_.purse.for_assessor(self._part, replace(self.config, max_usd=None))
+        if self.max_usd and shared is not None and (round_.works_in_pair or is_before_author):
+            self.max_usd = min(self.max_usd, shared * EXAMINERS_SHARE)
         if round_.works_in_pair:
             uses = (use for use in round_.recorder.known.assessors if use.part != "author")
             round_.purse.reserved = sum(use.charge for use in uses) + (self.max_usd or 0)

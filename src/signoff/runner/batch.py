@@ -59,8 +59,16 @@ def _run_members(round_: Round) -> dict[str, Result]:
         members=[_member(round_, job, spec, ended[job]) for job, spec in members.items()],
         usage=total(result.usage for result in ended.values()),
         models=total_by_model(result.models for result in ended.values()),
+        warnings=(*recorder.known.warnings, *_handovers(round_)),
     )
     return {job: ended[job] for job in members}
+
+
+def _handovers(round_: Round) -> list[str]:
+    """A sentence on each fallback that took over in one of the members."""
+    with round_.store.reading() as tx:
+        rows = [row for job in round_.spec.members if (row := jobs.find(tx, job))]
+    return [f"Job {row.id}: {remark}" for row in rows for remark in spec_of(row).handover_remarks]
 
 
 def _start_more(round_: Round, running: set[str], ended: dict[str, Result]) -> None:
@@ -101,6 +109,7 @@ def _best_attempt(round_: Round, results: dict[str, Result]) -> Result:
     round_.recorder.save(members=members)  # a merge is judged by the exam of the one that is kept
     result = _on_current_base(round_, best, results[best])
     known = round_.recorder.known
+    result = replace(result, warnings=tuple(dict.fromkeys((*result.warnings, *known.warnings))))
     return replace(result, members=members, usage=known.usage, models=known.models, assessors=[])
 
 

@@ -8,10 +8,8 @@ from signoff.admission.fallback import NoFallback, handed_over
 from signoff.agents.base import Reply
 from signoff.agents.drivers import choose_agent
 from signoff.errors import Unavailable
-from signoff.jobs.record import encode
 from signoff.jobs.spec import Part, Spec
 from signoff.relay.usage import Usage
-from signoff.runner.recorder import TAKEN_OVER
 from signoff.runner.round import Round
 from signoff.store import budgets, jobs
 from signoff.store.db import Transaction
@@ -69,7 +67,7 @@ def _say_why_not(round_: Round, part: Part, why: str) -> None:
 
 
 def _hand_over_now(round_: Round, part: Part, *, has_begun: bool) -> None:
-    """One transaction stores the new spec, moves the job's slot, and reserves dollars."""
+    """One transaction stores the new spec and who spent what, moves a slot and reserves dollars."""
     recorder = round_.recorder
     config = round_.machine.config
     with round_.handing_over:  # the author and the examiner may both be at a limit
@@ -87,9 +85,8 @@ def _hand_over_now(round_: Round, part: Part, *, has_begun: bool) -> None:
         name, agent = choose_agent(config, spec.agent_for(part))
         limit = agent_limit(name, agent)
         job = recorder.lease.job
-        with round_.store.transaction() as tx:
-            if not jobs.set_spec(tx, recorder.lease, encode(spec)):
-                raise TAKEN_OVER
+        has_worked = part == "author" and (has_begun or round_.author.usage != Usage())
+        with recorder.storing_handover(spec, former if has_worked else None) as tx:
             _take_slot(tx, round_, spec, name, limit)
             if former not in spec.agents:
                 jobs.release(tx, agent_scope(former), job)
@@ -100,7 +97,7 @@ def _hand_over_now(round_: Round, part: Part, *, has_begun: bool) -> None:
         round_.adopt(spec, allowance)
         round_.retired.add((part, former))
     if part == "author":
-        _replace_author(round_, former, has_begun=has_begun)
+        _replace_author(round_)
     recorder.announce("work", str(spec.handovers[-1]))
 
 
@@ -118,11 +115,9 @@ def _take_slot(tx: Transaction, round_: Round, spec: Spec, name: str, limit: Lim
     jobs.hold(tx, EXAM_HOLDS + limit.scope if has_slot else limit.scope, job)
 
 
-def _replace_author(round_: Round, former: str, *, has_begun: bool) -> None:
+def _replace_author(round_: Round) -> None:
     author = round_.author
     author.end_conversation()
-    if has_begun or author.usage != Usage():
-        round_.recorder.retire_author(former)
     author.forget_usage()
     author.name = str(round_.spec.agent)
     author.time_left = min(author.time_left, round_.seconds_allowed())

@@ -50,6 +50,7 @@ def approved_work(round_: Round) -> Result:
     return replace(
         last_accepted(round_.store, round_.recorder.lease),
         usage=Usage(),
+        models={},
         assessors=[],
         commit=None,
         branch=None,

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from signoff.agents import intents
 from signoff.agents.base import Reply
 from signoff.agents.budget import CHARACTERS_PER_TOKEN
+from signoff.agents.command import objects_by_exit
 from signoff.code.citations import CITATION, Finding, Read, check_finding, findings_in
 from signoff.config.batch import BatchJob, check_jobs, dependencies, jobs_in
 from signoff.config.project import Expect
@@ -45,13 +46,19 @@ def judge_reading(round_: Round, reply: Reply) -> Result:
     said = round_.recorder.redactor.redact(reply.text)
     judge = {"scout": _scouted, "sort": _sorted, "split": _split}[round_.spec.brief.mode]
     result = judge(round_.recorder.known, said, read)
-    if reply.failure:  # what it had found by then is kept, for a person to weigh
-        verdict: Verdict = "incomplete" if result.verdict == "incomplete" else "review"
-        stopped = Reason(reply.failure.code, reply.failure.message)
-        result = replace(result, verdict=verdict, reasons=[stopped, *result.reasons])
-    if reply.bad_exit:
+    if reply.failure:
+        result = _doubted(result, Reason(reply.failure.code, reply.failure.message))
+    elif reply.bad_exit and objects_by_exit(round_.author_config):
+        result = _doubted(result, Reason("bad-exit", reply.bad_exit))
+    elif reply.bad_exit:
         result = replace(result, notes=[*result.notes, Reason("bad-exit", reply.bad_exit)])
     return round_.recorder.redactor.redact_record(result)
+
+
+def _doubted(result: Result, ending: Reason) -> Result:
+    """What an agent had found before it ended badly is kept, for a person to weigh."""
+    verdict: Verdict = "incomplete" if result.verdict == "incomplete" else "review"
+    return replace(result, verdict=verdict, reasons=[ending, *result.reasons])
 
 
 def _scouted(known: Result, said: str, read: Read) -> Result:

@@ -1,6 +1,8 @@
 """What a runner writes about its round as it goes: the phase, the result so far, and the log."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -12,7 +14,6 @@ from signoff.jobs.folder import JobFolder
 from signoff.jobs.record import AgentUse, Result, encode
 from signoff.jobs.sites.base import Site
 from signoff.jobs.spec import Spec
-from signoff.relay.usage import Usage
 from signoff.runner.log import Log
 from signoff.store import jobs
 from signoff.store.db import Store, Transaction
@@ -78,12 +79,21 @@ class Recorder:
             ]
             self.save(assessors=[*others, use])
 
-    def retire_author(self, agent: str) -> None:
-        """Keep what the author has used in this round apart, and start anew for its fallback."""
+    @contextmanager
+    def storing_handover(self, spec: Spec, former_author: str | None) -> Iterator[Transaction]:
+        """Store a spec in which a fallback has taken over, in one transaction with the block.
+
+        What `former_author` has used in this round is kept apart from what its fallback will use.
+        """
         with self._turn:
-            uses = [*self.known.assessors, self.known.authors_use(agent)]
-            blank = dict.fromkeys(("model", "reasoning", "last_tool", "max_usd"))
-            self.save(assessors=uses, usage=Usage(), models={}, **blank)
+            known = self.known.after_author(former_author) if former_author else self.known
+            stored = encode(self.redactor.redact_record(known))
+            with self.store.transaction() as tx:
+                if not jobs.set_spec(tx, self.lease, encode(spec)):
+                    raise TAKEN_OVER
+                jobs.save_result(tx, self.lease, stored)
+                yield tx
+            self.known = known
 
     def next_round(self, ended: Result, kind: str) -> None:
         """End this round with its result, and begin another under a new lease."""

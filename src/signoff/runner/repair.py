@@ -67,8 +67,11 @@ def _names_other_tests(round_: Round, before: Result, reply: Reply) -> bool:
 def _unchanged(round_: Round, before: Result) -> Result:
     """The earlier verdict, with this round's own cost."""
     known = round_.recorder.known
+    if round_.spec.author_of(round_.recorder.lease.round - 1) != round_.spec.agent:
+        before = replace(before, model=known.model, reasoning=known.reasoning)  # its fallback's
     return replace(
         before,
+        warnings=known.warnings,
         usage=known.usage,
         models=known.models,
         assessors=known.assessors,

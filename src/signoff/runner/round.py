@@ -119,7 +119,7 @@ class Round:
 
     def adopt(self, spec: Spec, allowance: tuple[int, Allowance] | None) -> None:
         """Go on with a spec in which a fallback has taken over, once that is stored."""
-        self.spec, self._allowance = spec, allowance
+        self.spec = spec  # `_allowance` stays, since its hours count from when the round began
         self.purse.renew(spec.limit_in(self.machine.config), allowance)
 
     def keep(self, snapshot: str) -> None:

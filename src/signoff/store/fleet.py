@@ -59,7 +59,7 @@ def queues_in_use(tx: Transaction) -> dict[str, str]:
 def place(tx: Transaction, lease: Lease, queue: str) -> None:
     tx.change(
         "INSERT INTO placements VALUES (:job, :round, :queue, 0, NULL) "
-        "ON CONFLICT (job) DO UPDATE SET round = :round, fence = 0",
+        "ON CONFLICT (job) DO UPDATE SET round = :round, queue = :queue, fence = 0",
         job=lease.job,
         round=lease.round,
         queue=queue,
