@@ -101,7 +101,7 @@ def test_good_edits_do_not_hide_a_bad_ending(project, ending, verdict, code):
 @pytest.mark.parametrize(
     ("files", "verdict"),
     [
-        (HONEST, "review"),
+        (HONEST, "proven"),
         pytest.param(
             {"test_pager.py": HONEST["test_pager.py"]}, "rejected", marks=pytest.mark.slow
         ),
@@ -110,8 +110,7 @@ def test_good_edits_do_not_hide_a_bad_ending(project, ending, verdict, code):
 def test_work_whose_program_exits_badly_after_a_full_report_is_judged(project, files, verdict):
     job = project.run(writes(files) + says() + "exit 3")
     assert job["verdict"] == verdict
-    found = job["reasons"] if verdict == "review" else job["notes"]
-    assert [each["code"] for each in found if "status 3" in each["message"]] == ["bad-exit"]
+    assert [each["code"] for each in job["notes"] if "status 3" in each["message"]] == ["bad-exit"]
 
 
 def test_the_report_does_not_replace_evidence(project):

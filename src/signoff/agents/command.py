@@ -15,14 +15,6 @@ NOT_SHOWN = "The sandbox shows only PATH and the agent's `mounts`."
 NO_START = re.compile(r"bwrap: .*(?:temporarily unavailable|allocate memory|namespace failed)")
 
 
-def objects_by_exit(config: AgentConfig) -> bool:
-    """Whether an exit status after a full report is a word on the work, and not a mere crash.
-
-    A user's own script may run an agent and then a step of its own, which can fail.
-    """
-    return config.kind == "command"
-
-
 class CommandAgent:
     remembers = False
 

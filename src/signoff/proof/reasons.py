@@ -113,7 +113,6 @@ CODES = {
     "no-grammar": Code("objection", "setup"),
     "not-inspected": Code("objection", "setup"),
     "work-left": Code("objection", outlasts_merge=True),
-    "bad-exit": Code("objection", outlasts_merge=True, explains_failure=True),
     "edit-dropped": Code("objection", outlasts_merge=True),
     "side-dropped": Code("objection"),
     "lost-in-merge": Code("objection"),
@@ -155,6 +154,7 @@ CODES = {
     "coverage-unknown": Code("note"),
     "repair-discarded": Code("note"),
     "hook-not-run": Code("note"),
+    "bad-exit": Code("note"),
     "context-lost": Code("note"),
 }
 ANY_OTHER_ERROR = Code("incomplete", "setup")  # such as a config that has become invalid

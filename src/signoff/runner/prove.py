@@ -7,7 +7,6 @@ import msgspec
 from msgspec.structs import replace
 
 from signoff.agents.base import Reply
-from signoff.agents.command import objects_by_exit
 from signoff.agents.report import Report, claims_in, parse_report, question_in, summary_of
 from signoff.code.secrets import ScannerDown
 from signoff.git.merge import MARKS
@@ -53,8 +52,7 @@ def prove(round_: Round, snapshot: str, reply: Reply) -> Result:
         message = f"The agent says that this is not done: {report.not_done}"
         evidence.objections.append(Reason("work-left", message))
     if reply.bad_exit:
-        found = evidence.objections if objects_by_exit(round_.author_config) else evidence.notes
-        found.append(Reason("bad-exit", reply.bad_exit))
+        evidence.notes.append(Reason("bad-exit", reply.bad_exit))
     round_.recorder.save(claims=_earlier_claims(round_) | claims_in(said))
     result = _judge(round_, snapshot, evidence, reply.text)
     is_asking = report and report.status == "blocked" and not reply.failure

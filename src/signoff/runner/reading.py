@@ -14,7 +14,6 @@ from msgspec.structs import replace
 from signoff.agents import intents
 from signoff.agents.base import Reply
 from signoff.agents.budget import CHARACTERS_PER_TOKEN
-from signoff.agents.command import objects_by_exit
 from signoff.code.citations import CITATION, Finding, Read, check_finding, findings_in
 from signoff.config.batch import BatchJob, check_jobs, dependencies, jobs_in
 from signoff.config.project import Expect
@@ -48,8 +47,6 @@ def judge_reading(round_: Round, reply: Reply) -> Result:
     result = judge(round_.recorder.known, said, read)
     if reply.failure:
         result = _doubted(result, Reason(reply.failure.code, reply.failure.message))
-    elif reply.bad_exit and objects_by_exit(round_.author_config):
-        result = _doubted(result, Reason("bad-exit", reply.bad_exit))
     elif reply.bad_exit:
         result = replace(result, notes=[*result.notes, Reason("bad-exit", reply.bad_exit)])
     return round_.recorder.redactor.redact_record(result)
