@@ -10,6 +10,7 @@ from signoff.git.vault import Vault
 from signoff.git.views import history_view
 from support.mishaps import EDIT
 from support.projects import Project, says
+from support.speeds import slow
 
 # The second is what setuptools-scm asks.
 DESCRIBE = (("--tags",), ("--tags", "--long", "--match=*[0-9]*"), (), ("--tags", "--match=api/*"))
@@ -40,7 +41,7 @@ def view_of(project, base="HEAD"):
     return lambda *args: project.git(f"--git-dir={folder}", *args)
 
 
-@pytest.mark.parametrize("sandbox", ["bubblewrap", "none"])
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "none", *slow("srt")])
 def test_a_check_describes_compares_and_commits(project, tmp_path, sandbox):
     project.git("tag", "-am", "Release", "v1.2")
     add_line(project, 60)
