@@ -90,11 +90,13 @@ def test_a_command_that_runs_the_product_gets_the_new_one(basket):
     assert basket.check(work, "--must=python shop.py | grep 0")["verdict"] == "proven"
 
 
-def test_a_script_from_outside_is_shown_and_an_ignored_file_is_not(basket, tmp_path):
+@pytest.mark.parametrize("sandbox", ["bubblewrap", pytest.param("srt", marks=pytest.mark.slow)])
+def test_a_script_from_outside_is_shown_and_an_ignored_file_is_not(basket, tmp_path, sandbox):
     (tmp_path / "accept.sh").write_text(PROBE)
     basket.commit({".gitignore": ".env\n"})
     head = basket.commit(RIGHT_WORK)
     commands = ["--must=sh ../accept.sh", f"--must=sh {tmp_path}/accept.sh", "--must=. ./.env"]
+    commands += [f"--must=test -f {basket.root}/shop.py", f"--sandbox={sandbox}"]
     job = basket.check({".env": "true"}, "--base=HEAD~", f"--head={head}", *commands)
     assert [reason["message"].partition(" exited")[0] for reason in job["reasons"]] == [
         "`. ./.env`"

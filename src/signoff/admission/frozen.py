@@ -15,6 +15,7 @@ from signoff.git.tree import Tree
 from signoff.git.vault import FILE, Vault
 from signoff.jobs.asked import save_files
 from signoff.jobs.spec import Spec
+from signoff.proof.asked.must import SCRIPT
 from signoff.proof.asked.records import File, Files
 from signoff.proof.change.roles import role_of, scripts_called
 from signoff.store.owner import open_store
@@ -24,8 +25,8 @@ MAX_FILES = 2000
 MAX_MB = 10
 EXECUTABLE = "100755"
 LITTER = {".git", "__pycache__", ".pytest_cache", "node_modules", ".DS_Store"}
-SCRIPT = re.compile(r"[\w./+@-]+\.(?:(?:ba)?sh|py|[cm]?[jt]s|rb|pl)(?![\w./-])")
 RUNS_TESTS = re.compile(r"\b(?:pytest|unittest|jest|vitest|mocha)\b|--test\b")
+WORD_END = "([^[:alnum:]_]|$)"  # for `git grep`, which on a Mac knows only POSIX's classes
 
 Side = Callable[[str], File | None]  # gives a file by its path from the repository's root
 
@@ -153,12 +154,13 @@ def _is_the_product(path: str, base: Tree) -> bool:
     stem, package = re.escape(posixpath.splitext(name)[0]), re.escape(posixpath.basename(folder))
     module = rf"(([[:alnum:]_.]+\.)?{package}\.)?{stem}" if package else stem
     uses = [
-        rf"^\s*(import {module}\b|from {module} import )",
-        rf"""["']\.[^"']*/{stem}(\.\w+)?["']""",  # a relative import
+        rf"^[[:space:]]*(import {module}{WORD_END}|from {module} import )",
+        rf"""["']\.[^"']*/{stem}(\.[[:alnum:]_]+)?["']""",  # a relative import
         rf"""["']({re.escape(path)}|{re.escape(name)})["']""",
     ]
     if package:
-        uses.append(rf"^\s*from ([[:alnum:]_.]+\.)?{package} import .*\b{stem}\b")
+        start = rf"^[[:space:]]*from ([[:alnum:]_.]+\.)?{package} import "
+        uses.append(f"{start}(.*[^[:alnum:]_])?{stem}{WORD_END}")
     found = base.vault.git.maybe("grep", "-lzIE", "-e", "|".join(uses), base.commit, "--") or ""
     users = (each.partition(":")[2] for each in found.split("\0")[:-1])
     return any(role_of(user, set()) == "test" for user in users)

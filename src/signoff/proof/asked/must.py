@@ -1,8 +1,14 @@
 """The user's own commands, which have to pass on the work."""
 
+import posixpath
+import re
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from signoff.config.project import Check
 from signoff.files import temporary
 from signoff.proof.asked.records import Asked, Files, laid_over
 from signoff.proof.change.files import Change
@@ -13,6 +19,7 @@ from signoff.text import for_display
 from signoff.words import last_words
 
 SHOWN_OUTPUT = 400
+SCRIPT = re.compile(r"[\w./+@-]+\.(?:(?:ba)?sh|py|[cm]?[jt]s|rb|pl)(?![\w./-])")
 
 
 def must_failures(executor: CheckExecutor, change: Change, asked: Asked) -> Iterator[Reason]:
@@ -25,13 +32,32 @@ def must_failures(executor: CheckExecutor, change: Change, asked: Asked) -> Iter
         more = list(_mounts(asked.must_scripts, folder))
         for check in asked.must:
             purpose = "Running a command that must pass"
-            run = executor.run(purpose, check, tree, variant=True, more=more)
+            run = executor.run(
+                purpose, _placed(executor, check, asked), tree, variant=True, more=more
+            )
             if run.breach:
                 yield Reason("must-failed", f"`{check.commands[0]}` {run.breach.message}.{remark}")
             elif run.exit_code != 0:
                 said = last_words(for_display(run.output), SHOWN_OUTPUT)
                 message = f"`{check.commands[0]}` exited with {run.exit_code}.{remark} {said}"
                 yield Reason("must-failed", message.strip())
+
+
+def _placed(executor: CheckExecutor, check: Check, asked: Asked) -> Check:
+    """The check, with its scripts' paths mended if the checkout is not at the repository's path."""
+    box = executor.box
+    if executor.sandbox.inside(box, box.checkout) == box.root:
+        return check
+    folder = box.root / check.cwd
+
+    def mended(word: re.Match[str]) -> str:
+        path = posixpath.normpath(folder / word[0])
+        if word[0].startswith("/"):
+            is_inside = Path(path).is_relative_to(box.root)
+            return f"./{posixpath.relpath(path, folder)}" if is_inside else word[0]
+        return shlex.quote(path) if path in asked.must_scripts else word[0]
+
+    return replace(check, commands=tuple(SCRIPT.sub(mended, each) for each in check.commands))
 
 
 def _mounts(scripts: Files, folder: Path) -> Iterator[Mount]:
