@@ -204,6 +204,7 @@ def relay_findings(project, config):
     return [(each.status, each.message) for each in found if each.subject == "relay"]
 
 
+@pytest.mark.slow
 def test_the_doctor_crosses_the_relay_into_such_a_machine(project, in_a_machine):
     assert relay_findings(project, in_a_machine) == [("ok", "A program in the sandbox reaches it.")]
 
