@@ -14,9 +14,6 @@ from typing import NoReturn
 
 SIGNOFF = [sys.executable, "-I", "-m", "signoff"]
 REVIEW, CANNOT_JUDGE = 3, 2  # exit codes
-# Signoff takes an agent's commits for unmerged, and reads signoff.toml from before them, unless a
-# local branch has them.
-TARGET = "refs/heads/signoff-target"
 
 
 def main() -> int:
@@ -27,7 +24,6 @@ def main() -> int:
     commits = [git("rev-parse", "--verify", f"{name}^{{commit}}") for name in (target, head)]
     if not (is_whole and all(commits)):
         give_up("The clone lacks history. Use actions/checkout first, with `fetch-depth: 0`.")
-    git("update-ref", TARGET, commits[0])
 
     temporary = Path(os.environ["RUNNER_TEMP"])
     home = temporary / "signoff-home"
@@ -35,7 +31,7 @@ def main() -> int:
     (home / "config.toml").write_text(setting("config"), encoding="utf-8")
     os.environ["SIGNOFF_HOME"] = str(home)
 
-    judged = check(commits[1])
+    judged = check(target, head)
     if not judged.stdout:
         give_up("Signoff could not judge the change. This step's log says why.")
     (temporary / "signoff.sarif").write_bytes(judged.stdout)
@@ -56,9 +52,9 @@ def change_in(event: dict) -> tuple[str, str]:
     return group["base_sha"], group["head_sha"]
 
 
-def check(head: str) -> subprocess.CompletedProcess[bytes]:
+def check(target: str, head: str) -> subprocess.CompletedProcess[bytes]:
     given = [f"--{name}={setting(name)}" for name in ("check", "expect") if setting(name)]
-    command = [*SIGNOFF, "check", "--sarif", f"--base={TARGET}", f"--head={head}"]
+    command = [*SIGNOFF, "check", "--sarif", f"--base={target}", f"--head={head}"]
     # The log quotes the pull request, and the runner would obey a command in it.
     token = secrets.token_hex(16)
     print(f"::stop-commands::{token}", flush=True)

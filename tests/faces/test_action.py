@@ -39,10 +39,10 @@ class Runner:
         project.git("checkout", "-q", "--detach")
         project.git("branch", "-D", "main")
 
-    def open_pull(self, files):
+    def open_pull(self, files, base="main"):
         self.project.git("checkout", "-q", self.target)
         head = {"sha": self.project.commit(files)}
-        pull = {"title": TITLE, "body": "::error::Hi", "base": {"ref": "main"}, "head": head}
+        pull = {"title": TITLE, "body": "::error::Hi", "base": {"ref": base}, "head": head}
         (self.temp / "event").write_text(json.dumps({"pull_request": pull}))
 
     def step(self, name, env=None, **inputs):
@@ -88,6 +88,18 @@ def test_review_fails_by_default_and_the_target_chooses_the_check(installed):
     assert not list(installed.temp.parent.rglob("PWNED"))
     assert re.fullmatch(r"(?s)::stop-commands::(\w+)\n.*REVIEW.*\n::\1::\n", done.stdout)
     jsonschema.validate(json.loads(installed.read("signoff.sarif")), json.loads(SCHEMA.read_text()))
+
+
+@pytest.mark.slow
+def test_an_agents_branch_chooses_no_check_even_as_the_target(installed):
+    project = installed.project
+    lax = {"signoff.toml": "checks.default.commands = ['true']"}
+    installed.target = project.commit(lax, "Relax\n\nSignoff-Job: 5k7tq2mz")
+    installed.open_pull({"pager.py": FIXED}, base="signoff/5k7tq2mz")
+    project.git("update-ref", "refs/remotes/origin/signoff/5k7tq2mz", installed.target)
+    project.git("update-ref", "refs/remotes/pull/5/merge", "HEAD")
+    installed.step("Judge")
+    assert "$MODE" in installed.read("summary")
 
 
 def test_what_cannot_be_judged_fails_with_its_fix(installed):

@@ -150,3 +150,17 @@ def test_bases_share_their_packs_and_none_gets_anothers_work(project):
         assert sorted(present) == sorted(ancestors)
     packs = project.home.glob("vault/views/*/objects/pack/*.pack")
     assert len({pack.stat().st_ino for pack in packs if pack.stat().st_size > 100_000}) == 1
+
+
+def test_an_agents_work_is_the_users_own_once_a_branch_of_theirs_has_it_anywhere(project):
+    before = project.git("rev-parse", "HEAD")
+    project.git("checkout", "-q", "--detach")
+    work = project.commit({"signoff.toml": ""}, "Work\n\nSignoff-Job: 4k7tq2mz")
+    repo = find_repo(project.root)
+    proposals = ("origin/signoff/a", "pull/5/merge", "origin/pr/5", "origin/merge-requests/5")
+    for ref in ("heads/signoff/a", *(f"remotes/{each}" for each in proposals)):
+        project.git("update-ref", f"refs/{ref}", work)
+    project.git("symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/signoff/a")
+    assert (repo.users_own(work), repo.has_merged(work)) == (before, False)
+    project.git("update-ref", "refs/remotes/origin/main", work)
+    assert (repo.users_own(work), repo.has_merged(work)) == (work, True)

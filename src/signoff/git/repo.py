@@ -14,7 +14,14 @@ from signoff.text import printable
 JOB_TRAILER = "Signoff-Job"
 TARGETS = "refs/signoff/targets"  # the branches on origin that work is for, as last fetched
 NOBODY = ("Signoff", "signoff@localhost")
-OWN_BRANCHES = ("--exclude=signoff/*", "--branches", "--exclude=*/signoff/*", "--remotes")
+# Remote refs that can hold work which nobody has merged: Signoff's branches, a HEAD that may point
+# at one, and pull requests as CI and people usually fetch them.
+PROPOSED = ("*/signoff/*", "*/HEAD", "*pull/[0-9]*", "*pr/[0-9]*", "*merge-requests/[0-9]*")
+OWN_BRANCHES = (
+    *("--exclude=signoff/*", "--branches"),
+    *(f"--exclude={pattern}" for pattern in PROPOSED),
+    "--remotes",
+)
 
 
 class Repo(Struct, frozen=True):
@@ -54,7 +61,7 @@ class Repo(Struct, frozen=True):
         unmerged = self.git.text(
             *("log", "--first-parent", "--no-show-signature"),
             f"--format=%P|%(trailers:key={JOB_TRAILER},separator=%x20)",
-            *(commit, "--not", "--exclude=signoff/*", "--branches", f"--glob={TARGETS}", "--"),
+            *(commit, "--not", *OWN_BRANCHES, f"--glob={TARGETS}", "--"),
         )
         for line in unmerged.splitlines():
             parents, _, trailer = line.partition("|")
