@@ -4,11 +4,14 @@ import json
 import os
 import re
 import subprocess
+import sys
 import tomllib
 
 import pytest
 
+from signoff.cli.main import run
 from signoff.mcp.connect import connect
+from signoff.mcp.stop_hook import install_stop_hook
 from signoff.mcp.variables import other_variables
 from support.model_server import say, serve_model, shell
 from support.paths import ROOT, TOOLS
@@ -70,6 +73,28 @@ def test_the_stop_hook_keeps_other_settings_and_is_installed_once(settings):
     settings.write_text(json.dumps(by_hand))
     cli("connect", "claude", "--stop-hook")
     assert json.loads(settings.read_text()) == by_hand
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "make lint && signoff check --stop-hook",
+        "sh -c 'cd app; python -P -m signoff check --stop-hook'",
+        f"SIGNOFF_HOME='/my state' {sys.executable} -P -m signoff check --stop-hook",
+    ],
+)
+def test_what_the_user_put_before_the_hook_stays(settings, monkeypatch, command):
+    monkeypatch.delenv("SIGNOFF_HOME")
+    theirs = {"hooks": {"Stop": [{"hooks": [{"command": command}]}]}}
+    settings.write_text(json.dumps(theirs))
+    install_stop_hook()
+    assert json.loads(settings.read_text()) == theirs
+
+
+@pytest.mark.parametrize("option", ["--strikt", "--sarif"])
+def test_a_wrong_option_in_the_hook_goes_to_the_user_and_sends_no_agent_back(capsys, option):
+    assert run(["check", "--stop-hook", option]) == 1
+    assert option in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("text", ["// mine\n{}", "[]", '{"hooks": []}', '{"hooks": {"Stop": {}}}'])

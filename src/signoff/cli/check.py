@@ -22,7 +22,25 @@ from signoff.jobs.sarif import sarif_of
 MAY_STOP, TELL_THE_USER, CARRY_ON = 0, 1, 2
 
 
-@click.command("check")
+class Check(click.Command):
+    """In a stop hook, a usage error's exit code would send the agent back for ever."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        is_hook = "--stop-hook" in args
+        try:
+            rest = super().parse_args(ctx, args)
+            forms = [name for name in ("sarif", "markdown", "stop_hook") if ctx.params.get(name)]
+            if len(forms) > 1 and not ctx.resilient_parsing:
+                ctx.fail("Choose one of --sarif, --markdown and --stop-hook.")
+        except click.UsageError as error:
+            if not is_hook:
+                raise
+            remark(f"{error.format_message()} Fix the stop hook in Claude Code's settings.json.")
+            ctx.exit(TELL_THE_USER)
+        return rest
+
+
+@click.command("check", cls=Check)
 @click.option("--head", metavar="REF", help="The commit to judge, in place of the working tree.")
 @options.of_a_job(Place.CHECK)
 @click.option("--task", default="", metavar="TEXT", help="What the change is meant to do.")
@@ -41,8 +59,6 @@ def command(
     Example:
       signoff check --base main --head my-branch
     """
-    if sarif + markdown + stop_hook > 1:
-        raise click.UsageError("Choose one of --sarif, --markdown and --stop-hook.")
     if stop_hook:
         return _as_stop_hook(task, request)
     signoff = Signoff()

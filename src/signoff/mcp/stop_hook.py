@@ -11,8 +11,9 @@ from signoff.mcp.connect import rewrite, variables_to_set
 
 SECONDS = 900  # several runs of the user's tests
 ARGUMENTS = " -P -m signoff check --stop-hook"
-OURS = re.compile(r"(?s).*signoff check --stop-hook")
-COPIED_BY_HAND = "signoff-stop.sh"  # a script of the user's, which does the same
+WORD = r"""(?:[\w@%+=:,./-]|'[^']*'|"'")+"""  # as `shlex.quote` writes one
+AS_INSTALLED = re.compile(rf"(?P<home>SIGNOFF_HOME={WORD} )?{WORD}{ARGUMENTS}")
+BY_HAND = ("signoff check --stop-hook", "signoff-stop.sh")  # the user's own ways to the same end
 
 
 def install_stop_hook() -> Path:
@@ -29,7 +30,7 @@ def install_stop_hook() -> Path:
 
 
 def _add(settings: Any, hook: dict[str, Any]) -> None:
-    """Add the hook, unless it is there. If so, keep its time-out, and the options after it."""
+    """Add the hook, unless it is there. If so, renew only the paths that we wrote in it."""
     events = settings.setdefault("hooks", {}) if isinstance(settings, dict) else None
     groups = events.setdefault("Stop", []) if isinstance(events, dict) else None
     if not isinstance(groups, list):
@@ -39,9 +40,10 @@ def _add(settings: Any, hook: dict[str, Any]) -> None:
     ]
     for each in present:
         command = str(each.get("command")) if isinstance(each, dict) else ""
-        found = OURS.match(command)
+        found = AS_INSTALLED.match(command)
         if found:
-            each["command"] = hook["command"] + command[found.end() :]
-        if found or COPIED_BY_HAND in command:
+            home = "" if variables_to_set() else found["home"] or ""
+            each["command"] = home + hook["command"] + command[found.end() :]
+        if any(sign in command for sign in BY_HAND):
             return
     groups.append({"hooks": [hook]})
