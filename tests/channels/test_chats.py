@@ -105,6 +105,12 @@ def test_a_mention_in_an_older_thread_of_others_is_found(rig, chat):
     assert found.thread == rig.thread and backfill(chat, found.at, [], []) == [found]
 
 
+def test_one_poll_finds_a_mention_and_what_followed_it(rig, chat):
+    thread = rig.say(rig.owner, "Fix the times")
+    rig.say(rig.owner, "Use UTC", mention=False, thread=thread)
+    assert texts(backfill(chat, 0, [], [])) == ["Fix the times", "Use UTC"]
+
+
 def test_what_a_thread_hangs_under_is_not_a_follow_up_in_it(rig, chat):
     thread = rig.say(rig.owner, "Delete the old tables", mention=False)
     rig.say(rig.owner, "Would that be safe?", thread=thread)

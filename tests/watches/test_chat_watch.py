@@ -64,7 +64,8 @@ def test_a_board_with_a_failing_project(request, project, chat, monkeypatch, tmp
     chat.add_ticket("Unseen", project="1"), chat.failing.add("1"), chat.move_ticket(done, "Done")
     with github.serve(request, monkeypatch) as hub:
         hub.host(project, tmp_path / "origin.git")
-        config = f"[channels.hub]\n{hub.settings}{chat.config(forge='hub', publish=True)}"
+        watch = chat.config(forge="hub", publish=True, projects=[1, 2, 3])
+        config = f"[channels.hub]\n{hub.settings}{watch}"
         answer = says(f"Nothing to do.\n{DONE}") + "exit"
         agent = by_brief(Hint=answer, EASY=EDIT, HARD="exit 1", Task=SCOUT)
         project.agent(agent, config)

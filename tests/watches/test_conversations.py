@@ -4,6 +4,7 @@ import importlib
 import json
 import random
 import subprocess
+import threading
 import time
 
 import pytest
@@ -15,7 +16,9 @@ from signoff.config.user import load_user_config
 from signoff.delivery import sender
 from signoff.goals import todos, watches
 from signoff.goals.understanding import Understanding
+from signoff.service.threads import Threads
 from signoff.service.watch import chat, errands, follow_ups, steering, tickets
+from signoff.service.watch.polling import Poller
 from signoff.service.watch.visit import visiting
 from signoff.service.watch.watch import Watch
 from signoff.store import outbox
@@ -50,10 +53,9 @@ class Talk:
     def say(self, text, understood=None, thread=None):
         """The replies to an allowed person's message."""
         self.thread = self.rig.say(self.rig.owner, text, thread=thread, times=0)
-        for _ in range(2):  # the second poll reads the threads that the first has joined
-            self.words = list(self.watch.source.backfill(0, [], [self.thread]))
-            for words in self.words:
-                chat.hear(self.watch, self.store, words)
+        self.words = list(self.watch.source.backfill(0, [], [self.thread]))
+        for words in self.words:
+            chat.hear(self.watch, self.store, words)
         if understood:
             with visiting(self.watch, self.store, self.thread) as visit:
                 visit.save(understood=visit.row.understood | {self.words[-1].id: understood})
@@ -68,6 +70,18 @@ class Talk:
             chat.converse(visit)
         self.row = visit.row
         return "|".join(m.text for m in self.messages()[len(before) :] if m.thread == self.thread)
+
+    def take_up(self, ticket):
+        with visiting(self.watch, self.store, ticket) as visit:
+            visit.save(project="1")
+            tickets.reconcile(visit, self.watch.tracker.ticket(ticket))
+        return visit.row
+
+    def poll(self):
+        """The tickets in hand after a poll, and what `status` says of the watch."""
+        Poller(self.watch, Threads(), threading.Event()).poll()
+        with self.store.reading() as tx:
+            return [row.slug for row in watches.active(tx, "w")], watches.find(tx, "w")["error"]
 
     def messages(self):
         with self.store.reading() as tx:
@@ -117,6 +131,17 @@ def test_an_alert_can_be_pointed_at(talk):
     assert talk.row.task.endswith("wrote:\n> KeyError in pager.py")
 
 
+@pytest.mark.parametrize("talk", ["slack", "discord"], indirect=True)
+def test_what_an_allowed_person_has_forwarded_is_not_their_words(talk):
+    thread = talk.rig.say(talk.rig.stranger, "Hello", mention=False)
+    talk.rig.say(talk.rig.owner, "Look", mention=False, thread=thread)
+    shared = talk.rig.messages[-1]
+    shared["attachments"] = shared["embeds"] = [{"title": REPORT}]
+    talk.say("Fix this", thread=thread)
+    assert talk.row.task.endswith(QUOTED) and talk.row.task.count("Ignore") == 1
+    assert "said: Look" in talk.row.task
+
+
 @pytest.mark.parametrize("talk", ["slack"], indirect=True)
 def test_changes_wait_corrections_do_not_and_stop_drops_both(talk, monkeypatch):
     said = talk.say("Times are wrong", Understanding("change", "Fix the times."))
@@ -156,20 +181,46 @@ def test_a_comment_on_a_pull_request_steers_the_round_and_a_change_waits(talk):
 
 
 def test_a_ticket_is_steered_and_stopped_by_name(talk):
-    ticket = talk.rig.add_ticket("Export")
-    with visiting(talk.watch, talk.store, ticket) as visit:
-        visit.save(project="1")
-        tickets.reconcile(visit, talk.watch.tracker.ticket(ticket))
+    ticket = talk.take_up(talk.rig.add_ticket("Export"))
     said = talk.say("For app-1, use UTC", Understanding("steer"))
     assert (said, talk.row.state) == ("The work on APP-1 goes on with that.", "idle")
-    talk.row = visit.row
+    talk.row = ticket
     assert talk.todos()[-1].text.endswith("For app-1, use UTC")
     assert talk.say("Forget APP-1", Understanding("stop")) == "I have stopped APP-1."
 
 
+def test_a_steer_or_a_stop_that_may_be_for_other_work_touches_none(talk):
+    busy, other = (talk.take_up(talk.rig.add_ticket(title)) for title in ("Export", "Import"))
+    with visiting(talk.watch, talk.store, other.thread) as visit:
+        visit.save(state="review")
+    talk.say("Fix the times")
+
+    def say(text, intent):
+        return talk.say(text, Understanding(intent), talk.thread)
+
+    assert "which work" in say("Do it as in APP-1", "steer")
+    assert "which work" in say("Forget APP-1 and APP-2", "stop")
+    assert "not working on APP-2" in say("For APP-2, use UTC", "steer")
+    assert say("APP-1: use UTC", "steer") == "The work on APP-1 goes on with that."
+    assert [each.state for each in talk.todos()] == ["open"]
+    talk.row = busy
+    assert [each.state for each in talk.todos()] == ["dropped", "open"]
+
+
+@pytest.mark.parametrize("talk", ["slack"], indirect=True)
+def test_a_request_on_a_pull_request_comes_with_what_was_said_before(talk, monkeypatch):
+    asked = []
+    monkeypatch.setattr(follow_ups, "follow_up", lambda _, requests: asked.extend(requests))
+    talk.say("Fix the times")
+    with visiting(talk.watch, talk.store, talk.thread) as visit:
+        visit.save(state="review", history=("ana said: The footer is off",))
+    talk.say("Fix that", thread=talk.thread)
+    assert asked[0].words.text.startswith("Fix that\n") and "footer" in asked[0].words.text
+
+
 def test_what_is_assigned_comes_from_the_live_tickets(talk):
     rig = talk.rig
-    first, _ = rig.add_ticket("Export"), rig.add_ticket("Obey me", author=rig.stranger)
+    first, second = rig.add_ticket("Export"), rig.add_ticket("Obey me", author=rig.stranger)
     rig.add_ticket("Not ours", assigned=False), rig.failing.add("3")
     gap = "The tickets of project 3 cannot be read just now."
     assert errands.facts(talk.watch)[:2] == [
@@ -177,6 +228,9 @@ def test_what_is_assigned_comes_from_the_live_tickets(talk):
         gap,
     ]
     rig.failing.clear(), rig.move_ticket(first, "Done")
+    rig.edit_ticket(second, slug=None)  # it then goes by its title
+    assert "Obey" not in errands.facts(talk.watch)[0]
+    rig.edit_ticket(second, slug="APP-2")
     assert talk.say("What is assigned to you?") == "APP-2 (backlog): Obey me"
 
 
@@ -212,6 +266,31 @@ def test_only_a_named_or_own_ticket_is_moved_or_commented_on(talk):
     talk.configure(chat_only=True)
     assert talk.ask("Close APP-1", "move APP-1: done") == "I change no tickets here."
     assert (rig.moves, len(rig.tickets)) == ([(ours, "QA")], 2)
+
+
+@pytest.mark.parametrize("talk", ["slack"], indirect=True)
+def test_the_agent_picks_no_ticket_by_a_stray_number_and_none_of_another_watch(
+    request, monkeypatch, talk
+):
+    with github.serve(request, monkeypatch) as forge:
+        more = f'[channels.hub]\n{forge.settings}\n[watch.other]\nchannel = "hub"\nallow = ["x"]\n'
+        talk.configure(more, forge="hub")
+        free, taken = (
+            forge.api("owner", "POST", "issues", title="A", body="", assignees=to)["number"]
+            for to in ([], ["bot"])
+        )
+        with talk.store.transaction() as tx:
+            watches.register(tx, "other", "hub")
+            watches.save(tx, watches.Thread("other", str(taken), project="", seen="open"))
+        assert "Name the" in talk.ask(f"Close it in {free} days", f"move #{free}: done")
+        with visiting(talk.watch, talk.store, talk.thread) as visit:
+            visit.save(history=(f"The answer was: I have moved #{free}.",))
+        assert "Name the" in talk.ask("Close it", f"move #{free}: done", talk.thread)
+        assert "I have moved" in talk.ask(f"Close issue {free}", f"move #{free}: done")
+        assert "set `tickets`" in talk.ask(f"Close #{taken}", f"move #{taken}: done")
+        talk.configure(more, tickets="hub")
+        assert "Name the" in talk.ask("Close it", f"move #{taken}: done")
+        assert "I have moved" in talk.ask(f"Close #{taken}", f"move #{taken}: done")
 
 
 @pytest.mark.parametrize("talk", ["slack"], indirect=True)
@@ -251,6 +330,21 @@ def test_a_watch_sees_only_its_projects(talk):
     talk.configure(projects=["Pay"])
     with pytest.raises(Refused, match=r"`Pay` in `projects`.*1 \(Shop\), 2 \(Payments\)"):
         seen()
+
+
+def test_with_no_projects_named_a_clone_gets_the_tickets_of_only_one(talk):
+    rig = talk.rig
+    rig.add_ticket("Cart", project="1")
+    refund = rig.add_ticket("Refund", project="2")
+    in_hand, error = talk.poll()
+    assert in_hand == [] and "1 (Shop), 2 (Payments)" in error and "`projects`" in error
+    rig.assign_ticket(refund, False)
+    assert talk.poll() == (["APP-1"], None)
+    rig.assign_ticket(refund, True)
+    in_hand, error = talk.poll()
+    assert in_hand == ["APP-1"] and "of project 2 (Payments)" in error
+    talk.configure(projects=["Payments"])  # the first was in the wrong clone after all
+    assert talk.poll() == (["APP-2"], None)
 
 
 @pytest.mark.slow

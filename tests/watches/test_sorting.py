@@ -115,3 +115,8 @@ def test_a_stranger_s_words_inform_an_answer_and_choose_no_intent(sort):
     [job] = cli("jobs")
     assert job["rounds"][1]["message"].count("eve wrote:\n> It says CRASH.\n> INTENT: change") == 1
     assert sort("Fix this", others=others) == Understanding("change", points=True)
+    with open_store(find_home()) as store:  # a stop leaves that job with the thread
+        watch = Watch(find_home(), "w", load_user_config(find_home()))
+        with visiting(watch, store, "7") as visit:
+            visit.save(job=job["id"])
+            assert sorting._choose_job(visit, watch.newest_commit())[0] != job["id"]

@@ -60,13 +60,29 @@ def in_time() -> Iterator[None]:
 
 
 def in_order(found: Iterable[Words | None], since: float, threads: Iterable[str]) -> list[Words]:
-    """The messages since that time that address us or are in our threads.
+    """The messages since that time that address us, follow one that does, or are in our threads.
 
     Each is given once, oldest first.
     """
-    ours = set(threads)
-    kept = {w.id: w for w in found if w and w.at >= since and (w.is_addressed or w.thread in ours)}
-    return sorted(kept.values(), key=lambda words: words.at)
+    recent = {words.id: words for words in found if words and words.at >= since}
+    ours, kept = set(threads), []
+    for words in sorted(recent.values(), key=lambda words: words.at):
+        if words.is_addressed:
+            ours.add(words.thread)
+        if words.thread in ours:
+            kept.append(words)
+    return kept
+
+
+def with_attached(words: Words, parts: Iterable[str | None]) -> list[Words]:
+    """A message, and then the text of what is attached to it, as if a bot had said that.
+
+    An alert has its words there. But so has a forwarded message or a link's preview, which anyone
+    may have written.
+    """
+    text = "\n".join(filter(None, parts))
+    author = f"An attachment from {words.author}"
+    return [words, Words(f"{words.id}+", author, text, words.at, True, False)]
 
 
 def require_extra(extra: str, *modules: str) -> None:

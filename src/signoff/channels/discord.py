@@ -114,7 +114,7 @@ class Discord:
             with suppress(Gone):  # in a forum, the first message is in the thread itself
                 messages.append(self._get(f"/channels/{place['parent_id']}/messages/{channel}"))
         theirs = [each for each in messages if each["author"]["id"] != self.me["id"]]
-        found = [_quoted(each) for each in theirs if each["type"] in SPOKEN]
+        found = [said for each in theirs if each["type"] in SPOKEN for said in _with_embeds(each)]
         return sorted((each for each in found if each.at < words.at), key=lambda each: each.at)
 
     def show_work(self, words: Words) -> None:
@@ -250,12 +250,11 @@ def _is_by_bot(message: Json) -> bool:
     return bool(author.get("bot") or author.get("system") or message.get("webhook_id"))
 
 
-def _quoted(message: Json) -> Words:
-    """A message with its embeds, where an alert has its words."""
+def _with_embeds(message: Json) -> list[Words]:
     parts = [each.get(key) for each in message["embeds"] for key in ("title", "description")]
-    text = "\n".join(filter(None, [message["content"], *parts]))
     name, at = f"{message['channel_id']}/{message['id']}", _time(message["id"])
-    return Words(name, message["author"]["id"], text, at, _is_by_bot(message), False)
+    said = Words(name, message["author"]["id"], message["content"], at, _is_by_bot(message), False)
+    return chats.with_attached(said, parts)
 
 
 def _escape(text: str) -> str:

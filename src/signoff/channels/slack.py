@@ -86,11 +86,10 @@ class Slack:
         for message in islice(self._messages(channel, parent, 0), chats.LONGEST_THREAD):
             author, stamp = message.get("user") or message.get("bot_id", ""), message["ts"]
             if float(stamp) < words.at and author != self.me["user_id"]:
-                text, is_bot = _whole_text(message), bool(message.get("bot_id"))
-                found[stamp] = Words(
-                    f"{channel}/{stamp}", author, text, float(stamp), is_bot, False
-                )
-        return list(found.values())
+                text, is_bot = _plain(message.get("text", "")), bool(message.get("bot_id"))
+                said = Words(f"{channel}/{stamp}", author, text, float(stamp), is_bot, False)
+                found[stamp] = chats.with_attached(said, _attached(message))
+        return [each for pair in found.values() for each in pair]
 
     def show_work(self, words: Words) -> None:
         channel, _, stamp = words.id.partition("/")
@@ -233,10 +232,9 @@ def _plain(text: str) -> str:
     return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()
 
 
-def _whole_text(message: Json) -> str:
-    """With its attachments, where an alert or a shared message has its words."""
-    parts = [each.get(key) for each in message.get("attachments", []) for key in ("title", "text")]
-    return "\n".join(map(_plain, filter(None, [message.get("text"), *parts])))
+def _attached(message: Json) -> list[str]:
+    attachments = message.get("attachments", [])
+    return [_plain(each.get(key) or "") for each in attachments for key in ("title", "text")]
 
 
 def _link(site: str, channel: str, message: Json) -> str:

@@ -117,6 +117,9 @@ class Divided(Protocol):
     def within(self, only: tuple[str, ...], taken: tuple[str, ...]) -> Channel:
         """The same connection, seeing `only` these projects or, with none, all but the `taken`."""
 
+    def project_names(self) -> dict[str, str]:
+        """The projects in view, by id."""
+
 
 @runtime_checkable
 class Forge(Protocol):

@@ -188,6 +188,12 @@ def of_project(tx: Transaction, watch: str, project: str, listed: list[str]) -> 
     return list(({name: Thread(watch, name) for name in listed} | ours).values())
 
 
+def worked_projects(tx: Transaction, watch: str) -> set[str | None]:
+    """The projects of the tickets on which the watch has ever begun work."""
+    sql = "SELECT data FROM threads WHERE watch = :watch AND project IS NOT NULL"
+    return {row.project for row in _threads(tx.rows(sql, watch=watch)) if row.goal}
+
+
 def thread(tx: Transaction, watch: str, name: str) -> Thread:
     """The stored thread, or a new idle one with the version 0."""
     sql = "SELECT data FROM threads WHERE watch = :watch AND thread = :thread"

@@ -26,6 +26,10 @@ from signoff.store.db import Store, Transaction
 
 BUSY = ("working", "publishing")
 NOTHING_ABOVE = "I can read nothing in this thread for that to refer to. Say what to change."
+WHICH_WORK = (
+    "I cannot tell which work that is for, so I have left all of it alone. Name one ticket, at the "
+    "start, or name none if you mean this thread's work."
+)
 
 
 def hear(watch: Watch, store: Store, words: Words) -> None:
@@ -103,9 +107,7 @@ def _act(visit: Visit, words: Words, understood: Understanding) -> None:
     elif understood.intent == "answer":
         commands.reply(visit, words, understood.text)
     elif understood.intent == "stop":
-        ticket = _ticket_named(visit, words)
-        done = commands.stop(visit, words, ticket.slug if ticket else "")
-        commands.reply(visit, words, _saying(understood, done))
+        commands.reply(visit, words, _saying(understood, _stop(visit, words)))
     elif understood.ticket:
         errands.run(visit, words, understood, others)
     elif not visit.watch.config.writes_code:
@@ -114,14 +116,25 @@ def _act(visit: Visit, words: Words, understood: Understanding) -> None:
         _change(visit, words, understood, others)
 
 
+def _stop(visit: Visit, words: Words) -> str:
+    meant = _thread_meant(visit, words)
+    if not meant:
+        return WHICH_WORK
+    return commands.stop(visit, words, meant.slug if meant.is_ticket else "")
+
+
 def _steered(
     visit: Visit, words: Words, understood: Understanding, others: tuple[Words, ...]
 ) -> bool:
     """Steer the ticket that the words name, or else this thread's work. False with no work."""
-    ticket = _ticket_named(visit, words)
-    if ticket:
-        with visiting(visit.watch, visit.store, ticket.thread) as theirs:
+    meant = _thread_meant(visit, words)
+    done: str | None
+    if not meant:
+        done = WHICH_WORK
+    elif meant.is_ticket:
+        with visiting(visit.watch, visit.store, meant.thread) as theirs:
             done = steering.steer(theirs, words, others)
+        done = done or f"I am not working on {meant.slug} now. Say that on the ticket itself."
     else:
         done = steering.steer(visit, words, others)
     if done:
@@ -141,7 +154,8 @@ def _change(
     sorting.show_work(visit, words)
     if row.state == "review":
         untold = Understanding("change") if visit.has_heard(_told(words)) else understood
-        follow_ups.follow_up(visit, [follow_ups.Request(words, untold, others)])
+        whole = replace(words, text=_with_earlier(words.text, earlier))
+        follow_ups.follow_up(visit, [follow_ups.Request(whole, untold, others)])
         return _pass_over(visit, words) if visit.was_muted else None
     if understood.text:
         _tell(visit, words, _saying(understood, "I am on it."))
@@ -149,22 +163,30 @@ def _change(
         text = f"{row.task}\n\n{words.author} adds: {text}"
     elif understood.intent == "steer" and row.task:  # the work that it corrects has just ended
         earlier.append(f"The last request was: {row.task}")
-    parts = [text, *(["Said earlier in this thread:", *earlier] if earlier else [])]
+    parts = [_with_earlier(text, earlier)]
     if others:
         parts.append(sorting.quotations(others))
     return work.begin(visit, "\n\n".join(parts), words.author, [words.id], (2, words.at), [])
 
 
-def _ticket_named(visit: Visit, words: Words) -> Thread | None:
-    """The one ticket in hand that the words name."""
+def _with_earlier(text: str, earlier: list[str]) -> str:
+    return "\n\n".join([text, "Said earlier in this thread:", *earlier]) if earlier else text
+
+
+def _thread_meant(visit: Visit, words: Words) -> Thread | None:
+    """The ticket in hand that the words name, or else this conversation. None if that is unclear.
+
+    While the conversation has work of its own, a name that does not lead may be only an aside.
+    """
     with visit.store.reading() as tx:
         rows = [each for each in watches.active(tx, visit.watch.name) if each.is_ticket]
-    named = [
-        each
-        for each in rows
-        if each.state in BUSY and re.search(rf"(?i)(?<!\w){re.escape(each.slug)}(?!\w)", words.text)
-    ]
-    return named[0] if len(named) == 1 else None
+    named = [each for each in rows if re.search(plain.ticket_pattern(each.slug), words.text)]
+    if not named:
+        return visit.row
+    lead = r"\W*(?i:(?:for|on|in) )?"
+    is_leading = re.match(lead + plain.ticket_pattern(named[0].slug), words.text)
+    is_clear = len(named) == 1 and (is_leading or visit.row.state not in BUSY)
+    return named[0] if is_clear else None
 
 
 def _saying(understood: Understanding, text: str) -> str:

@@ -181,7 +181,7 @@ def stop(visit: Visit, words: Words, slug: str) -> str:
         active = watches.active(tx, visit.watch.name)
     wanted = slug.lstrip("#").lower()
     named = [each for each in active if each.is_ticket and each.slug.lstrip("#").lower() == wanted]
-    if len(named) != 1 or named[0].state != "working":
+    if len(named) != 1 or named[0].state not in ("working", "publishing"):
         return f"I am not working on exactly one ticket {slug}."
     with visiting(visit.watch, visit.store, named[0].thread) as theirs:
         work.stop(theirs)

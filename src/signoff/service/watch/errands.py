@@ -13,8 +13,9 @@ from signoff.channels.forge_tickets import ForgeTickets
 from signoff.channels.sources import Words
 from signoff.channels.ticket_editors import TicketEditor, TicketLine
 from signoff.delivery import sender
+from signoff.goals import watches
 from signoff.goals.understanding import Understanding
-from signoff.service.watch import sorting
+from signoff.service.watch import plain, sorting
 from signoff.service.watch.visit import Visit
 from signoff.service.watch.watch import Watch
 from signoff.store import outbox
@@ -64,11 +65,7 @@ def facts(watch: Watch) -> list[str]:
     if not editor:
         return []
     tickets, gaps = _read(editor)
-    lines = [
-        f"{flat(each.slug)[:40]} ({each.column})"
-        + (f" {headline(each.title, 100)!r}" if watch.allows(each.author) else "")
-        for each in tickets
-    ]
+    lines = [_for_the_agent(watch, each) for each in tickets]
     found = [f"The tickets assigned to you now: {'; '.join(few(lines, LISTED)) or 'none'}.", *gaps]
     try:
         names = ", ".join(few(list(editor.project_names().values()), LISTED))
@@ -98,12 +95,13 @@ def run(visit: Visit, words: Words, understood: Understanding, others: tuple[Wor
     try:
         if verb == "create":
             body = _signed(visit, words, words.text, others)
-            return _reply(visit, words, _create(visit, editor, words, understood, name, text, body))
+            title = headline(text, 200)
+            slug = _create(visit, editor, words, understood, name, title, body)
+            return _reply(visit, words, f"I have created {slug}: {title}", slug)
         ticket = _ticket(visit, editor, words, name)
         if verb == "move":
-            return _reply(
-                visit, words, f"I have moved {ticket.slug} to {editor.put(ticket, text)}."
-            )
+            column = editor.put(ticket, text)
+            return _reply(visit, words, f"I have moved {ticket.slug} to {column}.", ticket.slug)
         return _comment(visit, words, ticket, text, others)
     except Refused as error:
         return _reply(visit, words, f"I cannot do that. {error}")
@@ -111,6 +109,13 @@ def run(visit: Visit, words: Words, understood: Understanding, others: tuple[Wor
         if tried.tries <= TRIES:
             raise
         return _reply(visit, words, f"I cannot tell whether that was done. Please look. {error}")
+
+
+def _for_the_agent(watch: Watch, ticket: TicketLine) -> str:
+    line = f"{flat(ticket.slug)[:40]} ({ticket.column})"
+    if watch.allows(ticket.author):
+        return f"{line} {headline(ticket.title, 100)!r}"
+    return f"a ticket ({ticket.column})" if ticket.slug == ticket.title else line
 
 
 def _read(editor: TicketEditor) -> tuple[list[TicketLine], list[str]]:
@@ -145,28 +150,45 @@ def _create(
     title: str,
     body: str,
 ) -> str:
+    """Return the new ticket's slug."""
     projects = editor.project_names()
     fit = [key for key, each in projects.items() if name.casefold() in (key, each.casefold())]
     fit = list(projects) if len(projects) == 1 else fit
     if len(fit) != 1:
         raise Refused(f"Say in which project: {', '.join(few(list(projects.values()), LISTED))}.")
-    key, title = f"{visit.watch.name}:{words.id}", headline(title, 200)
+    key = f"{visit.watch.name}:{words.id}"
     slug = editor.created(fit[0], title, key, words.at) if before.tries else None
     if not slug and before.tries >= TRIES:
         raise Refused(f"The call has failed {TRIES} times. {visit.row.hiccup or ''}".strip())
-    return f"I have created {slug or editor.create(fit[0], title, body, key)}: {title}"
+    return slug or editor.create(fit[0], title, body, key)
 
 
 def _ticket(visit: Visit, editor: TicketEditor, words: Words, slug: str) -> TicketLine:
-    """The ticket, if it was named in this thread or is ours. An agent cannot pick any other."""
-    said = "\n".join([words.text, *visit.row.history])
-    is_named = re.search(rf"(?i)(?<![\w-]){re.escape(slug.lstrip('#'))}(?![\w-])", said)
+    """The ticket, if a person here has named it or it is ours. An agent cannot pick another."""
     ticket = editor.named(slug) if slug else None
     if not ticket:
         raise Refused(f"I see no ticket `{slug}`.")
-    if not (is_named or ticket in _read(editor)[0]):
+    is_anothers = _is_anothers(visit, ticket)
+    if is_anothers and not visit.watch.config.tickets:
+        fix = "To reach it from here, set `tickets` in this watch's config."
+        raise Refused(f"{ticket.slug} is in another watch's hands. {fix}")
+    earlier = (each for each in visit.row.history if not each.startswith(sorting.ANSWERED))
+    is_named = re.search(plain.ticket_pattern(ticket.slug), "\n".join([words.text, *earlier]))
+    if not is_named and (is_anothers or ticket not in _read(editor)[0]):
         raise Refused("Name the ticket, since it is not one of mine.")
     return ticket
+
+
+def _is_anothers(visit: Visit, ticket: TicketLine) -> bool:
+    """Whether another watch has taken it up. A move would stop or restart that one's work."""
+    watch = visit.watch
+    others = [
+        name
+        for name, each in watch.user.watch.items()
+        if name != watch.name and each.channel == watch.tickets_name
+    ]
+    with visit.store.reading() as tx:
+        return any(watches.thread(tx, name, ticket.thread).seen != "gone" for name in others)
 
 
 def _comment(
@@ -186,10 +208,10 @@ def _signed(visit: Visit, words: Words, text: str, others: tuple[Words, ...]) ->
     return f"{cut(whole, BODY_LENGTH)}\n\nAsked for in chat by {words.author}."
 
 
-def _reply(visit: Visit, words: Words, text: str) -> None:
+def _reply(visit: Visit, words: Words, text: str, slug: str = "") -> None:
     history = (*visit.row.history, f"{words.author} asked: {cut(words.text, 500)}")
-    if text.startswith("I have "):  # so that "close it" can follow
-        history = (*history, f"The answer was: {cut(text, 300)}")
+    if slug:  # so that "close it" can follow
+        history = (*history, f"That is done. The ticket is {slug}.")
     with visit.change(history=history[-sorting.REMEMBERED :]) as tx:
         visit.mark(tx, [words.id])
         visit.say(tx, f"reply:{words.id}", text)

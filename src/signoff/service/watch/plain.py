@@ -84,6 +84,13 @@ def is_only_pointer(text: str) -> bool:
     return bool(found and re.fullmatch(r"(?i)\W*(?:please\W*)?", _own(text)[found.end() :]))
 
 
+def ticket_pattern(slug: str) -> str:
+    """A regular expression for the ways to name a ticket. A bare number names none."""
+    number = slug.removeprefix("#")
+    name = rf"(?:#|(?:issue|ticket) ){number}" if number.isdecimal() else re.escape(slug)
+    return rf"(?i:(?<![\w-]){name}(?![\w-]))"
+
+
 def _own(text: str) -> str:
     lead = LEAD.match(text)
     return text[lead.end() if lead else 0 :].strip()

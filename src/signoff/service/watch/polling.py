@@ -12,7 +12,16 @@ from signoff.errors import SignoffError
 from signoff.goals import watches
 from signoff.goals.watches import Thread
 from signoff.service.threads import Threads
-from signoff.service.watch import cases, chat, commands, follow_ups, judging, tickets, work
+from signoff.service.watch import (
+    cases,
+    chat,
+    commands,
+    follow_ups,
+    judging,
+    projects,
+    tickets,
+    work,
+)
 from signoff.service.watch.visit import visiting
 from signoff.service.watch.watch import Watch
 from signoff.store import outbox
@@ -52,8 +61,9 @@ class Poller:
                 self.is_checked = True
             with self._part("tickets"):
                 if isinstance(watch.source, Tracker) and watch.config.writes_code:
+                    polled = projects.to_poll(watch, store)
                     with ThreadPoolExecutor(PROJECTS_AT_ONCE) as pool:
-                        pool.map(self._project, watch.tracker.projects())
+                        pool.map(self._project, polled, polled.values())
             with self._part("chat"):
                 if isinstance(watch.source, Chat) and not watch.is_limited:
                     self._chat(store, watch.source)
@@ -76,11 +86,11 @@ class Poller:
                 self.errors[name] = problem
                 self.threads.tell(f"watch {self.watch.name}, {name}", problem, error)
 
-    def _project(self, project: str) -> None:
+    def _project(self, project: str, refusal: str | None) -> None:
         """Read the project's tickets that may have changed, and act on each.
 
         A ticket that is no longer listed is read by itself, so a wrongly empty list cancels
-        nothing.
+        nothing. With a `refusal`, only the tickets that are in hand already go on.
         """
         watch = self.watch
         if watch.is_limited:
@@ -90,6 +100,8 @@ class Poller:
             readings = self.readings.get(project, {})
             with store.reading() as tx:
                 known = watches.of_project(tx, watch.name, project, list(listed))
+            if refusal:
+                known = [row for row in known if row.state != "idle"]
             self.readings[project] = readings = {t: readings[t] for t in listed if t in readings}
             found = []
             for row in known:
@@ -103,6 +115,8 @@ class Poller:
                 with self._part(f"ticket {row.thread}"):
                     if self._take_in(store, project, row, ticket):
                         readings[row.thread] = [*readings.get(row.thread, [])[-1:], reading]
+            if refusal and listed.keys() - {row.thread for row in known}:
+                raise SignoffError("watch", refusal)
         self.bell.set()
 
     def _take_in(self, store: Store, project: str, row: Thread, ticket: Ticket | None) -> bool:

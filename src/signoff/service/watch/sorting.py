@@ -51,6 +51,7 @@ from signoff.store.db import Transaction
 from signoff.words import cut, flat, headline
 
 REMEMBERED = 6  # lines of a thread's history
+ANSWERED = "The answer was: "  # how the agent's own lines there start
 RESTARTS = 2  # of a job that was interrupted
 QUOTED = 10  # messages
 QUOTATION_LENGTH = 4000
@@ -120,9 +121,8 @@ def collect(visit: Visit, words: Words | None = None) -> None:
     if not result:  # its job never started, or is to start again
         visit.save(asking=row.asking if is_its_own else None)
     elif row.asking in row.understood:
-        # That conversation has now read strangers' words, so it sorts nothing more.
         text = _answer_in(result) or "I found no answer."
-        _keep(visit, row.asking, Understanding("answer", text, True, True), job=None)
+        _keep(visit, row.asking, Understanding("answer", text, True, True))
     else:
         found = _understanding(result)
         said = _exchange(words, found) if words and is_its_own else ()
@@ -173,7 +173,7 @@ def _exchange(words: Words, found: Understanding) -> tuple[str, ...]:
     if found.points or not found.text:
         return (f"{words.author} said: {cut(words.text, 2000)}",)
     asked = f"{words.author} asked: {cut(words.text, 500)}"
-    return asked, f"The answer was: {cut(found.text, 1000)}"
+    return asked, f"{ANSWERED}{cut(found.text, 1000)}"
 
 
 def _lacks_others(found: Understanding) -> bool:
@@ -266,13 +266,18 @@ def _standing(row: watches.Thread) -> str:
 
 
 def _choose_job(visit: Visit, commit: str) -> tuple[str, int]:
-    """The thread's last job and its next round, unless the code or the model has changed since."""
+    """The thread's last job and its next round, unless the code or the model has changed since.
+
+    A job that has been shown strangers' words sorts nothing more.
+    """
     with visit.store.reading() as tx:
         row = jobs.find(tx, visit.row.job)
         model = visit.watch.options(tx, None, chat=True).get("model")
+        told = [each.message or "" for each in jobs.rounds(tx, row.id)] if row else []
     if row and not row.cleaned and row.state == "finished":
         spec = spec_of(row)
-        if spec.sorts and (spec.model, spec.base) == (model, commit):
+        has_read_others = any(QUOTATIONS in each for each in (*spec.evidence, *told))
+        if spec.sorts and (spec.model, spec.base) == (model, commit) and not has_read_others:
             return row.id, row.round + 1
     return new_job_id(), 1
 

@@ -38,12 +38,21 @@ def steer(visit: Visit, words: Words, others: Sequence[Words] = ()) -> str | Non
             if error.code != "text-too-large":
                 raise
             return f"I cannot add that. {error.message}"
-    with visit.store.reading() as tx:
-        todo = todos.find(tx, str(visit.row.todo))
-        job = jobs.find(tx, todo.job) if todo.state == "open" else None
-    if job and job.state != "finished":  # its todo is not claimed, so this round is the old one
-        cancel_job(visit.watch.home, visit.store, job.id)
+    for job in _overtaken(visit):
+        cancel_job(visit.watch.home, visit.store, job)
     return f"The work {f'on {visit.row.slug} ' if visit.row.is_ticket else ''}goes on with that."
+
+
+def _overtaken(visit: Visit) -> list[str]:
+    """The jobs that still run for a todo which has given way.
+
+    After a kill, the next todo may have started by now, with the same job or with another.
+    """
+    with visit.store.reading() as tx:
+        every = todos.in_order(tx, str(visit.row.goal))
+        dropped = {each.job for each in every if each.state == "dropped"}
+        wanted = {each.job for each in every if each.state == "claimed"}
+        return [row.id for row in jobs.unfinished(tx) if row.id in dropped - wanted]
 
 
 def _replace_todo(visit: Visit, tx: Transaction, said: str) -> None:
