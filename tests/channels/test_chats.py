@@ -105,6 +105,7 @@ def test_a_mention_in_an_older_thread_of_others_is_found(rig, chat):
     assert found.thread == rig.thread and backfill(chat, found.at, [], []) == [found]
 
 
+@on("slack")
 def test_one_poll_finds_a_mention_and_what_followed_it(rig, chat):
     thread = rig.say(rig.owner, "Fix the times")
     rig.say(rig.owner, "Use UTC", mention=False, thread=thread)

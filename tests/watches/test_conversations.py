@@ -189,6 +189,7 @@ def test_a_ticket_is_steered_and_stopped_by_name(talk):
     assert talk.say("Forget APP-1", Understanding("stop")) == "I have stopped APP-1."
 
 
+@pytest.mark.slow
 def test_a_steer_or_a_stop_that_may_be_for_other_work_touches_none(talk):
     busy, other = (talk.take_up(talk.rig.add_ticket(title)) for title in ("Export", "Import"))
     with visiting(talk.watch, talk.store, other.thread) as visit:

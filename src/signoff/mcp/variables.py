@@ -19,7 +19,9 @@ OWN = (
 FAMILIES = re.compile(r"(?i:npm_config_)|(?:MISE|ASDF|PIP|UV|YARN)_|GO(?:PROXY|PRIVATE|FLAGS)$")
 TOOLCHAINS = (  # beside those in the sandbox's own tables
     *("VIRTUAL_ENV", "CARGO_HOME", "YARN_GLOBAL_FOLDER", "XDG_CONFIG_DIRS"),
-    *("GOENV", "GOPATH", "GOTOOLCHAIN", "GOSUMDB", "GONOSUMDB"),
+    *("GOENV", "GOPATH", "GOMODCACHE", "GOTOOLCHAIN", "GOSUMDB", "GONOSUMDB"),
+    *("MISE_DATA_DIR", "MISE_CONFIG_DIR", "MISE_GLOBAL_CONFIG_FILE", "MISE_ENV"),
+    *("ASDF_CONFIG_FILE", "PNPM_HOME"),
     *("REQUESTS_CA_BUNDLE", "PIP_CERT", "NODE_EXTRA_CA_CERTS"),
 )
 ENGINES = (
@@ -44,7 +46,10 @@ def other_variables() -> list[str]:
     family = [
         name
         for name in os.environ
-        if name.startswith(ENGINE_ENV) or INHERITED.fullmatch(name) or FAMILIES.match(name)
+        if name.startswith(ENGINE_ENV)
+        or INHERITED.fullmatch(name)
+        or toolchain.VERSIONS.fullmatch(name)
+        or FAMILIES.match(name)
     ]
     tables = (OWN, TOOLCHAINS, toolchain.PASSED_ON, toolchain.DATA, ENGINES, GIT, PROXIES, family)
     return sorted({name for table in tables for name in table})
