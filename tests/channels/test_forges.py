@@ -258,6 +258,15 @@ def test_an_unchanged_poll_costs_no_quota_and_a_full_page_hides_nothing(rig, for
 
 
 @ONLY_GITHUB
+def test_a_status_costs_one_request_however_many_came_before(rig, forge):
+    for number in range(250):
+        rig.add("commits/abc/statuses", context="signoff", state="pending", description=f"{number}")
+    assert forge.me
+    quota = rig.quota
+    assert (forge.status("abc"), quota - rig.quota) == (Status("pending", "249"), 1)
+
+
+@ONLY_GITHUB
 def test_each_rate_limit_gives_its_wait_by_the_forges_clock(rig, forge, monkeypatch):
     post = Post("key", "Hello", None)
     rig.fail_next("bare limit", "too quick", "abuse")

@@ -1,19 +1,28 @@
 """A watch that judges: what keeps the status `signoff` from success. Each look is made by hand."""
 
+import re
 import time
 
 import pytest
+from msgspec.structs import replace
 
+from signoff.channels.directives import Directives
+from signoff.channels.sources import Pull
 from signoff.config.home import find_home
 from signoff.config.user import load_user_config
+from signoff.errors import SignoffError
+from signoff.git.tree import Tree
+from signoff.git.vault import Vault
 from signoff.goals import watches
-from signoff.service.watch import judging
+from signoff.goals.judgements import Judgement
+from signoff.service.watch import cases, judging, tickets
+from signoff.service.watch.visit import visiting
 from signoff.service.watch.watch import Watch
 from signoff.store.owner import open_store
 from signoff.words import iso
-from support.projects import HONEST, PYTEST, eventually
+from support.projects import HONEST, PYTEST, eventually, says, writes
 from support.serving import troubles, watch_config
-from support.stores import cli
+from support.stores import cli, words
 
 
 def settings(command):
@@ -26,7 +35,8 @@ class Scene:
     def __init__(self, project, hub, store):
         self.project, self.hub, self.store = project, hub, store
         config = {"allow": ["owner", "ana"], "judge": True, "chat_only": True, "test": None}
-        project.configure(watch_config(project, hub, **config))
+        self.config = watch_config(project, hub, **config)
+        project.configure(self.config)
         self.watch = Watch(find_home(), "w", load_user_config(find_home()))
         with store.transaction() as tx:
             watches.register(tx, "w", "it")
@@ -54,6 +64,10 @@ class Scene:
 
     def say(self, by, text):
         return self.hub.api(by, "POST", "issues/2/comments", body=text)
+
+    def plan(self):
+        case = cases.case_of(self.watch, self.store, self.watch.pulls.pull(2))
+        return case.plan(self.watch, self.store, self.watch.origin.target("main"), Directives())
 
     def look(self, number=2):
         verdict = judging.look(self.watch, self.store, number, self.watch.pulls.open_pulls())
@@ -122,6 +136,7 @@ def test_a_strangers_code_runs_only_when_asked_and_only_that_head(scene, hub):
     scene.push("fix", {"swapped.py": ""})  # before Signoff has seen the request
     assert (scene.look(), cli("jobs", "--checks"), hub.state(first)) == ("pending", [], "none")
     assert "must ask for this commit" in hub.received(2)[0]
+    hub.details["pushed_at"] = iso(time.time() - 60)  # GitHub counts whole seconds
     scene.say("owner", "@bot please judge this")
     assert (scene.judged(), len(cli("jobs", "--checks"))) == ("pending", 1)
     scene.push("fix", {"again.py": ""})
@@ -147,6 +162,74 @@ def test_a_success_for_one_target_is_none_for_another(scene, hub):
     assert scene.look() == "pending"
 
 
+def test_a_success_from_elsewhere_outlasts_no_doubt_about_whose_it_is(scene, hub):
+    head = scene.open(HONEST, by="stranger")
+    hub.git("branch", "again", "fix")
+    hub.api("stranger", "POST", "pulls", head="again", base="main", title="The same")
+    hub.api("bot", "POST", f"statuses/{head}", context="signoff", state="success")
+    assert scene.look() == "pending"
+
+    hub.git("branch", "anas", "fix")
+    hub.api("ana", "POST", "pulls", head="anas", base="main", title="Hers")
+    hub.api("bot", "POST", f"statuses/{head}", context="signoff", state="success")
+    scene.project.git("remote", "set-url", "origin", str(scene.project.root / "missing"))
+    with pytest.raises(SignoffError, match="origin is up"):
+        scene.look(4)
+    assert hub.state(head) == "pending"
+
+
+def test_a_request_is_not_for_a_head_that_was_pushed_back_since(scene, hub):
+    scene.open(HONEST, by="stranger")
+    scene.look()
+    with visiting(scene.watch, scene.store, "verdict:2") as visit:  # as if `allow` had shrunk
+        visit.save(judgement=replace(visit.row.judgement, is_running=True))
+    scene.say("owner", "@bot judge")  # about another head, which came and went between two polls
+    hub.details["pushed_at"] = iso(time.time())
+    assert (scene.look(), cli("jobs", "--checks")) == ("pending", [])
+    with scene.store.reading() as tx:
+        assert watches.active(tx, "w") == []
+
+
+def test_work_that_the_target_took_and_reverted_is_judged_as_the_forge_would_merge_it(scene):
+    scene.open({"broken": "Yes"})
+    scene.push("main", {"broken": "Yes"}, "Squash"), scene.push("main", {"broken": None}, "Revert")
+    scene.push("fix", {"more.md": "More"})
+    spec = scene.plan()
+    merged = Tree(Vault(find_home().repo(spec.repo_id)), spec.snapshot)
+    assert ({"broken", "more.md"} <= set(merged.entries), spec.is_strangers) == (True, False)
+
+
+def test_a_strangers_code_needs_a_sandbox(scene):
+    scene.open(HONEST, by="stranger")
+    assert scene.plan().is_strangers
+    scene.project.configure(f'sandbox = "none"\n{scene.config}')
+    with pytest.raises(SignoffError, match="only in a sandbox"):
+        scene.plan()
+
+
+@pytest.mark.slow
+def test_a_new_head_is_judged_first_and_then_the_one_that_has_waited_longest(scene):
+    for number, at in [(2, 20), (3, 10), (4, 30)]:
+        with visiting(scene.watch, scene.store, f"verdict:{number}") as visit:
+            visit.save(judgement=Judgement("old", started_at=at))
+    heads = {5: "new", 4: "new", 3: "old", 2: "old"}
+    every = [Pull(number, "", "open", head, False) for number, head in heads.items()]
+    assert [each.number for each in judging.in_turn(scene.watch, scene.store, every)] == [
+        4,
+        5,
+        3,
+        2,
+    ]
+
+
+def test_a_criterion_that_is_added_to_a_ticket_later_must_be_shown_too(scene, hub):
+    hub.api("owner", "PATCH", "issues/1", body="- [ ] A partial page counts")
+    with visiting(scene.watch, scene.store, "1") as visit:
+        tickets.reconcile(visit, scene.watch.tracker.ticket("1"))
+    with scene.store.reading() as tx:
+        assert cases.criteria_of(tx, visit.row) == ("A partial page counts",)
+
+
 def test_an_author_sets_a_route_but_frees_no_test(scene, hub):
     scene.open({"README.md": "Words"})
     scene.say("ana", "Expect: refactor\nMay change: test_pager.py")
@@ -170,3 +253,32 @@ def test_what_was_said_after_the_last_push_counts_though_serve_was_down(scene, h
     hub.sets_statuses = True
     assert (scene.look(), _problems(scene), troubles()) == ("success", "", "")
     assert "test-removed" in hub.received(2)[0]
+
+
+@pytest.mark.slow
+def test_a_jobs_verdict_is_reused_only_if_it_ran_the_targets_checks(scene, hub):
+    project = scene.project
+    project.git("merge", "-q", "--ff-only", scene.push("main", settings("test ! -e late")))
+    project.agent(writes({"late": ""}) + says(), scene.config)
+    project.signoff("run", "Be late", "--test", "true")
+    cli("approve", job := cli("jobs")[0]["id"])
+    assert hub.state(cli("pr", job)["head"]) == "success"
+    assert scene.judged() == "failure"
+
+    project.agent(writes({"early": ""}) + says(), scene.config)
+    project.signoff("run", "Be early")
+    cli("approve", job := cli("jobs")[0]["id"]), cli("pr", job)
+    assert scene.look(3) == "success"
+    assert [job["mode"] for job in cli("jobs", "--checks")].count("check") == 1
+
+
+@pytest.mark.slow
+def test_a_strangers_manifest_is_installed_without_network(scene, hub):
+    setup = '[setup]\ncommands = ["mkdir node_modules"]\n'
+    scene.push("main", {"signoff.toml": settings("true")["signoff.toml"] + setup})
+    scene.project.configure(f'{scene.config}[repos."{scene.project.root}"]\nnetwork = "any"\n')
+    scene.open({"package.json": "{}"}, by="stranger")
+    scene.say("owner", "@bot judge")
+    scene.judged()
+    log = words("logs", cli("jobs", "--checks")[0]["id"])
+    assert re.findall(r"Setting up, (\w+) network", log) == ["with", "without"]

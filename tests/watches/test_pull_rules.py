@@ -133,6 +133,16 @@ def test_writing_our_part_twice_leaves_one_and_loses_no_more_words(body):
     assert START in body or once.count("Mine") == body.count("Mine")
 
 
+def test_words_typed_straight_against_a_mark_leave_no_old_verdict_behind():
+    body = with_part(f"Above{with_part('', 'Proven', 'Closes #1')}Below", "Rejected")
+    assert body == f"Above{START}\n\nRejected\n\n{END}Below"
+
+
+def test_a_pull_request_that_waits_its_turn_costs_no_write_when_its_target_moves():
+    waiting = replace(PROVEN, verdict=None)
+    assert waiting.status == replace(waiting, target="moved").status
+
+
 def test_a_long_part_is_cut_and_not_the_words_around_it():
     theirs = "Theirs\n" * 8000
     body = with_part(with_part(theirs, "") + "\nLast", "Löng\n" * 20_000, "Closes #1")

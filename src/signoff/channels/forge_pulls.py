@@ -118,7 +118,7 @@ class PullsChannel(ForgeChannel):
         return sorted(reviews, key=lambda review: review.words.at)
 
     def status(self, commit: str) -> Status | None:
-        ours = self.latest(f"commits/{commit}/statuses").get(STATUS)
+        ours = self.statuses(commit).get(STATUS)
         return Status(ours.outcome, ours.description or "") if ours else None
 
     def set_status(self, commit: str, status: Status) -> None:
@@ -128,7 +128,7 @@ class PullsChannel(ForgeChannel):
             self.api.call(object, "POST", f"{self.root}/statuses/{commit}", **fields)
 
     def failed_checks(self, commit: str) -> list[Failure]:
-        failed = self.failing(f"commits/{commit}/statuses")
+        failed = _failed(self.statuses(commit))
         return [Failure(each.title, each.description or "") for each in failed]
 
     # Where the two differ.
@@ -136,6 +136,10 @@ class PullsChannel(ForgeChannel):
     @abstractmethod
     def opening(self, title: str, draft: bool) -> dict[str, Any]:
         """The fields that give a new pull request its title, and say whether it is a draft."""
+
+    @abstractmethod
+    def statuses(self, commit: str) -> dict[str, Check]:
+        """The commit's latest status of each name."""
 
     @abstractmethod
     def line_comments(self, path: str, reviews: list[Comment]) -> Iterator[Comment]: ...
@@ -154,8 +158,7 @@ class PullsChannel(ForgeChannel):
         return {each.title: each for each in sorted(found, key=lambda check: check.id)}
 
     def failing(self, path: str, inside: str = "", **query: str) -> list[Check]:
-        latest = sorted(self.latest(path, inside, **query).items())
-        return [check for name, check in latest if check.outcome in FAILED and name != STATUS]
+        return _failed(self.latest(path, inside, **query))
 
     def _pull(self, found: PullRequest) -> Pull:
         opening = self.words("pull", found)
@@ -190,3 +193,8 @@ class PullsChannel(ForgeChannel):
             return post.thread, None
         wanted = (each for each in self._on_lines(found[1]) if each.id == int(found[2]))
         return found[1], next(wanted, None)
+
+
+def _failed(by_name: dict[str, Check]) -> list[Check]:
+    named = sorted(by_name.items())
+    return [check for name, check in named if check.outcome in FAILED and name != STATUS]

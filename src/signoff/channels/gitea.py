@@ -90,6 +90,9 @@ class Gitea(PullsChannel):
             later |= {f"comment:{each.id}", f"review:{each.review_id}"}
         return [words for words in said if has_head and words.id in later]
 
+    def statuses(self, commit: str) -> dict[str, Check]:
+        return self.latest(f"commits/{commit}/statuses")
+
     def with_output(self, commit: str, failure: Failure) -> Failure:
         """Only Gitea Actions has logs. It names a status `WORKFLOW / JOB (EVENT)`."""
         with suppress(Refused):

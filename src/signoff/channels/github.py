@@ -16,7 +16,7 @@ from signoff.channels.sources import Failure, Pull, Words
 from signoff.config.channels import ChannelConfig
 
 HEADERS = {"accept": "application/vnd.github+json", "x-github-api-version": "2022-11-28"}
-CACHE_BYTES = 16_000_000
+CACHE_BYTES = 64_000_000  # must hold a whole poll, in which a pull request takes about 200,000
 RESETS = ("head_ref_force_pushed", "base_ref_changed", "automatic_base_change_succeeded")
 
 
@@ -51,6 +51,10 @@ class Github(PullsChannel):
         times = [each.created_at for each in events if each.event in RESETS and each.created_at]
         last = max([source.pushed_at, *times]).timestamp()
         return [words for words in said if words.at > last]
+
+    def statuses(self, commit: str) -> dict[str, Check]:
+        """From the combined status, since the full list grows with each move of a target."""
+        return self.latest(f"commits/{commit}/status", "statuses")
 
     def failed_checks(self, commit: str) -> list[Failure]:
         try:

@@ -21,13 +21,7 @@ def shared_commit(repo: Repo, work: str, target: str) -> str:
     It is `work` itself if the target has all of it. Git's own merge base does not see a squash or
     a rebase, so a merge from there would conflict with the copy.
     """
-    base = repo.git.maybe("merge-base", work, target)
-    if base is None:
-        raise SignoffError(
-            "no-shared-history",
-            f"The commits {work[:12]} and {target[:12]} have no history in common. If this clone "
-            "is shallow, run `git fetch --unshallow`.",
-        )
+    base = merge_base(repo, work, target)
     if base == work:
         return work
     with _scratch_git(repo, like=work) as git:
@@ -36,6 +30,17 @@ def shared_commit(repo: Repo, work: str, target: str) -> str:
         walk = ("rev-list", "--topo-order", "--ancestry-path", f"-{MOST_STEPS}")
         own = git.text(*walk, f"{base}..{work}").split()
         return next((each for each in own if _is_copied(git, each, target, news)), base)
+
+
+def merge_base(repo: Repo, work: str, target: str) -> str:
+    base = repo.git.maybe("merge-base", work, target)
+    if base is None:
+        raise SignoffError(
+            "no-shared-history",
+            f"The commits {work[:12]} and {target[:12]} have no history in common. If this clone "
+            "is shallow, run `git fetch --unshallow`.",
+        )
+    return base
 
 
 def jobs_in(repo: Repo, *revisions: str) -> list[str]:

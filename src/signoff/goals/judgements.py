@@ -18,6 +18,7 @@ class Judgement(Struct, frozen=True, omit_defaults=True):
     directives: Directives = Directives()
     job: str | None = None
     tries: int = 0
+    started_at: float = 0  # of this head's last check
     is_running: bool = False
     # What came of it.
     accepted: str | None = None  # the last job that accepted this head, on any target

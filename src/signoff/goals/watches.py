@@ -77,6 +77,7 @@ class Thread(Struct, frozen=True, omit_defaults=True):
     # Only for a ticket.
     project: str | None = None
     revision: str | None = None  # a hash of its instructions when work last began
+    criteria: tuple[str, ...] = ()  # at the last reading
     was_assigned: bool = False
     seen: Literal["open", "review", "gone"] = "gone"  # where it was at the last reading
     stage: Stage | None = None  # where the ticket should be

@@ -97,6 +97,7 @@ class Spec(Struct, frozen=True, kw_only=True):
     policy: Policy = Policy()
     setup: Setup = Setup()
     own: str | None = None  # for `setup`: the user's last commit, if the base has an agent's work
+    is_strangers: bool = False  # a check of code that someone who is not allowed can push
     programs: tuple[str, ...] = ()  # shown in the sandbox, as the user named them by path
     persona: str = ""  # the role's description
     publish: bool = True  # an attempt is not committed: the job that chooses it is

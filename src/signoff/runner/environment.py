@@ -149,7 +149,10 @@ class Environment:
 
     @cached_property
     def _consent(self) -> Consent:
-        return consent_for(self.machine.config, self._spec.repo.root)
+        consent = consent_for(self.machine.config, self._spec.repo.root)
+        if self._spec.is_strangers and consent.network == "any":  # that was meant for agents
+            return replace(consent, network="own")
+        return consent
 
     @cached_property
     def _allowed_files(self) -> list[Mount]:

@@ -241,6 +241,12 @@ def read_list(hub, user, fields, name):
     return found[::-1] if name.endswith("statuses") else found
 
 
+@route("GET", r"commits/(\w+)/status")
+def combined_status(hub, user, fields, commit):
+    latest = {each["context"]: each for each in hub.lists.get(f"commits/{commit}/statuses", [])}
+    return {"statuses": [*latest.values()]}
+
+
 @route("GET", r"commits/(\w+)/check-runs")
 def check_runs(hub, user, fields, commit):
     require(hub.reads_checks, 403, "Resource not accessible by personal access token")

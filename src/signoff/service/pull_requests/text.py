@@ -20,7 +20,9 @@ from signoff.service.pull_requests.verdict import PullVerdict
 from signoff.words import cut, few, flat
 
 START, END = "<!-- signoff:start -->", "<!-- signoff:end -->"
-MARK = re.compile(rf"(?m)^[ \t]*({START}|{END})[ \t]*(?=\r?$)")
+# People may type straight before the first mark, or after the last. Quoted text is in a code span,
+# so a mark within it neither ends nor starts a line.
+MARK = re.compile(rf"(?m){START}[ \t]*(?=\r?$)|^[ \t]*{END}")
 SLACK = 200  # bytes, for the marks and for the note that the rest is cut
 # Advice for an agent or for the command line, and what people on a forge or in chat get instead.
 ADVICE = {
@@ -75,7 +77,7 @@ def with_part(body: str, text: str, footer: str = "") -> str:
 def _around_part(body: str) -> tuple[str, str]:
     """A mark that has lost its partner is dropped, or it would later claim a person's words."""
     for first, second in pairwise(MARK.finditer(body)):
-        if (first[1], second[1]) == (START, END):
+        if (first[0].strip(), second[0].strip()) == (START, END):
             return body[: first.start()], body[second.end() :]
     rest = MARK.sub("", body)
     return (f"{rest}\n\n" if rest.strip() else ""), ""
@@ -83,10 +85,10 @@ def _around_part(body: str) -> tuple[str, str]:
 
 def _opening(verdict: PullVerdict) -> str:
     place = f"{code(verdict.commit)}, merged with {code(verdict.base)}"
-    if verdict.target:
-        place += f" at {code(verdict.target[:12])}"
     if not verdict.verdict:
         return f"**No verdict yet** on the commit {place}. {escaped(verdict.waits)}"
+    if verdict.target:
+        place += f" at {code(verdict.target[:12])}"
     sentences = [f"The verdict is **{verdict.verdict}**, for the commit {place}."]
     if verdict.approved_by:
         sentences.append(f"It is approved by {escaped(flat(verdict.approved_by))}.")

@@ -34,7 +34,8 @@ class PullVerdict(Struct, frozen=True):
 
     @property
     def status(self) -> Status:
-        place = f"{self.commit[:12]} on {cut(flat(self.base), 30)} at {self.target[:12]}"
+        on_branch = f"{self.commit[:12]} on {cut(flat(self.base), 30)}"
+        place = f"{on_branch} at {self.target[:12]}"
         if self.verdict == "rejected":
             return Status("failure", f"Rejected: {place}")
         if self.has_conflict:
@@ -42,7 +43,8 @@ class PullVerdict(Struct, frozen=True):
         if self.verdict == "incomplete":
             return Status("error", f"It could not be judged: {place}")
         if self.waits or not self.verdict:
-            return Status("pending", self.waits or f"Judging {place}")
+            # Naming the target's commit would cost writes each time that it moves.
+            return Status("pending", self.waits or f"Judging {on_branch}")
         if self.verdict == "proven":
             return Status("success", f"Proven: {place}")
         if self.approved_by:

@@ -10,9 +10,9 @@ from signoff.admission import goal_jobs, start
 from signoff.channels.directives import Directives, directives_in
 from signoff.channels.markdown import escaped
 from signoff.channels.sources import Pull, Words
-from signoff.errors import Declined
+from signoff.errors import Declined, SignoffError
 from signoff.git.repo import Repo
-from signoff.git.shared import shared_commit
+from signoff.git.shared import merge_base
 from signoff.goals import goal as goals
 from signoff.goals import todos, watches
 from signoff.goals.branch import repo_of
@@ -65,25 +65,30 @@ class Case(Struct, frozen=True):
         return footer_for(self.thread, verdict, self.criteria, can_close=self.closes_ticket)
 
     def plan(self, watch: Watch, store: Store, target: str, directives: Directives) -> Spec:
-        """A check of the head merged with `target`, by the checks and policy that `target` has."""
+        """A check of the head merged with `target`, by the checks and policy that `target` has.
+
+        It merges from git's own merge base, as the forge will. That brings back commits which the
+        target has squashed and then reverted, so they must be judged too.
+        """
         proposal, head = self.proposal, self.pull.head
+        since = merge_base(self.repo, head, target)
         if proposal and proposal.goal:
             work = goal_jobs.work_beyond(store, proposal.goal, target, head)
             with store.reading() as tx:
                 steps = specs_of_steps(tx, proposal.goal.name, proposal.job_ids)
-            spec = goal_jobs.plan_check(
-                watch.home, proposal.goal, replace(work, steps=steps), target
-            )
+            work = replace(work, since=since, steps=steps)
+            spec = goal_jobs.plan_check(watch.home, proposal.goal, work, target)
         else:
             given = {"base": target, "head": head}
             given |= {
                 key: value for key in ("test", "check") if (value := getattr(watch.config, key))
             }
-            planner = start.planner(watch.home, self.repo.root, given, target)
-            spec = planner.check(shared_commit(self.repo, head, target))
+            spec = start.planner(watch.home, self.repo.root, given, target).check(since)
         if proposal and not proposal.goal:
             with store.reading() as tx:
                 spec = _by_its_task(spec, jobs.get(tx, proposal.job_ids[0]))
+        if not is_trusted(watch, self.pull):
+            spec = _for_a_stranger(spec)
         terms = Directives(spec.expect, spec.may_change) | directives
         return replace(spec, expect=terms.expect, may_change=terms.may_change)
 
@@ -132,8 +137,9 @@ def goal_of(tx: Transaction, pull: Pull) -> Goal | None:
 
 
 def criteria_of(tx: Transaction, thread: Thread) -> tuple[str, ...]:
+    """Those that its work began with, and any that the ticket has gained since."""
     details = json.loads(todos.find(tx, thread.todo).details) if thread.todo else {}
-    return tuple(details.get("accept", ()))
+    return tuple(dict.fromkeys([*details.get("accept", ()), *thread.criteria]))
 
 
 def footer_for(
@@ -159,6 +165,13 @@ def _is_for(watch: Watch, goal: Goal | None, *, is_own: bool) -> bool:
 def _job_of(tx: Transaction, pull: Pull) -> jobs.JobRow | None:
     name = pull.branch.removeprefix("signoff/").partition("-")[0]
     return jobs.find(tx, name) if pull.is_ours and pull.branch.startswith("signoff/") else None
+
+
+def _for_a_stranger(spec: Spec) -> Spec:
+    if spec.sandbox == "none":
+        fix = 'Take `sandbox = "none"` out of your config.toml.'
+        raise SignoffError("no-sandbox", f"A stranger's code runs only in a sandbox. {fix}")
+    return replace(spec, is_strangers=True)
 
 
 def _by_its_task(spec: Spec, row: jobs.JobRow) -> Spec:

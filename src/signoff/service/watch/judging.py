@@ -21,6 +21,7 @@ from signoff.goals.judgements import Judgement
 from signoff.jobs.doubts import beyond_steps, new_doubts
 from signoff.jobs.folder import new_job_id
 from signoff.jobs.record import Job, record_of, result_of, spec_of
+from signoff.jobs.spec import Spec
 from signoff.proof.verdict import ACCEPTED, Reason, rule_for
 from signoff.service.publish import post_status, write_part
 from signoff.service.pull_requests.text import evidence
@@ -45,6 +46,22 @@ def judgement_of(tx: Transaction, watch: Watch, number: int) -> Judgement:
 def is_running(tx: Transaction, judgement: Judgement) -> bool:
     row = jobs.find(tx, judgement.job) if judgement.job else None
     return bool(row and row.state != "finished")
+
+
+def in_turn(watch: Watch, store: Store, every: list[Pull]) -> list[Pull]:
+    """New heads first, and then the one whose last check is oldest.
+
+    In a fixed order, a target that moves often would have the same few take every free check.
+    """
+    with store.reading() as tx:
+        turns = {pull.number: _as_it_is_now(tx, watch, pull).started_at for pull in every}
+    return sorted(every, key=lambda pull: (turns[pull.number], pull.number))
+
+
+def _as_it_is_now(tx: Transaction, watch: Watch, pull: Pull) -> Judgement:
+    """What is known of the pull request with its present head and target branch."""
+    known = judgement_of(tx, watch, pull.number)
+    return known if (known.head, known.base) == (pull.head, pull.base) else Judgement()
 
 
 def look(
@@ -81,9 +98,11 @@ class Look:
         self.case, self.pull = case, case.pull
         self.forge = visit.watch.pulls
         self.is_delivery = is_delivery
+        # A commit has one status, which other pull requests with the same head share.
         self.twins = [
             each for each in every if each.head == self.pull.head and each.number != case.number
         ]
+        self.judged_twins = list(filter(self._may_run, self.twins))
         self.said: list[Words] = self.forge.feedback(self.pull)
         self.reviews: list[Review] = self.forge.reviews(self.pull)
 
@@ -94,18 +113,23 @@ class Look:
     def carry_out(self) -> PullVerdict:
         self._note_head()
         self._hear_requests()
-        if not (is_trusted(self.watch, self.pull) or self.known.is_asked_for):
+        if not self._may_run(self.pull):
             return self._leave_unrun()
         verdict = self._with_approval(self._judge())
-        rival = next(filter(self._shares_status_with, self.twins), None)
-        if rival:
-            why = f"Pull request {rival.number} has this commit too, and it can have one status."
+        rivals = self.judged_twins or [each for each in self.twins if each.base != self.pull.base]
+        if rivals:
+            number = rivals[0].number
+            why = f"Pull request {number} has this commit too, and it can have one status."
             verdict = replace(verdict, waits=why)
         self._show(verdict)
         return verdict
 
     def _save(self, **fields: Any) -> None:
         self.visit.save(judgement=replace(self.known, **fields))
+
+    def _may_run(self, pull: Pull) -> bool:
+        with self.store.reading() as tx:
+            return is_trusted(self.watch, pull) or _as_it_is_now(tx, self.watch, pull).is_asked_for
 
     def _note_head(self) -> None:
         """Start afresh for a new head or target branch. Only what is said from now on counts."""
@@ -129,23 +153,29 @@ class Look:
 
     def _hear_requests(self) -> None:
         """A request lets a stranger's head run, and has a check that has ended run again."""
-        fresh = [f"judge:{each.id}" for each in self._requests() if each.id not in self.known.stale]
-        new = [key for key in fresh if not self.visit.has_heard(key)]
+        fresh = [each for each in self._requests() if each.id not in self.known.stale]
+        new = [each for each in fresh if not self.visit.has_heard(f"judge:{each.id}")]
         if not new or self.forge.pull(self.pull.number).head != self.pull.head:
             return  # it may be meant for a head that we have yet to see
+        if not (self._may_run(self.pull) or self.forge.since_push(self.pull, new)):
+            # It may be meant for a head that came and went between two looks.
+            self._save(stale=(*self.known.stale, *(each.id for each in new)))
+            return
         known = replace(self.known, is_asked_for=True)
         if known.target and not known.is_running:
             known = replace(known, job=new_job_id(), tries=1)
         with self.visit.change(judgement=known) as tx:
-            self.visit.mark(tx, new)
+            self.visit.mark(tx, [f"judge:{each.id}" for each in new])
 
     def _leave_unrun(self) -> PullVerdict:
         """Say nothing, unless someone has asked before, or the commit has another's success."""
+        _call_off(self.visit)  # its author may have left `allow` while a check ran
         verdict = PullVerdict(self.pull.head, self.pull.base, "", waits=UNASKED)
         was_asked = bool(self._requests())
-        status = None if self.twins else self.forge.status(self.pull.head)
-        if not self.twins and (was_asked or (status and status.state == "success")):
-            post_status(self.forge, verdict)
+        if not self.judged_twins:  # or the status is theirs to keep
+            status = self.forge.status(self.pull.head)
+            if was_asked or (status and status.state == "success"):
+                post_status(self.forge, verdict)
         if was_asked and self.known.shown != UNASKED:
             self._comment(verdict)
             self._save(shown=UNASKED)
@@ -153,9 +183,7 @@ class Look:
 
     def _judge(self) -> PullVerdict:
         """The verdict on the head, merged with the target as that is now."""
-        pull, origin = self.pull, self.watch.origin_of(self.case.repo)
-        target = origin.target(pull.base)
-        origin.bring(pull.head)
+        pull, target = self.pull, self._fetch()
         pending = PullVerdict(pull.head, pull.base, target)
         with self.store.reading() as tx:
             is_under_way = is_running(tx, self.known)
@@ -172,6 +200,17 @@ class Look:
             self._take(verdict)
         return verdict or self._start(pending)
 
+    def _fetch(self) -> str:
+        """Fetch the head and the target, and return the target's commit."""
+        try:
+            origin = self.watch.origin_of(self.case.repo)
+            origin.bring(self.pull.head)
+            return origin.target(self.pull.base)
+        except SignoffError:
+            if not self.known.shown:  # the commit may have a success for another target branch
+                self._show(PullVerdict(self.pull.head, self.pull.base, ""))
+            raise
+
     def _known_already(self, pending: PullVerdict) -> PullVerdict | None:
         """Our own work needs no check if its job has judged these very files on the same terms."""
         proposal = self.case.proposal
@@ -183,7 +222,18 @@ class Look:
             with self.store.reading() as tx:
                 spec = spec_of(jobs.get(tx, verdict.job.id))
             terms = Directives(spec.expect, spec.may_change)
+            is_compared = spec.goal or verdict.job.id == self.known.accepted
+            if not (is_compared or self._had_the_targets_checks(spec, pending.target)):
+                return None
         return verdict if terms | self.known.directives == terms else None
+
+    def _had_the_targets_checks(self, spec: Spec, target: str) -> bool:
+        """A job that was started by hand may have had a `--test`, or an edited signoff.toml."""
+        try:
+            wanted = self.case.plan(self.watch, self.store, target, self.known.directives)
+        except SignoffError:
+            return False  # starting its check will say why
+        return (wanted.checks, wanted.policy) == (spec.checks, spec.policy)
 
     def _checked(self, pending: PullVerdict) -> PullVerdict | None:
         """The verdict of our check. None if that is yet to start, or was interrupted."""
@@ -228,7 +278,9 @@ class Look:
         if not self.is_delivery and (self.case.is_being_worked or self._is_full()):
             return pending
         if not self.known.job:
-            self._save(job=new_job_id(), tries=self.known.tries + 1)
+            with self.store.reading() as tx:
+                now = tx.now
+            self._save(job=new_job_id(), tries=self.known.tries + 1, started_at=now)
         try:
             spec = self.case.plan(self.watch, self.store, pending.target, self.known.directives)
             start.start(self.watch.home, self.store, spec, self.known.job)
@@ -255,19 +307,16 @@ class Look:
         by = approver(self.pull, self.reviews, self.known.stale, self.watch.heeds)
         return replace(verdict, approved_by=by or verdict.approved_by)
 
-    def _shares_status_with(self, twin: Pull) -> bool:
-        return twin.base != self.pull.base or is_trusted(self.watch, twin)
-
     def _show(self, verdict: PullVerdict) -> None:
         """The status goes first, since it is what lets a merge through.
 
         It is checked at every look, as it may have been set for another pull request since. While
-        that one is open too, each writes only its news, or the two would take turns for ever.
+        both are judged, each writes only its news, or the two would take turns for ever.
         """
         footer, closes = self.case.footer(verdict)
         facts = verdict.status, verdict.job and verdict.job.id, verdict.approved_by, footer
         is_news = self.known.shown != digest(ascii((facts, self.pull.body)))
-        if is_news or not self.twins:
+        if is_news or not self.judged_twins:
             refusal = post_status(self.forge, verdict)
             if verdict.verdict != "incomplete":  # which may have a problem of its own
                 self.visit.save(problem=refusal)

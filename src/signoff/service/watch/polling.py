@@ -171,7 +171,7 @@ class Poller:
         with self._part("pull requests"):
             if watch.forge and (threads or watch.keeps_its_forge) and not watch.is_limited:
                 every = watch.forge.open_pulls()
-        for pull in reversed(every):
+        for pull in judging.in_turn(watch, store, every):
             with self._part(f"pull request {pull.number}"), _unless_passing():
                 if cases.is_wanted(watch, store, pull) and not watch.is_limited:
                     threads += self._adopt(store, pull)

@@ -23,7 +23,7 @@ def reconcile(visit: Visit, ticket: Ticket | None) -> None:
         visit.save(slug=ticket.slug, was_assigned=visit.row.was_assigned or ticket.is_assigned)
         labels = [name for name, by in ticket.directing.items() if visit.watch.allows(by)]
         texts = [each.text for each in _instructions(visit, ticket)]
-        visit.save(directives=directives_in(texts, labels))
+        visit.save(directives=directives_in(texts, labels), criteria=tuple(criteria_in(texts)))
     giver = _giver(visit, ticket) if ticket and ticket.stage != "closed" else None
     if not (ticket and giver):
         _let_go(visit, None if ticket else "It was deleted, so its work was stopped.")
