@@ -186,7 +186,22 @@ def test_a_ticket_is_steered_and_stopped_by_name(talk):
     assert (said, talk.row.state) == ("The work on APP-1 goes on with that.", "idle")
     talk.row = ticket
     assert talk.todos()[-1].text.endswith("For app-1, use UTC")
+    with visiting(talk.watch, talk.store, ticket.thread) as visit:
+        assert visit.row.task.endswith("use UTC")  # a later follow-up is told the task from here
     assert talk.say("Forget APP-1", Understanding("stop")) == "I have stopped APP-1."
+
+
+def test_a_comment_on_a_ticket_stops_its_work_once(talk):
+    thread = talk.rig.add_ticket("Export")
+    talk.take_up(thread)
+    talk.rig.say(talk.rig.stranger, "Please stop", thread=thread)
+    assert talk.take_up(thread).state == "working"
+    talk.rig.say(talk.rig.owner, "Please stop", thread=thread)
+    assert [talk.take_up(thread).state for _ in range(2)] == ["idle", "idle"]
+    assert [each.text[:8] for each in talk.messages()] == ["Stopped."]
+    talk.rig.say(talk.rig.owner, "Go on after all", thread=thread)
+    assert [talk.take_up(thread).state for _ in range(2)] == ["working", "working"]
+    assert "stop" not in talk.take_up(thread).task
 
 
 @pytest.mark.slow

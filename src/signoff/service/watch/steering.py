@@ -67,5 +67,4 @@ def _replace_todo(visit: Visit, tx: Transaction, said: str) -> None:
     todos.update(
         tx, todo, job=last.job, resume=int(bool(last.job and (last.resume or not is_untold)))
     )
-    if not row.is_ticket:  # a ticket's task is what the ticket says
-        visit.set(task=f"{row.task}\n\n{said}")
+    visit.set(task=f"{row.task}\n\n{said}")

@@ -27,6 +27,8 @@ def reconcile(visit: Visit, ticket: Ticket | None) -> None:
     giver = _giver(visit, ticket) if ticket and ticket.stage != "closed" else None
     if not (ticket and giver):
         _let_go(visit, None if ticket else "It was deleted, so its work was stopped.")
+    elif _obeyed_stop(visit, ticket):
+        visit.save(seen=ticket.stage)
     elif visit.row.state in ("working", "paused"):
         _while_unfinished(visit, ticket, giver)
     elif visit.row.state != "publishing":
@@ -54,6 +56,21 @@ def _let_go(visit: Visit, why: str | None) -> None:
     elif visit.row.state == "idle" and visit.row.seen != "gone":
         work.stop(visit)  # with no forge, its goal is still open
     visit.save(seen="gone", stage=visit.row.moved)
+
+
+def _obeyed_stop(visit: Visit, ticket: Ticket) -> bool:
+    """Stop the work if an allowed person has just said so on the ticket."""
+    orders = [each.id for each in visit.unheard(ticket.comments) if plain.is_stop(each.text)]
+    if not orders:
+        return False
+    is_working = visit.row.state in ("working", "publishing")
+    if is_working:
+        work.stop(visit)
+    with visit.change() as tx:
+        visit.mark(tx, orders)
+        if is_working:
+            visit.say(tx, f"reply:{orders[-1]}", "Stopped. Mention me here to start again.")
+    return is_working
 
 
 def _when_finished(visit: Visit, ticket: Ticket, giver: str) -> None:
@@ -141,7 +158,8 @@ def _giver(visit: Visit, ticket: Ticket) -> str | None:
 
 
 def _instructions(visit: Visit, ticket: Ticket) -> list[Words]:
-    return list(filter(visit.watch.heeds, [ticket.opening, *ticket.comments]))
+    comments = (each for each in ticket.comments if not plain.is_stop(each.text))
+    return list(filter(visit.watch.heeds, [ticket.opening, *comments]))
 
 
 def _task(ticket: Ticket, said: list[Words]) -> str:

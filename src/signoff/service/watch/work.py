@@ -14,6 +14,7 @@ from signoff.goals import making, todos, updates, watches
 from signoff.goals.goal import Goal, Terms
 from signoff.goals.watches import Thread
 from signoff.jobs.record import Job, record_of, result_of, spec_of
+from signoff.jobs.recovery import CANCELLED
 from signoff.service.goal_loop import drop_all_todos, drop_todo, finish_goal
 from signoff.service.pull_requests.text import for_people
 from signoff.service.watch import branches
@@ -135,9 +136,10 @@ def _may_carry_on(tx: Transaction, goal: Goal, todo: todos.Todo, directives: Dir
     """Whether the todo's job has the code and the terms that a new job would get."""
     spec = spec_of(jobs.get(tx, str(todo.job)))
     terms = Directives(spec.expect, spec.may_change)
-    landed = [result_of(each).landed for each in jobs.rounds(tx, str(todo.job))]
-    is_current = goal.tip in landed and not updates.is_due_for_todo(goal)
-    has_begun = bool(todo.evidence)  # its edits are kept, and are merged as they land
+    results = [result_of(each) for each in jobs.rounds(tx, str(todo.job))]
+    is_current = goal.tip in [each.landed for each in results] and not updates.is_due_for_todo(goal)
+    was_steered = any(CANCELLED in each.reasons for each in results[-1:])
+    has_begun = bool(todo.evidence) or was_steered  # its edits are kept, and merged as they land
     return terms | directives == terms and (is_current or has_begun)
 
 
