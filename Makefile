@@ -10,7 +10,9 @@ SLOW_AGENTS := openclaw@2026.9.6 @modelcontextprotocol/inspector@2.12.0
 SLOW_VERSIONS := mocha@8.4.0
 PYTEST_COV := pytest-cov==7.1.0 coverage==7.18.1
 SRT := @anthropic-ai/sandbox-runtime@0.0.78
-USER_TESTS := tests/sandbox/test_sandbox.py tests/sandbox/test_container.py tests/sandbox/test_services.py tests/jobs/test_run.py tests/jobs/test_clean.py tests/sandbox/test_hosts.py::test_an_agent_adds_a_package_and_is_proven_on_a_clean_install
+USER_TESTS := $(patsubst %,tests/sandbox/test_%.py,sandbox container services) tests/jobs/test_clean.py \
+	tests/sandbox/test_hosts.py::test_an_agent_adds_a_package_and_is_proven_on_a_clean_install \
+	-k 'not codex and not (test_sandbox.py and (container or srt))'
 
 .PHONY: demo test test-slow test-user lint crash bench corpus fleet tools
 

@@ -24,6 +24,7 @@ from signoff.sandbox.egress import Notes, open_egress
 from support.boxes import make_box, shell, write_files
 from support.model_server import serve
 from support.projects import DONE, codes
+from support.registries import registry
 
 # It logs in as Codex does. As an agent it runs the shell script between the prompt's @@ marks.
 PROGRAM = """
@@ -254,3 +255,21 @@ def test_the_real_codex_finds_the_login_where_it_is_lent(tmp_path):
 def test_what_a_subscription_cannot_do_is_refused(settings):
     with pytest.raises(SignoffError, match="ubscription"):
         drivers.require_ready(AgentConfig(subscription=True, **settings))
+
+
+@pytest.mark.slow
+def test_a_subscription_reaches_the_repositorys_hosts_too(project, tmp_path):
+    client = """import http.client as h, os, sys
+link = h.HTTPConnection(os.environ["HTTPS_PROXY"][7:])
+link.set_tunnel(sys.argv[1])
+link.request("GET", "/simple/")
+print(link.getresponse().status)"""
+    Login(VENDORS["codex"], home_at(project.home).login("me")).save(made_up())
+    configure(project)
+    with registry(tmp_path / "registry", "127.0.0.2") as packages:
+        with (project.home / "config.toml").open("a") as file:
+            file.write(f'[repos."{project.root}"]\nhosts = ["{packages.host}"]')
+        task = f"@@python -c '{client}' {packages.host} > got; printf '{DONE}'@@"
+        job = project.json("run", task, "--test", "true", "--examiner", "none")
+    assert packages.asked == ["/simple/"]
+    assert f"[network: reached {packages.host}]" in project.log(job)

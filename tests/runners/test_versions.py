@@ -10,6 +10,8 @@ import zipfile
 
 import pytest
 
+from signoff.config.home import find_home
+from signoff.doctor.install import install_service
 from signoff.proof.change.roles import role_of
 from support.boxes import write_files, write_programs
 from support.paths import TOOLS
@@ -136,6 +138,13 @@ def test_pins_in_no_commit_are_found_as_asdf_and_pyenv_look(project, user, tmp_p
     assert found == "got ruby 1 nodejs 2 far near legacy_version_file = yes"
 
 
+def test_a_service_is_told_where_the_versions_are(monkeypatch):
+    monkeypatch.setenv("MISE_DATA_DIR", "/data/mise")
+    monkeypatch.setenv("GOPATH", "/data/go")
+    unit = install_service(find_home(), 0)[0].read_text()
+    assert '"MISE_DATA_DIR=/data/mise"' in unit and '"GOPATH=/data/go"' in unit
+
+
 def go_module(path, version, files):
     """A module's files as a proxy serves them, and its lines for a checksum database."""
     data = io.BytesIO()
@@ -194,6 +203,7 @@ def modules(project, tmp_path):
         yield proxy
 
 
+@pytest.mark.slow
 def test_go_finds_its_modules_in_a_gopath_of_the_users_own(project, modules):
     project.write({"go.mod": "module app\ngo 1.21\n"})
     in_shell(project, "go get lib.example/pad@v1.0.0")

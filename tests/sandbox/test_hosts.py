@@ -230,6 +230,7 @@ def test_logins_reach_only_a_setup_of_the_users_own_inputs(project, user, packag
     assert sorted(int(file.read_text()) for file in counts) == [0, 2]
 
 
+@pytest.mark.slow
 def test_hosts_confine_a_setup_that_has_any_network(project, packages):
     direct = fetch(packages.url)
     project.commit(setup(f"{direct}; (unset no_proxy NO_PROXY; {direct}); false"))

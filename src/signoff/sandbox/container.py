@@ -42,6 +42,8 @@ LINUX = sys.platform == "linux"
 # On Linux the kernel's limit is above ours, so that the watchdog acts first and can say why.
 # Elsewhere the container is in a virtual machine, which the watchdog cannot see into.
 HEADROOM_MB = 1024 if LINUX else 0
+# Rootless podman on cgroups v1 would print this into the output of every command.
+IGNORES_LIMITS = "Resource limits are not supported"
 RLIMIT = 2**14  # by default, podman may ask for more files and processes than it is allowed
 
 
@@ -57,6 +59,7 @@ class Container:
         self.engine, self.image, self.flags = engine, image, flags
         self.podman = "podman" in Path(engine).name
         self.image_env: dict[str, str] | None = None
+        self.takes_limits = True  # if not, only the watchdog holds them
 
     def inside(self, box: Box, path: Path) -> Path:
         return box.relocated(path)
@@ -71,7 +74,8 @@ class Container:
         first = ["/bin/sh", "-c", FIRST, name]
         with temporary(box.scratch.parent) as private:
             command = [
-                *(self.engine, "run", f"--name={name}", *ISOLATION, *_limits(box)),
+                *(self.engine, "run", f"--name={name}", *ISOLATION),
+                *(_limits(box) if self.takes_limits else ()),
                 *(*self._user(box), *self._layout(box, private).values()),
                 *(f"--env={variable}={value}" for variable, value in env.items()),
                 *(f"--env={variable}" for variable in PROXIES if variable not in env),
@@ -103,7 +107,8 @@ class Container:
         if box.sockets:
             layout[SOCKETS] = f"--tmpfs={SOCKETS}:mode=1777,size=1m"
         if self.podman:
-            layout[Path("/dev")] = "--tmpfs=/dev:size=1m"
+            # In a folder that all may write, the kernel refuses `> /dev/null` to a rootless user.
+            layout[Path("/dev")] = "--tmpfs=/dev:mode=755,size=1m"
         if not self.image:
             layout |= {path: _bind(path, path) for path in system_paths(network=box.network)}
             layout |= {path: _bind(Path(os.devnull), path) for path in masked_files()}
@@ -191,6 +196,7 @@ def _tried(engine: str, config: ContainerConfig) -> Container:
             done = run(sandbox, box, trial, timeout=TRIAL_SECONDS)
             made = box.checkout / "made"
             if done.exit_code == 0 and made.exists() and made.stat().st_uid == os.getuid():
+                sandbox.takes_limits = IGNORES_LIMITS not in done.output
                 if config.image:
                     sandbox.image_env = {"PATH": done.stdout, "SIGNOFF_IMAGE": image_id}
                 return sandbox
