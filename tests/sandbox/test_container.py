@@ -127,8 +127,8 @@ def test_older_podman_and_docker_get_arguments_that_they_read_as_meant(tmp_path)
     # podman 3 takes quotes for part of the name.
     assert f"--mount=type=bind,source={box.checkout},target={box.root}" in given
     # docker adds each proxy of its config.json, password and all, unless the variable is named.
-    assert {"--env=HTTPS_PROXY", "--env=https_proxy", "--env=NO_PROXY=ours"} < set(given)
-    assert "--env=NO_PROXY" not in given
+    assert {"--env=HTTPS_PROXY", "--env=https_proxy", "--env=NO_PROXY"} < set(given)
+    assert any('export NO_PROXY="$SIGNOFF_BOX_NO_PROXY"' in word for word in given)
 
 
 def test_the_watch_sees_into_a_container(tmp_path):

@@ -5,9 +5,12 @@ Usage: `bridge.py SOCKET PORT MARK FILES PROGRAM...`
 It listens on loopback, on any free port if PORT is 0, and forks a child that passes each connection
 to SOCKET. Then it replaces itself with PROGRAM.
 
-FILES is JSON that maps paths under the home folder to their text. They are written here because the
-host must never write where an agent may have left a symlink. The text MARK is replaced with the
-port's address in those files, in variables and in arguments. One bridge can so start another.
+FILES names a variable, whose JSON maps paths under the home folder to their text. They may hold the
+relay's key, so they are kept off the command line. They are written here because the host must
+never write where an agent may have left a symlink.
+
+The text MARK is replaced with the port's address in those files, in variables and in arguments. One
+bridge can so start another.
 """
 
 import json
@@ -60,7 +63,7 @@ def main(path: str, port: str, mark: str, files: str, *argv: str) -> None:
     given = json.loads(os.environ.get(PORTS, "{}")).get(path, 0)
     listener = socket.create_server(("127.0.0.1", int(port) or given))
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-    for name, text in json.loads(files).items():
+    for name, text in json.loads(os.environ.pop(files, "{}")).items():
         file = Path.home() / name
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(text.replace(mark, url), encoding="utf-8")

@@ -22,6 +22,7 @@ from signoff.sandbox.crossing import carry, with_carrier
 from signoff.sandbox.installations import masked_files, system_paths
 from signoff.sandbox.run import run
 from signoff.sandbox.trial import TRIAL_SECONDS, trial_folder
+from signoff.sandbox.variables import for_a_shell
 
 EMPTY_IMAGE = "localhost/signoff-empty:1"
 ISOLATION = [
@@ -38,6 +39,9 @@ PROXIES += [name.lower() for name in PROXIES]
 # A container's first process must adopt orphans, and ignores most signals. So a shell goes first,
 # and the program is its child.
 FIRST = '"$@"; exit $?'
+# A box's variable passes through the engine's environment with this before its name, so that
+# nothing on the host obeys it. The first shell gives it its name back.
+IN_TRANSIT = "SIGNOFF_BOX_"
 LINUX = sys.platform == "linux"
 # On Linux the kernel's limit is above ours, so that the watchdog acts first and can say why.
 # Elsewhere the container is in a virtual machine, which the watchdog cannot see into.
@@ -70,21 +74,21 @@ class Container:
             box.home.mkdir(parents=True)
         box, carrier = with_carrier(self, box) if box.sockets else (box, [])
         name = f"signoff-{uuid.uuid4().hex}"
-        env = box.env | {"HOME": str(box.relocated(box.home))}
-        first = ["/bin/sh", "-c", FIRST, name]
+        env, others = for_a_shell(box.env | {"HOME": str(box.relocated(box.home))})
+        in_transit = {IN_TRANSIT + variable: value for variable, value in env.items()}
+        first = ["/bin/sh", "-c", "".join(map(_renaming, env)) + FIRST, name]
         with temporary(box.scratch.parent) as private:
             command = [
                 *(self.engine, "run", f"--name={name}", *ISOLATION),
                 *(_limits(box) if self.takes_limits else ()),
                 *(*self._user(box), *self._layout(box, private).values()),
-                *(f"--env={variable}={value}" for variable, value in env.items()),
-                *(f"--env={variable}" for variable in PROXIES if variable not in env),
+                *(f"--env={each}" for each in (*in_transit, *others, *PROXIES)),
                 f"--network={'host' if box.network else 'none'}",
                 *(f"--workdir={box.root / box.cwd}", f"--entrypoint={first[0]}", *self.flags),
                 *(self.image or EMPTY_IMAGE, *first[1:], *carrier, *argv),
             ]
             remove = [self.engine, "rm", "--force", name]
-            with contained(command, remove, first, _engine_env()) as client:
+            with contained(command, remove, first, _engine_env() | in_transit) as client:
                 if box.sockets:
                     carry(client, box.sockets)
                 yield client
@@ -132,6 +136,10 @@ class Container:
             else:
                 layout[target / entry.name] = _bind(entry, target / entry.name)
         return layout
+
+
+def _renaming(variable: str) -> str:
+    return f'export {variable}="${IN_TRANSIT}{variable}"; unset {IN_TRANSIT}{variable}; '
 
 
 def _bind(source: Path, target: Path, *, writable: bool = False) -> str:

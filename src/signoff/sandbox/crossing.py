@@ -32,9 +32,11 @@ def with_bridge(
     The command then finds the socket on a loopback port, which is any free one by default.
     `bridge.py` says how it is told the address, and what `files` and `mark` are.
     """
-    box, script = with_script(sandbox, replace(box, sockets=(*box.sockets, path)), bridge)
+    variable = f"SIGNOFF_FILES_{len(box.sockets)}"
+    env = box.env | ({variable: json.dumps(files)} if files else {})
+    box, script = with_script(sandbox, replace(box, sockets=(*box.sockets, path), env=env), bridge)
     place = [str(sandbox.inside(box, path)), str(port)]
-    return box, [*script, *place, mark, json.dumps(files or {})]
+    return box, [*script, *place, mark, variable]
 
 
 def with_script(sandbox: Sandbox, box: Box, module: ModuleType) -> tuple[Box, list[str]]:

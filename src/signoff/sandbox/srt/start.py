@@ -1,8 +1,4 @@
-"""The script that starts a program under srt.
-
-The box's variables are set in it, and so only inside. On the host, a check's LD_PRELOAD would run
-its code.
-"""
+"""The script that sets a box's variables and starts its program, under srt."""
 
 import os
 import shlex
@@ -13,6 +9,7 @@ from msgspec import Struct
 
 from signoff.sandbox.base import Box
 from signoff.sandbox.unmoved import unmoved_env
+from signoff.sandbox.variables import for_a_shell
 
 
 class Start(Struct, frozen=True):
@@ -34,11 +31,14 @@ class Start(Struct, frozen=True):
 
     def command(self, **more: str) -> list[str]:
         """Write the script, with more variables, and return the command that runs it."""
-        env = (f"{name}={value}" for name, value in (unmoved_env(self.box) | more).items())
-        # Through a shell, a missing program fails as it does in any sandbox.
-        words = ["/usr/bin/env", "-i", "--", *env, "/bin/sh", "-c", 'exec "$@"', "sh", *self.argv]
-        if any("\0" in word for word in words):
+        env, others = for_a_shell(unmoved_env(self.box) | more)
+        lines = [
+            f"cd {shlex.quote(str(self.box.checkout / self.box.cwd))} || exit",
+            "unset OLDPWD",
+            *(f"export {name}={shlex.quote(value)}" for name, value in env.items()),
+            f"exec {shlex.join(self.argv)}\n",
+        ]
+        if any("\0" in line for line in lines):
             raise ValueError("embedded null byte")
-        folder = shlex.quote(str(self.box.checkout / self.box.cwd))
-        self.script.write_bytes(os.fsencode(f"cd {folder} && exec {shlex.join(words)}\n"))
-        return ["/bin/sh", str(self.script)]
+        self.script.write_bytes(os.fsencode("\n".join(lines)))
+        return ["/usr/bin/env", "-i", "--", *others, "/bin/sh", str(self.script)]
