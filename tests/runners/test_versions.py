@@ -13,6 +13,8 @@ import pytest
 from signoff.config.home import find_home
 from signoff.doctor.install import install_service
 from signoff.proof.change.roles import role_of
+from signoff.sandbox.mise import files_in, versions_only
+from signoff.sandbox.toolchain import image_toolchain
 from support.boxes import write_files, write_programs
 from support.paths import TOOLS
 from support.projects import codes
@@ -109,11 +111,12 @@ def test_mises_files_outside_the_commit_give_only_their_versions(project, mise, 
 
 
 @pytest.mark.slow
-def test_a_version_that_mise_lacks_is_refused_and_never_replaced(project, mise, tmp_path):
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "none"])
+def test_a_version_that_mise_lacks_is_refused_and_never_replaced(project, mise, tmp_path, sandbox):
     write_files(tmp_path, {".tool-versions": "node 17"})
-    assert in_check(project, NODE) == "got"
+    assert in_check(project, NODE, "--sandbox", sandbox) == "got"
     project.commit({"mise.toml": '[tools]\nnode = "19"\nterraform = "1"\n'})
-    job = project.check({"pager.py": ""}, test=NODE, exits=1)
+    job = project.check({"pager.py": ""}, "--sandbox", sandbox, test=NODE, exits=1)
     assert codes(job) == ["tool-missing"]
     assert re.search(r"asks for node@19, which.*`mise install`", job["reasons"][0]["message"])
 
@@ -241,3 +244,50 @@ def test_pnpm_is_the_version_that_it_switched_to(project, user):
     project.commit({"package.json": '{"packageManager": "pnpm@9.99.0"}'})
     version = "echo got $(pnpm -v 2>&1)"
     assert in_shell(project, version) == in_check(project, version) == "got 9.99.0"
+
+
+@pytest.mark.slow
+def test_a_pnpm_that_was_never_downloaded_is_refused_and_never_replaced(project):
+    project.commit({"web/package.json": '{"packageManager": "pnpm@9.99.0"}'})
+    job = project.check({"pager.py": ""}, test="cd web && pnpm -v", exits=1)
+    assert codes(job) == ["tool-missing"]
+    assert re.search(r"pnpm@9.99.0, which.*/web, run `pnpm", job["reasons"][0]["message"])
+    project.commit({"package.json": '{"packageManager": "pnpm@9.99.0"}', "v.sh": "pnpm -v"})
+    unnamed = "sh v.sh >/dev/null 2>&1 && echo got another || echo got none"
+    assert in_check(project, unnamed, "--sandbox", "bubblewrap") == "got none"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("why", ["me/.npmrc", "pager/.npmrc", "pnpm 9"])
+def test_a_pnpm_that_would_not_switch_runs_as_it_is(project, tmp_path, monkeypatch, why):
+    if why == "pnpm 9":
+        write_programs(tmp_path, {"old/bin/pnpm": "echo 9.1.0"})
+        monkeypatch.setenv("PATH", str(tmp_path / "old/bin"), prepend=os.pathsep)
+    else:
+        write_files(tmp_path, {why: "offline=true\nmanage-package-manager-versions = false\n"})
+    project.commit({"package.json": '{"packageManager": "pnpm@9.99.0"}'})
+    version = "echo got $(pnpm -v)"
+    assert in_check(project, version) == in_shell(project, version) != "got"
+
+
+@pytest.mark.slow
+def test_a_missing_version_that_no_check_uses_is_no_fault(project, mise):
+    write_programs(mise, {"installs/terraform/1.0.0/bin/terraform": "echo 1.0.0"})
+    in_shell(project, f"{TOOLS}/mise/bin/mise reshim")
+    pins = '[tools]\nnode = "16"\nterraform = "2"\n'
+    project.commit({"mise.toml": pins, "go.mod": f"module app\ngo 1.21\ntoolchain {GO_VERSION}\n"})
+    assert in_check(project, NODE) == "got 16.1.0"
+
+
+def test_mises_local_file_for_an_environment_outranks_the_others(tmp_path, monkeypatch):
+    monkeypatch.setenv("MISE_ENV", "ci")
+    pins = {"mise.ci.toml": '[tools]\nnode = "14"', "mise.ci.local.toml": '[tools]\nnode = "16"'}
+    write_files(tmp_path, pins)
+    assert versions_only(list(files_in(tmp_path))) == '[tools]\nnode = "16"\n'
+
+
+def test_an_images_go_is_used_whatever_toolchain_is_asked_for(tmp_path):
+    write_files(tmp_path, {"go.mod": f"module app\ngo 1.21\ntoolchain {GO_VERSION}\n"})
+    env = image_toolchain({"PATH": os.environ["PATH"], "HOME": str(tmp_path)}).env
+    done = subprocess.run(["go", "version"], cwd=tmp_path, env=env, capture_output=True)
+    assert done.returncode == 0, done.stderr

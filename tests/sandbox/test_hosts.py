@@ -8,9 +8,11 @@ import sys
 
 import pytest
 
-from signoff.sandbox.base import Mount
+from signoff.config.user import Consent
+from signoff.sandbox.base import Box, Mount
 from signoff.sandbox.choose import choose_sandbox
 from signoff.sandbox.copies.private import with_private_copies
+from signoff.workspace.online import with_hosts
 from support import model_server
 from support.boxes import ISOLATING, make_box, shell, write_files
 from support.paths import TOOLS
@@ -292,3 +294,20 @@ def test_no_copy_is_written_through_an_agents_link(tmp_path):
     assert Mount(modules, modules, scribble=True) in box.mounts
     with_private_copies(choose_sandbox("bubblewrap"), box, [modules])
     assert [path.name for path in (tmp_path / "outside").iterdir()] == ["mine"]
+
+
+def test_an_empty_mount_point_is_not_taken_for_a_copy(tmp_path):
+    write_files(tmp_path, {"repo/.pnp.cjs": "map", "checkout/.pnp.cjs": ""})
+    box = make_box(tmp_path)
+    with_private_copies(choose_sandbox("bubblewrap"), box, [box.root / ".pnp.cjs"])
+    assert (box.checkout / ".pnp.cjs").read_text() == "map"
+
+
+def test_go_gets_its_checksum_settings_without_a_login(tmp_path, monkeypatch):
+    monkeypatch.setenv("GOPROXY", "https://go.example")
+    monkeypatch.setenv("GOSUMDB", f"sums.example+key https://me:{tmp_path.name}@go.example/sums")
+    monkeypatch.setenv("GOPRIVATE", "corp.example")
+    box = Box(tmp_path, tmp_path, tmp_path)
+    _, box = with_hosts(choose_sandbox("none"), box, Consent(hosts=("go.example",)), print)
+    assert box.env["GOSUMDB"] == "sums.example+key https://go.example/sums"
+    assert box.env["GONOSUMDB"] == "corp.example"

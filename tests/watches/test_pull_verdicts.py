@@ -282,3 +282,14 @@ def test_a_strangers_manifest_is_installed_without_network(scene, hub):
     scene.judged()
     log = words("logs", cli("jobs", "--checks")[0]["id"])
     assert re.findall(r"Setting up, (\w+) network", log) == ["with", "without"]
+
+
+@pytest.mark.slow
+def test_a_strangers_failed_setup_is_not_told_to_allow_any_network(scene, hub):
+    setup = '[setup]\ncommands = ["mkdir node_modules && test ! -e package.json"]\n'
+    scene.push("main", {"signoff.toml": settings("true")["signoff.toml"] + setup})
+    scene.open({"package.json": "{}"}, by="stranger")
+    scene.say("owner", "@bot judge")
+    scene.judged()
+    reasons = str(cli("show", cli("jobs", "--checks")[0]["id"])["reasons"])
+    assert "signoff init" in reasons and 'network = "any"' not in reasons

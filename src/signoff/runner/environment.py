@@ -26,11 +26,11 @@ from signoff.sandbox.base import Box, Mount, Sandbox
 from signoff.sandbox.choose import choose_sandbox
 from signoff.sandbox.copies.private import with_private_copies
 from signoff.sandbox.toolchain import (
-    FIXED,
     Toolchain,
     configured_mounts,
     dependency_folders,
     find_toolchain,
+    image_toolchain,
     with_program,
 )
 from signoff.workspace.consent import consent_for, shown_files
@@ -129,7 +129,15 @@ class Environment:
             return replace(box, mounts=(*box.mounts, *files))
         self._announce("prepare", "Getting the dependencies")
         own = Tree(self._folder.vault, spec.own or spec.base)
-        installer = Installer(spec.setup, own, consent, self.machine.sandbox, box, self._log.write)
+        installer = Installer(
+            spec.setup,
+            own,
+            consent,
+            self.machine.sandbox,
+            box,
+            self._log.write,
+            is_strangers=spec.is_strangers,
+        )
         return installer.equip(spec.base, files)
 
     @property
@@ -179,14 +187,16 @@ class Environment:
         for program in spec.programs:
             box = with_program(self.machine.sandbox, box, Path(program))
         folders = [check.cwd for check in spec.checks.values()] or ["."]
-        versions = Versions(self.machine.sandbox, spec.repo, self.start, folders)
+        commands = [command for check in spec.checks.values() for command in check.commands]
+        commands += spec.setup.commands
+        versions = Versions(self.machine.sandbox, spec.repo, self.start, folders, commands)
         box = versions.equip(box, self._folder.path)
         return replace(box, never_root=any(check.services for check in spec.checks.values()))
 
     def _toolchain(self) -> Toolchain:
         image_env = self.machine.sandbox.image_env
-        if image_env:  # a container's image brings its own tools
-            return Toolchain((), FIXED | image_env)
+        if image_env:
+            return image_toolchain(image_env)
         home = self.machine.home
         root = self._spec.repo.root
         installed = dependency_folders(root, self.start.entries)

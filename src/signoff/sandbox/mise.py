@@ -18,6 +18,7 @@ FILES = (
     *(".mise/config.toml", "mise/config.toml", "mise.toml", ".mise.toml"),
     *(".config/mise/config.local.toml", "mise.local.toml", ".mise.local.toml"),
 )
+FOR_ENVIRONMENT = ("mise.{}.toml", ".mise.{}.toml", "mise.{}.local.toml", ".mise.{}.local.toml")
 ALIASES = {"nodejs": "node", "golang": "go"}
 # What decides a version. The rest of a file, such as its `[env]`, may hold keys.
 TOOL_OPTIONS = ("version", "path", "prefix", "ref", "os", "bin", "bin_path", "exe", "filter_bins")
@@ -47,8 +48,15 @@ def with_shims(path: list[Path]) -> list[Path]:
     return [*path[: chosen[0]], data / "shims", *path[chosen[0] :]]
 
 
+def programs_in(installs: Path) -> set[str]:
+    """The names of the programs in the installed versions of one tool."""
+    files = (*installs.glob("*/*"), *installs.glob("*/bin/*"))
+    return {file.name for file in files if file.is_file() and os.access(file, os.X_OK)}
+
+
 def files_in(folder: Path) -> Iterator[Path]:
-    named = (f"mise.{name}.toml" for name in os.environ.get("MISE_ENV", "").split(",") if name)
+    environments = filter(None, os.environ.get("MISE_ENV", "").split(","))
+    named = (form.format(name) for name in environments for form in FOR_ENVIRONMENT)
     for pattern in (*FILES, *named):
         yield from sorted(folder.glob(pattern)) if "*" in pattern else [folder / pattern]
 

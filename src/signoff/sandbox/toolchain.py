@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from signoff.errors import SignoffError
 from signoff.files import is_plain
-from signoff.sandbox import go, mise
+from signoff.sandbox import go, mise, pnpm
 from signoff.sandbox.base import Box, Mount, Sandbox
 from signoff.sandbox.copies.base import Repository
 from signoff.sandbox.copies.python import USR, python_copies
@@ -50,8 +50,7 @@ FIXED = {
     "UV_NO_SYNC": "1",
     "npm_config_update_notifier": "false",
     "pnpm_config_verify_deps_before_run": "false",
-    "npm_config_manage_package_manager_versions": "false",
-    "NPM_CONFIG_MANAGE_PACKAGE_MANAGER_VERSIONS": "false",  # pnpm blanks the other for scripts
+    **dict.fromkeys(pnpm.SWITCHING, "false"),
     **OFFLINE,
 }
 STARTUP = Path(__file__).parent / "copies/startup"
@@ -114,6 +113,11 @@ def find_toolchain(
     # pip keeps the logins of private indexes there.
     mounts += (Mount(Path(os.devnull), v / "pip.conf") for v in venvs if _has_pip_settings(v))
     return _with_live_copies(root, Toolchain((*finder.mounts(), *mounts), env))
+
+
+def image_toolchain(image_env: dict[str, str]) -> Toolchain:
+    """A container's image brings its own tools, and they download no other version."""
+    return Toolchain((), FIXED | {"GOTOOLCHAIN": "local"} | image_env)
 
 
 def mounts_for_program(program: Path, root: Path) -> tuple[Mount, ...]:

@@ -27,7 +27,6 @@ from signoff.workspace.registries import (
 
 LIFTED = ("UV_OFFLINE", "UV_NO_SYNC", "NPM_CONFIG_FETCH_RETRIES", "PIP_RETRIES")
 CERTIFICATES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "NODE_EXTRA_CA_CERTS")
-GO_CHECKSUMS = ("GOSUMDB", "GONOSUMDB")
 
 
 def with_hosts(
@@ -107,7 +106,17 @@ def _for_go(env: dict[str, str], registries: _Registries) -> dict[str, str]:
     if "GOMODCACHE" in env:
         sources.insert(0, Path(env["GOMODCACHE"], "cache/download").as_uri())
     kept = {name: value for name, value in env.items() if name != "GOMODCACHE"}
-    return kept | {name: go_setting(name) for name in GO_CHECKSUMS} | {"GOPROXY": ",".join(sources)}
+    return kept | _go_checksums() | {"GOPROXY": ",".join(sources)}
+
+
+def _go_checksums() -> dict[str, str]:
+    """The user's checksum database, without its login, and the modules that it does not know."""
+    name, _, url = go_setting("GOSUMDB").partition(" ")
+    address = address_in(url)
+    return {
+        "GOSUMDB": f"{name} {address.url}" if address and address.url else name,
+        "GONOSUMDB": go_setting("GONOSUMDB") or go_setting("GOPRIVATE"),
+    }
 
 
 def _for_cargo(env: dict[str, str], registries: _Registries) -> dict[str, str]:

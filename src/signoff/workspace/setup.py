@@ -46,6 +46,7 @@ INPUTS = [
 OUTPUTS = (".venv", "node_modules")
 ENVIRONMENTS = ("VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT")
 NO_LOGINS = "It had none of the logins in your `env`, since its inputs are not your own commit's."
+NO_NETWORK = "It had no network. `signoff init` prints the lines that allow only your registries."
 KEPT_SECONDS = 14 * DAY
 Inputs = dict[str, Entry]
 
@@ -54,7 +55,15 @@ class Installer:
     """Installs dependencies for each tree that a job runs. `own` is the user's own commit."""
 
     def __init__(
-        self, setup: Setup, own: Tree, consent: Consent, sandbox: Sandbox, box: Box, log: Write
+        self,
+        setup: Setup,
+        own: Tree,
+        consent: Consent,
+        sandbox: Sandbox,
+        box: Box,
+        log: Write,
+        *,
+        is_strangers: bool = False,
     ) -> None:
         self.setup = setup
         self.own = own
@@ -62,6 +71,7 @@ class Installer:
         self.sandbox = sandbox
         self.box = box
         self.log = log
+        self.is_strangers = is_strangers
         self.folder = own.vault.folder / "installed"
         # Every word of the commands that could be a path, such as a script that they run.
         self.named = set(map(posixpath.normpath, re.findall(r"[\w./-]+", " ".join(setup.commands))))
@@ -224,12 +234,11 @@ class Installer:
             return f"\n{NO_LOGINS}" if lacked_env else ""
         if self._is_trusted(inputs):
             return ""
+        if self.is_strangers and inputs != self.own_inputs:
+            return f"\n{NO_NETWORK} A stranger's manifests never get the whole network."
         level = "own" if inputs == self.own_inputs else "any"
         fix = how_to_allow(self.box.root, tomlkit.dumps({"network": level}).strip())
-        return (
-            "\nIt had no network. `signoff init` prints the lines that allow only your registries. "
-            f"To allow the whole network, {fix}"
-        )
+        return f"\n{NO_NETWORK} To allow the whole network, {fix}"
 
 
 def _collect(tree: Path, outputs: list[str], entry: Path) -> Path:

@@ -7,12 +7,10 @@ would miss: the pins that are in no commit, and the versions that a tool has dow
 import json
 import os
 import re
-import sys
 from collections.abc import Iterable
 from contextlib import suppress
-from fnmatch import fnmatchcase
+from fnmatch import translate
 from pathlib import Path
-from posixpath import basename
 
 from msgspec.structs import replace
 
@@ -22,11 +20,10 @@ from signoff.files import is_plain, temporary
 from signoff.git.repo import Repo
 from signoff.git.tree import Tree
 from signoff.git.views import files_view
-from signoff.sandbox import go, mise
+from signoff.sandbox import go, mise, pnpm
 from signoff.sandbox.base import Box, Mount, Sandbox
-from signoff.sandbox.copies.node import read_manifest
 from signoff.sandbox.installations import SYSTEM
-from signoff.sandbox.run import run
+from signoff.sandbox.run import Finished, run
 from signoff.sandbox.toolchain import with_program
 from signoff.words import last_line
 
@@ -36,22 +33,33 @@ ONE_TOOL = (
     *(".java-version", "rust-toolchain", "rust-toolchain.toml"),
 )
 PINS = (TOOL_VERSIONS, *ONE_TOOL, "mise*.toml", ".mise*.toml", "mise.lock")  # by file name
+MANIFESTS = ("go.mod", "go.work", "package.json")
+DECIDING = re.compile("|".join(map(translate, (*PINS, *mise.FILES, *MANIFESTS))))
 SECONDS = 60
 
 
 class Versions:
-    """`tree` has the job's files, and `folders` are those in which its checks run."""
+    """`tree` has the job's files. Its checks run in `folders`, and it has these `commands`."""
 
-    def __init__(self, sandbox: Sandbox, repo: Repo, tree: Tree, folders: Iterable[str]) -> None:
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        repo: Repo,
+        tree: Tree,
+        folders: Iterable[str],
+        commands: Iterable[str],
+    ) -> None:
         self.sandbox = sandbox
         self.repo = repo
         self.tree = tree
         self.folders = sorted({repo.root / os.path.normpath(folder) for folder in folders})
         steps = {step for folder in self.folders for step in (folder, *folder.parents)}
         self.on_the_way = sorted(step for step in steps if step.is_relative_to(repo.root))
+        # Every word of the commands that could be a program or a folder.
+        self.named = set(map(os.path.normpath, re.findall(r"[\w./-]+", " ".join(commands))))
 
     def equip(self, box: Box, job_folder: Path) -> Box:
-        """The box with those versions. Raise if one of them is not installed.
+        """The box with those versions. Raise if a command names one that is not installed.
 
         `job_folder` holds all of the job's checkouts.
         """
@@ -124,56 +132,86 @@ class Versions:
         return _with(box, [Mount(view, view)], PATH=f"{box.env['PATH']}{os.pathsep}{view}")
 
     def _with_pinned_pnpm(self, box: Box) -> Box:
-        """The version that `packageManager` names, if the user's pnpm has switched to it."""
-        names = (str((f / "package.json").relative_to(box.root)) for f in self.on_the_way)
-        for name in filter(self.tree.entries.__contains__, names):
-            wanted = str(read_manifest(self.tree.text(name)).get("packageManager"))
-            version = re.match(r"pnpm@(\d[\w.-]*)", wanted)
-            for folder in _pnpm_home().glob(f".tools/*/{version[1]}/bin") if version else ():
-                box = with_program(self.sandbox, box, folder.resolve() / "pnpm")
-                return _with(box, [], PATH=f"{folder.resolve()}{os.pathsep}{box.env['PATH']}")
-        return box
+        """The version that `packageManager` names, if the user's pnpm would switch to it."""
+        folder, version = self._pnpm_pin()
+        if not version:
+            return box
+        settings = (self._text(folder / name) for name in pnpm.SETTINGS_FILES)
+        is_set = pnpm.is_set_to_switch(settings)
+        if is_set is False:
+            return box
+        programs = pnpm.downloaded(version)
+        if programs:
+            box = with_program(self.sandbox, box, programs / "pnpm")
+            box = _with(box, [], PATH=f"{programs}{os.pathsep}{box.env['PATH']}")
+        elif "pnpm" in self.named:
+            done = self._ask(box, folder, ["/bin/sh", "-c", "pnpm --version"])
+            own = re.fullmatch(r"(\d+)\.\S+", done.stdout.strip())
+            if own and own[0] != version and (is_set or int(own[1]) >= pnpm.FIRST_TO_SWITCH):
+                raise _not_installed(f"pnpm@{version}", "pnpm --version", folder)
+        # Left to switch, pnpm fails rather than run as another version than the pin.
+        env = {name: value for name, value in box.env.items() if name not in pnpm.SWITCHING}
+        return replace(box, env=env | dict.fromkeys(pnpm.SWITCHING if is_set else (), "true"))
+
+    def _pnpm_pin(self) -> tuple[Path, str | None]:
+        """The first pin, and its folder. A command may name that, as `cd web && pnpm test` does."""
+        named = (folder / name for folder in self.folders for name in sorted(self.named))
+        for folder in (*self.on_the_way, *named):
+            if version := pnpm.pinned_version(self._text(folder / "package.json")):
+                return folder, version
+        return self.repo.root, None
+
+    def _text(self, path: Path) -> str:
+        """The text of one of the job's files, or nothing."""
+        name = os.path.relpath(path, self.repo.root)
+        return self.tree.text(name) if name in self.tree.entries else ""
 
     def _require_installed(self, box: Box, uses_mise: bool) -> None:
-        """Ask mise and Go, whose own errors would speak only of the network."""
-        entries = self.tree.entries
-        has_go = any(basename(path) == "go.mod" for path in entries)
-        if not (uses_mise or has_go):
-            return
+        """Ask mise and Go, whose own errors would speak only of the network.
+
+        A tool that no command names may never run. If it does, it fails with its own error.
+        """
+        for folder in self.folders:
+            if uses_mise:
+                self._ask_mise(box, folder)
+            if "go" in self.named:
+                self._ask_go(box, folder)
+
+    def _ask(self, box: Box, folder: Path, command: list[str]) -> Finished:
+        """Run a command in a sandbox, in a checkout of only the files that decide a version."""
+        steps = (step for step in (folder, *folder.parents) if step.is_relative_to(box.root))
+        prefixes = [f"{step.relative_to(box.root)}/".removeprefix("./") for step in steps]
+        cwd = os.path.relpath(folder, box.root)
         with temporary(box.scratch) as scratch:
             checkout = scratch / "checkout"
-            for path in filter(_decides_version, entries):
-                (checkout / path).parent.mkdir(parents=True, exist_ok=True)
-                (checkout / path).write_bytes(self.tree.read(path) or b"")
-            for folder in self.folders:
-                cwd = str(folder.relative_to(box.root))
-                (checkout / cwd).mkdir(parents=True, exist_ok=True)
-                asked = replace(box, checkout=checkout, scratch=scratch / "box", cwd=cwd)
-                if uses_mise:
-                    self._ask_mise(asked, folder)
-                if has_go:
-                    self._ask_go(asked, folder)
+            for path in self.tree.entries:
+                if _decides_version(path, prefixes):
+                    (checkout / path).parent.mkdir(parents=True, exist_ok=True)
+                    (checkout / path).write_bytes(self.tree.read(path) or b"")
+            (checkout / cwd).mkdir(parents=True, exist_ok=True)
+            asked = replace(box, checkout=checkout, scratch=scratch / "box", cwd=cwd)
+            return run(self.sandbox, asked, command, timeout=SECONDS)
 
     def _ask_mise(self, box: Box, folder: Path) -> None:
         """A tool of which mise has no version has no shim, so the user's shell skips mise too."""
-        program = next((shim.resolve() for shim in mise.data_folder().glob("shims/*")), "mise")
-        command = [str(program), "ls", "--current", "--missing", "--json"]
-        done = run(self.sandbox, box, command, timeout=SECONDS)
-        checkout = self.sandbox.inside(box, box.checkout)
+        shims = (shim.resolve() for shim in mise.data_folder().glob("shims/*"))
+        program = next((shim for shim in shims if shim.name.startswith("mise")), "mise")
+        done = self._ask(box, folder, [str(program), "ls", "--current", "--missing", "--json"])
+        in_checkout = (box.root, box.scratch)  # where a sandbox shows it, or where it really is
         missing = []
         with suppress(ValueError, LookupError, TypeError, AttributeError):
             missing = [
                 f"{tool}@{each['requested_version']}"
                 for tool, wanted in json.loads(done.stdout).items()
                 for each in wanted
-                if Path(each["source"].get("path", "")).is_relative_to(checkout)
-                and Path(each["install_path"]).parent.is_dir()
+                if any(map(Path(each["source"].get("path", "")).is_relative_to, in_checkout))
+                and self.named & mise.programs_in(Path(each["install_path"]).parent)
             ]
         if missing:
             raise _not_installed(", ".join(missing), "mise install", folder)
 
     def _ask_go(self, box: Box, folder: Path) -> None:
-        done = run(self.sandbox, box, ["/bin/sh", "-c", "go version"], timeout=SECONDS)
+        done = self._ask(box, folder, ["/bin/sh", "-c", "go version"])
         wanted = re.match(r"go: download (go\S+)", last_line(done.output))
         if done.exit_code and wanted:
             raise _not_installed(wanted[1].rstrip(":"), "go version", folder)
@@ -199,11 +237,11 @@ def _not_installed(what: str, command: str, folder: Path) -> SignoffError:
     return SignoffError("tool-missing", f"{message} In {folder}, run `{command}`.")
 
 
-def _decides_version(path: str) -> bool:
-    if ".." in path.split("/"):  # a forged commit could name a file outside the checkout
-        return False
-    is_pin = any(fnmatchcase(basename(path), name) for name in (*PINS, "go.mod", "go.work"))
-    return is_pin or any(fnmatchcase(f"/{path}", f"*/{name}") for name in mise.FILES)
+def _decides_version(path: str, prefixes: list[str]) -> bool:
+    """Whether it is a pin in one of the folders that have these prefixes."""
+    names = (path.removeprefix(prefix) for prefix in prefixes if path.startswith(prefix))
+    # A forged commit could name a file outside the checkout.
+    return any(map(DECIDING.fullmatch, names)) and ".." not in path.split("/")
 
 
 def _is_users(file: Path) -> bool:
@@ -211,12 +249,6 @@ def _is_users(file: Path) -> bool:
     with suppress(OSError):
         return file.lstat().st_uid in (0, os.getuid())
     return False
-
-
-def _pnpm_home() -> Path:
-    usual = "Library" if sys.platform == "darwin" else ".local/share"
-    shared = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / usual)
-    return Path(os.environ.get("PNPM_HOME") or shared / "pnpm")
 
 
 def _with(box: Box, mounts: list[Mount], **env: str) -> Box:

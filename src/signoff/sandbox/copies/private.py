@@ -29,13 +29,18 @@ def with_private_copies(sandbox: Sandbox, box: Box, installed: Collection[Path])
         if not point:
             continue
         shown = sandbox.inside(box, point)
-        if not (point.is_file() or any(point.glob("*"))):
+        if not _has_content(point):
             _copy(box, mount, point, shown)
         copied.append(mount.target)
         for name in env.keys() & LOCATING:
             env[name] = env[name].replace(str(mount.target), str(shown))
     kept = (m for m in box.mounts if not any(map(m.target.is_relative_to, copied)))
     return replace(box, mounts=tuple(kept), env=env)
+
+
+def _has_content(point: Path) -> bool:
+    """An earlier sandbox may have left an empty file or folder there, to mount on."""
+    return point.stat().st_size > 0 if point.is_file() else any(point.glob("*"))
 
 
 def _copy(box: Box, mount: Mount, point: Path, shown: Path) -> None:
