@@ -78,6 +78,7 @@ def test_a_variable_outranks_a_file_and_a_tool_with_neither_has_its_default(user
         *(f"https://a.example/{part}/simple" for part in (SECRET, "${TOKEN}", f"?key={SECRET}")),
         "https://a.example/123e4567-e89b-12d3-a456-426614174000/simple",
     ],
+    ids=["in the path", "a variable", "in the query", "a uuid"],
 )
 def test_an_address_that_may_hold_a_token_is_kept_from_the_sandbox(monkeypatch, url):
     monkeypatch.setenv("PIP_INDEX_URL", url)

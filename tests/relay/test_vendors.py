@@ -138,6 +138,7 @@ def test_a_server_whose_key_is_in_a_header_is_not_taken_for_a_free_one():
         ('fallback = "a"', "another agent"),
         ('fallback = "cluade"', "Did you mean `claude`"),
     ],
+    ids=lambda text: text.replace(SECRET, "SECRET"),  # each of xdist's workers makes its own
 )
 def test_a_bad_setting_is_explained_and_its_value_is_not_quoted(project, monkeypatch, lines, words):
     monkeypatch.setenv("OPENAI_API_KEY", "dummy")
