@@ -104,7 +104,7 @@ def limit_of(spec):
         ("batch", Place.RUN, "file union parallel detach"),
         ("scout", Place.SCOUT, "question detach"),
         ("split", Place.SCOUT, "objective detach"),
-        ("check", Place.CHECK, "head task sarif"),
+        ("check", Place.CHECK, "head task sarif markdown stop_hook"),
         ("todo add", Place.TODO, "goal text priority after scopes plan not_before watch every"),
         ("goal set", Place.GOAL, "name base max_turns window jobs usd hours stall_after"),
     ],

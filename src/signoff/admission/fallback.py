@@ -5,7 +5,7 @@ from typing import get_args
 
 from msgspec.structs import replace
 
-from signoff.admission.intake import LocalIntake, intake_for
+from signoff.admission.intake import intake_for, intake_while_running
 from signoff.admission.pauses import is_limited, require_unlimited, require_unpaused
 from signoff.agents.budget import budget_for
 from signoff.agents.drivers import choose_agent
@@ -62,8 +62,7 @@ def handed_over(
             new = _with_agent(config, spec, Handover(part, name, fallback, round_number))
             if part == "author" and round_number == 1 and not is_admitted:
                 new = _as_if_first_choice(config, new)
-            # An admitted job is on the machine that runs it, even in a fleet.
-            intake = LocalIntake() if is_admitted else intake_for(new)
+            intake = intake_while_running() if is_admitted else intake_for(new)
             if part == "author":
                 new = _fitted(new, intake.context_window(config, new))
             _require_unpaused(store, config, new, part)

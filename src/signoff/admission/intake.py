@@ -178,3 +178,8 @@ INTAKES: dict[type, Intake] = {LocalSite: LocalIntake(), FleetSite: FleetIntake(
 def intake_for(settings: UserConfig | Spec) -> Intake:
     """The intake of the site that `choose_site` picks."""
     return INTAKES[type(choose_site(settings))]
+
+
+def intake_while_running() -> Intake:
+    """For a change to a job that has begun. It is on the machine that runs it, even in a fleet."""
+    return LocalIntake()
