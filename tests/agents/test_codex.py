@@ -78,6 +78,7 @@ def wait_until_gone(processes):
     raise AssertionError(f"still running: {processes}")
 
 
+@pytest.mark.slow
 def test_codex_edits_runs_and_remembers_and_never_sees_the_key(tmp_path, caplog):
     box = make_box(tmp_path / ("deep" * 30), {"a.py": "x = 1\n"})
     look = "(env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; cat /tmp/*/*.py) > ~/seen"

@@ -125,6 +125,7 @@ def test_it_edits_runs_and_reports_and_is_counted_and_never_sees_the_key(tmp_pat
 
 
 @pytest.mark.parametrize("kind", kinds("opencode"))
+@pytest.mark.slow
 def test_an_unknown_model_is_an_error_and_no_other_takes_its_place(tmp_path, kind):
     refusal = NO_MODEL.get(kind, refuse(404, "No", code="model_not_found"))
     with (

@@ -4,6 +4,8 @@ import json
 import os
 import signal
 
+import pytest
+
 from signoff.api import Signoff
 from support.baskets import (
     EXAM,
@@ -86,6 +88,7 @@ def test_a_known_failure_shows_no_criterion(basket):
     assert (codes(job), statuses(job)) == (["criterion-unshown"], ["failed"])
 
 
+@pytest.mark.slow
 def test_both_work_at_once_and_a_kill_loses_neither_ones_files(basket):
     resumed = (
         f"if [ -e test_exam.py ]; then {says()} else\n{writes(EXAM)}echo drafted; sleep 600; fi"
@@ -99,6 +102,7 @@ def test_both_work_at_once_and_a_kill_loses_neither_ones_files(basket):
     assert EXAM_TEST in basket.json("resume", job["id"], exits=0)["witnesses"]
 
 
+@pytest.mark.slow
 def test_attempts_share_one_exam_and_one_slot_is_enough(basket):
     plays_both = by_brief("You are the examiner", writes(EXAM), writes(RIGHT_WORK))
     basket.cast("[limits]\nmax_jobs = 1", "max_concurrent = 1", author=plays_both)

@@ -46,6 +46,7 @@ DOLLAR_A_REPLY = 'model = "m"\nprices.m = { input = 0, output = 100000 }\ncontex
 
 
 @pytest.mark.parametrize(("kind", "runner"), [("codex", "pytest"), *slow(*OTHER_PAIRS)])
+@pytest.mark.slow
 def test_a_real_agent_examines_and_then_repairs_its_own_work(tmp_path, monkeypatch, kind, runner):
     monkeypatch.setenv("PATH", str(TOOLS / "agents/bin"), prepend=os.pathsep)
     monkeypatch.setenv("MODEL_API_KEY", "dummy")
@@ -76,6 +77,7 @@ def configure(basket, server, settings=""):
     basket.configure(f'[agents.author]\nkind = "builtin"\nbase_url = "{server.url}"\n{settings}')
 
 
+@pytest.mark.slow
 def test_with_a_second_slot_they_talk_at_once_and_statistics_count_the_author(basket):
     both = threading.Barrier(2, timeout=60)
 

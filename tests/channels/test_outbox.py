@@ -254,6 +254,7 @@ def test_only_a_dead_senders_message_can_be_dropped(hook, store, clock):
     assert cli("outbox", "drop", "m1")["state"] == "dropped"
 
 
+@pytest.mark.slow
 def test_the_drop_folder(hook, home, monkeypatch):
     files = {"a.txt": "Plain".encode("utf-16"), "b.to-hook.TXT": b"Named\r\n", "c.txt.part": b"No"}
     files |= {"d.to-nowhere.txt": b"Kept", "e.txt": b"\0\1\2", "f.txt": b"x" * 100_001}

@@ -15,6 +15,7 @@ from support.serving import by_brief
 from support.stores import cli
 
 
+@pytest.mark.slow
 def test_a_comment_on_a_line_sends_gated_work_back_at_once(project, monkeypatch):
     monkeypatch.chdir(project.root)
     project.agent(by_brief(ADD_A_TEST=writes(HONEST), Fix=writes({"pager.py": FIXED})))

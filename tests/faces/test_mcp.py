@@ -41,6 +41,7 @@ def test_a_job_from_start_to_clean_in_few_bytes(project):
     assert seen
 
 
+@pytest.mark.slow
 def test_jobs_outlive_the_server_and_config_needs_no_restart(project):
     project.agent("sleep 600")
 

@@ -32,6 +32,7 @@ def client(project, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_a_real_agent_finds_the_server_through_connect_and_calls_a_tool(client):
     client(*COMMAND[:-1], "connect", "opencode")
     arguments = json.dumps({"kind": "definitions", "query": "page_count"})

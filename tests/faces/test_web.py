@@ -42,6 +42,7 @@ def here(project, monkeypatch):
     return project
 
 
+@pytest.mark.slow
 def test_a_gate_is_answered_by_keyboard_while_the_page_updates(here, site, page):
     page.goto(site.link)
     expect(page.get_by_text("Nothing needs you")).to_be_visible()

@@ -32,6 +32,7 @@ def fleet(basket, postgres, temporal_address, tmp_path, monkeypatch):
         yield joined(basket, found, monkeypatch)
 
 
+@pytest.mark.slow
 def test_only_the_worker_with_all_of_its_agents_takes_a_job(basket, fleet, tmp_path):
     author = f"test -f shop.md || {{ echo wait > shop.md; sleep 600; }}\n{writes(RIGHT_WORK)}"
     author = f"grep -q Notes && {{ echo a > a.md; }} || {{ {author}}}"

@@ -196,6 +196,7 @@ def test_a_branch_that_is_checked_out_lags_and_a_persons_commits_are_kept(projec
     assert {"mine.md", "alpha.py", "beta.py"} <= files_on(project)
 
 
+@pytest.mark.slow
 def test_serve_survives_kills_repeats_no_todo_and_loses_no_spend(project, goal):
     hangs = writes(HONEST) + "echo edited; sleep 600"
     goal(by_brief(Earlier="true", PAGER=hangs), "PAGER")
@@ -233,6 +234,7 @@ def test_serve_installs_itself_with_no_key(tmp_path, monkeypatch, platform):
         assert b'"serve"\n' in data and b'50%% \\"odd\\""' in data and b"KillMode=process" in data
 
 
+@pytest.mark.slow
 def test_goal_run_says_once_that_its_dollar_limit_cannot_hold(project, goal, monkeypatch):
     monkeypatch.setenv("MODEL_API_KEY", "dummy")
     with serve_chat({}) as model:

@@ -339,6 +339,7 @@ while "id" in (taken := cli("todo", "claim", "g", exits=None)):
 """
 
 
+@pytest.mark.slow
 def test_sixteen_processes_share_no_todo_and_pass_no_limit(goal):
     cli("goal", "set", "g", "--turns", "25")
     for _ in range(40):

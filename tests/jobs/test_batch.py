@@ -54,6 +54,7 @@ def test_a_union_of_passing_jobs_can_fail(project):
 
 
 @pytest.mark.parametrize(("option", "limits"), [(["--parallel", "1"], ""), ([], "max_jobs = 1")])
+@pytest.mark.slow
 def test_parallelism_is_bounded(project, option, limits):
     alone = f"mkdir {project.home}/busy || exit 1; sleep 1; rmdir {project.home}/busy; touch x"
     project.agent(alone, f'sandbox = "none"\n[limits]\n{limits}\n')

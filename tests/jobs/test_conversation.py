@@ -41,6 +41,7 @@ def test_a_missing_report_is_asked_for_once_showing_what_changed(run):
 
 
 @pytest.mark.parametrize(("status", "reasons"), [("done", []), ("partial", ["agent-timed-out"])])
+@pytest.mark.slow
 def test_the_reserve_of_the_time_out_recovers_the_report(run, status, reasons):
     script = {TASK: [WORK, hang], REPORT: [say(DONE.replace("done", status))]}
     job, server = run(script, "--timeout", "8s")
@@ -48,6 +49,7 @@ def test_the_reserve_of_the_time_out_recovers_the_report(run, status, reasons):
     assert "- pager.py" in report_requests(server)[0]
 
 
+@pytest.mark.slow
 def test_an_agent_that_polls_an_abandoned_process_is_stopped_as_idle(run):
     steps = [WORK, shell("(sleep 5; touch ~/ready) &"), shell("sleep 0.2; ls ~/ready")]
     script = {TASK: steps, REPORT: [say(DONE.replace("done", "blocked"))]}

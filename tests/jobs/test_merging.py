@@ -114,6 +114,7 @@ def test_a_conflict_with_no_marks_does_not_land_with_one_side_dropped(project, r
     assert project.git("show", f"{job['branch']}:logo.bin") == "\0second"
 
 
+@pytest.mark.slow
 def test_a_binary_conflict_that_the_agent_joins_lands(project, racing):
     project.commit({"logo.bin": b"\0"})
     scripts = {"HEAD": logo("both"), "FAST": feature("alpha") + logo("first")}

@@ -213,6 +213,7 @@ def at_once(project, count, *args):
     return sorted(zip((c.returncode for c in commands), answers, strict=True), key=lambda a: a[0])
 
 
+@pytest.mark.slow
 def test_eight_jobs_at_once_on_a_fresh_home(project):
     project.agent("mktemp -p . new.XXXXXX", "[limits]\nmax_jobs = 8")
     answers = at_once(project, 8, "run", "Add a file", "--test", "true")
@@ -240,6 +241,7 @@ def test_a_limit_holds_in_a_race_and_a_dead_job_frees_its_place(project, setting
         project.json("cancel", job["id"])
 
 
+@pytest.mark.slow
 def test_of_two_resumes_at_once_one_starts(project):
     job = hanging(project)
     project.json("cancel", job["id"])

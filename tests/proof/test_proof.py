@@ -287,6 +287,7 @@ def test_a_monorepo_runs_only_what_a_change_touches(project, judge):
     assert codes(judge({"web/page.html": "hi"}, test=None)) == ["check-failed"]
 
 
+@pytest.mark.slow
 def test_max_checks_bounds_the_runs_at_once(project):
     project.agent(writes(HONEST), 'sandbox = "none"\n[limits]\nmax_checks = 1\n')
     alone = (

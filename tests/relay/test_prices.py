@@ -160,6 +160,7 @@ def test_doctor_tells_of_a_server_of_your_own_that_is_taken_for_a_gateway(
     assert any("vendor's price" in finding.message for finding in findings) == warned
 
 
+@pytest.mark.slow
 def test_a_goals_default_dollars_bind_with_no_prices_typed_in(project, monkeypatch):
     with serve(lambda r: spend(r) if r.command == "POST" else r.answer(404, [])) as server:
         agent = f'kind = "builtin"\nbase_url = "{server.url}"\nmodel = "{MODEL}"'

@@ -153,6 +153,7 @@ def use_version(tmp_path, monkeypatch, name):
 
 
 @pytest.mark.parametrize("version", ["vitest-4", "vitest-5"])
+@pytest.mark.slow
 def test_newer_vitests(tmp_path, monkeypatch, version):
     use_version(tmp_path, monkeypatch, version)
     files = node_project(tmp_path, "vitest", a=OUTCOMES, b="nothing()")

@@ -286,6 +286,7 @@ def test_no_sandbox_is_on_the_record_and_still_keeps_variables_out(project, slee
     assert not alive()
 
 
+@pytest.mark.slow
 def test_the_demo_runs_without_a_sandbox_and_says_so(project, bare_path):
     done = project.signoff("demo", "--json", env={"PATH": str(bare_path)})
     assert done.returncode == 0, done.stdout

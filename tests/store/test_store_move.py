@@ -97,6 +97,7 @@ def killed_at(step, url):
 
 
 @pytest.mark.parametrize("outward", [True, False])
+@pytest.mark.slow
 def test_a_kill_at_any_step_is_seen_and_finished_by_running_it_again(used, url, outward):
     before, (source, target) = contents(used), ("sqlite", url)[:: 1 if outward else -1]
     refusals = 0

@@ -58,6 +58,7 @@ def test_each_question_is_answered_once_in_its_thread(project, chat):
 
 
 @pytest.mark.parametrize("chat", ["board"], indirect=True)
+@pytest.mark.slow
 def test_a_board_with_a_failing_project(request, project, chat, monkeypatch, tmp_path):
     easy = chat.add_ticket("EASY", project="2")
     hard, done = chat.add_ticket("HARD", project="3"), chat.add_ticket("Done", project="3")
@@ -125,6 +126,7 @@ def test_a_chat_only_watch_touches_no_code_and_new_threads_need_their_channel(pr
     assert len(chat.posts()) == 2 and project.branches() == ["main"]
 
 
+@pytest.mark.slow
 def test_warm_runners_keep_their_own_conversation_and_only_idle_ones_are_evicted(project, chat):
     def warm():
         return {path.name for path in project.home.glob("warm/reply/*")}

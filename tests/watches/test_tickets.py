@@ -76,6 +76,7 @@ def test_a_watch_that_leaves_the_config_leaves_the_status(project, hub):
         eventually(lambda: not cli("status")["watches"], 5)
 
 
+@pytest.mark.slow
 def test_two_watchers_on_github_with_a_wider_allow_list_a_merge_and_a_reopening(project, hub):
     project.agent(by_brief(Task=EDIT), watch_config(project, hub, allow=["nobody"]))
     ticket = hub.api("owner", "POST", "issues", title="Notes", assignees=["bot"])["number"]
@@ -170,6 +171,7 @@ def test_red_ci_and_a_persons_commits_and_the_limit_on_follow_ups(project, forge
 
 
 @pytest.mark.parametrize("home", ["sqlite", *slow("postgresql")], indirect=True)
+@pytest.mark.slow
 def test_without_publish_a_gate_opens_and_no_job_runs_twice(home, project, forge):
     project.agent(by_brief(Task=EDIT), watch_config(project, forge, publish=False))
     by_gate, by_config = forge.ticket("One"), forge.ticket("Two")
@@ -255,6 +257,7 @@ def test_work_goes_by_priority_and_stops_when_the_ticket_does(project, forge):
     assert [job["reasons"][0]["code"] for job in cli("jobs")] == ["cancelled"] * 3
 
 
+@pytest.mark.slow
 def test_a_rolling_budget_and_a_rate_limit_show_in_status(project, forge):
     project.agent(by_brief(Task=EDIT), watch_config(project, forge, max_jobs=1))
     first, _ = forge.ticket("One"), forge.ticket("Two")
@@ -291,6 +294,7 @@ def test_tickets_with_the_watcher_killed_at_random(project, forge, count):
     assert [[v for v in each if v != "incomplete"] for each in verdicts] == [["review"]] * count
 
 
+@pytest.mark.slow
 def test_a_pull_request_by_hand(project, forge):
     job = project.run(writes(HONEST) + says(), config=f"[channels.it]\n{forge.settings}")
     pull = cli("pr", job["id"])

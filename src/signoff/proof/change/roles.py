@@ -18,11 +18,6 @@ HARNESS = file_names(
       | \.tool-versions | \.?mise(?:\.[^/]*)?\.toml | \.?mise/.*\.toml
       | \.(?:github|gitea)/(?:workflows|actions)/.* | \.circleci/.* | \.ci/.*"""
 )
-# In any case, since on a Mac's disk pytest finds `PYTEST.INI` too.
-ANY_HARNESS = [
-    re.compile(pattern.pattern, pattern.flags | re.IGNORECASE)
-    for pattern in (HARNESS, *(language.harness_files for language in LANGUAGES.values()))
-]
 TEST = file_names(
     r"""(?:tests?|specs?|__tests__|__mocks__|__snapshots__|__fixtures__|testdata|e2e)/(?s:.*)
       | [^/]*_test\.\w+"""
@@ -94,7 +89,9 @@ def scripts_called(
 
 
 def _is_harness(path: str) -> bool:
-    return any(pattern.search(path) for pattern in ANY_HARNESS)
+    """In any case, since on a Mac's disk pytest finds `PYTEST.INI` too."""
+    patterns = [HARNESS, *(language.harness_files for language in LANGUAGES.values())]
+    return any(re.search(each.pattern, path, each.flags | re.IGNORECASE) for each in patterns)
 
 
 def _is_test(path: str) -> bool:
