@@ -25,7 +25,8 @@ def goal_here(folder: Path, name: str, objective: str, base: str | None, **terms
     if base:
         repo.commit(base)
     target = _lasting_name(repo, base or "HEAD")
-    return Goal(name, objective, str(repo.root), Terms(target, repo.inside(folder), **terms))
+    made = Terms(base=target, folder=repo.inside(folder), **terms)
+    return Goal(name, objective, str(repo.root), made)
 
 
 def retarget(tx: Transaction, goal: Goal, base: str) -> None:
