@@ -99,7 +99,7 @@ def test_an_answer_in_chat_carries_the_agent_s_conversation_on(request, project,
     monkeypatch.chdir(project.root)
     script = {
         "ANSWER": [shell("mv draft.md prices.md"), chat_server.say(DONE)],
-        "Add prices": [shell("echo draft > draft.md"), chat_server.say(BLOCKED)],
+        "Add the prices": [shell("echo draft > draft.md"), chat_server.say(BLOCKED)],
     }
     with slack.serve(request, monkeypatch) as chat, serve_chat(script) as model:
 
@@ -110,7 +110,7 @@ def test_an_answer_in_chat_carries_the_agent_s_conversation_on(request, project,
         watch = watch_config(project, chat, allow=[chat.owner], publish=False)
         project.configure(f'examiner = "none"\n{watch}{agent}')
         with serving():
-            thread = chat.say(chat.owner, "Add prices")
+            thread = chat.say(chat.owner, "Add the prices")
             assert QUESTION in eventually(posts)[0]
             chat.say(chat.owner, "Make it euros. ANSWER", thread=thread)
             assert "The work is in" in eventually(lambda: posts()[1:])[0]
