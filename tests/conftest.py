@@ -9,6 +9,7 @@ from hypothesis import settings
 
 from support.paths import TOOLS
 from support.servers import address_of, whole_run
+from support.services import github
 from support.slow_cases import SLOW_CASES
 
 pytest.register_assert_rewrite("support.judging", "support.projects")
@@ -107,3 +108,11 @@ def store(home):
 
     with open_store(home) as opened:
         yield opened
+
+
+@pytest.fixture
+def hub(request, project, monkeypatch, tmp_path):
+    monkeypatch.chdir(project.root)
+    with github.serve(request, monkeypatch) as rig:
+        rig.host(project, tmp_path / "origin.git")
+        yield rig

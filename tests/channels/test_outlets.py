@@ -10,7 +10,7 @@ from signoff.proof.execution.testrun import MESSAGE_LENGTH
 from signoff.store.owner import open_store
 from signoff.web.export import page_of
 from support.projects import HONEST, PYTEST, eventually, made_up_token, says, writes
-from support.services import github, webhook
+from support.services import webhook
 from support.stores import cli, words
 
 
@@ -25,14 +25,6 @@ def straddling(token, *limits):
     for limit in limits:
         text = f"{text.ljust(limit - 30, '.')} {token}"
     return text
-
-
-@pytest.fixture
-def hub(request, project, monkeypatch, tmp_path):
-    monkeypatch.chdir(project.root)
-    with github.serve(request, monkeypatch) as found:
-        found.host(project, tmp_path / "origin.git")
-        yield found
 
 
 @pytest.fixture

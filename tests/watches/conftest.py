@@ -1,7 +1,5 @@
 import pytest
 
-from support.services import github
-
 
 @pytest.fixture
 def forge(gitea, project, monkeypatch):
@@ -28,11 +26,3 @@ def forge(gitea, project, monkeypatch):
         for pull in gitea.api("owner", "GET", f"pulls?state=all&page={page}")
     ]
     return gitea
-
-
-@pytest.fixture
-def hub(request, project, monkeypatch, tmp_path):
-    monkeypatch.chdir(project.root)
-    with github.serve(request, monkeypatch) as rig:
-        rig.host(project, tmp_path / "origin.git")
-        yield rig
