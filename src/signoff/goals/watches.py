@@ -95,6 +95,11 @@ class Thread(Struct, frozen=True, omit_defaults=True):
         return self.project is not None
 
     @property
+    def is_busy(self) -> bool:
+        """Whether it has work that is under way, or that waits to be published."""
+        return self.state in ("working", "publishing")
+
+    @property
     def is_adopted(self) -> bool:
         return self.thread.startswith(ADOPTED)
 

@@ -24,7 +24,6 @@ from signoff.service.watch.visit import Visit, visiting
 from signoff.service.watch.watch import Watch
 from signoff.store.db import Store, Transaction
 
-BUSY = ("working", "publishing")
 NOTHING_ABOVE = "I can read nothing in this thread for that to refer to. Say what to change."
 WHICH_WORK = (
     "I cannot tell which work that is for, so I have left all of it alone. Name one ticket, at the "
@@ -76,7 +75,7 @@ def is_due(tx: Transaction, row: Thread, words: Words, heard_at: float) -> bool:
     understood = row.understood.get(words.id)
     if understood and errands.is_settling(tx, understood):
         return False
-    return not (row.state in BUSY and watches.has_heard(tx, row.watch, _told(words)))
+    return not (row.is_busy and watches.has_heard(tx, row.watch, _told(words)))
 
 
 def _command(words: Words) -> tuple[str, str] | None:
@@ -146,7 +145,7 @@ def _change(
     visit: Visit, words: Words, understood: Understanding, others: tuple[Words, ...]
 ) -> None:
     row, text = visit.row, plain.without_order(words.text)
-    if row.state in BUSY:
+    if row.is_busy:
         return _tell(visit, words, _saying(understood, "I will do that after the work in hand."))
     earlier = [*surroundings.by_allowed(visit, words), *row.history]
     if plain.is_only_pointer(words.text) and not (earlier or others or row.task):
@@ -185,7 +184,7 @@ def _thread_meant(visit: Visit, words: Words) -> Thread | None:
         return visit.row
     lead = r"\W*(?i:(?:for|on|in) )?"
     is_leading = re.match(lead + plain.ticket_pattern(named[0].slug), words.text)
-    is_clear = len(named) == 1 and (is_leading or visit.row.state not in BUSY)
+    is_clear = len(named) == 1 and (is_leading or not visit.row.is_busy)
     return named[0] if is_clear else None
 
 

@@ -153,7 +153,7 @@ def _stop_here(visit: Visit, words: Words) -> str:
     """Stop this conversation's work, and drop the earlier requests that still wait."""
     row = visit.row
     earlier = [each.id for each, _ in takewhile(lambda pair: pair[0] != words, waiting(visit))]
-    is_working = row.state in ("working", "publishing")
+    is_working = row.is_busy
     key = f"stopping:{words.id}"  # after a crash, the reply is still the right one
     if earlier or is_working:
         with visit.change() as tx:
@@ -181,7 +181,7 @@ def stop(visit: Visit, words: Words, slug: str) -> str:
         active = watches.active(tx, visit.watch.name)
     wanted = slug.lstrip("#").lower()
     named = [each for each in active if each.is_ticket and each.slug.lstrip("#").lower() == wanted]
-    if len(named) != 1 or named[0].state not in ("working", "publishing"):
+    if len(named) != 1 or not named[0].is_busy:
         return f"I am not working on exactly one ticket {slug}."
     with visiting(visit.watch, visit.store, named[0].thread) as theirs:
         work.stop(theirs)

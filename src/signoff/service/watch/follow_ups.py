@@ -56,7 +56,7 @@ def follow_up(visit: Visit, asked: list[Request]) -> None:
 
     `asked` has further requests for a change, from the ticket or the conversation.
     """
-    is_working = visit.row.state in ("working", "publishing")
+    is_working = visit.row.is_busy
     pull = (
         visit.watch.pulls.pull(int(visit.row.pull or 0)) if is_working else pulls.open_pull(visit)
     )
@@ -165,7 +165,7 @@ def _steered(visit: Visit, request: Request, *, on_pull: bool) -> bool:
 
 
 def _stop(visit: Visit, words: Words, *, on_pull: bool) -> None:
-    is_working = visit.row.state in ("working", "publishing")
+    is_working = visit.row.is_busy
     if is_working:
         work.stop(visit)
     _reply(visit, words, "Stopped." if is_working else "Nothing is running.", on_pull=on_pull)

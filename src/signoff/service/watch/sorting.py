@@ -258,7 +258,7 @@ def _ask(
 
 
 def _standing(row: watches.Thread) -> str:
-    if row.state in ("working", "publishing"):
+    if row.is_busy:
         return f"Work is under way in this thread: {headline(row.task, 200)}"
     if row.state == "review":
         return f"This thread's work is in a pull request: {headline(row.task, 200)}"

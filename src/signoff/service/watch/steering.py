@@ -25,7 +25,7 @@ def steer(visit: Visit, words: Words, others: Sequence[Words] = ()) -> str | Non
     """
     key = f"steered:{words.id}"
     if not visit.has_heard(key):
-        if visit.row.state not in ("working", "publishing") or not visit.row.todo:
+        if not visit.row.is_busy or not visit.row.todo:
             return None
         said = f"{words.author} adds, and this goes over what came before: {words.text}"
         if others:

@@ -63,7 +63,7 @@ def _obeyed_stop(visit: Visit, ticket: Ticket) -> bool:
     orders = [each.id for each in visit.unheard(ticket.comments) if plain.is_stop(each.text)]
     if not orders:
         return False
-    is_working = visit.row.state in ("working", "publishing")
+    is_working = visit.row.is_busy
     if is_working:
         work.stop(visit)
     with visit.change() as tx:

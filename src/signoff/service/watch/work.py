@@ -145,7 +145,7 @@ def _may_carry_on(tx: Transaction, goal: Goal, todo: todos.Todo, directives: Dir
 
 def todo_progress(tx: Transaction, row: Thread) -> str | None:
     """How the thread's work stands: waiting, running, landed or failed. None with no work."""
-    if row.state not in ("working", "publishing"):
+    if not row.is_busy:
         return None
     goal = goals.find(tx, str(row.goal))
     todo = watches.current_todo(tx, row)
