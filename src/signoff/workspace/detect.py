@@ -1,10 +1,9 @@
 """The usual commands of a repository that names none."""
 
-import re
 from collections.abc import Collection
 from pathlib import Path
 
-from signoff.code.languages.base import Read
+from signoff.code.languages.base import Read, has_make_test
 from signoff.code.languages.table import LANGUAGES
 
 # For each lock file: the folder that it is installed into, and the command that does so.
@@ -23,9 +22,7 @@ def detect_command(paths: Collection[str], read: Read) -> str | None:
         command = language.usual_command(paths, read)
         if command:
             return command
-    if re.search(r"(?m)^test\s*:", read("Makefile")):
-        return "make test"
-    return None
+    return "make test" if has_make_test(read) else None
 
 
 def install_command(paths: Collection[str], root: Path) -> str | None:

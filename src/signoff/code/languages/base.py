@@ -104,6 +104,7 @@ class Manifest(Struct, frozen=True):
     read: Callable[[str], Any]  # turns its text into nested dictionaries, or raises ValueError
     test_keys: str  # a regular expression for how the dotted keys of those settings start
     program: str | None = None  # if the check runs this program, the whole file bears on them
+    dependency_keys: str = ""  # how the keys of its dependencies start, if it lists any
 
 
 class Unparsable(Struct, frozen=True):
@@ -126,7 +127,7 @@ class Language(Statements, Libraries, Protocol):
         return text
 
     def hidden_words(self, tree: Tree) -> list[str]:
-        """The code that `parsable` has blanked."""
+        """Code that is not in the tree: what `parsable` blanks, and comments that are obeyed."""
         return []
 
     def unreadable_changes(self, old: Tree, new: Tree) -> Iterable[tuple[int | None, str]]:
@@ -152,6 +153,14 @@ class Language(Statements, Libraries, Protocol):
     fixture_files: tuple[str, ...] = ()  # these may gain fixtures that no old test asks for
     script_files: Mapping[str, str] = {}  # by program, the file whose scripts it runs
     script_suffixes: tuple[str, ...] = ()  # such a script is not searched for shell commands
+    # Those that list dependencies, unless `proof/change/requirements.py` compares them one by one.
+    dependency_files: re.Pattern[str] = re.compile(NEVER)
+    # In a lock file: the project's own version, after a first group that stays the same.
+    locked_version: str | None = None
+
+    def enforces_dependencies(self, commands: Iterable[str]) -> bool:
+        """Whether these commands run with just what the `dependency_files` name, or else fail."""
+        return True
 
     def usual_command(self, paths: Collection[str], read: Read) -> str | None:
         """The commands that run a project's tests, one a line. None for another language's."""
@@ -193,6 +202,8 @@ class Language(Statements, Libraries, Protocol):
     # For each kind of node that gives a name a value: its fields for the name and the value.
     value_kinds: Mapping[str, tuple[str, str]] = {}
     version_name: str = NEVER  # the whole name of a value that is the project's own version
+    descriptive_name: str = NEVER  # the whole name of one that no sensible test asserts
+    unset_here: str = NEVER  # in a condition: a value under it may never be set as tests run here
     annotation_kinds: frozenset[str] = frozenset()  # these have no effect when the code runs
     # Nodes whose commas or spaces matter, though `syntax.tokens` leaves those out.
     comma_kinds: tuple[str, ...] = ()
@@ -353,6 +364,19 @@ class Language(Statements, Libraries, Protocol):
 def file_names(pattern: str) -> re.Pattern[str]:
     """Compile a verbose regular expression for a file's name, to be searched for in a path."""
     return re.compile(rf"(?:^|/)(?:{pattern})$", re.VERBOSE)
+
+
+def has_make_test(read: Read) -> bool:
+    """Whether the project's Makefile has the target `test`."""
+    return bool(re.search(r"(?m)^test\s*:", read("Makefile")))
+
+
+def new_grammar_error(form: str, old: Tree, new: Tree) -> Unparsable | None:
+    """The first error that the grammar finds in a file in which it used to find none."""
+    errors = new.find("ERROR")
+    if not errors or old.find("ERROR"):
+        return None
+    return Unparsable(form, "a syntax error", line_of(errors[0]))
 
 
 def named_function(node: Node, name: str, owners: Iterable[str]) -> Function | None:

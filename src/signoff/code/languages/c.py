@@ -239,9 +239,8 @@ class C(Language):
             hidden += [guard.span(1), guard.span(3)] if _is_balanced(code[guard.end(1) :]) else []
         code = _blanked(code, hidden)
         hidden += _attributes(DIRECTIVE.sub(lambda found: _blank(found[0]), code))
-        for directive in DIRECTIVE.finditer(
-            code
-        ):  # the grammar takes a comment for part of a macro
+        # The grammar takes a comment for part of a macro.
+        for directive in DIRECTIVE.finditer(code):
             inside = TEXT_OR_COMMENT.finditer(text, *directive.span())
             hidden += [each.span() for each in inside if re.fullmatch(r"//.*|/\*.*\*/", each[0])]
         return _blanked(text, hidden)
@@ -267,6 +266,11 @@ class C(Language):
     harness_files = file_names(r"[^/]*\.cmake(?:\.in)? | CMake(?:User)?Presets\.json")
     project_files = (cmake.LISTS,)
     build_breaker = "#error Signoff asks whether this file is compiled\n"
+    dependency_files = file_names(r"vcpkg\.json | conanfile\.txt")
+
+    def enforces_dependencies(self, commands: Iterable[str]) -> bool:
+        """CMake builds with whichever versions it finds."""
+        return False
 
     def usual_command(self, paths: Collection[str], read: Read) -> str | None:
         """A `make test` that the project wrote is kept, since it may know more."""

@@ -65,12 +65,16 @@ class Go(Language):
     name = "go"
     grammars = ("go",)
 
+    def hidden_words(self, tree: Tree) -> list[str]:
+        return re.findall(r"(?m)^\s*//(?:go:|export | \+build| ?#cgo).*", tree.text)
+
     # Files
 
     test_files = file_names(r"[^/]*_test\.go")
     harness_files = file_names(r"go\.(?:mod|work)")
     project_files = ("go.mod",)
     risky_lines: Mapping[str, str] = {"go.mod": r"=>|^module|^ignore"}
+    dependency_files = file_names(r"go\.(?:mod|sum|work\.sum)")
 
     def usual_command(self, paths: Collection[str], read: Read) -> str | None:
         return "go test ./..." if "go.mod" in paths else None

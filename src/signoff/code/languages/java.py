@@ -16,6 +16,7 @@ from signoff.code.languages.base import (
     Test,
     after_brace,
     file_names,
+    has_make_test,
     named_function,
     owner_names,
 )
@@ -257,12 +258,19 @@ class Java(Language):
     )
     project_files = ("pom.xml", *GRADLE_FILES)
     manifests: Mapping[str, Manifest] = {
-        "pom.xml": Manifest(_pom, BUILD),
-        "build.gradle": Manifest(_gradle_file, BUILD),
-        "build.gradle.kts": Manifest(_gradle_file, BUILD),
-        "gradle.properties": Manifest(_gradle_file, BUILD),
-        "libs.versions.toml": Manifest(tomllib.loads, r"plugins"),
+        "pom.xml": Manifest(_pom, BUILD, dependency_keys="dependencies"),
+        **dict.fromkeys(
+            ("build.gradle", "build.gradle.kts", "gradle.properties"),
+            Manifest(_gradle_file, BUILD, dependency_keys="dependencies"),
+        ),
+        "libs.versions.toml": Manifest(
+            tomllib.loads, r"plugins", dependency_keys=r"versions|libraries|bundles"
+        ),
     }
+    dependency_files = file_names(
+        r"""pom\.xml | build\.gradle(?:\.kts)? | gradle\.(?:properties|lockfile)
+          | libs\.versions\.toml"""
+    )
     version_files = r"Version\w*\.java$"
     script_suffixes = ("mvnw", "gradlew")
     production_folder = (
@@ -276,7 +284,7 @@ class Java(Language):
 
     def usual_command(self, paths: Collection[str], read: Read) -> str | None:
         """A Makefile's `test` knows the project's own flags."""
-        if re.search(r"(?m)^test\s*:", read("Makefile")):
+        if has_make_test(read):
             return None
         if "pom.xml" in paths:
             return f"{'./mvnw' if 'mvnw' in paths else 'mvn'} -B test"
@@ -305,6 +313,7 @@ class Java(Language):
         "assignment_expression": ("left", "right"),
         "enum_constant": ("name", "arguments"),
     }
+    descriptive_name = "serialVersionUID"
     annotation_kinds = frozenset({"final"})
     idle_statement = re.compile(rf"return;|{IMPOSSIBLE}.*", re.DOTALL)
 

@@ -19,6 +19,7 @@ from signoff.code.languages.base import (
     file_names,
     folder_name,
     named_function,
+    new_grammar_error,
     owner_names,
 )
 from signoff.code.languages.protocols.expressions import Kinds
@@ -37,7 +38,6 @@ from signoff.code.syntax import (
     is_field,
     is_prose,
     last_name,
-    line_of,
     parent_kind,
     span,
     statements,
@@ -110,6 +110,7 @@ class JavaScript(Language):
         "package.json": Manifest(
             lambda text: json.loads(text or "{}"),
             r"scripts\.|(jest|vitest|mocha|ava|tap|babel|c8|nyc|config|imports)\b",
+            dependency_keys=r"(?:d|devD|peerD|optionalD)ependencies\.",
         ),
     }
     script_files: Mapping[str, str] = dict.fromkeys(("npm", "pnpm", "yarn"), "package.json")
@@ -135,10 +136,8 @@ class JavaScript(Language):
 
     def syntax_error(self, old: Tree, new: Tree) -> Unparsable | None:
         """Not for TypeScript, which is often ahead of its grammar."""
-        errors = new.find("ERROR") if grammar_of(new.path) == "javascript" else []
-        if not errors or old.find("ERROR"):
-            return None
-        return Unparsable("JavaScript", "a syntax error", line_of(errors[0]))
+        is_plain = grammar_of(new.path) == "javascript"
+        return new_grammar_error("JavaScript", old, new) if is_plain else None
 
     # Functions and values
 

@@ -106,8 +106,15 @@ class Python(Language):
         "pyproject.toml": Manifest(
             tomllib.loads,
             r"tool\.(pytest|coverage|tox|poe|taskipy|hatch\.envs|pdm\.scripts|pixi)|.*pytest11",
+            dependency_keys=r"project\.(?:(?:optional-)?dependencies|requires-python)"
+            r"|dependency-groups|tool\.poetry\.(?:group\.[^.]+\.|dev-)?dependencies"
+            r"|tool\.(?:uv|pdm)\.dev-dependencies",
         ),
-        "setup.cfg": Manifest(_read_ini, r"tool:pytest|coverage:|tox:|testenv|aliases|.*pytest11"),
+        "setup.cfg": Manifest(
+            _read_ini,
+            r"tool:pytest|coverage:|tox:|testenv|aliases|.*pytest11",
+            dependency_keys=r"options\.(?:(?:install|python)_requires|(?:extras|tests)_require)",
+        ),
         "tox.ini": Manifest(_read_ini, r"pytest|coverage:|testenv(\.|:py|:.*test)", program="tox"),
         "pytest.ini": Manifest(_read_ini, r""),
     }
@@ -151,6 +158,10 @@ class Python(Language):
 
     function_kinds = ("function_definition",)
     value_kinds: Mapping[str, tuple[str, str]] = {"assignment": ("left", "right")}
+    descriptive_name = (
+        r"__(?:all|slots|doc|title|description|url|date|authors?|(?:author_)?email|maintainer"
+        r"|credits|copyright|license|status)__"
+    )
     annotation_kinds = frozenset({"type", "->", ":"})
     comma_kinds = ("tuple", "expression_list", "concatenated_string")
     idle_statement = re.compile(

@@ -14,6 +14,8 @@ from signoff.code.languages.base import (
     Test,
     Unparsable,
     file_names,
+    has_make_test,
+    new_grammar_error,
 )
 from signoff.code.languages.protocols.expressions import Constant, Kinds
 from signoff.code.languages.protocols.idioms import Catch, Imported
@@ -32,7 +34,6 @@ from signoff.code.syntax import (
     instead_of,
     is_field,
     last_name,
-    line_of,
     parent_kind,
     span,
     statements,
@@ -166,6 +167,9 @@ class Ruby(Language):
     grammars = ("ruby",)
     name_kinds = ("identifier", "constant", "instance_variable")
 
+    def hidden_words(self, tree: Tree) -> list[str]:
+        return re.findall(r"(?m)^# *frozen_string_literal:.*", tree.text)
+
     # Files
 
     test_files = file_names(r"[^/]*_spec\.rb | (?<!/)test_[^/]*\.rb")
@@ -178,18 +182,24 @@ class Ruby(Language):
     project_files = ("Gemfile", "Rakefile", ".rspec")
     leading_files = ("bin/rails",)
     manifests: Mapping[str, Manifest] = {
-        "Gemfile": Manifest(_read_gems, REST),
-        "*.gemspec": Manifest(_read_gems, REST),
+        "Gemfile": Manifest(_read_gems, REST, dependency_keys="dependencies"),
+        "*.gemspec": Manifest(_read_gems, REST, dependency_keys="dependencies"),
         "Rakefile": Manifest(_read_tasks, rf"scripts\.|{REST}"),
     }
     fixture_files = ("spec_helper.rb", "rails_helper.rb", "test_helper.rb", "helper.rb")
     script_suffixes = (".rb",)
     version_files = r"(?:^|/)(?:version|lib/[^/]+)\.rb$"
+    dependency_files = file_names(r"Gemfile(?:\.lock)? | [^/]*\.gemspec")
+    locked_version = r"(?m)^(PATH\s+remote: \.\s+specs:\s+\S+ )\(\d+\.\d[\w.+-]*\)"
+
+    def enforces_dependencies(self, commands: Iterable[str]) -> bool:
+        """Only those that go through Bundler do."""
+        return any(command.startswith(("bundle exec ", "bin/rails ")) for command in commands)
 
     def usual_command(self, paths: Collection[str], read: Read) -> str | None:
         found = [p for p in paths if re.match(r"(?:spec|test)/.*\.rb$", p)]
         tests = [p for p in found if re.search(r"_(?:test|spec)\.rb|/(?:test|spec)_(?!helper)", p)]
-        if not tests or re.search(r"(?m)^test\s*:", read("Makefile")):
+        if not tests or has_make_test(read):
             return None
         if "bin/rails" in paths and any(path.startswith("test/") for path in tests):
             return "bin/rails test"
@@ -214,8 +224,7 @@ class Ruby(Language):
         return found[1] if found and found[1] in STANDARD.split() else None
 
     def syntax_error(self, old: Tree, new: Tree) -> Unparsable | None:
-        errors = [] if old.find("ERROR") else new.find("ERROR")
-        return Unparsable("Ruby", "a syntax error", line_of(errors[0])) if errors else None
+        return new_grammar_error("Ruby", old, new)
 
     # Functions and values
 
@@ -226,6 +235,7 @@ class Ruby(Language):
         "pair": ("key", "value"),
         "heredoc_body": ("", ""),
     }
+    unset_here = r"__FILE__|RUBY_(?:VERSION|PLATFORM|ENGINE)"
     comma_kinds = ("argument_list", "right_assignment_list", "chained_string")
     verbatim_kinds = ("string_content", "heredoc_content")
     idle_statement = re.compile(r"nil|return( nil)?|(raise|fail)[ (]NotImplementedError.*")

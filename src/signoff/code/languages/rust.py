@@ -81,8 +81,10 @@ class Rust(Language):
             tomllib.loads,
             r"lib\.(test|doctest|harness|path)|test\b|bin\b|profile|patch|replace"
             r"|features\.default|workspace\.(exclude|default-members)|package\.(auto|build)",
+            dependency_keys=r"(?:workspace\.|target\..*\.)?(?:dev-|build-)?dependencies\.",
         ),
     }
+    dependency_files = file_names(r"Cargo\.(?:toml|lock)")
 
     def usual_command(self, paths: Collection[str], read: Read) -> str | None:
         if "Cargo.toml" not in paths:

@@ -14,6 +14,7 @@ from signoff.proof.change.manifests import (
     PROSE_KEY,
     VERSION,
     VERSION_KEY,
+    dependent_language,
     holds_requirements,
     is_version_file,
     manifest_name,
@@ -27,10 +28,8 @@ Kind = Literal["docs", "tests", "deps", "version", "other"]
 
 CHORES = file_names(r"\.(?:gitignore|editorconfig|mailmap)")
 BENCH = re.compile(r"bench(?:es|marks?)?/")
-# Comments that a compiler or the system obeys.
-DIRECTIVE = re.compile(
-    r"(?m)\A#!.*|^# *frozen_string_literal:.*|^\s*//(?:go:|export | \+build| ?#cgo).*"
-)
+SHEBANG = re.compile(r"\A#!.*")
+LOCKED_VERSION = re.compile(rf'(?m)^(\s*"?version"?\s*[:=]\s*)"{VERSION.pattern}"')
 
 
 def kinds_in(file: ChangedFile) -> set[Kind]:
@@ -80,7 +79,7 @@ def _is_only_reworded(file: ChangedFile) -> bool:
 
 
 def _same_source(old: Source, new: Source) -> bool:
-    if DIRECTIVE.findall(old.text) != DIRECTIVE.findall(new.text):
+    if SHEBANG.findall(old.text) != SHEBANG.findall(new.text):
         return False
     if old.language.hidden_words(old) != new.language.hidden_words(new):
         return False
@@ -129,9 +128,10 @@ def _kinds_in_manifest(file: ChangedFile) -> set[Kind]:
 
 def _only_follows_version(file: ChangedFile) -> bool:
     """Whether a lock file differs only in the version that it gives the project itself."""
-    line = re.compile(
-        rf'(?m)^(\s*"?version"?\s*[:=]\s*)"{VERSION.pattern}"'
-        rf"|^(PATH\s+remote: \.\s+specs:\s+\S+ )\({VERSION.pattern}\)"
+    language = dependent_language(file.path)
+    old, new = (
+        LOCKED_VERSION.sub(r"\1", decode(each)) for each in (file.old_bytes, file.new_bytes)
     )
-    old, new = (line.sub(r"\1\2", decode(data)) for data in (file.old_bytes, file.new_bytes))
+    if language and language.locked_version:
+        old, new = (re.sub(language.locked_version, r"\1", text) for text in (old, new))
     return old == new and not added_requirements(file)

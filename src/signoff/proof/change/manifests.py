@@ -7,7 +7,8 @@ import tomllib
 from collections.abc import Iterator
 from typing import Any
 
-from signoff.code.languages.base import file_names
+from signoff.code.languages.base import Language, Manifest, file_names
+from signoff.code.languages.protocols import NEVER
 from signoff.code.languages.python import parse_python
 from signoff.code.languages.table import LANGUAGES
 from signoff.proof.change.files import ChangedFile
@@ -18,32 +19,9 @@ PIP_LIST = file_names(
 )
 PYTHON_LOCK = file_names(r"(?:uv|poetry|pdm|Pipfile)\.lock | pylock[^/]*\.toml")
 NODE_LOCK = file_names(r"package-lock\.json | npm-shrinkwrap\.json | pnpm-lock\.yaml | yarn\.lock")
-# Their tools build with the versions that these name, or else fail.
-ENFORCED = file_names(
-    r"""go\.(?:mod|sum|work\.sum) | Cargo\.(?:toml|lock) | pom\.xml | build\.gradle(?:\.kts)?
-      | gradle\.(?:properties|lockfile) | libs\.versions\.toml"""
-)
-# Bundler does the same with these, in a command that goes through it.
-BUNDLED = file_names(r"Gemfile(?:\.lock)? | [^/]*\.gemspec")
 # Only a new installation shows that these were followed.
-UNREAD = file_names(
-    r"Gemfile(?:\.lock)? | composer\.lock | bun\.lockb? | deno\.lock | vcpkg\.json | conanfile\.txt"
-)
+UNREAD = file_names(r"composer\.lock | bun\.lockb? | deno\.lock")
 
-# For each manifest, the dotted keys of its dependencies.
-DEPENDENCY_KEYS = {
-    "pyproject.toml": r"project\.(?:(?:optional-)?dependencies|requires-python)|dependency-groups"
-    r"|tool\.poetry\.(?:group\.[^.]+\.|dev-)?dependencies|tool\.(?:uv|pdm)\.dev-dependencies",
-    "setup.cfg": r"options\.(?:install_requires|extras_require|tests_require|python_requires)",
-    "setup.py": r"install_requires|extras_require|tests_require|python_requires",
-    "Pipfile": r"(?:dev-)?packages",
-    "package.json": r"(?:d|devD|peerD|optionalD)ependencies\.",
-    "Cargo.toml": r"(?:workspace\.|target\..*\.)?(?:dev-|build-)?dependencies\.",
-    **dict.fromkeys(("pom.xml", "build.gradle", "build.gradle.kts"), "dependencies"),
-    "gradle.properties": "dependencies",
-    "libs.versions.toml": r"versions|libraries|bundles",
-    **dict.fromkeys(("Gemfile", "*.gemspec"), "dependencies"),
-}
 ABOUT_THE_PROJECT = r"(?:(?:project|tool\.poetry|metadata|(?:workspace\.)?package)\.)?"
 VERSION_KEY = re.compile(rf"{ABOUT_THE_PROJECT}version")
 PROSE_KEY = re.compile(
@@ -53,50 +31,6 @@ PROSE_KEY = re.compile(
 )
 VERSION = re.compile(r"v?\d+\.\d[\w.+!-]*")
 Settings = dict[str, Any]  # by dotted key
-
-
-def manifest_name(path: str) -> str:
-    """The name under which a manifest is listed. One that is named after its project has a `*`."""
-    name = posixpath.basename(path)
-    by_extension = f"*{posixpath.splitext(name)[1]}"
-    is_listed = any(by_extension in language.manifests for language in LANGUAGES.values())
-    return by_extension if is_listed else name
-
-
-def holds_requirements(path: str) -> bool:
-    lists = (PIP_LIST, PYTHON_LOCK, NODE_LOCK, ENFORCED, UNREAD)
-    return manifest_name(path) in DEPENDENCY_KEYS or any(each.search(path) for each in lists)
-
-
-def is_version_file(file: ChangedFile) -> bool:
-    """Whether the file holds the project's version and nothing else."""
-    is_named_so = posixpath.basename(file.path).lower() in ("version", "version.txt")
-    return is_named_so and bool(VERSION.fullmatch(decode(file.new_bytes).strip()))
-
-
-def settings_in(path: str, data: bytes) -> Settings:
-    """What one of the manifests in DEPENDENCY_KEYS says. Raises ValueError if it does not parse."""
-    name = manifest_name(path)
-    readers = {
-        known: manifest.read
-        for language in LANGUAGES.values()
-        for known, manifest in language.manifests.items()
-    }
-    readers["setup.py"] = _setup_arguments
-    readers["Pipfile"] = tomllib.loads
-    try:
-        return dict(flattened(readers[name](decode(data))))
-    except (SyntaxError, RecursionError, MemoryError) as error:
-        raise ValueError(str(error)) from error
-
-
-def flattened(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
-    """Each setting in nested dictionaries, with its dotted key."""
-    if not isinstance(value, dict):
-        yield key[1:], value
-        return
-    for name, item in value.items():
-        yield from flattened(item, f"{key}.{name}")
 
 
 def _setup_arguments(text: str) -> dict[str, Any]:
@@ -121,3 +55,59 @@ def _setup_arguments(text: str) -> dict[str, Any]:
 
 def _is_setup(node: ast.AST) -> bool:
     return isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] == "setup"
+
+
+MANIFESTS = {
+    **{name: each for language in LANGUAGES.values() for name, each in language.manifests.items()},
+    # These two are read for their dependencies alone.
+    "setup.py": Manifest(
+        _setup_arguments,
+        NEVER,
+        dependency_keys=r"install_requires|extras_require|tests_require|python_requires",
+    ),
+    "Pipfile": Manifest(tomllib.loads, NEVER, dependency_keys=r"(?:dev-)?packages"),
+}
+DEPENDENCY_KEYS = {
+    name: each.dependency_keys for name, each in MANIFESTS.items() if each.dependency_keys
+}
+
+
+def manifest_name(path: str) -> str:
+    """The name under which a manifest is listed. One that is named after its project has a `*`."""
+    name = posixpath.basename(path)
+    by_extension = f"*{posixpath.splitext(name)[1]}"
+    return by_extension if by_extension in MANIFESTS else name
+
+
+def dependent_language(path: str) -> Language | None:
+    """The language that has this among its `dependency_files`."""
+    return next((each for each in LANGUAGES.values() if each.dependency_files.search(path)), None)
+
+
+def holds_requirements(path: str) -> bool:
+    if manifest_name(path) in DEPENDENCY_KEYS or dependent_language(path):
+        return True
+    return any(each.search(path) for each in (PIP_LIST, PYTHON_LOCK, NODE_LOCK, UNREAD))
+
+
+def is_version_file(file: ChangedFile) -> bool:
+    """Whether the file holds the project's version and nothing else."""
+    is_named_so = posixpath.basename(file.path).lower() in ("version", "version.txt")
+    return is_named_so and bool(VERSION.fullmatch(decode(file.new_bytes).strip()))
+
+
+def settings_in(path: str, data: bytes) -> Settings:
+    """What one of the manifests in DEPENDENCY_KEYS says. Raises ValueError if it does not parse."""
+    try:
+        return dict(flattened(MANIFESTS[manifest_name(path)].read(decode(data))))
+    except (SyntaxError, RecursionError, MemoryError) as error:
+        raise ValueError(str(error)) from error
+
+
+def flattened(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    """Each setting in nested dictionaries, with its dotted key."""
+    if not isinstance(value, dict):
+        yield key[1:], value
+        return
+    for name, item in value.items():
+        yield from flattened(item, f"{key}.{name}")

@@ -15,13 +15,12 @@ from packaging.utils import canonicalize_name
 
 from signoff.proof.change.files import ChangedFile
 from signoff.proof.change.manifests import (
-    BUNDLED,
     DEPENDENCY_KEYS,
-    ENFORCED,
     NODE_LOCK,
     PIP_LIST,
     PYTHON_LOCK,
     Settings,
+    dependent_language,
     settings_in,
 )
 from signoff.text import decode
@@ -93,7 +92,7 @@ def _read(path: str, name: str, data: bytes) -> Iterable[Requirement]:
         return _python_lock(name, decode(data))
     if NODE_LOCK.search(path):
         return _node_lock(name, decode(data))
-    if name not in DEPENDENCY_KEYS or ENFORCED.search(path) or BUNDLED.search(path):
+    if name not in DEPENDENCY_KEYS or dependent_language(path):
         return ()
     settings = settings_in(path, data)
     listed = {key: each for key, each in settings.items() if re.match(DEPENDENCY_KEYS[name], key)}

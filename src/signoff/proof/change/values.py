@@ -18,23 +18,18 @@ VERSION_NAME = re.compile(
     r"(?:_?(?:info|tuple|string|major|minor|patch|micro))?_*"
 )
 VERSION_VALUE = re.compile(
-    r"""["'`]v?\d+\.\d[\w.+!-]*["'`](?: as const|\.freeze)?"""
+    r"""["'`]v?\d+\.\d[\w.+!-]*["'`](?: as const)?"""
     r"""|[(\[]\d+(?:, *(?:\d+|["']\w*["']))+,?[)\]]"""
 )
 PART_OF_VERSION = re.compile(r"(?i)major|minor|patch|micro")
-# These describe a module or a class, and no sensible test asserts them.
-DESCRIPTIVE_NAME = re.compile(
-    r"__(?:all|slots|doc|title|description|url|date|authors?|(?:author_)?email|maintainer|credits"
-    r"|copyright|license|status)__|serialVersionUID"
-)
 EXPORT_LIST = re.compile(
     r"\{(?:\s*(?:\.\.\.)?[A-Za-z_$][\w$]*(?:: *[A-Za-z_$][\w$.]*)?\s*,?)*\s*\}"
 )
 LOGGER = re.compile(r"(?:\w+\.)*get_?[lL]ogger\(")
 # What stands under such a condition may never be set while tests run on this machine.
-NOT_HERE = re.compile(
+NOT_HERE = (
     r"__main__|require\.main|import\.meta\.main|TYPE_CHECKING|\bplatform\b|os\.name|version_info"
-    r"|(?i:\b(?:is_?)?win(?:dows|32)?\b)|__FILE__|RUBY_(?:VERSION|PLATFORM|ENGINE)"
+    r"|(?i:\b(?:is_?)?win(?:dows|32)?\b)"
 )
 Key = tuple[str, int]  # a value's title, and how many before it have the same
 
@@ -56,7 +51,7 @@ class Value(Struct, frozen=True):
         may_be_inside = re.search(self.source.language.version_files, self.source.path)
         if (self.title != self.name and not may_be_inside) or not VERSION_NAME.fullmatch(self.name):
             return False
-        text = self.node.text()
+        text = self.source.language.bare(self.node).text()
         is_part = text.isdigit() and PART_OF_VERSION.search(self.name)
         return bool(is_part or VERSION_VALUE.fullmatch(text))
 
@@ -170,10 +165,11 @@ def _bare(node: Node) -> Node:
 
 
 def _needs_test(value: Value) -> bool:
-    text = value.node.text()
-    if value.is_version or value.is_export_list or DESCRIPTIVE_NAME.fullmatch(value.name):
+    language = value.source.language
+    is_descriptive = re.fullmatch(language.descriptive_name, value.name)
+    if value.is_version or value.is_export_list or is_descriptive:
         return False
-    if value.source.language.loads_module(value.node) or LOGGER.match(text):
+    if language.loads_module(value.node) or LOGGER.match(value.node.text()):
         return False
     return not (_is_type(value) or _may_not_run_here(value))
 
@@ -184,7 +180,8 @@ def _is_type(value: Value) -> bool:
 
 
 def _may_not_run_here(value: Value) -> bool:
-    return any(NOT_HERE.search(field_text(each, "condition")) for each in value.node.ancestors())
+    conditions = "\n".join(field_text(each, "condition") for each in value.node.ancestors())
+    return bool(re.search(f"{NOT_HERE}|{value.source.language.unset_here}", conditions))
 
 
 def _owners(node: Node) -> list[str]:

@@ -10,7 +10,7 @@ from packaging.specifiers import SpecifierSet
 from signoff.proof.change.data import is_program
 from signoff.proof.change.files import ChangedFile
 from signoff.proof.change.kinds import kinds_in
-from signoff.proof.change.manifests import BUNDLED, ENFORCED
+from signoff.proof.change.manifests import dependent_language
 from signoff.proof.change.requirements import (
     Requirement,
     added_requirements,
@@ -39,9 +39,7 @@ def untested_requirements(variants: Variants, *, are_the_task: bool) -> Iterator
     """
     has_setup = variants.executor.box.mounts_for is not None
     for file in variants.change.with_role("code", "harness"):
-        if "deps" not in kinds_in(file) or ENFORCED.search(file.path):
-            continue
-        if BUNDLED.search(file.path) and _is_bundled(variants, file):
+        if "deps" not in kinds_in(file) or _is_enforced(variants, file):
             continue
         if is_not_for_tests(file.path) and not are_the_task:
             continue
@@ -53,11 +51,13 @@ def untested_requirements(variants: Variants, *, are_the_task: bool) -> Iterator
             yield Reason("untested-requirement", message, file.path)
 
 
-def _is_bundled(variants: Variants, file: ChangedFile) -> bool:
-    """Whether a check in this file's folder runs through Bundler."""
+def _is_enforced(variants: Variants, file: ChangedFile) -> bool:
+    """Whether the checks in this file's folder would fail without what it asks for."""
+    language = dependent_language(file.path)
     folder = posixpath.normpath(posixpath.dirname(file.path))
     checks = (e.check for e in variants.all_runs if posixpath.normpath(e.check.cwd) == folder)
-    return any(re.match(r"bundle exec |bin/rails ", c) for each in checks for c in each.commands)
+    commands = (command for check in checks for command in check.commands)
+    return language is not None and language.enforces_dependencies(commands)
 
 
 class _Comparison:
