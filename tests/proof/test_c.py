@@ -238,6 +238,7 @@ int f(void) { long local = 1; return local; }
         ("rate", "rate = 3", "rate"),
         ("LARGE", "SMALL, LARGE", "SMALL, MEDIUM, LARGE"),
         ("LARGE", "LARGE", "LARGE = 5"),
+        ("days", "char name[32]; int days;", "int days; char name[32];"),
         (None, "HUGE = 9,", "HUGE = 9, VAST,"),  # the last often counts the others
         (None, "days", "days = 0"),
         (None, "rate = 3", "rate = 4"),  # it is undone, as a value is

@@ -139,7 +139,7 @@ def test_each_changed_entry_of_a_properties_file_needs_a_test(changed):
     old = "# a=0\r\na=1\r\nb : é\\\r\n  c=2\r\nsame=x\r\n"
     new = "# a=9\r\na=1\r\nb : 3\r\nsame = x\r\nd 4"
     undos = _undos(changed({path: old}, {path: new}), is_refactor=False)
-    assert {u.objection.line: u.edit[0].edited([u.edit[1]]).decode() for u in undos} == {
+    assert {u.objection.line: u.edits[0].edited(u.edits[1]).decode() for u in undos} == {
         3: new.replace("3", "é\\\r\n  c=2"),
         5: new.removesuffix("d 4"),
     }

@@ -26,6 +26,7 @@ from signoff.code.syntax import (
     Node,
     Span,
     Tree,
+    before,
     field_text,
     is_prose,
     line_of,
@@ -234,6 +235,13 @@ class Language(Statements, Libraries, Protocol):
         """The statements that give a class behaviour as it loads, with no function of their own."""
         return []
 
+    def decorators(self, tree: Tree) -> Iterable[tuple[Node, Node]]:
+        """Each decorator or the like that changes what a definition does, with that definition."""
+        return ()
+
+    def decorate(self, tree: Tree, definition: Node, decorator: str) -> Edit:
+        return before(definition, f"{decorator} ")
+
     def loads_module(self, value: Node) -> bool:
         """Whether this value is an import in all but syntax."""
         return False
@@ -245,11 +253,11 @@ class Language(Statements, Libraries, Protocol):
     def with_attributes(self, node: Node) -> list[Node]:
         """A definition, after its decorators or attributes."""
         nodes = [node]
-        before = node.prev()
-        while before and (before.kind() in self.attribute_kinds or is_prose(before)):
-            if not is_prose(before):
-                nodes.insert(0, before)
-            before = before.prev()
+        earlier = node.prev()
+        while earlier and (earlier.kind() in self.attribute_kinds or is_prose(earlier)):
+            if not is_prose(earlier):
+                nodes.insert(0, earlier)
+            earlier = earlier.prev()
         return nodes
 
     # Tests

@@ -917,8 +917,8 @@ def _guards(tree: Tree) -> dict[str, list[tuple[list[tuple[str, bool]], Node]]]:
 
 def _changed_names(old: Tree, new: Tree) -> Iterator[tuple[Node, str]]:
     """Declarations under which code that stays the same still compiles, and does something else."""
-    was = _declarations(old)
-    for key, now in _declarations(new).items():
+    was, declared = _declarations(old), _declarations(new)
+    for key, now in declared.items():
         if before := was.get(key):
             name = now.name.text()
             if before.size and now.size and before.size != now.size:
@@ -927,6 +927,8 @@ def _changed_names(old: Tree, new: Tree) -> Iterator[tuple[Node, str]]:
                 yield now.name, f"cannot try the loss of the value of `{name}`"
             elif not before.value and not ZERO.fullmatch(now.value):
                 yield now.name, f"cannot try the value that `{name}` now starts with"
+    for field in islice(_reordered(was, declared), 1):
+        yield field, f"cannot try a change to the place of the field `{field.text()}`"
     for node in islice(_renumbered(old, new), 1):
         yield (
             node,
@@ -951,6 +953,17 @@ def _declarations(tree: Tree) -> dict[tuple[str, ...], _Declared]:
             size = (*numbers, *bits, *lengths)
             found[_full_name(node, name.text())] = _Declared(name, size, compact(value))
     return found
+
+
+def _reordered(
+    was: Mapping[tuple[str, ...], _Declared], now: Mapping[tuple[str, ...], _Declared]
+) -> Iterator[Node]:
+    """Fields of a struct that now come before an earlier one. An initialiser goes by the order."""
+    places = {key: place for place, key in enumerate(was)}
+    kept = [key for key in now if key in places and enclosing(now[key].name, "struct_specifier")]
+    for first, second in pairwise(kept):
+        if first[:-1] == second[:-1] and places[first] > places[second]:
+            yield now[first].name
 
 
 def _full_name(node: Node, name: str) -> tuple[str, ...]:

@@ -96,6 +96,15 @@ class Go(Language):
         receiver = field_text(node, "receiver").partition("[")[0]  # without type parameters
         return named_function(node, field_text(node, "name"), owners=words(receiver)[-1:])
 
+    def decorators(self, tree: Tree) -> Iterator[tuple[Node, Node]]:
+        """The tags of a struct's fields."""
+        for field in tree.find("field_declaration"):
+            yield from ((tag, field) for tag in field.field_children("tag"))
+
+    def decorate(self, tree: Tree, definition: Node, decorator: str) -> Edit:
+        end = span(definition)[1]
+        return end, end, f" {decorator}"
+
     # Tests
 
     test_kinds = function_kinds

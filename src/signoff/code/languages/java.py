@@ -330,14 +330,14 @@ class Java(Language):
 
     def declarations(self, tree: Tree) -> list[Node]:
         """Annotations and enum constants, which have no statement that a marker could watch."""
-        marks = [
-            each
-            for each in tree.find(*ANNOTATIONS)
-            if parent_kind(each) == "modifiers"
-            and not re.fullmatch(ADVISORY_MARK, last_name(field_text(each, "name")))
-            and not enclosing(each, "block", "constructor_body")
-        ]
-        return [*marks, *tree.find("enum_constant")]
+        return [*(mark for mark, _ in self.decorators(tree)), *tree.find("enum_constant")]
+
+    def decorators(self, tree: Tree) -> Iterator[tuple[Node, Node]]:
+        for mark in tree.find(*ANNOTATIONS):
+            is_advice = re.fullmatch(ADVISORY_MARK, last_name(field_text(mark, "name")))
+            is_local = enclosing(mark, "block", "constructor_body")
+            if parent_kind(mark) == "modifiers" and not (is_advice or is_local):
+                yield mark, mark.ancestors()[1]
 
     # Tests
 

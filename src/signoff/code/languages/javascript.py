@@ -164,6 +164,18 @@ class JavaScript(Language):
         beyond_holder = node.ancestors()[1:]
         return named_function(node, name, owner_names(beyond_holder, OWNERS))
 
+    def decorators(self, tree: Tree) -> Iterator[tuple[Node, Node]]:
+        """TypeScript's grammar has those of a method before it, and all others are inside."""
+        for node in tree.find("decorator"):
+            holder = node.ancestors()[0]
+            later = (n for n in node.next_all() if n.kind() not in ("decorator", "comment"))
+            definition = next(later, holder) if holder.kind() == "class_body" else holder
+            yield node, definition.field("declaration") or definition
+
+    def decorate(self, tree: Tree, definition: Node, decorator: str) -> Edit:
+        is_exported = parent_kind(definition) == "export_statement"
+        return before(definition.ancestors()[0] if is_exported else definition, f"{decorator} ")
+
     def loads_module(self, value: Node) -> bool:
         return value.text().startswith("require(")
 

@@ -52,6 +52,8 @@ MAY_NAME_PYTEST = (
     *("pyproject.toml", "setup.cfg", "tox.ini", "requirements-dev.txt", "requirements.txt"),
 )
 FOR_PEOPLE = ("__repr__", "__dir__")  # what they return is for a person who is debugging
+# Decorators that speak to readers and type checkers, or that only follow a function's parameters.
+ADVISORY = r"overload|override|final|no_type_check|abstractmethod|wraps|staticmethod"
 CHANGES_A_MODULE = re.compile(r"\bsetattr\b|\bsys \. modules\b|^[\w .]+ \. \w+ =")
 MISSING_NAME = re.compile(
     r"""(?x) (?:cannot[ ]import[ ]name | keyword[ ]argument | fixture | Error:[ ]name)[ ]'(\w+)'
@@ -177,6 +179,16 @@ class Python(Language):
         if tree.path.endswith(".pyi") or function.name in FOR_PEOPLE:
             return False
         return super().needs_test(tree, function)
+
+    def decorators(self, tree: Tree) -> Iterator[tuple[Node, Node]]:
+        for node in tree.find("decorator") if not tree.path.endswith(".pyi") else ():
+            if not re.fullmatch(ADVISORY, last_name(node.text().partition("(")[0])):
+                yield node, self.unwrap(node.ancestors()[0])
+
+    def decorate(self, tree: Tree, definition: Node, decorator: str) -> Edit:
+        start = span(definition)[0]
+        indent = tree.text[tree.text.rfind("\n", 0, start) + 1 : start]
+        return before(definition, f"{decorator}\n{indent}")
 
     def is_type(self, value: Node) -> bool:
         annotation = field_text(value.parent() or value, "type")

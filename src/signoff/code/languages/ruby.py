@@ -55,6 +55,7 @@ LOADERS = ("require", "require_relative")
 ONLY_DECLARES = (
     r"(?:private|protected|public|module_function)(?:_constant|_class_method)?\b|autoload\b"
 )
+GIVES_METHODS = r"[cm]?attr_|alias|delegate|def_\w*delegator|extend Forwardable"
 HOLDS_DECLARATIONS = ("draw", "included")  # Rails' routes and concerns
 MAIN_GUARD = r"__FILE__ *==|== *__FILE__"
 NUMBER = r"(-?\d[\d_]*(?:\.\d+)?)"
@@ -273,6 +274,18 @@ class Ruby(Language):
             and self._is_in_a_class_body(node)
             and not self.cannot_run(tree, node)
         ]
+
+    def decorators(self, tree: Tree) -> Iterator[tuple[Node, Node]]:
+        """A class's declarations, less those that only give it methods or routes."""
+        for node in self.declarations(tree):
+            owner = enclosing(node, *OWNERS, *BLOCKS, "singleton_class")
+            is_route = any(self.called(each) == "draw" for each in node.ancestors())
+            if owner and not (is_route or re.match(GIVES_METHODS, node.text())):
+                yield node, owner
+
+    def decorate(self, tree: Tree, definition: Node, decorator: str) -> Edit:
+        end = span(definition.children()[-1])[0]
+        return end, end, f"\n{decorator}\n"
 
     def _is_in_a_class_body(self, node: Node) -> bool:
         if enclosing(node, *METHODS, "lambda", "argument_list", *self.kinds.assignments):

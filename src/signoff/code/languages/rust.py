@@ -32,6 +32,7 @@ from signoff.code.syntax import (
     enclosing,
     field_text,
     instead_of,
+    is_prose,
     parent_kind,
     span,
     statements,
@@ -42,6 +43,11 @@ DOC_TESTS = "cargo test --workspace --doc"
 OWNERS = {"impl_item": "type", "trait_item": "name", "mod_item": "name"}
 TEST_FUNCTION = re.compile(r"#\[(?:\w+::)*(?:test|rstest|test_case|quickcheck)\b")
 TEST_MODULE = re.compile(r"#\[cfg\((?:all\()?test\b")
+# Attributes that only the compiler, its lints or the documentation heed.
+ADVISORY = (
+    r"#\[(?:cfg_attr\([^,]*,\s*)?(?:allow|expect|warn|deny|forbid|inline|cold|doc|must_use|derive"
+    r"|deprecated|track_caller|non_exhaustive|rustfmt|clippy|macro_use|macro_export)\b"
+)
 MISSING_NAME = re.compile(r"(?:cannot find [\w ,]+|unresolved import) `(?:\w+::)*(\w+)`")
 MISSING_MEMBER = re.compile(r"no (?:[\w ]+ named|field) `(?P<name>\w+)`[\w ]+`&?(?P<owner>\w+)")
 # The grammar does not parse the arguments of a macro.
@@ -112,6 +118,13 @@ class Rust(Language):
     def as_function(self, node: Node) -> Function | None:
         owners = owner_names(node.ancestors(), OWNERS)
         return named_function(node, field_text(node, "name"), owners)
+
+    def decorators(self, tree: Tree) -> Iterator[tuple[Node, Node]]:
+        for node in tree.find(*self.attribute_kinds):
+            later = (n for n in node.next_all() if n.kind() not in self.attribute_kinds)
+            definition = next((n for n in later if not is_prose(n)), None)
+            if definition and definition.field("name") and not re.match(ADVISORY, node.text()):
+                yield node, definition
 
     # Tests
 

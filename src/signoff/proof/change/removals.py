@@ -16,8 +16,8 @@ from signoff.proof.change.values import changed_values
 def removed_names(change: Change) -> set[str]:
     """The definitions, parameters and modules that are gone, and were not just renamed or moved."""
     old, new = _sides(change)
-    names = {name for source in old for name in _defined(source)}
-    names -= {name for source in new for name in _defined(source)}
+    names = {name for source in old for name in defined_in(source)}
+    names -= {name for source in new for name in defined_in(source)}
     for part in changed_functions(change, set()):
         if part.old and part.old.parameters:
             parameters = set(words(part.old.parameters.text())) & change.renamed_names[0]
@@ -50,7 +50,8 @@ def _sides(change: Change) -> tuple[list[Source], list[Source]]:
     return old, [file.new_source for file in files if file.new and file.new_source]
 
 
-def _defined(source: Source) -> set[str]:
+def defined_in(source: Source) -> set[str]:
+    """The names of its definitions, and its own."""
     module = posixpath.splitext(posixpath.basename(source.path))[0]
     found = definitions(str(grammar_of(source.path)), source.text)
     return {module, *(each.name for each in found)} - source.language.vague_names

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from signoff.code.syntax import span
+from signoff.proof.change.decorators import changed_decorators
 from signoff.proof.change.files import ChangedFile
 from signoff.proof.change.parts import Part, changed_functions, with_old_bodies
 from signoff.proof.change.removals import only_loses, only_removes
@@ -34,6 +35,8 @@ class Cuts:
     def are_shown_by(self, tests: list[TestResult]) -> bool:
         """Whether the change only removes, and these old tests notice each function's loss."""
         if self.statements or not only_removes(self.change):
+            return False
+        if any(changed_decorators(self.change)):
             return False
         return all(self._is_cut(part) and self._is_missed(part, tests) for part in self._functions)
 

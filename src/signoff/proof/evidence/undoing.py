@@ -11,6 +11,7 @@ from signoff.config.project import Expect, Policy
 from signoff.git.vault import Entry
 from signoff.proof.change.data import is_program, used_data
 from signoff.proof.change.declarations import Declaration, new_declarations
+from signoff.proof.change.decorators import Decorator, changed_decorators
 from signoff.proof.change.files import Change, ChangedFile
 from signoff.proof.change.formats import format_of
 from signoff.proof.change.properties import Properties, Setting, changed_settings
@@ -27,8 +28,9 @@ class Undo(Struct, frozen=True, eq=False):
 
     title: str
     objection: Reason
-    edit: tuple[Source | Properties, Edit] | None = None  # for a part of a file
+    edits: tuple[Source | Properties, list[Edit]] | None = None  # for a part of a file
     entry: Entry | None = None  # or else what the file becomes; None removes it
+    is_loss: bool = False  # no other evidence speaks for what is gone, so this must be clear
 
 
 def unnoticed_parts(
@@ -93,7 +95,8 @@ class _Trial:
             place = undo.objection.path, undo.objection.line
             if undo in self.unclear:
                 message = f"With {undo.title} undone, the tests did not load or finish."
-                yield Reason("knockout-unclear", message, *place)
+                code = undo.objection.code if undo.is_loss else "knockout-unclear"
+                yield Reason(code, message, *place)
             else:
                 yield undo.objection
         if self.left_out:
@@ -115,11 +118,11 @@ def _narrowed(variants: Variants, focus: Focus, run: TestRun) -> Focus:
 
 
 def _run(variants: Variants, undos: list[Undo], focus: Focus) -> TestRun:
-    edits = defaultdict(list)
-    for source, edit in (undo.edit for undo in undos if undo.edit):
-        edits[source].append(edit)
+    edits: dict[Source | Properties, list[Edit]] = defaultdict(list)
+    for source, more in (undo.edits for undo in undos if undo.edits):
+        edits[source] += [each for each in more if each not in edits[source]]
     tree = variants.variant({source.path: source.edited(each) for source, each in edits.items()})
-    files = {str(undo.objection.path): undo.entry for undo in undos if not undo.edit}
+    files = {str(undo.objection.path): undo.entry for undo in undos if not undo.edits}
     tree = variants.change.vault.edit(tree, files)
     titles = ", ".join(few([undo.title for undo in undos], 3))
     return variants.run(f"Undoing {titles}", tree, focus.selection)
@@ -132,6 +135,11 @@ def _undos(change: Change, is_refactor: bool) -> Iterator[Undo]:
             yield from _for_value(old, new, is_refactor)
     # A declaration with a changed option is judged by that option.
     judged = {(new.source, span(outer)) for _, new in values for outer in new.node.ancestors()}
+    for decorator in changed_decorators(change):
+        place = (decorator.source, span(decorator.node)) if decorator.node else None
+        if is_program(decorator.source.path) and place not in judged:
+            yield _for_decorator(decorator)
+            judged |= {place} if place else set()
     for each in new_declarations(change):
         if is_program(each.source.path) and (each.source, span(each.node)) not in judged:
             yield _for_declaration(each)
@@ -152,23 +160,32 @@ def _for_value(old: Value, new: Value, is_refactor: bool) -> Iterator[Undo]:
     if text:
         message = f"No test notices when `{new.title}` {what}."
         objection = Reason("untested-change", message, new.source.path, new.line)
-        yield Undo(f"`{new.title}`", objection, edit=(new.source, (*span(new.node), text)))
+        yield Undo(f"`{new.title}`", objection, edits=(new.source, [(*span(new.node), text)]))
 
 
 def _for_declaration(declaration: Declaration) -> Undo:
     node = declaration.node
     name = node.text().splitlines()[0]
-    return _for_part(name, declaration.source, line_of(node), declaration.undoing)
+    return _for_part(name, declaration.source, line_of(node), [declaration.undoing])
+
+
+def _for_decorator(decorator: Decorator) -> Undo:
+    name, source = decorator.text.splitlines()[0], decorator.source
+    if decorator.node:
+        return _for_part(name, source, decorator.line, decorator.undoing)
+    message = f"No test notices when `{name}` is put back."
+    objection = Reason("untested-change", message, source.path, decorator.line)
+    return Undo(f"the loss of `{name}`", objection, (source, decorator.undoing), is_loss=True)
 
 
 def _for_setting(setting: Setting) -> Undo:
-    return _for_part(setting.key, setting.file, setting.line, setting.undoing)
+    return _for_part(setting.key, setting.file, setting.line, [setting.undoing])
 
 
-def _for_part(name: str, file: Source | Properties, line: int, undoing: Edit) -> Undo:
+def _for_part(name: str, file: Source | Properties, line: int, undoing: list[Edit]) -> Undo:
     title = f"`{name}`"
     message = f"No test notices when the change to {title} is undone."
-    return Undo(title, Reason("untested-change", message, file.path, line), edit=(file, undoing))
+    return Undo(title, Reason("untested-change", message, file.path, line), edits=(file, undoing))
 
 
 def _for_file(change: Change, file: ChangedFile, is_refactor: bool) -> Undo:
