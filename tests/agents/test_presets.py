@@ -197,6 +197,7 @@ def test_a_command_is_refused_a_hosted_tool_and_the_conversation_goes_on(tmp_pat
     assert not any(b"web_search_20250305" in request.body for request in model.requests)
 
 
+@pytest.mark.slow
 def test_a_reasoning_that_the_program_drops_is_an_error(tmp_path):
     with (
         serve_model({}) as model,

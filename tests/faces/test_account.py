@@ -242,6 +242,7 @@ def test_a_union_claims_nothing_for_a_job_that_it_left_out(stored):
     assert account_of(job).checked_by.startswith("At least one job's task was checked")
 
 
+@pytest.mark.slow
 def test_the_exam_can_be_read_and_hidden_tests_cannot(home, tmp_path):
     basket = Basket(tmp_path / "basket")
     token = made_up_token()

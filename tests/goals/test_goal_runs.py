@@ -111,6 +111,7 @@ def test_review_opens_a_gate_and_approval_lands_it_on_a_tip_that_has_moved(proje
     assert rounds() == [["first"], ["first", "land", "merge"]]
 
 
+@pytest.mark.slow
 def test_a_todo_whose_own_options_are_wrong_holds_up_no_other(project, goal):
     goal(feature("alpha"), "One|--model|large", "Two")
     assert cli("goal", "run", "g", exits=1)["progress"] == {"failed": 1, "done": 1}

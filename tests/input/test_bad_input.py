@@ -165,6 +165,7 @@ def test_too_many_files_are_refused(project, error_of):
     assert "20,001 files" in error_of("check")["message"]
 
 
+@pytest.mark.slow
 def test_a_job_goes_on_when_its_log_is_full(project):
     job = quick(project, "seq 100000", exits=1)
     file = project.home / "jobs" / job["id"] / "log"

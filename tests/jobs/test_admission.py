@@ -46,6 +46,7 @@ def test_of_sixteen_starts_that_race_for_one_slot_one_is_admitted(project):
     assert sorted(answers) == sorted([job["id"], *["at-capacity"] * 15])
 
 
+@pytest.mark.slow
 def test_a_full_agent_holds_up_no_other_and_says_when_to_try_again(project):
     project.agent("touch x", AGENTS)
     options = ("run", "Go", "--test", "true", "--agent")
@@ -76,6 +77,7 @@ def test_model_auto_makes_the_caller_choose(project):
     assert error["message"].endswith("Pass `--model` with: small, large.")
 
 
+@pytest.mark.slow
 def test_a_role_is_layered_and_its_description_opens_the_brief(project):
     project.agent(
         "head -n 1 >&2\n" + says("Yes. [pager.py:1]"),

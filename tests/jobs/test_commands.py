@@ -43,6 +43,7 @@ def test_a_running_job_can_be_watched_and_cancelled(project):
     assert project.json("apply", job["id"], "--force", exits=0) == {"applied": ["pager.py"]}
 
 
+@pytest.mark.slow
 def test_jobs_are_listed_by_repository_and_found_from_anywhere(project, tmp_path):
     old, new = quick(project, "true"), quick(project)
     assert project.json("jobs") == [new, old]

@@ -89,6 +89,7 @@ def test_a_failing_merge_is_declined_and_resume_brings_the_job_up_to_date(projec
     assert (resumed["base"], resumed["reasons"][0]["code"]) == (main, "test-removed")
 
 
+@pytest.mark.slow
 def test_after_a_conflict_resume_has_the_agent_settle_it(project):
     settle = "grep -q '<<<<<<<' pager.py && " + EDIT
     job = approved(project, by_brief(conflict=settle, Fix=EDIT))

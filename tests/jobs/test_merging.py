@@ -6,6 +6,7 @@ import pytest
 
 from support.projects import BUGGY, FIXED, HONEST, PYTEST, WITNESS, codes, writes
 from support.serving import by_brief, feature
+from support.speeds import slow
 from support.stores import cli, error_of
 
 BRANCH = "signoff/goal/g"
@@ -104,7 +105,9 @@ def logo(text):
     return rf"printf '\0{text}' > logo.bin" + "\n"
 
 
-@pytest.mark.parametrize("other", [logo("first"), "rm logo.bin\n"], ids=["edited", "deleted"])
+@pytest.mark.parametrize(
+    "other", [*slow(logo("first")), "rm logo.bin\n"], ids=["edited", "deleted"]
+)
 def test_a_conflict_with_no_marks_does_not_land_with_one_side_dropped(project, racing, other):
     project.commit({"logo.bin": b"\0"})
     scripts = {"HEAD": "true", "FAST": feature("alpha") + other}

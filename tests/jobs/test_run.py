@@ -138,6 +138,7 @@ def test_the_brief_comes_on_standard_input_with_all_its_parts(project):
     assert job["report"] is None  # an echo of the format is no report
 
 
+@pytest.mark.slow
 def test_include_dirty_starts_from_uncommitted_edits(project):
     project.write({"notes.txt": "mine\n"})
     job = project.run("cat notes.txt || exit 1\n" + writes(HONEST), "--include-dirty", exits=0)
@@ -208,6 +209,7 @@ def test_without_the_scanner_nothing_is_proven(project, tmp_path):
     assert codes(job) == ["not-scanned"]
 
 
+@pytest.mark.slow
 def test_hooks_and_signing_neither_hang_nor_fail_a_job(project):
     for hook in ("pre-commit", "commit-msg", "post-checkout", "reference-transaction"):
         project.write({f".git/hooks/{hook}": "#!/bin/sh\nsleep 600; exit 1\n"})

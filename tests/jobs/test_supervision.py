@@ -104,6 +104,7 @@ def test_a_sandbox_that_does_not_start_is_tried_again_a_bounded_number_of_times(
     assert project.signoff("logs", job["id"]).stdout.count("is working") == 3
 
 
+@pytest.mark.slow
 def test_show_follows_a_running_job(project, run):
     started = run(writes(HONEST) + "sleep 600", "--detach", "--timeout", "10m", test="true")
 

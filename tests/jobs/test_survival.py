@@ -289,6 +289,7 @@ def test_a_full_disk_under_the_repository_keeps_the_work(project, tmp_path):
         assert under(enter, project, "resume", job["id"])[1]["branch"]
 
 
+@pytest.mark.slow
 def test_a_plain_user_gets_work_that_the_agent_locked_away(project):
     locks = """
         mkdir -p deep/er/.git; echo kept > deep/er/note.md; touch deep/er/.git/HEAD

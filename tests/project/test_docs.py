@@ -60,3 +60,18 @@ def test_every_link_leads_somewhere():
     ]
     assert len(links) > 20
     assert [(page.name, to) for page, to in links if not (page.parent / to).exists()] == []
+
+
+def anchors_of(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_to_a_heading_finds_it():
+    links = [
+        (page.parent / to if to else page, anchor)
+        for page in (*PAGES, ROOT / "CHANGELOG.md")
+        for to, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", page.read_text())
+    ]
+    assert len(links) > 20
+    assert [(to.name, anchor) for to, anchor in links if anchor not in anchors_of(to)] == []

@@ -12,6 +12,7 @@ from support.projects import HONEST, PYTEST
 DIFFER_BY_RUN = {"id", "created_at", "updated_at", "finished_at", "times", "rounds"}
 
 
+@pytest.mark.slow
 def test_it_gives_the_record_of_the_command_and_starts_no_signoff(project, judge):
     files = {**HONEST, "spare.py": "def spare():\n    return 1\n"}
     folder = os.path.realpath(".")

@@ -133,6 +133,7 @@ def test_a_sparse_checkout_is_judged_whole(project):
     assert job["changed_files"] == ["pager.py"]
 
 
+@pytest.mark.slow
 def test_a_linked_worktree_even_if_it_is_removed_during_the_job(project, tmp_path):
     linked = tmp_path / "linked"
     project.git("worktree", "add", "-q", str(linked))
@@ -146,6 +147,7 @@ def test_a_linked_worktree_even_if_it_is_removed_during_the_job(project, tmp_pat
     assert project.json("jobs") == [job]
 
 
+@pytest.mark.slow
 def test_config_from_the_environment_counts_and_a_useless_name_fails_no_job(project):
     project.git("config", "user.email", "me@example.invalid")
     for name, author in {"Zoë": "Zoë", ".": "Signoff"}.items():
@@ -189,6 +191,7 @@ def test_a_subfolder_stale_locks_a_stash_and_a_split_index(project):
     checked(project, {"new.txt": "x"})
 
 
+@pytest.mark.slow
 def test_a_start_from_real_hooks(project, tmp_path):
     project.agent("echo x > from_agent.txt")
     linked = tmp_path / "linked"  # where hooks get GIT_DIR as well as GIT_INDEX_FILE

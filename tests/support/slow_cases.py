@@ -9,14 +9,18 @@ SLOW_CASES = {
     # Vitest
     *("ts-getter-and-types", "ts-fake-timers", "ts-renamed-describe", "ts-red-private-method"),
     *("ts-it-fails", "ts-threshold-fitted", "ts-matcher-not-called", "ts-changed-default"),
+    "ts-alias-to-double",
     # Jest
     *("jest-added-snapshot", "jest-table-to-json", "jest-moved-tests", "jest-expect-in-catch"),
+    "jest-mocked-dependency",
     # Go
     *("go-private-helpers", "go-error-type", "go-new-golden", "go-moved-to-package"),
-    *("go-new-parameter", "go-empty-glob", "go-changed-golden"),
+    *("go-new-parameter", "go-empty-glob", "go-changed-golden", "go-golden-regenerated"),
+    *("go-error-to-log", "go-untested-half"),
     # Cargo
     *("rs-display-impl", "rs-result-method", "rs-stub-ok", "rs-changed-error"),
     *("rs-fix-and-test", "rs-red-fix", "rs-changed-expectation", "rs-weaken"),
+    "rs-should-panic",
     # pytest
     *("py-new-module", "py-platform-skip", "py-appended-rows", "py-fix-and-docs"),
     *("py-shared-constant", "py-guard-clause", "py-changed-expectation"),
@@ -35,7 +39,7 @@ SLOW_CASES = {
     *("js-narrow-runner", "js-inert-test"),
 }
 # There is time in `make test` for only these of the set `examined`.
-QUICK = {"invoice-coupon-wrong", "wrap-long-words-wrong", "between-right"}
+QUICK = {"invoice-coupon-wrong", "between-right"}
 SLOW_CASES |= {case.id for case in load_cases() if case.set_name == "examined"} - QUICK
 # These are slow as a whole. Each language has its rules in CI, in test files of its own.
 SLOW_SETS = {"java", "ruby", "c"}
