@@ -10,7 +10,7 @@ import click
 import pytest
 
 from signoff.admission.group import check_members
-from signoff.cli.main import signoff
+from signoff.cli.main import run, signoff
 from signoff.config.batch import read_batch
 from signoff.config.home import find_home
 from signoff.config.project import ProjectConfig
@@ -62,6 +62,12 @@ def test_each_command_has_json_and_an_example_of_itself():
     for command in found.values():
         for words in examples(command.help):
             parse(words)
+
+
+@pytest.mark.parametrize("words", [[], ["goal"], ["todo"]])
+def test_no_summary_in_a_list_of_commands_is_cut(capsys, words):
+    assert run([*words, "--help"]) == 0
+    assert "..." not in capsys.readouterr().out.partition("Commands:")[2]
 
 
 def test_the_commands_in_the_docs_parse():

@@ -68,6 +68,7 @@ def _run(folder: Path, stack: ExitStack) -> list[Job]:
     fault = bubblewrap.fault()
     if fault:
         remark(f"No sandbox: {fault}. The demo runs its own scripts without one.")
+    remark("Three scripted agents get the same task, side by side. Their verdicts follow.")
     python = Path(os.path.realpath(sys.executable))
     _make_repository(folder / "pager")
     _make_home(folder / "home", python, "none" if fault else "auto")
@@ -100,6 +101,7 @@ def _make_home(home: Path, python: Path, sandbox: str) -> None:
         name: {"kind": "command", "command": ["/bin/sh", "-c", script]}
         for name, script in scripts.items()
     }
-    config = {"sandbox": sandbox, "mounts": mounts, "agents": agents}
+    config: dict[str, object] = {"sandbox": sandbox, "mounts": mounts, "agents": agents}
+    config["limits"] = {"max_checks": 3 * len(AGENTS)}  # so that none waits for another's tests
     home.mkdir()
     (home / "config.toml").write_text(tomlkit.dumps(config), encoding="utf-8")

@@ -37,6 +37,9 @@ class Commands(click.Group):
             return None
         module = importlib.import_module(f"signoff.cli.{cmd_name.replace('-', '_')}")
         command: click.Command = module.command
+        for each in (command, *getattr(command, "commands", {}).values()):
+            # A list of commands then wraps a long summary, which it would otherwise cut.
+            each.short_help = each.get_short_help_str(limit=200)
         return command
 
 
