@@ -1,5 +1,6 @@
 """Pull requests from their opening to their end, under `serve`."""
 
+import os
 import random
 import threading
 import time
@@ -49,7 +50,8 @@ def killed_at_random(project, seed):
     def run():
         while not ended.is_set():
             with spawn(project, "serve", stdout=DEVNULL, stderr=DEVNULL) as server:
-                ended.wait(rng.uniform(1.5, 8))
+                # On a busy machine, it would otherwise never live to finish a step.
+                ended.wait(rng.uniform(1.5, 8) * max(1, os.getloadavg()[0] / os.cpu_count() / 2))
                 server.kill()
             kills.append(time.time())
 
