@@ -13,6 +13,7 @@ import tomlkit
 from evaluation.cases import HERE, Case, build, environment, load_cases
 from evaluation.results import Result, figures_of, load_recorded, record
 from signoff.files import locked
+from signoff.proof.policy import MUTANTS_VARIABLE
 from support.installs import make_venv_with_pytest
 from support.judging import check_here
 
@@ -69,7 +70,7 @@ def judge_and_print(case: Case, scratch: Path, recorded: Result | None) -> Resul
     mark = "ok" if result.right else "MISS"
     print(f"{mark:4} {case.id:34} {case.label:6} {result}", flush=True)
     if result != recorded:
-        print(f"     the recorded result is: {recorded or 'none'}")
+        print(f"     the recorded result, with no mutants, is: {recorded or 'none'}")
     if result != recorded or not result.right:
         for reason in job["reasons"]:
             place = "".join(f"{reason[key]}:" for key in ("path", "line") if reason.get(key))
@@ -100,6 +101,8 @@ def read_arguments() -> tuple[list[Case], bool]:
 def main() -> int:
     cases, should_record = read_arguments()
     recorded = load_recorded()
+    if should_record:
+        os.environ[MUTANTS_VARIABLE] = "0"  # as in the tests, which expect the record
     with tempfile.TemporaryDirectory(prefix="signoff-corpus-") as scratch:
         results = [judge_and_print(case, Path(scratch), recorded.get(case)) for case in cases]
     if should_record:
