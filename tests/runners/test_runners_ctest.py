@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+from signoff.proof.runners.base import Probe
+from signoff.proof.runners.gtest import Cases
 from signoff.sandbox.cmake import fetched_sources
 from support.boxes import write_files
 from support.check_runs import outcomes, run_in
@@ -108,6 +110,22 @@ def usual_with(version):
 
 def by_name(run):
     return {key.rpartition("::")[2]: outcome for key, outcome in outcomes(run).items()}
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("\nint SHOP_CDECL main(void)\n{}", 2),
+        ("EXPORT(int)\nmain(int count, char **words) {}", 2),
+        ("int32_t main() try {} catch (...) {}", 1),
+        ("int main(void);\nint domain(void) {}\nvoid f() { if (a.main()) {} }", None),
+    ],
+)
+def test_main_is_found_whatever_stands_before_it(tmp_path, text, line):
+    """Without it, no failure could be planted in the program."""
+    write_files(tmp_path, {"a.c": text})
+    probe = Probe(tmp_path, tmp_path, tmp_path, tmp_path, None)
+    assert Cases(probe, "ctest").main_line("a.c") == line
 
 
 def test_plain_programs_and_scripts_get_the_verdict_of_ctest(tmp_path, version):

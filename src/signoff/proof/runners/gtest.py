@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".cu", ".mm", ".h", ".hh", ".hpp", ".hxx")
 COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"', re.DOTALL)
 CASE = re.compile(r"\b\w{0,40}TEST\w{0,40}\s*\(\s*(\w+)\s*,\s*(\w+)\s*\)\s*\{")
-MAIN = re.compile(r"\b(?:int|auto|void)\s+main\s*\([^(){};]*\)[^(){};]{0,40}\{")
+MAIN = re.compile(r"(?<![\w.>:])main\s*\([^(){};]*\)[^(){};]{0,40}\{")
 THROWN = re.compile(r"(Unknown )?C\+\+ exception .*thrown in ")
 MAX_FILES = 20_000
 MAX_FILTER = 50_000
