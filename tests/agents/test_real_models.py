@@ -78,12 +78,13 @@ def test_a_subagent_on_another_model_is_priced_and_the_program_reports_the_same_
     own = round(0.1 * (len(server.requests) - 2), 8)  # each turn's subagent asks once
     assert (status.model, costs) == (MODELS[kind], {MODELS[kind]: own, other: 0.002})
     counted = total(status.models.values()) if kind == "claude" else status.models[MODELS[kind]]
-    # Claude Code may ask for the conversation's title after the turn, and so after its report.
-    is_late = kind == "claude" and not json.loads(server.requests[-1].body).get("tools")
-    assert (told.usage.input_tokens, told.usage.output_tokens) == (
-        counted.input_tokens - 100 * is_late,
-        counted.output_tokens - 10 * is_late,
-    )
+    # Claude Code asks for a title in the background, and reports that only if it ends in time.
+    titles = sum(kind == "claude" and not json.loads(r.body).get("tools") for r in server.requests)
+    assert (told.usage.input_tokens, told.usage.output_tokens) in [
+        (counted.input_tokens - 100 * late, counted.output_tokens - 10 * late)
+        for late in range(titles + 1)
+    ]
+    assert kind != "claude" or told.by_model[other].input_tokens == 200
     assert told.main_model.startswith(MODELS[kind])
 
 
