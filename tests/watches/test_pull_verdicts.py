@@ -2,6 +2,7 @@
 
 import re
 import time
+from unittest import mock
 
 import pytest
 from msgspec.structs import replace
@@ -270,6 +271,29 @@ def test_a_jobs_verdict_is_reused_only_if_it_ran_the_targets_checks(scene, hub):
     cli("approve", job := cli("jobs")[0]["id"]), cli("pr", job)
     assert scene.look(3) == "success"
     assert [job["mode"] for job in cli("jobs", "--checks")].count("check") == 1
+
+
+@pytest.mark.slow
+def test_new_doubts_make_a_draft_again_after_a_look_that_was_cut_off(scene, hub):
+    project, forge = scene.project, scene.watch.pulls
+    project.git("fetch", "-q", hub.git("rev-parse", "--absolute-git-dir"), "main")
+    project.git("merge", "-q", "--ff-only", "FETCH_HEAD")
+    project.agent(writes({"early": ""}) + says(), scene.config)
+    project.signoff("run", "Be early")
+    cli("pr", job := cli("jobs")[0]["id"])
+    assert (scene.judged(), hub.api("owner", "GET", "pulls/2")["draft"]) == ("pending", True)
+
+    def then_die(pull, draft, set_draft=forge.set_draft):
+        set_draft(pull, draft)
+        raise KeyboardInterrupt
+
+    hub.review("owner", 2, "APPROVED", "")
+    dying = mock.patch.object(type(forge), "set_draft", staticmethod(then_die))
+    with dying, pytest.raises(KeyboardInterrupt):
+        scene.look()
+    assert not hub.api("owner", "GET", "pulls/2")["draft"]
+    scene.push(cli("show", job)["branch"], {"more": ""})
+    assert (scene.judged(), hub.api("owner", "GET", "pulls/2")["draft"]) == ("pending", True)
 
 
 @pytest.mark.slow

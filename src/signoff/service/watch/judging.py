@@ -333,6 +333,7 @@ class Look:
         body = write_part(self.watch.home, self.forge, pull.number, verdict, proposal, footer)
         draft = not verdict.is_accepted
         if verdict.verdict not in (None, "incomplete") and draft != self.known.draft:
+            self._save(draft=None)  # after a kill, the forge may have either
             self.forge.set_draft(pull, draft)
             self._save(draft=draft)
         return body
