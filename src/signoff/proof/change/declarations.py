@@ -21,11 +21,7 @@ class Declaration(Struct, frozen=True):
 
 def new_declarations(change: Change) -> Iterator[Declaration]:
     """Those that are added or altered. One that only moved, or lost arguments, is neither."""
-    sides = [
-        (file.new_source, _declared(file.old_source), _declared(file.new_source))
-        for file in change.with_role("code")
-        if file.old_source and file.new_source
-    ]
+    sides = [(new, _declared(old), _declared(new)) for old, new in change.parsed_code()]
     spare = Counter(tokens(node) for _, olds, _ in sides for node in olds)
     for source, olds, news in sides:
         kept = {tokens(node) for node in news}

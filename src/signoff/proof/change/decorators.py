@@ -27,11 +27,7 @@ class Decorator(Struct, frozen=True):
 
 def changed_decorators(change: Change) -> Iterator[Decorator]:
     """One that only follows a rename is left out, and so is a new one among `declarations`."""
-    sides = [
-        (file.old_source, file.new_source)
-        for file in change.with_role("code")
-        if file.old_source and file.new_source
-    ]
+    sides = change.parsed_code()
     renamed = None
     for old, new in sides:
         for definition, was, now in _differing(old, new):

@@ -46,6 +46,11 @@ class Change(Struct, frozen=True, dict=True):
     def with_role(self, *roles: FileRole) -> list[ChangedFile]:
         return [file for file in self.files if file.role in roles]
 
+    def parsed_code(self) -> list[tuple[Source, Source]]:
+        """The old and the new version of each production file that can be parsed."""
+        pairs = ((file.old_source, file.new_source) for file in self.with_role("code"))
+        return [(old, new) for old, new in pairs if old and new]
+
     @cached_property
     def renamed_names(self) -> tuple[set[str], set[str]]:
         """The names that have left the changed production files, and those that have come."""

@@ -27,11 +27,7 @@ def changed_functions(change: Change, tests: set[tuple[str | None, str]]) -> lis
 
     `tests` has the path and name of each function that is a test, and so is left out.
     """
-    sides = [
-        (file.new_source, functions_in(file.old_source), functions_in(file.new_source))
-        for file in change.with_role("code")
-        if file.old_source and file.new_source
-    ]
+    sides = [(new, functions_in(old), functions_in(new)) for old, new in change.parsed_code()]
     sides = [(source, paired_with(old, new), new) for source, old, new in sides]
     added_or_removed = (title for _, old, new in sides for title, _ in old.keys() ^ new.keys())
     named = set(words(" ".join(added_or_removed)))

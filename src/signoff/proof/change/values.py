@@ -95,11 +95,7 @@ def values_in(source: Source) -> dict[Key, Value]:
 
 def changed_values(change: Change) -> Iterator[tuple[Value, Value]]:
     """Each value that a test could tell from the one that it replaces, as (old, new)."""
-    sides = [
-        (values_in(file.old_source), values_in(file.new_source))
-        for file in change.with_role("code")
-        if file.old_source and file.new_source
-    ]
+    sides = [(values_in(old), values_in(new)) for old, new in change.parsed_code()]
     moved = {
         (old.source.language.name, old.title): old
         for before, after in sides
