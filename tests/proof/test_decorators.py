@@ -63,6 +63,12 @@ def test_what_needs_no_such_test(path, text, was, now):
     assert undone(path, text, text.replace(was, now)) == []
 
 
+def test_another_function_in_a_deleted_ones_place_is_no_rename():
+    old = "def admin(f): return guard(f)\n@admin\ndef view(): pass\n"
+    lost, gained = undone("a.py", old, "def log(f): return f\n@log\ndef view(): pass\n")
+    assert "@admin def view" in lost and "@log" not in gained
+
+
 def test_an_import_comes_back_with_its_decorator():
     [found] = undone("A.java", JAVA, JAVA.replace("import x.Admin;", "").replace("@Admin(1)", ""))
     assert found.startswith("import x.Admin; class A { @Admin(1) void f")

@@ -14,7 +14,7 @@ from signoff.code.syntax import Edit, Node, before, field_text, instead_of, line
 from signoff.code.tests import inline_tests
 from signoff.proof.change.edits import without_names
 from signoff.proof.change.files import Change
-from signoff.proof.change.removals import defined_in
+from signoff.proof.change.removals import defined_in, renamed_functions
 
 
 class Decorator(Struct, frozen=True):
@@ -32,7 +32,7 @@ def changed_decorators(change: Change) -> Iterator[Decorator]:
     for old, new in sides:
         for definition, was, now in _differing(old, new):
             if renamed is None:
-                renamed = _defined_on_one_side(sides)
+                renamed = _renamed(sides)
             lost, gained = _lacking(was, now, renamed), _lacking(now, was, renamed)
             yield from _undoings(old, new, definition, lost, gained)
 
@@ -66,9 +66,11 @@ def _head(decorator: Node) -> str:
     return re.split(r"""[(,"]""", decorator.text(), maxsplit=1)[0]
 
 
-def _defined_on_one_side(sides: list[tuple[Source, Source]]) -> set[str]:
-    was = {name for old, _ in sides for name in defined_in(old)}
-    return was ^ {name for _, new in sides for name in defined_in(new)}
+def _renamed(sides: list[tuple[Source, Source]]) -> set[str]:
+    """The old and the new names of the functions that have kept their bodies."""
+    old, new = [each for each, _ in sides], [each for _, each in sides]
+    was, now = ({name for source in side for name in defined_in(source)} for side in (old, new))
+    return (was ^ now) & (renamed_functions(old, new) | renamed_functions(new, old))
 
 
 def _imports_for(decorator: Node, old: Source, new: Source, definition: Node) -> list[Edit]:

@@ -24,7 +24,7 @@ def removed_names(change: Change) -> set[str]:
             names |= (
                 set() if part.mechanical else parameters - set(words(part.function.node.text()))
             )
-    return names - _renamed_functions(old, new)
+    return names - renamed_functions(old, new)
 
 
 def only_removes(change: Change) -> bool:
@@ -57,7 +57,7 @@ def defined_in(source: Source) -> set[str]:
     return {module, *(each.name for each in found)} - source.language.vague_names
 
 
-def _renamed_functions(old: list[Source], new: list[Source]) -> set[str]:
+def renamed_functions(old: list[Source], new: list[Source]) -> set[str]:
     """The old names of the functions whose bodies now stand under a new name or in a new file."""
     before = [(s, function) for s in old for function in functions_in(s).values()]
     known = {(source.path, function.title) for source, function in before}
