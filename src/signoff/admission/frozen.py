@@ -15,8 +15,7 @@ from signoff.git.tree import Tree
 from signoff.git.vault import FILE, Vault
 from signoff.jobs.asked import save_files
 from signoff.jobs.spec import Spec
-from signoff.proof.asked.must import SCRIPT
-from signoff.proof.asked.records import File, Files
+from signoff.proof.asked.records import SCRIPT, File, Files
 from signoff.proof.change.roles import role_of, scripts_called
 from signoff.store.owner import open_store
 from signoff.text import decode, printable

@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import tomlkit
-
 from signoff.config.foreign import settings_table, settings_text
 
 # A folder's settings files. A later one outranks an earlier one.
@@ -76,6 +74,8 @@ def outer_files(root: Path) -> list[Path]:
 
 def versions_only(files: list[Path]) -> str:
     """One settings file with the versions that these give, and nothing else of theirs."""
+    import tomlkit  # late: every command loads this module
+
     merged: dict[str, dict[str, Any]] = {"tools": {}, "tool_alias": {}, "settings": {}}
     for file in files:
         table = _read(file)

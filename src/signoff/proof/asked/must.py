@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from signoff.config.project import Check
 from signoff.files import temporary
-from signoff.proof.asked.records import Asked, Files, laid_over
+from signoff.proof.asked.records import SCRIPT, Asked, Files, laid_over
 from signoff.proof.change.files import Change
 from signoff.proof.execution.executor import CheckExecutor
 from signoff.proof.verdict import Reason
@@ -19,7 +19,6 @@ from signoff.text import for_display
 from signoff.words import last_words
 
 SHOWN_OUTPUT = 400
-SCRIPT = re.compile(r"[\w./+@-]+\.(?:(?:ba)?sh|py|[cm]?[jt]s|rb|pl)(?![\w./-])")
 
 
 def must_failures(executor: CheckExecutor, change: Change, asked: Asked) -> Iterator[Reason]:

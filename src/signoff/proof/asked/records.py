@@ -1,11 +1,15 @@
 """What was asked of a change, as plain data. The runner gets it from the user and from agents."""
 
+import re
 from collections.abc import Collection
 
 from msgspec import Struct
 
 from signoff.config.project import Check, Expect
 from signoff.git.vault import Vault
+
+# A word of a `--must` command that names a script.
+SCRIPT = re.compile(r"[\w./+@-]+\.(?:(?:ba)?sh|py|[cm]?[jt]s|rb|pl)(?![\w./-])")
 
 # For each criterion's number, the tests that an agent names for it. An empty list is its word that
 # no test can show the criterion.
