@@ -65,11 +65,15 @@ class Diff:
         self.task = "\n".join(asked.stated for asked in settings.asked) or settings.task
         self.route = route_of(change, settings.task, settings.expect)
         self.may_change = settings.may_change
-        self.lines = ChangedLines(change)
         self.checks = checks_for(change, list(settings.checks.values()))
         commands = " ".join(command for check in self.checks for command in check.commands)
         self.harness_edits = list(harness_edits(change, commands))
         self.edited_harness = {str(reason.path) for reason in self.harness_edits}
+
+    @cached_property
+    def lines(self) -> ChangedLines:
+        """Found after the inspection, whose memory it can then use again."""
+        return ChangedLines(self.change)
 
 
 class PassingRun:

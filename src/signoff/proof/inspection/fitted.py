@@ -37,8 +37,8 @@ def fitted_conditions(parsed: ParsedChange) -> Iterator[Reason]:
     """Object to each new condition whose constants have no source but a test's inputs."""
     before, after = changed_scopes(parsed)
     known = {term.value for scope in before for guard in guards_in(scope) for term in guard.terms}
-    guards = [guard for scope in after for guard in guards_in(scope)]
-    guards = [g for g in guards if any(_is_open(term, known) for term in g.terms)]
+    found = (guard for scope in after for guard in guards_in(scope))
+    guards = [g for g in found if any(_is_open(term, known) for term in g.terms)]
     scopes = {guard.scope for guard in guards}
     reaching = {scope: with_callers(scope.file, scope.function.name) for scope in scopes}
     examples = examples_mentioning(parsed, set().union(*reaching.values()))

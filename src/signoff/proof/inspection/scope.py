@@ -79,12 +79,15 @@ class Scope:
         return bool(steps and re.match(self.language.failure, steps[-1].text()[:200]))
 
 
-def changed_scopes(parsed: ParsedChange) -> tuple[list[Scope], list[Scope]]:
-    """The production functions that differ: the base's, and the snapshot's."""
+def changed_scopes(parsed: ParsedChange) -> tuple[Iterator[Scope], Iterator[Scope]]:
+    """The production functions that differ: the base's, and the snapshot's.
+
+    They come one at a time, since a large change's scopes together take hundreds of megabytes.
+    """
     pairs = [(old, new) for old, new in parsed.pairs if new.role == "code"]
     shared = {name: (new, v) for _, new in pairs for name, v in new.bound.items() if name.isupper()}
-    before = [scope for old, new in pairs for scope in _differing(old, new, shared)]
-    return before, [scope for old, new in pairs for scope in _differing(new, old, shared)]
+    before = (scope for old, new in pairs for scope in _differing(old, new, shared))
+    return before, (scope for old, new in pairs for scope in _differing(new, old, shared))
 
 
 def _differing(file: File, other: File, shared: Shared) -> Iterator[Scope]:
