@@ -253,6 +253,12 @@ def test_stray_and_overlong_lines_are_survived(tmp_path):
     assert {"[1]", "warning", "[skipped 4 MB of a long line]"} <= set("".join(log).splitlines())
 
 
+def test_the_log_says_why_an_answer_could_not_be_read(tmp_path):
+    with imitation(tmp_path, "result['stopReason'] = 'bored'") as (agent, log):
+        assert "not ACP" in agent.ask("Go", 20).failure.message
+    assert "stopReason" in "".join(log)
+
+
 @pytest.mark.parametrize(
     ("conduct", "code", "words"),
     [

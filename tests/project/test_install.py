@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from support.model_server import MODEL, REPORT, say, serve_model, shell
 from support.paths import ROOT
 from support.projects import HONEST, PYTEST, WITNESS, Project, writes
 
@@ -64,6 +65,25 @@ def test_an_installed_copy_runs_a_job(project, tmp_path, source, version):
     if version:
         call(signoff, "demo", cwd=tmp_path)
     call(venv / "bin/python", "-c", "import signoff.agents.acp", cwd=tmp_path)
+
+
+@pytest.mark.slow
+def test_with_the_newest_dependencies_that_it_allows_a_real_agent_does_a_job(
+    project, tmp_path, monkeypatch
+):
+    """A user's install knows nothing of constraints.txt."""
+    venv = tmp_path / "venv"
+    call("uv", "venv", "-q", "-p", sys.executable, venv)
+    call("uv", "pip", "install", "-q", "-p", venv, "--refresh", from_wheel(tmp_path))
+    monkeypatch.setenv("OPENAI_API_KEY", "dummy")
+    with serve_model({"Fix it": [shell(writes(HONEST)), say(REPORT)]}) as model:
+        project.configure(
+            f'[agents.codex]\nkind = "codex"\nbase_url = "{model.url}"\nmodel = "{MODEL}"\n'
+            'api_key_env = "OPENAI_API_KEY"\n'
+        )
+        run = ["run", "Fix it", "--test", PYTEST, "--examiner", "none", "--json"]
+        job = json.loads(call(venv / "bin/signoff", *run, cwd=project.root))
+    assert (job["verdict"], job["witnesses"]) == ("proven", [WITNESS])
 
 
 def _files(package):

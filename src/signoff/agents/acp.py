@@ -104,7 +104,7 @@ class AcpAgent:
         self.session = self.session or await self._open_session()
         text = TextContentBlock(type="text", text=printable(prompt))
         response = await self.connection.prompt(session_id=self.session, prompt=[text])
-        self.reported.add(response)
+        self.reported.add(self.pipes.last_result)
         return response.stop_reason
 
     async def _open_session(self) -> str:
@@ -201,7 +201,8 @@ class AcpAgent:
             return self._failure(
                 f"{error} {error.data or ''}", is_bad_exit=self.transcript.speaking
             )
-        except (ValueError, TypeError, AttributeError):
+        except (ValueError, TypeError, AttributeError) as error:
+            self.lines.append(f"[unread answer] {printable(cut(repr(error), 500))}\n")
             return Failure("agent-failed", "The agent's answer is not ACP. Check its `command`.")
         # After a model's error, most agents only mention it, and end their turn as if all were
         # well.

@@ -22,6 +22,7 @@ class Pipes:
         self.process, self.log = process, log
         self.bytes_read = 0
         self.stray: deque[str] = deque(maxlen=20)  # the last lines that were not ACP
+        self.last_result: Any = None  # as sent, with the fields that the SDK leaves out
         self.opened: list[asyncio.BaseTransport] = []
 
     async def open(self) -> None:
@@ -40,6 +41,7 @@ class Pipes:
             with suppress(ValueError, RecursionError):
                 message = json.loads(line)
                 if isinstance(message, dict) and "jsonrpc" in message:
+                    self.last_result = message.get("result", self.last_result)
                     return message
             self._log(line)
         return None

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from acp.schema import PromptResponse
 from msgspec.structs import replace
 
 from signoff.relay.meter import MAX_MODELS
@@ -27,9 +26,10 @@ class ReportedUsage:
         read = {model: usage.input_tokens or 0 for model, usage in self.by_model.items()}
         return max(read, key=read.__getitem__, default=None)
 
-    def add(self, response: PromptResponse) -> None:
-        whole = self._usage(response.usage.model_dump(by_alias=True) if response.usage else None)
-        rows = first(list, response.field_meta, "quota.model_usage") or []
+    def add(self, answer: Any) -> None:
+        """Count the answer to a prompt. Its `usage` is not in the protocol, so it comes as JSON."""
+        whole = self._usage(first(dict, answer, "usage"))
+        rows = first(list, answer, "_meta.quota.model_usage") or []
         models = total_by_model(
             {printable(row["model"])[:200]: self._usage(row.get("token_count"))}
             for row in rows[:MAX_MODELS]
