@@ -74,7 +74,7 @@ def outer_files(root: Path) -> list[Path]:
 
 def versions_only(files: list[Path]) -> str:
     """One settings file with the versions that these give, and nothing else of theirs."""
-    import tomlkit  # late: every command loads this module
+    import tomlkit  # late: commands that start no sandbox load this module too
 
     merged: dict[str, dict[str, Any]] = {"tools": {}, "tool_alias": {}, "settings": {}}
     for file in files:
